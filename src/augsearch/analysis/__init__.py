@@ -1,0 +1,1 @@
+"""Analyses of stored trials."""

@@ -1,0 +1,1 @@
+"""Policies applied to pixels: sampled for training, relaxed for the gradient search."""

@@ -1,0 +1,103 @@
+"""A data set as every higher layer sees it: arrays, never paths."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Task = Literal["none", "multiclass", "multilabel", "segmentation"]
+Rows = NDArray[np.int64]
+
+UNKNOWN = -1
+"""A target that nobody gave."""
+
+
+class Pixels(Protocol):
+    """Decoded images of one size. Pickles small: processes share the cache by mapping it."""
+
+    @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """[N, C, H, W]."""
+
+    def take(self, rows: Rows) -> NDArray[Any]:
+        """A new contiguous [B, C, H, W] array: uint8 or uint16 over their full range, or float32 in 0..1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Some of a data set's images, with what is known about each."""
+
+    pixels: Pixels
+    rows: Rows
+    targets: NDArray[np.int8] | None = None
+    """[n, classes] of 1, 0 or UNKNOWN. One-hot for a multi-class task; all UNKNOWN for an unlabelled image."""
+    groups: Rows | None = None
+    """[n] indices into the data set's `group_names`."""
+    times: NDArray[np.float64] | None = None
+    """[n] seconds from the start of each image's group; NaN where unknown."""
+    masks: Pixels | None = None
+    """Class indices as [N, 1, H, W] uint8, in the rows of `pixels`; 255 is ignored."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def images(self, positions: Rows) -> NDArray[Any]:
+        return self.pixels.take(self.rows[positions])
+
+    def select(self, positions: Rows) -> "Samples":
+        return replace(
+            self,
+            rows=self.rows[positions],
+            targets=None if self.targets is None else self.targets[positions],
+            groups=None if self.groups is None else self.groups[positions],
+            times=None if self.times is None else self.times[positions],
+        )
+
+    def labelled(self) -> "Samples":
+        known = [] if self.targets is None else (self.targets != UNKNOWN).any(axis=1)
+        return self.select(np.flatnonzero(known))
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    task: Task
+    class_names: tuple[str, ...]
+    group_names: tuple[str, ...]
+    development: Samples
+    """Every image outside the test split: what is pretrained on."""
+    is_validation: NDArray[np.bool_]
+    """Over `development`: the images that a search scores on."""
+    test: Samples
+    grey: bool
+    """One channel, or three equal ones."""
+    mean: tuple[float, ...]
+    """For each channel, from 0 to 1. Like `grey` and `std`, measured on `development` alone."""
+    std: tuple[float, ...]
+    scale: tuple[float, float]
+    """The stored values that training sees as 0 and as 1."""
+    development_fingerprint: str
+    """Hashes the content of `development` (pixels, targets, groups, times, `is_validation`), never a path."""
+    test_fingerprint: str
+    skipped: tuple[Skipped, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Sentences on what will hurt: leaks, duplicates, absent classes, images left out."""
+
+    @property
+    def channels(self) -> int:
+        return self.development.pixels.shape[1]
+
+    @property
+    def train(self) -> Samples:
+        return self.development.select(np.flatnonzero(~self.is_validation))
+
+    @property
+    def validation(self) -> Samples:
+        return self.development.select(np.flatnonzero(self.is_validation))

@@ -1,0 +1,1 @@
+"""Encoders and their weights files."""

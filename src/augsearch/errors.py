@@ -1,0 +1,29 @@
+"""The one error that users are expected to act on."""
+
+import difflib
+from collections.abc import Iterable
+
+from pydantic import ValidationError
+
+
+class InputError(ValueError):
+    """The user's input is wrong. The message names the cause and the fix; the command exits with 2."""
+
+
+def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest valid one and the whole list."""
+    names = sorted(valid)
+    nearest = difflib.get_close_matches(name, names, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def invalid_fields(what: str, error: ValidationError) -> InputError:
+    """Pydantic's findings as one message: where, what is wrong, and the value received."""
+    lines = []
+    for problem in error.errors():
+        place = ".".join(str(part) for part in problem["loc"])
+        reason = problem["msg"].removeprefix("Value error, ")
+        received = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r:.80})"
+        lines.append(f"  {place}: {reason}{received}" if place else f"  {reason}")
+    return InputError("\n".join([f"{what} is not valid:", *lines]))

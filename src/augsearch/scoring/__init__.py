@@ -1,0 +1,1 @@
+"""What an encoder is worth: probes, metrics, intervals and label-free measures."""

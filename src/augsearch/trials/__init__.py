@@ -1,0 +1,1 @@
+"""Units of work whose results are journalled, and the executors that run them."""

@@ -1,0 +1,223 @@
+"""The policy file. docs/policy-format.md defines what each field does to pixels."""
+
+import hashlib
+import itertools
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+
+from augsearch.errors import InputError, invalid_fields, unknown_name
+from augsearch.policy.operations import operation
+from augsearch.policy.presets import PRESET_FOLDER, preset_names
+from augsearch.policy.words import describe_views
+
+FORMAT = 1
+LARGEST_FILE = 1_000_000
+_LINE_WIDTH = 110
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("the lower end must come first")
+    return ends
+
+
+_Share = Annotated[float, Field(gt=0, le=1)]
+_Ratio = Annotated[float, Field(ge=0.01, le=100)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Step(_Part):
+    """One operation, whose magnitude each image draws uniformly from `range`."""
+
+    op: str
+    range: Annotated[tuple[float, float], AfterValidator(_rising)] | None = None
+    random_sign: bool = False
+
+    @model_validator(mode="after")
+    def _fits_its_operation(self) -> Self:
+        record = operation(self.op)
+        lowest, highest = record.bounds
+        limits = f"from {lowest:g} to {highest:g} ({record.unit})"
+        if not record.has_magnitude:
+            if self.range is not None or self.random_sign:
+                raise ValueError(f"{self.op} has no magnitude: remove its range and random_sign")
+        elif self.range is None:
+            raise ValueError(f'{self.op} needs "range": [low, high], {limits}')
+        elif self.range[0] < lowest or self.range[1] > highest:
+            raise ValueError(f"{self.op} takes magnitudes {limits}, got {list(self.range)}")
+        elif self.random_sign and (-self.range[1] < lowest or -self.range[0] > highest):
+            raise ValueError(f"{self.op} takes magnitudes {limits}, which random_sign would leave: remove it")
+        return self
+
+
+class Choice(_Part):
+    """Operations applied together with probability `p`: in order, or in an order that each image draws."""
+
+    p: float = Field(ge=0, le=1)
+    ops: tuple[Step, ...]
+    shuffle: bool = False
+
+
+def _at_most_certain(choices: tuple[Choice, ...]) -> tuple[Choice, ...]:
+    total = sum(choice.p for choice in choices)
+    if total > 1 + 1e-6:
+        raise ValueError(
+            f"a stage picks at most one choice, but its probabilities add up to {total:g}: "
+            "lower them, or give independent choices a stage each"
+        )
+    return choices
+
+
+Stage = Annotated[tuple[Choice, ...], AfterValidator(_at_most_certain)]
+"""Each image takes at most one of the choices. Leftover probability means "do nothing"."""
+
+
+class Crop(_Part):
+    """A random box with `scale` of the image's area and `ratio` of width to height."""
+
+    scale: Annotated[tuple[_Share, _Share], AfterValidator(_rising)] = (0.08, 1.0)
+    ratio: Annotated[tuple[_Ratio, _Ratio], AfterValidator(_rising)] = (3 / 4, 4 / 3)
+    relative_ratio: bool = False
+    """Whether `ratio` multiplies the output's own width over height. Square outputs see no difference."""
+
+
+class View(_Part):
+    """`count` independent views, each cropped, resized to `relative_size` of the run's size, then augmented."""
+
+    count: int = Field(default=1, ge=1, le=64)
+    relative_size: float = Field(default=1.0, gt=0, le=8)
+    crop: Crop | None = None
+    stages: tuple[Stage, ...] = ()
+
+    def size(self, full_size: tuple[int, int]) -> tuple[int, int]:
+        height, width = (max(1, round(side * self.relative_size)) for side in full_size)
+        return height, width
+
+
+class Policy(_Part):
+    """How an image becomes the views that a self-supervised method compares."""
+
+    format: Literal[1] = 1
+    views: tuple[View, ...]
+    origin: dict[str, JsonValue] = Field(default_factory=dict)
+    """Provenance. It changes no behaviour and no hash."""
+
+    @model_validator(mode="after")
+    def _has_a_view(self) -> Self:
+        if not self.views:
+            raise ValueError("views needs at least one entry")
+        return self
+
+    def __hash__(self) -> int:
+        return hash(self.views)
+
+    @classmethod
+    def load(cls, source: str | os.PathLike[str]) -> Self:
+        """Read a policy file, a run folder's policy, or a preset. An existing path wins over a name."""
+        path = _locate(os.fspath(source))
+        try:
+            if path.stat().st_size > LARGEST_FILE:
+                raise ValueError(f"it is over {LARGEST_FILE:,} bytes")
+            content = json.loads(path.read_bytes())
+        except (OSError, ValueError, RecursionError) as error:
+            raise InputError(
+                f"Cannot read {path} as a policy: {error}. Give a policy's JSON file, a run folder or a preset."
+            ) from error
+        version = content.get("format") if isinstance(content, dict) else None
+        if isinstance(version, int | float) and version > FORMAT:
+            raise InputError(
+                f"{path} is in policy format {version}, but this augsearch reads format {FORMAT}. Upgrade augsearch."
+            )
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise invalid_fields(f"The policy {path}", error) from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the policy as JSON. The file arrives whole or not at all."""
+        views = [
+            view.model_dump(mode="json")
+            | {"stages": [[c.model_dump(mode="json", exclude_defaults=True) for c in s] for s in view.stages]}
+            for view in self.views
+        ]
+        text = _layout({"format": self.format, "views": views, "origin": self.origin})
+        target = Path(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.parent / f".{uuid.uuid4().hex}.partial"
+        try:
+            partial.write_text(text + "\n", encoding="utf-8")
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def digest(self) -> str:
+        """A hash of everything that decides the pixels, the same in every process."""
+        content = self.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+    def with_origin(self, **fields: JsonValue) -> Self:
+        """The same policy with `fields` added to its origin."""
+        return type(self)(views=self.views, origin=self.origin | fields)
+
+    def laid_over(self, other: "Policy") -> Self:
+        """This policy's stages on the counts, sizes and crops of `other`'s views.
+
+        The n-th view gets this policy's n-th view's stages, or its last view's if it has fewer.
+        """
+        own = [view.stages for view in self.views for _ in range(view.count)]
+        remaining = itertools.chain(own, itertools.repeat(own[-1]))
+        views = [
+            view.model_copy(update={"count": len(list(run)), "stages": stages})
+            for view in other.views
+            for stages, run in itertools.groupby(itertools.islice(remaining, view.count))
+        ]
+        return type(self)(views=tuple(views), origin=self.origin)
+
+    def describe(self) -> list[str]:
+        """The policy in plain words, as short lines."""
+        return describe_views(self.views)
+
+
+def _locate(source: str) -> Path:
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
+    if source and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        if not (path / "policy.json").exists():
+            raise InputError(
+                f"The folder {path} holds no policy.json. Give the folder of a finished search or a policy file"
+                + (
+                    f", or run from elsewhere to use the preset {source!r}."
+                    if source in preset_names()
+                    else "."
+                )
+            )
+        return path / "policy.json"
+    if source and os.path.exists(path):  # noqa: PTH110
+        return path
+    if source in preset_names():
+        return PRESET_FOLDER / f"{source}.json"
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(
+            f"There is no policy at {path}. Give a policy file, a run folder or a preset's name."
+        )
+    raise unknown_name("policy file or preset", source, preset_names())
+
+
+def _layout(value: object, indent: str = "") -> str:
+    """JSON in which whatever fits on a line stays on one, so that a stage reads as a row."""
+    flat = json.dumps(value)
+    inner = indent + "  "
+    if len(indent) + len(flat) > _LINE_WIDTH:
+        if isinstance(value, dict):
+            rows = [f"{inner}{json.dumps(key)}: {_layout(item, inner)}" for key, item in value.items()]
+            return "{\n" + ",\n".join(rows) + f"\n{indent}}}"
+        if isinstance(value, list):
+            return "[\n" + ",\n".join(inner + _layout(item, inner) for item in value) + f"\n{indent}]"
+    return flat

@@ -1,0 +1,217 @@
+"""The search space: what strategies may draw from, given the data and the user's exclusions and bounds."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from augsearch.errors import InputError, unknown_name
+from augsearch.policy.operations import Operation, operation, operations
+from augsearch.policy.schema import Choice, Policy, Stage, Step, View
+
+DDA_OPERATIONS = (
+    *("brightness", "contrast", "hue", "saturation", "solarize"),
+    *("blur", "posterize", "grey", "sharpness"),
+)
+EVOLVE_OPERATIONS = (
+    *("flip_x", "flip_y", "shear_x", "shear_y", "translate_x", "translate_y", "rotate"),
+    *("saturation", "solarize", "contrast", "sharpness", "brightness"),
+)
+
+# Blur's sigma in pixels. Below the first, a neighbour weighs under 1/255; the search reaches at least the second.
+_FAINTEST_BLUR = 0.3
+_CLEAR_BLUR = 1.5
+
+
+class SearchOperation(BaseModel):
+    """An operation with the magnitudes that a search may give it. Without a magnitude, `low` and `high` are 0."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    has_magnitude: bool
+    low: float
+    high: float
+    neutral: float
+    anchor: float | None
+    """The end of its range that an anchored search keeps fixed; with None it chooses both ends."""
+    signed: bool
+    """`low` and `high` bound the size of the magnitude, and each image draws the sign."""
+
+    def step(self, one_end: float, other_end: float) -> Step:
+        """This operation with magnitudes between two ends, in either order, rounded to read well in a file."""
+        if not self.has_magnitude:
+            return Step(op=self.name)
+        low, high = sorted(min(max(float(f"{end:.4g}"), self.low), self.high) for end in (one_end, other_end))
+        return Step(op=self.name, range=(low, high), random_sign=self.signed)
+
+
+class SearchSpace(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    operations: tuple[SearchOperation, ...]
+    base: Policy
+    """The standard policy's views with only the crop and the flip. Searched stages come after these."""
+    dropped: dict[str, str]
+    """Why each operation (or "crop") may not be used: the user excluded it, or the data cannot take it."""
+    untested: dict[str, str]
+    """Why each allowed operation is not searched: it is too fine to show at the search's size."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(searched.name for searched in self.operations)
+
+    def only(self, names: Iterable[str]) -> "SearchSpace":
+        """The same space with just those of `names` that it holds."""
+        wanted = [operation(name).name for name in names]
+        kept = tuple(searched for searched in self.operations if searched.name in wanted)
+        if not kept:
+            raise InputError(f"None of {', '.join(wanted)} is left to search. Exclude fewer operations.")
+        return self.model_copy(update={"operations": kept})
+
+    def policy(self, stages: Iterable[Sequence[Choice]]) -> Policy:
+        """The base with `stages` after each view's own. Empty stages are left out."""
+        added = tuple(tuple(stage) for stage in stages if stage)
+        return Policy(
+            views=tuple(View(**dict(view) | {"stages": view.stages + added}) for view in self.base.views)
+        )
+
+    def restrict(self, policy: Policy) -> Policy:
+        """`policy` without what is dropped. The probability of a choice left empty goes to "do nothing"."""
+        return _without(policy, self.dropped)
+
+    def random_policy(self, rng: np.random.Generator, stages: int) -> Policy:
+        """An untrained DDA policy: uniform logits at temperature 0.1, and anchored ranges with a uniform free end."""
+        return self.policy([self._random_stage(rng) for _ in range(stages)])
+
+    def _random_stage(self, rng: np.random.Generator) -> Stage:
+        weights = np.exp(rng.random(1 + len(self.operations)) / 0.1)
+        percents = np.floor(100 * weights / weights.sum())[1:]
+        choices = []
+        for searched, percent in zip(self.operations, percents, strict=True):
+            free_end, other_end = rng.uniform(searched.low, searched.high, 2)
+            step = searched.step(free_end, other_end if searched.anchor is None else searched.anchor)
+            if percent:
+                choices.append(Choice(p=percent / 100, ops=(step,)))
+        return tuple(choices)
+
+
+def build_space(
+    *,
+    standard: Policy,
+    channels: int,
+    grey: bool,
+    size: tuple[int, int],
+    exclude: Sequence[str],
+    bounds: Mapping[str, tuple[float, float]],
+) -> SearchSpace:
+    """The space around a method's `standard` policy, for views of `size` (height, width).
+
+    Both `exclude` and `bounds` may name "crop", whose bounds limit the share of the area that a crop keeps.
+    Bounding an operation that is not searched by default adds it to the space.
+    """
+    valid = ["crop", *(record.name for record in operations())]
+    for name in (*exclude, *bounds):
+        if name not in valid:
+            raise unknown_name("operation", name, valid)
+    for name, ends in bounds.items():
+        _check_bounds(name, ends)
+
+    dropped = {r.name: reason for r in operations() if (reason := _why_unsuited(r, channels, grey))}
+    dropped |= dict.fromkeys(exclude, "excluded by the settings")
+    allowed = [
+        _searched(record, bounds.get(record.name), size)
+        for record in operations()
+        if record.name not in dropped and (record.searched or record.name in bounds)
+    ]
+    untested = {s.name: f"too fine to show at {size[0]}x{size[1]}" for s in allowed if _too_fine(s, size)}
+    base = Policy(views=tuple(_base_view(view, bounds.get("crop")) for view in standard.views))
+    return SearchSpace(
+        operations=tuple(searched for searched in allowed if searched.name not in untested),
+        base=_without(base, dropped),
+        dropped=dropped,
+        untested=untested,
+    )
+
+
+def _check_bounds(name: str, ends: tuple[float, float]) -> None:
+    low, high = ends
+    if name == "crop":
+        if not 0 < low <= high <= 1:
+            raise InputError(
+                "The bounds of crop are shares of the image's area, above 0 and at most 1, lower first, "
+                f"such as [0.5, 1]; got {list(ends)}."
+            )
+        return
+    record = operation(name)
+    if not record.has_magnitude:
+        raise InputError(f"{name} has no magnitude to bound. To do without it, exclude it.")
+    lowest, highest = record.bounds
+    if not lowest <= low <= high <= highest:
+        raise InputError(
+            f"The bounds of {name} must lie from {lowest:g} to {highest:g} ({record.unit}), lower first; "
+            f"got {list(ends)}."
+        )
+
+
+def _why_unsuited(record: Operation, channels: int, grey: bool) -> str | None:
+    if (grey or channels == 1) and (record.channels == 3 or record.name == "band_gain"):
+        return "the images are grey"
+    if not record.suits(channels):
+        return f"it needs {record.channels} channels, and the images have {channels}"
+    return None
+
+
+def _searched(
+    record: Operation, bounds: tuple[float, float] | None, size: tuple[int, int]
+) -> SearchOperation:
+    low, high = bounds or record.search_range
+    if record.name == "blur" and bounds is None:
+        high = min(max(high, _CLEAR_BLUR / min(size)), record.bounds[1])
+    if record.signed and low == -high:
+        low = 0.0
+    return SearchOperation(
+        name=record.name,
+        has_magnitude=record.has_magnitude,
+        low=low,
+        high=high,
+        neutral=record.neutral,
+        anchor=None if record.anchor is None else min(max(record.anchor, low), high),
+        signed=record.signed and low >= 0,
+    )
+
+
+def _too_fine(searched: SearchOperation, size: tuple[int, int]) -> bool:
+    if searched.name == "blur":
+        return searched.high * min(size) < _FAINTEST_BLUR
+    return searched.name == "sharpness" and min(size) < 3
+
+
+def _base_view(view: View, scale_bounds: tuple[float, float] | None) -> View:
+    flips = [s for s in view.stages if s and all(step.op == "flip_x" for choice in s for step in choice.ops)]
+    crop = view.crop
+    if crop is not None and scale_bounds is not None:
+        low, high = scale_bounds
+        # A full-size view takes the bounds as they are; a small one keeps what it can of its own tighter range.
+        own = tuple(min(max(end, low), high) for end in crop.scale)
+        crop = crop.model_copy(update={"scale": own if view.relative_size < 1 else (float(low), float(high))})
+    return view.model_copy(update={"crop": crop, "stages": tuple(flips)})
+
+
+def _without(policy: Policy, dropped: Mapping[str, str]) -> Policy:
+    def thinned(stage: Stage) -> Stage:
+        choices = (
+            c.model_copy(update={"ops": tuple(s for s in c.ops if s.op not in dropped)}) for c in stage
+        )
+        return tuple(choice for choice in choices if choice.ops)
+
+    views = tuple(
+        view.model_copy(
+            update={
+                "crop": None if "crop" in dropped else view.crop,
+                "stages": tuple(filter(None, map(thinned, view.stages))),
+            }
+        )
+        for view in policy.views
+    )
+    return policy.model_copy(update={"views": views})

@@ -1,0 +1,65 @@
+"""A policy in plain words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from augsearch.policy.operations import operation
+
+if TYPE_CHECKING:
+    from augsearch.policy.schema import Choice, Step, View
+
+
+def describe_views(views: Sequence[View]) -> list[str]:
+    """A line for each view entry, then an indented line for each choice; "or" joins the choices of a stage."""
+    lines = []
+    for view in views:
+        lines.append(_view(view))
+        for stage in view.stages:
+            likeliest_first = sorted((c for c in stage if c.p > 0 and c.ops), key=lambda choice: -choice.p)
+            for rank, choice in enumerate(likeliest_first):
+                lines.append(("    or " if rank else "  ") + _choice(choice))
+    return lines
+
+
+def _view(view: View) -> str:
+    count = "1 view" if view.count == 1 else f"{view.count} views"
+    size = "" if view.relative_size == 1 else f" at {view.relative_size:.0%} size"
+    if view.crop is None:
+        return f"{count}{size} of the whole image"
+    return f"{count}{size} cropped to {_span(*view.crop.scale, percent=True)} of the image"
+
+
+def _choice(choice: Choice) -> str:
+    chance = "always" if choice.p == 1 else f"{_number(100 * choice.p)}%"
+    order = ", in random order" if choice.shuffle and len(choice.ops) > 1 else ""
+    return f"{chance}: {', '.join(_step(step) for step in choice.ops)}{order}"
+
+
+def _step(step: Step) -> str:
+    record = operation(step.op)
+    if step.range is None:
+        return record.phrase
+    low, high = step.range
+    unit = record.unit or ""
+    is_share = unit.startswith("of ") or unit == "spread"
+    if (step.random_sign and low == 0) or low == -high != 0:
+        amount = f"up to {_span(high, high, percent=is_share)}"
+        either_way = " either way"
+    else:
+        amount = _span(low, high, percent=is_share)
+        either_way = " either way" if step.random_sign else ""
+    if unit == "factor":
+        return f"{record.phrase} x{amount}{either_way}"
+    return f"{record.phrase} {amount}{'' if unit in ('slope', 'spread') else f' {unit}'}{either_way}"
+
+
+def _span(low: float, high: float, *, percent: bool) -> str:
+    first, last = (_number(100 * end if percent else end) for end in (low, high))
+    return (first if first == last else f"{first} to {last}") + ("%" if percent else "")
+
+
+def _number(value: float) -> str:
+    """Three significant digits from 1 up and two below, never in scientific notation above 0.0001."""
+    return f"{float(f'{value:.3g}' if abs(value) >= 1 else f'{value:.2g}'):g}"

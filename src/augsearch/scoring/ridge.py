@@ -1,0 +1,137 @@
+"""Ridge regression on standardised features, in closed form, with a strength chosen on the training data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.data.dataset import Rows
+
+Features = NDArray[np.float32]
+Floats = NDArray[np.float64]
+
+STRENGTHS = np.logspace(-5, 3, 17)
+"""Penalties to choose from, for each training row: 1 halves the weight of an uncorrelated feature."""
+
+_ELEMENTS_AT_ONCE = 2**21
+
+
+def ridge_predict(
+    train_features: Features, train_targets: Floats, features: Features, folds: Rows | None
+) -> Floats:
+    """Fits [n, width] to [n, outputs] and predicts for `features`.
+
+    The strength is chosen by leaving out each of `folds` in turn, or by generalised cross-validation.
+    """
+    basis = _Basis.of(train_features)
+    offset = train_targets.mean(axis=0)
+    centred = train_targets - offset
+    held_out = (
+        [np.arange(len(centred))] if folds is None else [np.flatnonzero(folds == f) for f in np.unique(folds)]
+    )
+    parts = [_moments(basis, train_features, centred, rows) for rows in held_out]
+    total = np.sum(parts, axis=0)
+
+    fit = _Fit.of(total, basis.width)
+    if folds is None:
+        errors = fit.generalised_errors()
+    else:
+        errors = np.sum([_Fit.of(total - part, basis.width).errors_on(part) for part in parts], axis=0)
+    weights = fit.weights(STRENGTHS[np.argmin(errors)])
+
+    predictions = np.empty((len(features), len(offset)))
+    for rows in _chunks(np.arange(len(features)), features.shape[1]):
+        predictions[rows] = basis.coordinates(features[rows]) @ weights + offset
+    return predictions
+
+
+@dataclass(frozen=True)
+class _Basis:
+    """Standardises features. Wide ones are rotated into the training rows' span, for the same fit sooner."""
+
+    mean: Floats
+    gain: Floats
+    span: Floats | None
+
+    @classmethod
+    def of(cls, features: Features) -> "_Basis":
+        count, width = features.shape
+        mean = features.mean(axis=0, dtype=np.float64)
+        squares = np.zeros(width)
+        for rows in _chunks(np.arange(count), width):
+            centred = features[rows] - mean
+            squares += np.einsum("ij,ij->j", centred, centred)
+        spread = np.sqrt(squares / count)
+        # A feature that varies by rounding alone would be blown up into noise.
+        gain = 1 / np.where(spread > 1e-6 * np.abs(mean), spread, np.inf)
+        span = np.linalg.qr(((features - mean) * gain).T).Q if count < width else None
+        return cls(mean, gain, span)
+
+    @property
+    def width(self) -> int:
+        return len(self.mean) if self.span is None else int(self.span.shape[1])
+
+    def coordinates(self, features: Features) -> Floats:
+        standard = features - self.mean
+        standard *= self.gain
+        return standard if self.span is None else standard @ self.span
+
+
+def _moments(basis: _Basis, features: Features, targets: Floats, rows: Rows) -> Floats:
+    """The sums of products of [coordinates, targets, 1] over `rows`: all that a fit or its error needs."""
+    size = basis.width + targets.shape[1] + 1
+    moments = np.zeros((size, size))
+    for chunk in _chunks(rows, features.shape[1]):
+        table = np.column_stack([basis.coordinates(features[chunk]), targets[chunk], np.ones(len(chunk))])
+        moments += table.T @ table
+    return moments
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """The solutions for all strengths at once, from one eigendecomposition."""
+
+    count: float
+    means: Floats
+    variances: Floats
+    directions: Floats
+    covariances: Floats
+    """Of each principal direction with each target."""
+    target_variance: float
+
+    @classmethod
+    def of(cls, moments: Floats, width: int) -> "_Fit":
+        count = moments[-1, -1]
+        means = moments[-1, :-1] / count
+        covariance = moments[:-1, :-1] / count - np.outer(means, means)
+        variances, directions = np.linalg.eigh(covariance[:width, :width])
+        with_targets = directions.T @ covariance[:width, width:]
+        return cls(
+            count, means, variances.clip(min=0), directions, with_targets, covariance[width:, width:].trace()
+        )
+
+    def weights(self, strength: float) -> Floats:
+        return self.directions @ (self.covariances / (self.variances + strength)[:, None])
+
+    def generalised_errors(self) -> Floats:
+        inverse = 1 / (self.variances + STRENGTHS[:, None])
+        kept = self.variances * inverse
+        residual = self.target_variance - ((2 - kept) * inverse) @ np.square(self.covariances).sum(axis=1)
+        # Counting each degree of freedom 1.4 times (Kim and Gu, 2004) stops it from interpolating few rows.
+        free = self.count - 1 - 1.4 * kept.sum(axis=1)
+        return np.divide(residual, free**2, out=np.full_like(residual, np.inf), where=free > 0)
+
+    def errors_on(self, moments: Floats) -> Floats:
+        errors = []
+        for strength in STRENGTHS:
+            weights = self.weights(strength)
+            slopes = np.vstack([weights, -np.eye(weights.shape[1])])
+            residual = np.vstack([slopes, -self.means @ slopes])
+            errors.append(np.vdot(residual, moments @ residual))
+        return np.array(errors)
+
+
+def _chunks(rows: Rows, width: int) -> Iterator[Rows]:
+    step = max(1, _ELEMENTS_AT_ONCE // width)
+    return (rows[start : start + step] for start in range(0, len(rows), step))

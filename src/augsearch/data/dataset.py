@@ -1,6 +1,6 @@
 """A data set as every higher layer sees it: arrays, never paths."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -65,6 +65,14 @@ class Skipped:
     reason: str
 
 
+@dataclass(frozen=True)
+class Leakage:
+    """What lies in more than one of train, validation and test."""
+
+    groups: tuple[str, ...] = ()
+    images: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     name: str
@@ -89,6 +97,13 @@ class Dataset:
     skipped: tuple[Skipped, ...] = ()
     warnings: tuple[str, ...] = ()
     """Sentences on what will hurt: leaks, duplicates, absent classes, images left out."""
+    native_size: tuple[int, int] = (0, 0)
+    """The typical (height, width) of `development` as stored."""
+    class_counts: tuple[tuple[str, int], ...] = ()
+    """Images of each class over all splits, with the classes that only the test split holds."""
+    duplicates: int = 0
+    """Images whose pixels repeat an earlier image's."""
+    leakage: Leakage = field(default_factory=Leakage)
 
     @property
     def channels(self) -> int:

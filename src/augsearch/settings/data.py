@@ -1,12 +1,49 @@
 """Settings that decide what is read and how it is split."""
 
-from pydantic import Field
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from augsearch.settings.section import Names, Section
+
+
+def _split_pair(value: object) -> object:
+    return value.strip("[]() ").split(",") if isinstance(value, str) else value
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("the first value must be below the second")
+    return pair
+
+
+IntensityRange = Annotated[tuple[float, float], BeforeValidator(_split_pair), AfterValidator(_rising)]
 
 
 class DataSettings(Section):
     target: Names = ()
     """The label table's label columns. By default, every column that has no other role."""
+    path_column: str | None = None
+    """The label table's column of file names. By default, the one that names the files."""
+    split_column: str | None = None
+    """The label table's column of train, val and test, or `none` to ignore it. By default, found by name."""
+    uncertain: Literal["ignore", "positive", "negative"] = "ignore"
+    """What -1 means in a column of 0 and 1, as in CheXpert."""
+    folders: Literal["auto", "classes", "groups", "none"] = "auto"
+    """What subfolders mean. `auto` takes those named like videos or patients as groups, others as classes."""
     split_seed: int = Field(default=0, ge=0)
     """Seeds the splits that the data does not give itself."""
+    sample: int | None = Field(default=None, ge=10)
+    """Work on at most this many images outside the test split, and as many in it, drawn by `split_seed`."""
+    fps: float = Field(default=1.0, gt=0)
+    """Frames taken from each second of a video."""
+    intensity_range: IntensityRange | None = None
+    """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
+    mask_values: Names = ()
+    """The masks' values or `#rrggbb` colours in class order, each as `VALUE` or `VALUE=NAME`."""
+    mask_ignore: Names = ()
+    """The mask values that mean "no class". By default 255, unless the masks hold only 0 and 255."""
+    max_unreadable: float = Field(default=0.25, ge=0, le=1)
+    """Stop when more than this share of the files, and more than three, cannot be read."""
+    cache_limit_gb: float | None = Field(default=None, gt=0)
+    """Above this size the cache holds compressed images. By default, when the disk lacks the room."""

@@ -1,0 +1,107 @@
+"""Tar and zip archives, unpacked once into the cache and then read as folders."""
+
+import lzma
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from augsearch.console import progress_bar
+from augsearch.data import cache
+from augsearch.errors import InputError
+
+SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
+MAX_BYTES = 200_000_000_000
+MAX_MEMBERS = 5_000_000
+MAX_RATIO = 100
+ANY_RATIO_BYTES = 500_000_000
+
+
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) and path.is_file()
+
+
+def check_unpacked_size(path: str | Path, size: int, members: int = 0) -> None:
+    limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * Path(path).stat().st_size))
+    if size > limit or members > MAX_MEMBERS:
+        raise InputError(
+            f"{path} unpacks past the limit for an archive of its size, which is {cache.readable_size(limit)} "
+            f"in {MAX_MEMBERS:,} files. If you trust it, unpack it yourself and give the folder."
+        )
+
+
+def unpacked(path: Path) -> Path:
+    status = path.stat()
+    key = cache.digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    folder = cache.section("unpacked") / key
+    with cache.locked(folder):
+        if not folder.exists():
+            partial = folder.with_suffix(".partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            try:
+                _unpack(path, partial)
+                partial.rename(folder)
+            except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+                raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
+            except (RuntimeError, OSError) as error:
+                raise InputError(
+                    f"Cannot unpack {path} into {folder.parent} ({error}). Unpack it yourself and give the folder."
+                ) from error
+            finally:
+                shutil.rmtree(partial, ignore_errors=True)
+    return folder
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    folder.mkdir()
+    members = _zip_members if path.suffix.lower() == ".zip" else _tar_members
+    with path.open("rb") as file, progress_bar(f"Unpacking {path.name}", path.stat().st_size) as show:
+        made = {folder}
+        for name, stream in members(file, _size_guard(path)):
+            parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part.strip("/")]
+            if not parts or ".." in parts or not folder.joinpath(*parts).is_relative_to(folder):
+                raise InputError(f"{path} holds {name!r}, which points outside it. Pack it again without.")
+            target = folder.joinpath(*parts)
+            if target.parent not in made:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                made.add(target.parent)
+            with target.open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+            show(file.tell())
+
+
+def _size_guard(path: Path) -> Callable[[int, int], None]:
+    free = cache.free_bytes()
+
+    def guard(size: int, members: int) -> None:
+        check_unpacked_size(path, size, members)
+        if size > free:
+            raise InputError(
+                f"{path} unpacks to more than the {cache.readable_size(free)} that are free in "
+                f"{cache.cache_folder()}. Free some space or {cache.HOW_TO_MOVE}."
+            )
+
+    return guard
+
+
+def _zip_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(file) as archive:
+        members = [member for member in archive.infolist() if not member.is_dir()]
+        guard(sum(member.file_size for member in members), len(members))
+        for member in members:
+            with archive.open(member) as stream:
+                yield member.filename, stream
+
+
+def _tar_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Iterator[tuple[str, IO[bytes]]]:
+    """Plain files, and hard links as copies. Symbolic links could lead out of the archive."""
+    with tarfile.open(fileobj=file) as archive:
+        size = 0
+        for count, member in enumerate(archive, 1):
+            size += archive.getmember(member.linkname).size if member.islnk() else member.size
+            guard(size, count)
+            if (member.isfile() or member.islnk()) and (stream := archive.extractfile(member)):
+                yield member.name, stream

@@ -1,0 +1,101 @@
+"""The folder that holds decoded images and whatever else is slow to work out twice."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from augsearch.console import note
+from augsearch.errors import InputError
+
+VERSION = 1
+"""Raise it when the same files would decode or split differently."""
+HOW_TO_MOVE = "set AUGSEARCH_CACHE to a folder on another disk"
+_SECTIONS = ("pixels", "unpacked", "downloads", "facts")
+_SPARE_BYTES = 200_000_000
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("AUGSEARCH_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("augsearch")
+
+
+def section(name: str) -> Path:
+    folder = cache_folder() / f"augsearch-{name}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write the cache in {folder} ({error.strerror}): {HOW_TO_MOVE}.") from error
+    return folder
+
+
+def sections() -> dict[str, Path]:
+    """The subfolders that are ours. The cache's folder may hold the user's files too."""
+    folders = {name: cache_folder() / f"augsearch-{name}" for name in _SECTIONS}
+    return {name: folder for name, folder in folders.items() if folder.is_dir()}
+
+
+def digest(*parts: object) -> str:
+    """A hash of bytes, and of anything else by its `repr`."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else repr(part).encode()
+        hashed.update(b"%d:" % len(data))
+        hashed.update(data)
+    return hashed.hexdigest()[:32]
+
+
+def remembered(key: str, compute: Callable[[], Any]) -> Any:
+    """`compute()` as JSON gives it back, computed once for each key."""
+    path = section("facts") / f"{digest(VERSION, key)}.json"
+    with locked(path):
+        if not path.exists():
+            partial = path.with_suffix(".partial")
+            text = json.dumps(compute())
+            with writing():
+                partial.write_text(text)
+                partial.replace(path)
+        return json.loads(path.read_bytes())
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be the only process that builds `path`. The system frees a dead process's lock."""
+    lock = FileLock(f"{path}.lock")
+    with writing():
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            note("Waiting for another command that is reading the same data.")
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """Report a full or read-only disk as something that the user can mend."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the cache in {cache_folder()} ({error.strerror or error}). "
+            f"Free some space or {HOW_TO_MOVE}, then repeat the command."
+        ) from error
+
+
+def free_bytes() -> int:
+    return max(0, shutil.disk_usage(section("pixels")).free - _SPARE_BYTES)
+
+
+def readable_size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

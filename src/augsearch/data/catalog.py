@@ -1,0 +1,86 @@
+"""What is known of every image before any is decoded."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from augsearch.data.dataset import Skipped, Task
+
+Split = Literal["train", "validation", "test"]
+Label = str | Sequence[int]
+"""A class's name, or 1, 0 or UNKNOWN for each of a multi-label task's classes."""
+
+SPLIT_WORDS: dict[str, Split] = {
+    **dict.fromkeys(["train", "training", "trainval"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing", "holdout"], "test"),
+}
+
+
+@dataclass(slots=True)
+class Item:
+    """One image: a file, or one of the frames in a file."""
+
+    name: str
+    """The file's path below the data's folder, with forward slashes."""
+    path: str
+    frame: int | None = None
+    """The image's place in a file that holds several."""
+    time: float | None = None
+    group: str | None = None
+    split: Split | None = None
+    label: Label | None = None
+    mask: str | None = None
+    """The path of the mask's file."""
+
+
+@dataclass
+class Catalog:
+    name: str
+    root: Path
+    items: list[Item]
+    signature: str
+    """Changes when any of the files does."""
+    other_files: list[str] = field(default_factory=list)
+    """The files that hold no image, by their path below `root`."""
+    task: Task = "none"
+    class_names: tuple[str, ...] = ()
+    """In order, where the data declares its classes."""
+    mask_values: tuple[str, ...] = ()
+    """As the setting of that name, where the layout declares them."""
+    unreadable: list[Skipped] = field(default_factory=list)
+    left_out: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def leave_out(self, items: Sequence[Item], reason: str) -> None:
+        if items:
+            dropped = {id(item) for item in items}
+            self.items = [item for item in self.items if id(item) not in dropped]
+            names = list(dict.fromkeys(item.name for item in items))
+            self.left_out += [Skipped(name, reason) for name in names]
+            self.warnings.append(f"Left out {counted(len(items), 'image')} ({some(names, 2)}): {reason}.")
+
+
+def split_named(name: str) -> Split | None:
+    """The split that a folder, file or cell is named after: `train`, `Validation`, `test_set`, `seg_train`."""
+    words = re.findall("[a-z]+", name.casefold())
+    splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
+    return splits.pop() if len(splits) == 1 else None
+
+
+def natural_order(names: Iterable[str]) -> list[str]:
+    """Sorted with 2 before 10."""
+    return sorted(names, key=lambda name: (re.sub("[0-9]+", lambda run: run[0].zfill(20), name), name))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """The first few names, for a message."""
+    listed = [str(name) for name in names]
+    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + more

@@ -1,0 +1,107 @@
+"""What a file format provides, and which one reads a given file."""
+
+import functools
+import importlib.util
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from augsearch.data.catalog import Label, Split
+from augsearch.data.plugins import collect
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+MAX_PIXELS = 150_000_000
+MAX_VALUES = 4 * MAX_PIXELS
+
+Size = tuple[int, int]
+
+
+class Picture(NamedTuple):
+    values: NDArray[Any]
+    """[H, W, C], upright, at the stored depth."""
+    shown_range: tuple[float, float] | None = None
+    """The values that a viewer shows as black and white, where the file says so."""
+    inverted: bool = False
+    """Whether low values are the bright ones."""
+
+
+class Frame(NamedTuple):
+    """One of a file's images, with what the file itself says about it."""
+
+    number: int | None = None
+    time: float | None = None
+    group: str | None = None
+    split: Split | None = None
+    label: Label | None = None
+
+
+class Contents(NamedTuple):
+    frames: Sequence[Frame]
+    class_names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Format:
+    suffixes: tuple[str, ...]
+    decode: Callable[[str, Sequence[int], Size | None], Iterator[Picture]]
+    """Yields a file's frames of the given rising numbers. They may come smaller, but not below the size."""
+    index: Callable[[str, DataSettings], Contents] | None = None
+    """Lists the frames of a format whose files can hold several."""
+    recognises: Callable[[str], bool] | None = None
+    """Whether a file with no known suffix has this format."""
+    whole_data_set: bool = False
+    """Whether a file is a data set of its own, which a folder of images should not absorb."""
+
+
+class UnreadableError(Exception):
+    """A file is skipped, for the reason given."""
+
+
+@functools.cache
+def formats() -> list[Format]:
+    return collect("augsearch.data.formats", "FORMAT")
+
+
+@functools.cache
+def formats_by_suffix() -> dict[str, Format]:
+    return {suffix: format for format in formats() for suffix in format.suffixes}
+
+
+def format_of(path: str) -> Format | None:
+    known = formats_by_suffix().get(path[path.rfind(".") :].lower())
+    return known or next((each for each in formats() if each.recognises and each.recognises(path)), None)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into `UnreadableError`."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, UnreadableError, MemoryError):
+        raise
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise UnreadableError(f"cannot be read: {' '.join(reason.split()):.300}") from error
+
+
+def check_size(path: str, height: int, width: int, channels: int = 1) -> None:
+    if height * width > MAX_PIXELS or height * width * channels > MAX_VALUES:
+        raise too_large(path)
+
+
+def too_large(path: str) -> InputError:
+    return InputError(
+        f"{path} claims more than the limit of {MAX_PIXELS:,} pixels (or {MAX_VALUES:,} values over all "
+        "bands) for one image. Remove it, or cut it into tiles."
+    )
+
+
+def require_extra(module: str, extra: str, path: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(f"Reading {path} needs the {extra} extra: pip install 'augsearch[{extra}]'")

@@ -1,0 +1,133 @@
+"""From a path or a name to a catalog of its images."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from augsearch.console import progress_bar
+from augsearch.data import archives, cache
+from augsearch.data.catalog import Catalog, Item, counted, some
+from augsearch.data.dataset import Skipped
+from augsearch.data.files import File, describe, list_files
+from augsearch.data.format import Format, UnreadableError, format_of, formats_by_suffix, reading
+from augsearch.data.named import NAMED, fetched
+from augsearch.data.parallel import run_jobs
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+
+def list_images(data: str | Path, settings: DataSettings) -> Catalog:
+    path, name = _locate(data)
+    if path.is_dir():
+        root, (files, unreadable) = path, list_files(path)
+    else:
+        root, files, unreadable = path.parent, [describe(path.name, path.stat())], []
+    catalog = Catalog(name, root, [], cache.digest(str(root), files), unreadable=unreadable)
+    prefix = root.as_posix().rstrip("/") + "/"
+    readable = _with_formats(catalog, files, prefix)
+    stacks = [prefix + file.name for file, format in readable if format.index]
+    key = cache.digest("index", catalog.signature, settings.fps)
+    indexes = iter(cache.remembered(key, lambda: _index_all(stacks, settings)) if stacks else ())
+    for file, format in readable:
+        if format.index:
+            _add_frames(catalog, file.name, prefix + file.name, next(indexes))
+        else:
+            catalog.items.append(Item(file.name, prefix + file.name))
+    if not catalog.items:
+        raise _nothing_found(data, catalog)
+    return catalog
+
+
+def _locate(data: str | Path) -> tuple[Path, str]:
+    path = Path(data).expanduser().absolute()
+    if not str(data) or not path.exists():
+        if str(data) in NAMED:
+            return fetched(str(data)), str(data)
+        raise InputError(
+            f"{str(data)!r} does not exist. Give a folder, a file, or one of: {', '.join(NAMED)}."
+        )
+    if path.is_dir():
+        return path.resolve(), path.resolve().name
+    name = path.stem.removesuffix(".tar")
+    return (archives.unpacked(path) if archives.is_archive(path) else path.parent.resolve() / path.name), name
+
+
+def _with_formats(catalog: Catalog, files: Sequence[File], prefix: str) -> list[tuple[File, Format]]:
+    readable = []
+    for file in files:
+        format = format_of(prefix + file.name)
+        if format is None:
+            catalog.other_files.append(file.name)
+        elif file.size == 0:
+            catalog.unreadable.append(Skipped(file.name, "is empty"))
+        else:
+            readable.append((file, format))
+    whole = [file.name for file, format in readable if format.whole_data_set]
+    if whole and len(whole) < len(readable):
+        catalog.left_out += [Skipped(name, "is a data set of its own") for name in whole]
+        catalog.warnings.append(f"Read the image files, and not {some(whole)}. To read that, give its path.")
+        return [(file, format) for file, format in readable if not format.whole_data_set]
+    return readable
+
+
+def _index_all(paths: Sequence[str], settings: DataSettings) -> list[Any]:
+    step = max(1, min(200, len(paths) // 32))
+    jobs = [paths[start : start + step] for start in range(0, len(paths), step)]
+    indexes: list[Any] = []
+    with progress_bar("Listing frames", len(paths)) as show:
+        for found in run_jobs(functools.partial(_index, settings=settings), jobs):
+            indexes += found
+            show(len(indexes))
+    return indexes
+
+
+def _index(paths: Sequence[str], settings: DataSettings) -> list[Any]:
+    """Each file's contents, or the reason why it has none."""
+    found: list[Any] = []
+    for path in paths:
+        format = format_of(path)
+        assert format is not None
+        assert format.index is not None
+        try:
+            with reading():
+                contents = format.index(path, settings)
+            found.append(contents if contents.frames else "holds no frames")
+        except UnreadableError as error:
+            found.append(str(error))
+    return found
+
+
+def _add_frames(catalog: Catalog, name: str, path: str, index: Any) -> None:
+    if isinstance(index, str):
+        catalog.unreadable.append(Skipped(name, index))
+        return
+    frames, class_names = index
+    items = [Item(name, path, *frame) for frame in frames]
+    for item in items:
+        if item.group == "":
+            item.group = name.rpartition(".")[0] or name
+    catalog.items += items
+    catalog.class_names = catalog.class_names or tuple(class_names)
+    label = next((item.label for item in items if item.label is not None), None)
+    if isinstance(label, str):
+        catalog.task = "multiclass"
+    elif label is not None:
+        catalog.task = "multilabel"
+        catalog.class_names = catalog.class_names or tuple(map(str, range(len(label))))
+        if len(catalog.class_names) != len(label):
+            raise InputError(f"{path} has {len(label)} label columns for {len(catalog.class_names)} classes.")
+
+
+def _nothing_found(data: str | Path, catalog: Catalog) -> InputError:
+    if catalog.unreadable:
+        reasons = some(f"{skipped.path} {skipped.reason}" for skipped in catalog.unreadable)
+        return InputError(f"No image in {data} can be read: {reasons}.")
+    others = catalog.other_files
+    found = (
+        f"It holds {counted(len(others), 'other file')} ({some(others, 3)})." if others else "It is empty."
+    )
+    return InputError(
+        f"Found no images in {data}. {found} Give the path of an archive itself, a label table with --labels, "
+        f"and images as: {' '.join(sorted(formats_by_suffix()))}."
+    )

@@ -1,0 +1,17 @@
+"""What the user points at."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    data: str | Path
+    """A folder, a file, or a data set's name. An existing path wins over a name."""
+    labels: Path | None = None
+    no_labels: bool = False
+    """Drop the labels last, so that groups and splits stay as they are with them."""
+    masks: Path | None = None
+    group_by: str | None = None
+    """A column of `labels`, `folder`, a word that names begin with, or a regular expression on the path."""
+    test: str | Path | None = None

@@ -1,0 +1,1 @@
+"""Label tables: their cells, what their columns mean, and which image each row names."""

@@ -1,0 +1,135 @@
+"""A CSV, TSV or xlsx file as a header and rows of text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from augsearch.data.catalog import some
+from augsearch.errors import InputError
+
+MAX_BYTES = 200_000_000
+MAX_COLUMNS = 2_000
+
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    lines: list[int]
+    """Where each row stands in the file, counting from 1."""
+    columns: dict[str, list[str]]
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, in any letter case."""
+        if name in self.columns:
+            return name
+        return next((column for column in self.columns if plain(column) == plain(name)), None)
+
+    def require(self, name: str, option: str) -> str:
+        if column := self.find(name):
+            return column
+        raise InputError(
+            f"{self.path} has no column {name!r} for {option}. It has: {some(self.columns, 30)}."
+        )
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Every row that holds something, with its line number."""
+    if not path.is_file():
+        raise InputError(f"The label table {path} is not a file. Give a CSV, TSV or xlsx file.")
+    _check_size(path, path.stat().st_size)
+    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".json", ".parquet"):
+        raise InputError(f"{path} is not a CSV, TSV or xlsx file. Save it as one.")
+    rows = _sheet_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows(path)
+    if not rows:
+        raise InputError(f"{path} is empty. A label table has a header, and a row for each image.")
+    if max(len(cells) for _, cells in rows) > MAX_COLUMNS:
+        raise InputError(
+            f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Keep those that you need."
+        )
+    return rows
+
+
+def as_table(path: Path, header: list[str], rows: list[Row]) -> Table:
+    width = len(header)
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under a header of {width}. "
+                "Put quotes around a value that holds the separator."
+            )
+    columns: dict[str, list[str]] = {}
+    for place, name in enumerate(header):
+        values = [cells[place] if place < len(cells) else "" for _, cells in rows]
+        if name in columns and columns[name] != values:
+            raise InputError(f"{path} has two columns named {name!r}. Rename or remove one.")
+        if name or any(values):
+            columns[name or f"Unnamed: {place}"] = values
+    return Table(path, [line for line, _ in rows], columns)
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{path} is past the limit of {MAX_BYTES // 10**6} MB for a table. Remove columns or rows."
+        )
+
+
+def _text_rows(path: Path) -> list[Row]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    reader = csv.reader(io.StringIO(text), delimiter=_separator(text), skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {reader.line_num}: {error}. Look for a quote that is not closed."
+        ) from None
+    return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _separator(text: str) -> str:
+    """The one that cuts most lines into equally many cells. csv.Sniffer trips over titles and `1,0`."""
+    lines = text[:30_000].splitlines()[:200]
+
+    def even_lines(separator: str) -> int:
+        widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
+        return max(widths.values(), default=0)
+
+    best = max("\t;,|", key=even_lines)
+    return best if even_lines(best) or 2 * even_lines(" ") <= len(lines) else " "
+
+
+def _sheet_rows(path: Path) -> list[Row]:
+    """The sheet with the most rows: the others are usually notes."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+    except (zipfile.BadZipFile, KeyError, OSError) as error:
+        raise InputError(
+            f"{path} is not a readable xlsx file ({error}). Save it again, without a password."
+        ) from None
+    sheets = []
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()
+        rows = (["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values)
+        sheets.append([(line, cells) for line, cells in enumerate(rows, 1) if any(cells)])
+    book.close()
+    return max(sheets, key=len, default=[])

@@ -1,0 +1,76 @@
+"""Each operation's one torch function, which serves the relaxed and the batched path."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+
+from augsearch.augment import colour, spatial
+from augsearch.errors import InputError
+from augsearch.policy.operations import Operation, add_operation, operation
+
+_FUNCTIONS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    function.__name__: function
+    for function in (
+        *(spatial.flip_x, spatial.flip_y, spatial.rotate90, spatial.rotate, spatial.shear_x, spatial.shear_y),
+        *(spatial.translate_x, spatial.translate_y, spatial.sharpness, spatial.blur),
+        *(colour.brightness, colour.brightness_add, colour.contrast, colour.saturation),
+        *(colour.saturation_hsv, colour.hue, colour.grey, colour.solarize, colour.posterize, colour.noise),
+        *(colour.stain, colour.band_gain, colour.autocontrast, colour.equalize),
+    )
+}
+
+
+def register_operation(record: Operation, function: Callable[[Tensor, Tensor], Tensor]) -> None:
+    """Add an operation that policies can name and every strategy can search.
+
+    `function(images, magnitudes)` takes float images [B, C, H, W] in 0..1 and magnitudes [B], and returns new
+    images of the same shape, which are clamped to 0..1. It may draw from torch's default generator: that is
+    seeded for the call and put back afterwards.
+    """
+
+    def seeded(images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+        device, seed = images.device, int(seeds[0])
+        accelerators = [] if device.type == "cpu" else [device]
+        with torch.random.fork_rng(accelerators, device_type=device.type):
+            torch.default_generator.manual_seed(seed)
+            if accelerators:
+                torch.get_device_module(device).manual_seed(seed)
+            result = function(images, magnitudes.flatten())
+        if not isinstance(result, Tensor) or result.shape != images.shape:
+            found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
+            raise InputError(
+                f"The operation {record.name!r} must return a tensor shaped like its images, "
+                f"{list(images.shape)}; got {found}."
+            )
+        return result.to(images.dtype)
+
+    add_operation(record)
+    _FUNCTIONS[record.name] = seeded
+
+
+def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+    """One operation on images [B, C, H, W], with a magnitude [B] and a seed [B] for each."""
+    if not operation(name).suits(images.shape[1]):
+        return images
+    with torch.autocast(images.device.type, enabled=False):
+        return _FUNCTIONS[name](images, magnitudes.to(images.dtype).view(-1, 1, 1, 1), seeds).clamp(0, 1)
+
+
+def apply_chosen(
+    names: Sequence[str], chosen: Tensor, images: Tensor, magnitudes: Tensor, seeds: Tensor
+) -> Tensor:
+    """To each image, the operation that it chose: 0 does nothing, and k is `names[k - 1]`.
+
+    Each operation sees only its own images. `chosen` [B] is best kept on the CPU, where it costs no wait.
+    """
+    counts = chosen.bincount(minlength=1 + len(names)).tolist()
+    if counts[0] == len(images):
+        return images
+    order = chosen.argsort(stable=True).to(images.device)
+    parts = zip(
+        *(whole.index_select(0, order).split(counts) for whole in (images, magnitudes, seeds)), strict=True
+    )
+    results = [next(parts)[0]]
+    results += [apply_operation(name, *part) for name, part in zip(names, parts, strict=True) if len(part[0])]
+    return torch.cat(results).index_select(0, order.argsort())

@@ -1,0 +1,158 @@
+"""A policy that is differentiable in its choices and its magnitudes, for the gradient search."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from augsearch.augment.draws import SEED_LIMIT
+from augsearch.augment.functions import apply_chosen, apply_operation
+from augsearch.policy.schema import Choice, Policy
+from augsearch.policy.space import SearchSpace
+
+Magnitudes = Literal["constant", "anchored", "free"]
+
+
+@dataclass(frozen=True)
+class RelaxedDraws:
+    """The randomness of one batch, on the CPU. Every operation has its own, so `choices` can be replaced."""
+
+    choices: Tensor
+    """[stages, B] int64: 0 does nothing, and k is the space's operation k - 1."""
+    uniforms: Tensor
+    """[stages, operations, B] where in its range each magnitude falls."""
+    signs: Tensor
+    """[stages, operations, B] of 1, or -1 for half of a signed operation's images."""
+    seeds: Tensor
+    """[stages, operations, B] for the operations that need more random numbers, such as noise."""
+
+
+class RelaxedPolicy(nn.Module):
+    """`stages` categorical choices among a space's operations, for float views that are already cropped.
+
+    `magnitudes` says what is learned of each operation's range: one value ("constant"), the end opposite its
+    anchor ("anchored"; both ends if it has none), or both ends ("free"). The parameters are `logits`
+    [stages, 1 + operations], where index 0 does nothing, and `raw_ends` [stages, operations, 2], which a
+    sigmoid maps into the space's bounds.
+    """
+
+    _low: Tensor
+    _high: Tensor
+    _anchor: Tensor
+    _is_anchored: Tensor
+
+    def __init__(
+        self, space: SearchSpace, stages: int, *, temperature: float, magnitudes: Magnitudes, seed: int
+    ) -> None:
+        super().__init__()
+        self.space = space
+        self.temperature = temperature
+        self.magnitudes = magnitudes
+        searched = space.operations
+        anchored = np.array([magnitudes == "anchored" and s.anchor is not None for s in searched], dtype=bool)
+        self.register_buffer("_low", torch.tensor([s.low for s in searched]), persistent=False)
+        self.register_buffer("_high", torch.tensor([s.high for s in searched]), persistent=False)
+        self.register_buffer("_anchor", torch.tensor([s.anchor or 0.0 for s in searched]), persistent=False)
+        self.register_buffer("_is_anchored", torch.from_numpy(anchored), persistent=False)
+
+        raw_ends = np.random.default_rng(seed).normal(0, 0.5, (stages, len(searched), 2))
+        if magnitudes != "constant":
+            # Two learned ends that started together would get the same gradient on average, and never part.
+            raw_ends[:, ~anchored] += (-1, 1)
+        self.logits = nn.Parameter(torch.zeros(stages, 1 + len(searched)))
+        self.raw_ends = nn.Parameter(torch.from_numpy(raw_ends).float())
+
+    def probabilities(self) -> Tensor:
+        """[stages, 1 + operations]."""
+        return torch.softmax(self.logits / self.temperature, dim=1)
+
+    def ranges(self) -> Tensor:
+        """[stages, operations, 2] lower and upper ends, in each operation's unit."""
+        return self._ends().sort(dim=2).values
+
+    def draw(self, batch: int, seed: Sequence[int]) -> RelaxedDraws:
+        """Choices from the present probabilities. All else depends on `seed` alone."""
+        rng = np.random.default_rng(seed)
+        shape = (len(self.logits), len(self.space.operations), batch)
+        cumulative = self.probabilities().detach().cpu().double().numpy().cumsum(axis=1)
+        choices = (rng.random((shape[0], 1, batch)) >= cumulative[:, :-1, None]).sum(axis=1, dtype=np.int64)
+        sign_chance = np.array([0.5 * searched.signed for searched in self.space.operations])
+        return RelaxedDraws(
+            choices=torch.from_numpy(choices),
+            uniforms=torch.from_numpy(rng.random(shape, dtype=np.float32)),
+            signs=torch.from_numpy(np.where(rng.random(shape) < sign_chance[:, None], -1.0, 1.0)).float(),
+            seeds=torch.from_numpy(rng.integers(SEED_LIMIT, size=shape)),
+        )
+
+    def blend(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
+        """Each stage is the mean of every operation's result, weighted by its probability (DDA's Eq. 4)."""
+        return self._chain(self._blend, images, draws)
+
+    def straight_through(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
+        """The pixels of `drawn`, with the blend's gradient for every logit."""
+        return self._chain(self._straight_through, images, draws)
+
+    def drawn(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
+        """Each image gets only the operation that it drew, as in training. The logits get no gradient."""
+        return self._chain(self._drawn, images, draws)
+
+    def to_policy(self, min_probability: float = 0.01) -> Policy:
+        """The space's base followed by these stages. A rarer choice's probability goes to "do nothing"."""
+        stages = []
+        for chances, ranges in zip(self.probabilities().tolist(), self.ranges().tolist(), strict=True):
+            # Rounding the running total keeps the rounded probabilities from adding up to more than 1.
+            rounded = np.diff(np.cumsum(chances).clip(max=1).round(4)).round(4)
+            choices = [
+                Choice(p=p, ops=(searched.step(*ends),))
+                for searched, p, ends in zip(self.space.operations, rounded.tolist(), ranges, strict=True)
+                if p >= min_probability and p > 0
+            ]
+            stages.append(sorted(choices, key=lambda choice: -choice.p))
+        return self.space.policy(stages)
+
+    def _ends(self) -> Tensor:
+        ends = torch.lerp(self._low[:, None], self._high[:, None], torch.sigmoid(self.raw_ends))
+        learned, other = ends.unbind(dim=2)
+        other = (
+            learned if self.magnitudes == "constant" else torch.where(self._is_anchored, self._anchor, other)
+        )
+        return torch.stack([learned, other], dim=2)
+
+    def _chain(self, stage: Callable[..., Tensor], images: Tensor, draws: RelaxedDraws) -> Tensor:
+        # Half precision cannot hold a pixel's position or a faint change of colour.
+        views = images.to(torch.promote_types(images.dtype, torch.float32))
+        learned, other = self._ends().to(views.dtype).split(1, dim=2)
+        magnitudes = (other + (learned - other) * draws.uniforms.to(views)) * draws.signs.to(views)
+        rows = (
+            self.probabilities().to(views.dtype),
+            draws.choices.cpu(),
+            magnitudes,
+            draws.seeds.to(views.device),
+        )
+        for row in zip(*rows, strict=True):
+            views = stage(views, *row)
+        return views.to(images.dtype)
+
+    def _blend(self, views: Tensor, weights: Tensor, _: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+        return self._weighted_sum(views, weights, magnitudes, seeds).clamp(0, 1)
+
+    def _straight_through(
+        self, views: Tensor, weights: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor
+    ) -> Tensor:
+        zero = self._weighted_sum(views.detach(), weights - weights.detach(), magnitudes.detach(), seeds)
+        return self._drawn(views, weights, chosen, magnitudes, seeds) + zero
+
+    def _drawn(self, views: Tensor, _: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+        own = (chosen - 1).clamp_min(0)[None].to(views.device)
+        return apply_chosen(
+            self.space.names, chosen, views, magnitudes.gather(0, own)[0], seeds.gather(0, own)[0]
+        )
+
+    def _weighted_sum(self, views: Tensor, weights: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+        total = weights[0] * views
+        for k, name in enumerate(self.space.names):
+            total = total.addcmul(weights[k + 1], apply_operation(name, views, magnitudes[k], seeds[k]))
+        return total

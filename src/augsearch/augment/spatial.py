@@ -1,0 +1,87 @@
+"""The operations that move pixels or mix neighbours, in torch. Their arguments are as in `colour`."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from augsearch.augment.colour import seeded_uniforms
+
+
+def flip_x(images: Tensor, _: Tensor, seeds: Tensor) -> Tensor:
+    return images.flip(3)
+
+
+def flip_y(images: Tensor, _: Tensor, seeds: Tensor) -> Tensor:
+    return images.flip(2)
+
+
+def rotate90(images: Tensor, _: Tensor, seeds: Tensor) -> Tensor:
+    """One, two or three quarter turns. A view with unequal sides can only hold the half turn."""
+    half = images.flip(2, 3)
+    if images.shape[2] != images.shape[3]:
+        return half
+    turns = (1 + 3 * seeded_uniforms(seeds, 1)).long().view(-1, 1, 1, 1)
+    quarter = torch.where(turns == 1, images, half).rot90(1, (2, 3))
+    return torch.where(turns == 2, half, quarter)
+
+
+def _centred(images: Tensor) -> tuple[Tensor, Tensor]:
+    """Each pixel's x and y from the centre, shaped to broadcast over images."""
+    y, x = (torch.arange(n, dtype=images.dtype, device=images.device) - (n - 1) / 2 for n in images.shape[2:])
+    return x, y[:, None]
+
+
+def _read_at(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    height, width = images.shape[2:]
+    grid = torch.stack(torch.broadcast_tensors(x * (2 / width), y * (2 / height)), dim=-1)
+    return functional.grid_sample(images, grid.squeeze(1), padding_mode="zeros", align_corners=False)
+
+
+def rotate(images: Tensor, degrees: Tensor, seeds: Tensor) -> Tensor:
+    x, y = _centred(images)
+    cos, sin = degrees.deg2rad().cos(), degrees.deg2rad().sin()
+    return _read_at(images, cos * x - sin * y, sin * x + cos * y)
+
+
+def shear_x(images: Tensor, slope: Tensor, seeds: Tensor) -> Tensor:
+    x, y = _centred(images)
+    return _read_at(images, x + slope * y, y)
+
+
+def shear_y(images: Tensor, slope: Tensor, seeds: Tensor) -> Tensor:
+    x, y = _centred(images)
+    return _read_at(images, x, y + slope * x)
+
+
+def translate_x(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    x, y = _centred(images)
+    return _read_at(images, x - share * images.shape[3], y)
+
+
+def translate_y(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    x, y = _centred(images)
+    return _read_at(images, x, y - share * images.shape[2])
+
+
+def sharpness(images: Tensor, factor: Tensor, seeds: Tensor) -> Tensor:
+    """A blend with a 3x3 smoothing whose centre weighs 5 of 13. The border stays as it is."""
+    if min(images.shape[2:]) < 3:
+        return images
+    rows = images[:, :, :-2] + images[:, :, 1:-1] + images[:, :, 2:]
+    detail = 9 * images[:, :, 1:-1, 1:-1] - (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:])
+    return images + functional.pad(detail, (1, 1, 1, 1)) * ((factor - 1) / 13)
+
+
+def blur(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    """Each image's Gaussian reaches round(3 sigma) pixels to either side; edges are mirrored."""
+    batch, channels, height, width = images.shape
+    sigma = share.view(-1, 1) * min(height, width)
+    radii = (3 * sigma.detach() + 0.5).floor().clamp_max(min(height, width) - 1)
+    radius = int(radii.max())
+    offsets = torch.arange(-radius, radius + 1, dtype=images.dtype, device=images.device)
+    weights = torch.exp(-0.5 * (offsets / sigma.clamp_min(0.1)) ** 2) * (offsets.abs() <= radii)
+    weights = (weights / weights.sum(dim=1, keepdim=True)).repeat_interleave(channels, dim=0)
+    planes = functional.pad(images, (radius,) * 4, mode="reflect").flatten(0, 1)[None]
+    planes = functional.conv2d(planes, weights[:, None, None, :], groups=batch * channels)
+    planes = functional.conv2d(planes, weights[:, None, :, None], groups=batch * channels)
+    return planes.reshape(images.shape)

@@ -11,8 +11,13 @@ from augsearch.scoring.lid import local_dimension
 
 Features = Tensor | NDArray[np.float32]
 
-COLLAPSED_SPREAD = 1e-3
-"""Features whose spread is below this fraction of their length say nothing of the image."""
+_CONSTANT = 1e-4
+"""A spread below this share of the features' size is collapse. Untrained encoders stay above it."""
+
+_JITTER = 2e-2
+"""A spread up to this is collapse only if it is unstructured."""
+
+_FEWEST_TO_TELL = 16
 
 
 def geometric_lid(features: Features, k: int = 16, excluded: Tensor | None = None) -> float:
@@ -32,16 +37,32 @@ def rankme(features: Features) -> float:
 
 
 def is_collapsed(features: Features) -> bool:
-    """Whether every image has nearly the same features, or some are not finite.
+    """Whether the features are a constant plus at most a little jitter, or are not all finite.
 
-    LID cannot tell, since it ignores scale and reads the jitter around a constant as many dimensions. A low
-    rank does not count: an untrained encoder on plain images varies along little but brightness.
+    LID cannot tell, since it ignores scale and reads jitter as many dimensions. A low rank does not count: an
+    untrained encoder on plain images varies along little but brightness.
     """
     points = _as_points(features)
     if not points.isfinite().all():
         return True
-    spread = (points - points.mean(dim=0)).norm()
-    return len(points) > 1 and bool(spread <= COLLAPSED_SPREAD * points.norm())
+    if len(points) < 2:
+        return False
+    centred = points - points.mean(dim=0)
+    spread, size = (float(values.square().mean().sqrt()) for values in (centred, points))
+    return spread <= _CONSTANT * size or (spread <= _JITTER * max(size, 1) and _is_white_noise(centred))
+
+
+def _is_white_noise(centred: Tensor) -> bool:
+    """Whether the columns correlate no more than independent ones do by chance."""
+    varying = centred[:, centred.std(dim=0) > 0]
+    count, width = varying.shape
+    if min(count, width) < _FEWEST_TO_TELL:
+        return False
+    unit = varying / varying.norm(dim=0)
+    products = unit.T @ unit if width < count else unit @ unit.T  # Both have the same sum of squares.
+    mean_square = (products.square().sum() - width) / (width * (width - 1))
+    # By chance this is 1, with a standard deviation of 2 / width.
+    return bool(mean_square * (count - 1) < 1 + 8 / width)
 
 
 def _as_points(features: Features) -> Tensor:

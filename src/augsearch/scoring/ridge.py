@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 STRENGTHS = np.logspace(-5, 3, 17)
 """Penalties to choose from, for each training row: 1 halves the weight of an uncorrelated feature."""
 
+_ROUNDING = 1e-12
 _ELEMENTS_AT_ONCE = 2**21
 
 
@@ -34,11 +35,15 @@ def ridge_predict(
     total = np.sum(parts, axis=0)
 
     fit = _Fit.of(total, basis.width)
-    if folds is None:
-        errors = fit.generalised_errors()
-    else:
-        errors = np.sum([_Fit.of(total - part, basis.width).errors_on(part) for part in parts], axis=0)
-    weights = fit.weights(STRENGTHS[np.argmin(errors)])
+    choice = fit.generalised_errors().argmin()
+    if folds is not None:
+        agreement = np.sum(
+            [_Fit.of(total - part, basis.width).correlations_on(part) for part in parts], axis=0
+        )
+        # Folds say nothing if no target varies within one, as with one class for each video.
+        if agreement.max() > 0:
+            choice = agreement.argmax()
+    weights = fit.weights(STRENGTHS[choice])
 
     predictions = np.empty((len(features), len(offset)))
     for rows in _chunks(np.arange(len(features)), features.shape[1]):
@@ -79,7 +84,7 @@ class _Basis:
 
 
 def _moments(basis: _Basis, features: Features, targets: Floats, rows: Rows) -> Floats:
-    """The sums of products of [coordinates, targets, 1] over `rows`: all that a fit or its error needs."""
+    """The sums of products of [coordinates, targets, 1] over `rows`: all that fitting and judging need."""
     size = basis.width + targets.shape[1] + 1
     moments = np.zeros((size, size))
     for chunk in _chunks(rows, features.shape[1]):
@@ -93,7 +98,6 @@ class _Fit:
     """The solutions for all strengths at once, from one eigendecomposition."""
 
     count: float
-    means: Floats
     variances: Floats
     directions: Floats
     covariances: Floats
@@ -102,14 +106,11 @@ class _Fit:
 
     @classmethod
     def of(cls, moments: Floats, width: int) -> "_Fit":
-        count = moments[-1, -1]
-        means = moments[-1, :-1] / count
-        covariance = moments[:-1, :-1] / count - np.outer(means, means)
+        covariance = _covariance(moments)
         variances, directions = np.linalg.eigh(covariance[:width, :width])
         with_targets = directions.T @ covariance[:width, width:]
-        return cls(
-            count, means, variances.clip(min=0), directions, with_targets, covariance[width:, width:].trace()
-        )
+        target_variance = covariance[width:, width:].trace()
+        return cls(moments[-1, -1], variances.clip(min=0), directions, with_targets, target_variance)
 
     def weights(self, strength: float) -> Floats:
         return self.directions @ (self.covariances / (self.variances + strength)[:, None])
@@ -122,14 +123,28 @@ class _Fit:
         free = self.count - 1 - 1.4 * kept.sum(axis=1)
         return np.divide(residual, free**2, out=np.full_like(residual, np.inf), where=free > 0)
 
-    def errors_on(self, moments: Floats) -> Floats:
-        errors = []
+    def correlations_on(self, moments: Floats) -> Floats:
+        """For each strength, how well predictions correlate with other rows' targets, summed over targets.
+
+        Squared error would punish each video's own offset, and so choose too strong a penalty.
+        """
+        width = len(self.variances)
+        covariance = _covariance(moments)
+        correlations = []
         for strength in STRENGTHS:
             weights = self.weights(strength)
-            slopes = np.vstack([weights, -np.eye(weights.shape[1])])
-            residual = np.vstack([slopes, -self.means @ slopes])
-            errors.append(np.vdot(residual, moments @ residual))
-        return np.array(errors)
+            shared = (weights * covariance[:width, width:]).sum(axis=0)
+            squares = (weights * (covariance[:width, :width] @ weights)).sum(axis=0) * covariance.diagonal()[
+                width:
+            ]
+            varies = (squares > 0) & (covariance.diagonal()[width:] > _ROUNDING)
+            correlations.append((shared[varies] / np.sqrt(squares[varies])).sum())
+        return np.array(correlations)
+
+
+def _covariance(moments: Floats) -> Floats:
+    means = moments[-1, :-1] / moments[-1, -1]
+    return np.asarray(moments[:-1, :-1] / moments[-1, -1] - np.outer(means, means))
 
 
 def _chunks(rows: Rows, width: int) -> Iterator[Rows]:

@@ -1,0 +1,192 @@
+"""The verdict's statistics: 95% intervals that cover both the training seeds and the choice of test data.
+
+Seeds and test groups are crossed: every seed is scored on every group. docs/verdict.md derives the interval
+and gives its measured coverage.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit as t_quantile
+
+from augsearch.data.dataset import UNKNOWN, Rows
+from augsearch.errors import InputError
+from augsearch.scoring.metrics import (
+    Floats,
+    Metric,
+    Predictions,
+    Targets,
+    score,
+    score_within_blocks,
+    score_without_blocks,
+)
+
+Interval = tuple[float, float]
+
+FEWEST_GROUPS = 5
+"""Fewer test groups than this say too little about other groups for an interval to cover them."""
+
+TYPICAL_SEED_SD = 0.7
+"""Of one policy's score from seed to seed, in points."""
+TYPICAL_DISAGREEMENT = 0.08
+"""The share of images that one policy gets right and the other wrong, whatever the seed."""
+TYPICAL_GROUP_SD = 2.0
+"""Of the gain from one video or patient to the next, in points."""
+
+_UPPER_QUANTILE = 0.975
+_POWER = 0.8
+_MOST_BLOCKS = 100
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score or a gain in points, as the mean over seeds."""
+
+    value: float
+    interval: Interval | None
+    """None with one seed, which says nothing of how seeds differ."""
+    per_seed: tuple[float, ...]
+    covers: Literal["seeds_and_groups", "seeds"]
+    per_group: dict[int, float | None]
+    """The value in each group (None where it has none) when the interval covers seeds only; else empty."""
+
+
+def estimate_score(
+    metric: Metric, targets: Targets, groups: Rows | None, predictions: Predictions
+) -> Estimate:
+    """One policy's score, from [seeds, n, classes] predictions. Without groups, each image is one."""
+    return _estimate(metric, targets, groups, [(1, predictions)], bounds=(0.0, 100.0))
+
+
+def estimate_gain(
+    metric: Metric, targets: Targets, groups: Rows | None, candidate: Predictions, baseline: Predictions
+) -> Estimate:
+    """The candidate's gain over the baseline, paired by seed and image. Both are [seeds, n, classes]."""
+    return _estimate(metric, targets, groups, [(1, candidate), (-1, baseline)], bounds=(-100.0, 100.0))
+
+
+def outcome(interval: Interval | None) -> Literal["better", "no_clear_difference", "worse"]:
+    if interval is None or interval[0] <= 0 <= interval[1]:
+        return "no_clear_difference"
+    return "better" if interval[0] > 0 else "worse"
+
+
+def detectable_gain(test_images: int, test_groups: int | None, seeds: int) -> float:
+    """About the gain in accuracy points that is called better four times in five, at typical noise."""
+    if seeds < 2 or test_images < 1:
+        return math.inf
+    across_seeds, across_blocks = 2 * TYPICAL_SEED_SD**2 / seeds, 0.0
+    units = test_groups or test_images
+    if units >= FEWEST_GROUPS:
+        across_blocks = 100**2 * TYPICAL_DISAGREEMENT / test_images
+        across_blocks += TYPICAL_GROUP_SD**2 / test_groups if test_groups else 0.0
+    variance = across_seeds + across_blocks
+    freedom = _degrees_of_freedom(
+        across_seeds / variance, seeds, across_blocks / variance, min(units, _MOST_BLOCKS)
+    )
+    return min(100.0, float(t_quantile(freedom, [_UPPER_QUANTILE, _POWER]).sum()) * math.sqrt(variance))
+
+
+def _estimate(
+    metric: Metric,
+    targets: Targets,
+    groups: Rows | None,
+    signed: list[tuple[int, Predictions]],
+    bounds: Interval,
+) -> Estimate:
+    """The estimate of a signed sum of policies' scores."""
+    _check(targets, groups, [predictions for _, predictions in signed])
+    labelled = (targets != UNKNOWN).any(axis=1)
+    names, units = np.unique(
+        np.flatnonzero(labelled) if groups is None else groups[labelled], return_inverse=True
+    )
+
+    def by_seed(measure: Callable[..., float | Floats], *blocks: Rows) -> Floats:
+        total = np.sum(
+            [
+                [sign * measure(metric, targets[labelled], seed[labelled], *blocks) for seed in predictions]
+                for sign, predictions in signed
+            ],
+            axis=0,
+        )
+        return np.asarray(total.round(10))  # Rounding error alone must not make a tie a win.
+
+    per_seed = by_seed(score)
+    value, seeds = float(per_seed.mean()), tuple(per_seed.tolist())
+
+    def interval(half_width: float | None) -> Interval | None:
+        if half_width is None:
+            return None
+        return max(value - half_width, bounds[0]), min(value + half_width, bounds[1])
+
+    if len(names) >= FEWEST_GROUPS:
+        # A fixed shuffle, so that the order of the files does not decide which images share a block.
+        blocks = np.random.default_rng(0).permutation(len(names))[units] % _MOST_BLOCKS
+        left_out = by_seed(score_without_blocks, blocks)
+        # NaN means that one block holds all that can be scored, so the others cannot vouch for it.
+        if np.isfinite(left_out).all():
+            covering = interval(_crossed_half_width(per_seed, left_out, np.bincount(blocks)))
+            return Estimate(value, covering, seeds, "seeds_and_groups", {})
+
+    per_group: dict[int, float | None] = {}
+    if groups is not None:
+        within = by_seed(score_within_blocks, units).mean(axis=0)
+        per_group = {
+            int(name): None if np.isnan(v) else float(v) for name, v in zip(names, within, strict=True)
+        }
+    return Estimate(value, interval(_seed_half_width(per_seed)), seeds, "seeds", per_group)
+
+
+def _seed_half_width(per_seed: Floats) -> float | None:
+    seeds = len(per_seed)
+    if seeds < 2:
+        return None
+    return float(t_quantile(seeds - 1, _UPPER_QUANTILE) * per_seed.std(ddof=1) / math.sqrt(seeds))
+
+
+def _crossed_half_width(per_seed: Floats, left_out: Floats, block_sizes: Rows) -> float | None:
+    """From each seed's value, [seeds], and its value with each block left out, [seeds, blocks]."""
+    seeds, blocks = left_out.shape
+    if seeds < 2:
+        return None
+    pseudo_values = (blocks - 1) * (left_out.mean(axis=1, keepdims=True) - left_out)
+    block_means = pseudo_values.mean(axis=0)
+
+    across_seeds = per_seed.var(ddof=1) / seeds
+    across_blocks = block_means.var(ddof=1) / blocks
+    interaction = np.square(pseudo_values - block_means).sum() / ((seeds - 1) * (blocks - 1) * seeds * blocks)
+    # Both spreads hold the seed-by-block noise, which is to count once.
+    variance = max(across_seeds - interaction, 0) + max(across_blocks - interaction, 0) + interaction
+    if variance == 0:
+        return 0.0
+
+    # A few long videos among short ones are worth fewer than their number (Kish's effective sample size).
+    effective_blocks = block_sizes.sum() ** 2 / np.square(block_sizes).sum()
+    freedom = _degrees_of_freedom(across_seeds / variance, seeds, across_blocks / variance, effective_blocks)
+    return float(t_quantile(freedom, _UPPER_QUANTILE) * math.sqrt(variance))
+
+
+def _degrees_of_freedom(seed_share: float, seeds: int, block_share: float, blocks: float) -> float:
+    """Satterthwaite's rule, from the share of the variance in each spread, with one change.
+
+    Three seeds often agree by luck, and squaring their share then trusts the variance too much: coverage
+    falls to 92%. The power 1.5 keeps it above 93%.
+    """
+    seed_freedom, block_freedom = seeds - 1, max(blocks - 1, 1)
+    inverse = seed_share**1.5 / seed_freedom + block_share**2 / block_freedom
+    most = seeds * (block_freedom + 1) - 1
+    return float(1 / np.clip(inverse, 1 / most, 1 / min(seed_freedom, block_freedom)))
+
+
+def _check(targets: Targets, groups: Rows | None, policies: list[Predictions]) -> None:
+    shapes = [predictions.shape for predictions in policies]
+    if len(set(shapes)) > 1 or shapes[0][1:] != targets.shape or shapes[0][0] == 0:
+        raise InputError(
+            f"Each policy needs predictions [seeds, images, classes] for the same seeds and for the targets "
+            f"{list(targets.shape)}, got {' and '.join(str(list(shape)) for shape in shapes)}."
+        )
+    if groups is not None and len(groups) != len(targets):
+        raise InputError(f"groups needs one entry for each of the {len(targets)} images, got {len(groups)}.")

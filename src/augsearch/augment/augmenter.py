@@ -34,7 +34,7 @@ class Augmenter:
 
     def __call__(self, images: Tensor) -> list[Tensor]:
         """[B, C, H, W] uint8, uint16 or float in 0..1, on any device, to float32 views in 0..1 there."""
-        _check_images(images)
+        images = _checked(images)
         worker = get_worker_info()
         stream = (self._seed, self._calls, self._current_rank(), 0 if worker is None else 1 + worker.seed)
         self._calls += 1
@@ -72,7 +72,7 @@ def _height_and_width(size: int | Sequence[int]) -> tuple[int, int]:
     return _whole_number("size", sides[0], least=1), _whole_number("size", sides[1], least=1)
 
 
-def _check_images(images: Tensor) -> None:
+def _checked(images: Tensor) -> Tensor:
     if not isinstance(images, Tensor):
         raise InputError(f"images must be a tensor [B, C, H, W], got {type(images).__name__}.")
     if images.ndim != 4 or 0 in images.shape[1:]:
@@ -91,3 +91,6 @@ def _check_images(images: Tensor) -> None:
                 f"Float images must lie in 0..1, but these run from {low:g} to {high:g}. Divide 0..255 by "
                 "255, replace NaN, and standardise after augmenting rather than before."
             )
+        if low < 0:
+            return images.clamp_min(0)
+    return images

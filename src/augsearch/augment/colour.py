@@ -27,7 +27,8 @@ def seeded_uniforms(seeds: Tensor, count: int) -> Tensor:
 
 def _luma(images: Tensor) -> Tensor:
     red, green, blue = images.split(1, dim=1)
-    return 0.2989 * red + 0.587 * green + 0.114 * blue
+    luma: Tensor = 0.2989 * red + 0.587 * green + 0.114 * blue
+    return luma
 
 
 def brightness(images: Tensor, factor: Tensor, seeds: Tensor) -> Tensor:

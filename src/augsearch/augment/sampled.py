@@ -7,7 +7,7 @@ from torch import Tensor
 
 from augsearch.augment.batched import render_batched
 from augsearch.augment.draws import draw_views
-from augsearch.augment.fused import render_fused
+from augsearch.augment.fused import can_fuse, render_fused
 from augsearch.policy.schema import Policy, View
 
 _UNCHANGED = Policy(views=(View(),))
@@ -28,7 +28,8 @@ def sample_views(
         return [images.new_empty((0, channels, *sides), dtype=torch.float32) for sides in sizes]
     views: list[Tensor] = []
     for draws in draw_views(policy, batch, (height, width), size, seed):
-        rendered = render_fused(images, draws, threads) if images.is_cpu else render_batched(images, draws)
+        fused = can_fuse(images, draws)
+        rendered = render_fused(images, draws, threads) if fused else render_batched(images, draws)
         # Slices rather than `split`, whose results may not be changed in place under autograd.
         views += [rendered[first : first + batch] for first in range(0, len(rendered), batch)]
     return views

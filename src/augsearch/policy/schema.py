@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.policy.operations import operation
@@ -18,6 +19,7 @@ from augsearch.policy.words import describe_views
 FORMAT = 1
 LARGEST_FILE = 1_000_000
 _LINE_WIDTH = 110
+_WHAT_TO_GIVE = "Give a policy's JSON file, a run folder or a preset's name."
 
 
 def _rising(ends: tuple[float, float]) -> tuple[float, float]:
@@ -90,7 +92,7 @@ class Crop(_Part):
 
 
 class View(_Part):
-    """`count` independent views, each cropped, resized to `relative_size` of the run's size, then augmented."""
+    """`count` views, each cropped, resized to `relative_size` of the run's size, then augmented."""
 
     count: int = Field(default=1, ge=1, le=64)
     relative_size: float = Field(default=1.0, gt=0, le=8)
@@ -122,19 +124,24 @@ class Policy(_Part):
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
         """Read a policy file, a run folder's policy, or a preset. An existing path wins over a name."""
-        path = _locate(os.fspath(source))
+        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for an unknown user)
         try:
-            if path.stat().st_size > LARGEST_FILE:
-                raise ValueError(f"it is over {LARGEST_FILE:,} bytes")
-            content = json.loads(path.read_bytes())
-        except (OSError, ValueError, RecursionError) as error:
-            raise InputError(
-                f"Cannot read {path} as a policy: {error}. Give a policy's JSON file, a run folder or a preset."
-            ) from error
+            path = _locate(path, os.fspath(source))
+            with path.open("rb") as file:
+                text = file.read(LARGEST_FILE + 1)
+        except OSError as error:
+            raise InputError(f"Cannot read the policy {path}: {error.strerror}. {_WHAT_TO_GIVE}") from error
+        if len(text) > LARGEST_FILE:
+            raise InputError(f"{path} is no policy: it is over {LARGEST_FILE:,} bytes. {_WHAT_TO_GIVE}")
+        try:
+            content = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"The policy {path} is not valid JSON: {error}. {_WHAT_TO_GIVE}") from error
         version = content.get("format") if isinstance(content, dict) else None
         if isinstance(version, int | float) and version > FORMAT:
             raise InputError(
-                f"{path} is in policy format {version}, but this augsearch reads format {FORMAT}. Upgrade augsearch."
+                f"{path} is in policy format {version}, but this augsearch reads format {FORMAT}. "
+                "Upgrade augsearch."
             )
         try:
             return cls.model_validate(content)
@@ -163,9 +170,10 @@ class Policy(_Part):
         content = self.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
-    def with_origin(self, **fields: JsonValue) -> Self:
+    def with_origin(self, **fields: object) -> Self:
         """The same policy with `fields` added to its origin."""
-        return type(self)(views=self.views, origin=self.origin | fields)
+        added = to_jsonable_python(fields, inf_nan_mode="null")
+        return type(self)(views=self.views, origin=self.origin | added)
 
     def laid_over(self, other: "Policy") -> Self:
         """This policy's stages on the counts, sizes and crops of `other`'s views.
@@ -186,28 +194,18 @@ class Policy(_Part):
         return describe_views(self.views)
 
 
-def _locate(source: str) -> Path:
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path.expanduser raises for an unknown user)
-    if source and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+def _locate(path: Path, name: str) -> Path:
+    if name and path.is_dir():
         if not (path / "policy.json").exists():
-            raise InputError(
-                f"The folder {path} holds no policy.json. Give the folder of a finished search or a policy file"
-                + (
-                    f", or run from elsewhere to use the preset {source!r}."
-                    if source in preset_names()
-                    else "."
-                )
-            )
+            hidden = f" It hides the preset {name!r}: rename it, or run from elsewhere."
+            advice = hidden if name in preset_names() else " Give the folder of a finished search, or a file."
+            raise InputError(f"The folder {path} holds no policy.json.{advice}")
         return path / "policy.json"
-    if source and os.path.exists(path):  # noqa: PTH110
+    if name and (path.exists() or path.suffix or len(path.parts) > 1):
         return path
-    if source in preset_names():
-        return PRESET_FOLDER / f"{source}.json"
-    if path.suffix or len(path.parts) > 1:
-        raise InputError(
-            f"There is no policy at {path}. Give a policy file, a run folder or a preset's name."
-        )
-    raise unknown_name("policy file or preset", source, preset_names())
+    if name not in preset_names():
+        raise unknown_name("policy file or preset", name, preset_names())
+    return PRESET_FOLDER / f"{name}.json"
 
 
 def _layout(value: object, indent: str = "") -> str:

@@ -18,13 +18,13 @@ EVOLVE_OPERATIONS = (
     *("saturation", "solarize", "contrast", "sharpness", "brightness"),
 )
 
-# Blur's sigma in pixels. Below the first, a neighbour weighs under 1/255; the search reaches at least the second.
+# Blur's sigma in pixels. Under the first a neighbour weighs less than 1/255; a search reaches the second.
 _FAINTEST_BLUR = 0.3
 _CLEAR_BLUR = 1.5
 
 
 class SearchOperation(BaseModel):
-    """An operation with the magnitudes that a search may give it. Without a magnitude, `low` and `high` are 0."""
+    """An operation with the magnitudes that a search may give it: `low` and `high` are 0 if it has none."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -39,7 +39,7 @@ class SearchOperation(BaseModel):
     """`low` and `high` bound the size of the magnitude, and each image draws the sign."""
 
     def step(self, one_end: float, other_end: float) -> Step:
-        """This operation with magnitudes between two ends, in either order, rounded to read well in a file."""
+        """This operation between two magnitudes, in either order, rounded to read well in a file."""
         if not self.has_magnitude:
             return Step(op=self.name)
         low, high = sorted(min(max(float(f"{end:.4g}"), self.low), self.high) for end in (one_end, other_end))
@@ -81,7 +81,7 @@ class SearchSpace(BaseModel):
         return _without(policy, self.dropped)
 
     def random_policy(self, rng: np.random.Generator, stages: int) -> Policy:
-        """An untrained DDA policy: uniform logits at temperature 0.1, and anchored ranges with a uniform free end."""
+        """An untrained DDA policy: uniform logits at temperature 0.1, and each range's free end uniform."""
         return self.policy([self._random_stage(rng) for _ in range(stages)])
 
     def _random_stage(self, rng: np.random.Generator) -> Stage:
@@ -192,7 +192,7 @@ def _base_view(view: View, scale_bounds: tuple[float, float] | None) -> View:
     crop = view.crop
     if crop is not None and scale_bounds is not None:
         low, high = scale_bounds
-        # A full-size view takes the bounds as they are; a small one keeps what it can of its own tighter range.
+        # A full-size view takes the bounds as they are; a small one keeps what it can of its own range.
         own = tuple(min(max(end, low), high) for end in crop.scale)
         crop = crop.model_copy(update={"scale": own if view.relative_size < 1 else (float(low), float(high))})
     return view.model_copy(update={"crop": crop, "stages": tuple(flips)})

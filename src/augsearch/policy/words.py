@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def describe_views(views: Sequence[View]) -> list[str]:
-    """A line for each view entry, then an indented line for each choice; "or" joins the choices of a stage."""
+    """A line for each view entry, then one for each choice. "or" joins the choices of a stage."""
     lines = []
     for view in views:
         lines.append(_view(view))

@@ -1,0 +1,21 @@
+import pytest
+import torch
+
+from augsearch.augment import functions
+from augsearch.policy import operations
+
+
+@pytest.fixture
+def images():
+    """Eight uint8 RGB images of 20x28."""
+    return torch.randint(
+        0, 256, (8, 3, 20, 28), dtype=torch.uint8, generator=torch.Generator().manual_seed(0)
+    )
+
+
+@pytest.fixture
+def register(monkeypatch):
+    """`register_operation`, undone after the test."""
+    monkeypatch.setattr(operations, "_REGISTRY", dict(operations._REGISTRY))
+    monkeypatch.setattr(functions, "_FUNCTIONS", dict(functions._FUNCTIONS))
+    return functions.register_operation

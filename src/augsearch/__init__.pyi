@@ -1,1 +1,9 @@
+from .augment.augmenter import Augmenter as Augmenter
 from .errors import InputError as InputError
+from .policy.schema import Policy as Policy
+from .scoring.lid import lid as lid
+from .workflows.compare import compare as compare
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.pretrain import pretrain as pretrain
+from .workflows.run import Run as Run
+from .workflows.search import search as search

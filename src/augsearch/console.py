@@ -1,12 +1,14 @@
 """Notes, warnings and progress bars. All go to stderr, so that stdout holds results alone."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+_LOG_EVERY_SECONDS = 30
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 # File and class names are the user's text: rich must not read markup or emoji codes in them.
@@ -16,6 +18,14 @@ stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_w
 def printable(text: str) -> str:
     """`text` with the characters that would steer a terminal written out as escapes."""
     return _CONTROL_CHARACTERS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+
+
+def duration(seconds: float) -> str:
+    """As `--budget` takes it: 45s, 8m20s, 2h5m."""
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = ((hours, "h"), (minutes, "m"), (0 if hours else seconds, "s"))
+    return "".join(f"{amount}{unit}" for amount, unit in parts if amount) or "0s"
 
 
 def note(message: str) -> None:
@@ -28,7 +38,18 @@ def warn(message: str) -> None:
 
 @contextmanager
 def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
-    """Show a bar with the time left, on a terminal. Yields a function that takes the amount done so far."""
+    """Show a bar with the time left; in a log, a line now and then. Yields a function of the amount done."""
+    is_live = stderr.is_terminal or stderr.is_jupyter
+    logged_at = time.monotonic()
+
+    def update(completed: float) -> None:
+        nonlocal logged_at
+        progress.update(task, completed=completed)
+        if not is_live and time.monotonic() - logged_at >= _LOG_EVERY_SECONDS:
+            logged_at, shown = time.monotonic(), progress.tasks[0]
+            left = "" if shown.time_remaining is None else f", about {duration(shown.time_remaining)} left"
+            note(f"{description}: {shown.percentage:.0f}%{left}")
+
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -39,7 +60,7 @@ def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Ca
         transient=True,
         refresh_per_second=2,
         speed_estimate_period=120,
-        disable=not (stderr.is_terminal or stderr.is_jupyter),
+        disable=not is_live,
     ) as progress:
         task = progress.add_task(description, total=total, completed=done)
-        yield lambda completed: progress.update(task, completed=completed)
+        yield update

@@ -1,0 +1,5 @@
+"""`python -m augsearch`."""
+
+from augsearch.cli.app import main
+
+main()

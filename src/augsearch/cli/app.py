@@ -1,0 +1,57 @@
+"""The `augsearch` command, and how it ends: 0 done, 2 the input is wrong, 1 anything else."""
+
+import errno
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import typer
+
+from augsearch.cli.compare import compare
+from augsearch.cli.evaluate import evaluate
+from augsearch.cli.pretrain import pretrain
+from augsearch.cli.search import search
+from augsearch.console import note
+from augsearch.errors import InputError
+
+_RESUME = "Finished trials are kept: repeat the command to go on."
+
+app = typer.Typer(
+    help="Search for a self-supervised augmentation policy on your own images, and learn whether it is better.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def guarded(**arguments: Any) -> None:
+        try:
+            command(**arguments)
+        except InputError as error:
+            _stop(f"Error: {error}", status=2)
+        except KeyboardInterrupt:
+            _stop(f"Stopped. {_RESUME}", status=1)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            _stop(
+                f"Error: there is no room to write ({error.strerror}). Free some space. {_RESUME}", status=1
+            )
+
+    return guarded
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    note(message)
+    sys.exit(status)
+
+
+for _command in (search, compare, pretrain, evaluate):
+    app.command()(_without_tracebacks(_command))
+
+
+def main() -> None:
+    app(prog_name="augsearch")

@@ -1,0 +1,95 @@
+"""`augsearch search`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+import augsearch
+from augsearch.cli import options
+from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
+from augsearch.console import duration
+from augsearch.report.sentences import headline, verdict_details
+from augsearch.runs.folder import RunFolder
+from augsearch.settings.loading import parse_assignments
+
+
+def search(
+    data: options.Data,
+    strategy: Annotated[
+        str | None, Option(metavar="NAME", help="dda (the default), evolve or random.")
+    ] = None,
+    workers: options.Workers = None,
+    labels: options.Labels = None,
+    no_labels: options.NoLabels = False,
+    masks: options.Masks = None,
+    group_by: options.GroupBy = None,
+    test: options.Test = None,
+    method: options.Method = None,
+    budget: options.Budget = None,
+    recipe: options.Recipe = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    out: options.OutFolder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Search for an augmentation policy, and say whether it is better than the standard one."""
+    shared: dict[str, Any] = {
+        "labels": labels,
+        "no_labels": no_labels,
+        "masks": masks,
+        "group_by": group_by,
+        "test": test,
+    }
+    shared |= {"recipe": recipe, "config": config}
+    run = augsearch.search(
+        data,
+        strategy=strategy,
+        workers=workers,
+        method=method,
+        budget=budget,
+        settings=parse_assignments(assignments or ()),
+        seed=seed,
+        out=out,
+        **shared,
+    )
+    folder = RunFolder(run.path)
+    record = folder.record()
+    result = record.result
+    assert result is not None
+    assert result.verdict is not None
+    if as_json:
+        paths = {
+            "run": folder.path,
+            "policy": folder.policy_path,
+            "report": run.report,
+            "weights": run.weights,
+        }
+        print_json(
+            paths | result.model_dump(include={"trials", "seconds", "method", "verdict", "rows", "notes"})
+        )
+        return
+    shared |= {"method": None if result.method == "simclr" and recipe is None else result.method}
+    shared |= {"set": carried_over(assignments or [])}
+    next_steps = [
+        command_line("explain", folder.path),
+        command_line("pretrain", data, policy=folder.path, **shared),
+    ]
+    if result.verdict.outcome == "unverified":
+        with_labels = shared | {"labels": labels or "LABELS.csv", "no_labels": False}
+        next_steps.append(
+            command_line("compare", data, policy=[result.verdict.against, folder.path], **with_labels)
+        )
+    print_lines(
+        [
+            "",
+            "Policy:",
+            *(f"  {line}" for line in run.policy.describe()),
+            f"Verdict: {headline(record)}",
+            *(f"  {line}" for line in (*verdict_details(record), *result.notes)),
+            f"Files ({result.trials} trials, {duration(result.seconds)}):",
+            *(f"  {path}" for path in (folder.policy_path, run.report, run.weights) if path is not None),
+            "Next:",
+            *(f"  {line}" for line in next_steps),
+        ]
+    )

@@ -1,0 +1,123 @@
+"""From `encoder` and `init` to a plan that holds its starting weights by value."""
+
+import copy
+import hashlib
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cloudpickle
+from torch import nn
+
+from augsearch.encoders.architectures import create_backbone
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.weights import WeightsCard, load_into, read_weights, serialise
+from augsearch.errors import InputError
+from augsearch.runs.folder import RunFolder
+
+OwnEncoder = Callable[[], nn.Module] | nn.Module
+"""A function that makes the user's backbone, or a backbone whose weights every training starts from."""
+
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def plan_encoder(
+    card: WeightsCard, *, named: bool, init: str | None = None, own: OwnEncoder | None = None
+) -> EncoderPlan:
+    """`card` describes the data. Unless the user `named` its encoder, `init` may name another."""
+    plan = EncoderPlan(card) if own is None else _own_plan(card, own)
+    if init is None:
+        return plan
+    path = weights_path(init)
+    if path is not None:
+        return _from_file(plan, path, named=named or own is not None)
+    if own is not None:
+        raise InputError(f"init={init} is not a weights file, and a timm tag cannot fill your own encoder.")
+    return _from_timm(card, init, named=named)
+
+
+def weights_path(name: str) -> Path | None:
+    """The weights file that `name` means, itself or inside a run folder, if it is a path that exists."""
+    path = Path(name).expanduser()
+    if not path.is_dir():
+        return path if path.exists() else None
+    weights = RunFolder(path).weights_path
+    if not weights.is_file():
+        raise InputError(f"{path} holds no {weights.name}. Name a finished search or pretraining, or a file.")
+    return weights
+
+
+def _own_plan(card: WeightsCard, own: OwnEncoder) -> EncoderPlan:
+    factory = partial(copy.deepcopy, own) if isinstance(own, nn.Module) else own
+    try:
+        cloudpickle.dumps(factory)
+    except Exception as error:
+        raise InputError(
+            f"The encoder cannot be sent to a worker: {error}. Create that object inside the function."
+        ) from None
+    backbone = factory()
+    if not isinstance(backbone, nn.Module):
+        raise InputError(
+            f"encoder() must return a torch.nn.Module, but it returned {type(backbone).__name__}."
+        )
+    structure = [(name, type(layer).__name__, layer.extra_repr()) for name, layer in backbone.named_modules()]
+    name = f"{type(backbone).__name__}-{hashlib.sha256(repr(structure).encode()).hexdigest()[:8]}"
+    weights = serialise(own) if isinstance(own, nn.Module) else None
+    return EncoderPlan(card.model_copy(update={"encoder": name}), weights, factory)
+
+
+def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
+    state, stored = read_weights(path)
+    card = plan.card
+    if stored is None:
+        card = _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD)
+    elif len(stored.mean) != len(card.mean):
+        raise InputError(
+            f"{path} was trained on {len(stored.mean)} channels, and this data has {len(card.mean)}. "
+            "Use weights that were trained on the same kind of image."
+        )
+    else:
+        groups = tuple(dict.fromkeys(stored.groups + card.groups))
+        encoder = card.encoder if named else stored.encoder
+        card = card.model_copy(
+            update={"encoder": encoder, "mean": stored.mean, "std": stored.std, "groups": groups}
+        )
+    plan = replace(plan, card=card)
+    backbone = plan.backbone()
+    load_into(backbone, state, str(path), card.encoder)
+    return replace(plan, weights=serialise(backbone))
+
+
+def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
+    import timm
+
+    tag = init.removeprefix("hf_hub:").removeprefix("hf-hub:").removeprefix("timm/")
+    if named and not timm.is_model(tag):
+        tag = f"{card.encoder}.{tag}"
+    architecture = tag.partition(".")[0]
+    published = timm.list_pretrained(f"{architecture}.*") if timm.is_model(architecture) else []
+    if not published or ("." in tag and tag not in published):
+        hint = f" Those of {architecture}: {', '.join(published)}." if published else ""
+        raise InputError(
+            f"{init!r} is neither a weights file, a run folder nor a timm tag such as resnet18.a1_in1k.{hint}"
+        )
+    if named and architecture != card.encoder.partition(".")[0]:
+        raise InputError(
+            f"init={init} holds a {architecture}, but encoder is {card.encoder}. Drop one of them."
+        )
+    try:
+        backbone = create_backbone(tag, len(card.mean), card.size, pretrained=True)
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"Could not get {tag}: {error}. Go online, or give init a weights file.") from None
+    config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined]
+    card = _with_statistics(card.model_copy(update={"encoder": architecture}), config["mean"], config["std"])
+    return EncoderPlan(card, serialise(backbone))
+
+
+def _with_statistics(card: WeightsCard, mean: tuple[float, ...], std: tuple[float, ...]) -> WeightsCard:
+    """Published statistics are for RGB; any other number of channels gets their average."""
+    channels = len(card.mean)
+    if len(mean) != channels:
+        mean, std = (sum(mean) / len(mean),) * channels, (sum(std) / len(std),) * channels
+    return card.model_copy(update={"mean": tuple(mean), "std": tuple(std)})

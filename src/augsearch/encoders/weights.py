@@ -1,0 +1,119 @@
+"""Weights files: a backbone's plain state dict as safetensors, with what is needed to use it."""
+
+import hashlib
+import pickle
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ValidationError
+from torch import Tensor, nn
+
+from augsearch.console import note
+from augsearch.errors import InputError, invalid_fields
+
+FORMAT = 1
+_METADATA_KEY = "augsearch"
+_WRAPPER_KEYS = ("state_dict", "model", "teacher")
+
+
+class WeightsCard(BaseModel):
+    """Stored as JSON in the file's metadata."""
+
+    format: int = FORMAT
+    encoder: str
+    size: tuple[int, int]
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    scale: tuple[float, float] | None = None
+    groups: tuple[str, ...] = ()
+    """Digests of the groups that were pretrained on: their names may be patients'."""
+
+
+def group_digests(names: Iterable[str]) -> tuple[str, ...]:
+    return tuple(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
+
+
+def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:
+    tensors = {
+        name: value.detach().cpu().contiguous().clone() for name, value in backbone.state_dict().items()
+    }
+    return safetensors.torch.save(tensors, None if card is None else {_METADATA_KEY: card.model_dump_json()})
+
+
+def read_weights(path: Path) -> tuple[dict[str, Tensor], WeightsCard | None]:
+    """A safetensors file or a PyTorch checkpoint. Pickled code is never run."""
+    if path.suffix.lower() != ".safetensors":
+        return _read_checkpoint(path), None
+    try:
+        with safetensors.safe_open(path, framework="pt") as file:
+            stored = (file.metadata() or {}).get(_METADATA_KEY)
+        card = None if stored is None else WeightsCard.model_validate_json(stored)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is not a whole safetensors file ({error}). Copy it again.") from None
+    except ValidationError as error:
+        raise invalid_fields(f"The metadata of {path}", error) from None
+    if card is not None and card.format > FORMAT:
+        raise InputError(
+            f"{path} has format {card.format}, and this augsearch reads {FORMAT}. Upgrade augsearch."
+        )
+    return safetensors.torch.load_file(path), card
+
+
+def _read_checkpoint(path: Path) -> dict[str, Tensor]:
+    try:
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError, ValueError, OSError):
+        stored = None
+    if not isinstance(stored, Mapping):
+        raise InputError(
+            f"{path} is damaged, or holds more than tensors; pickled objects are never run. "
+            "Save the model's state_dict() alone, best as .safetensors."
+        )
+    state = next((stored[key] for key in _WRAPPER_KEYS if isinstance(stored.get(key), Mapping)), stored)
+    return {str(name): value for name, value in state.items() if isinstance(value, Tensor)}
+
+
+def load_into(backbone: nn.Module, state: Mapping[str, Tensor], source: str, architecture: str) -> None:
+    """Fill every weight of `backbone`, or refuse: a score must never come from weights left random."""
+    wanted = {
+        name: value for name, value in backbone.state_dict().items() if "num_batches_tracked" not in name
+    }
+    prefix = _commonest_prefix(wanted, state)
+    found = {name: state[prefix + name] for name in wanted if prefix + name in state}
+    faults = [
+        f"{name} is missing"
+        if name not in found
+        else f"{name} is {tuple(found[name].shape)}, not {tuple(value.shape)}"
+        for name, value in wanted.items()
+        if name not in found or found[name].shape != value.shape
+    ]
+    # A deeper network of the same family holds every key of a shallower one, and more in the same stages.
+    stages = {name.split(".")[0] for name in wanted}
+    inside = (name.removeprefix(prefix) for name in state if name.startswith(prefix))
+    faults += [
+        f"{name} has no place"
+        for name in inside
+        if name not in wanted and name.split(".")[0] in stages and "num_batches_tracked" not in name
+    ]
+    if faults:
+        more = f", and {len(faults) - 5} more" if len(faults) > 5 else ""
+        raise InputError(
+            f"The weights in {source} do not fit the encoder {architecture}: {'; '.join(faults[:5])}{more}. "
+            "Name their architecture with --set encoder=NAME."
+        )
+    if prefix:
+        note(f"Read the weights in {source} from under the prefix {prefix!r}.")
+    backbone.load_state_dict(found, strict=False)
+
+
+def _commonest_prefix(wanted: Mapping[str, Tensor], state: Mapping[str, Tensor]) -> str:
+    """Among prefixes that serve equally, the first in the file: an online network precedes its slow copy."""
+    votes: Counter[str] = Counter()
+    for name in state:
+        starts = [0, *(index + 1 for index, character in enumerate(name) if character == ".")]
+        votes.update(name[:start] for start in starts if name[start:] in wanted)
+    return votes.most_common(1)[0][0] if votes else ""

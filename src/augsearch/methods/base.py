@@ -1,0 +1,54 @@
+"""What the training loop asks of a self-supervised method, and the parts that several share."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import ClassVar
+
+import torch
+from lightly.models.modules.memory_bank import MemoryBankModule
+from lightly.models.utils import deactivate_requires_grad
+from torch import Tensor, nn
+
+from augsearch.settings.tuning import Hyperparameters, Tuning
+
+
+class Method(nn.Module, ABC):
+    """Turns a list of views, the two large ones first, into a loss. All its state is in `state_dict`."""
+
+    defaults: ClassVar[Tuning] = Tuning()
+    """Where the method departs from the shared defaults."""
+    has_queue: ClassVar[bool] = False
+
+    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        super().__init__()
+        self.hyper = hyper
+
+    @abstractmethod
+    def forward(self, views: Sequence[Tensor]) -> Tensor: ...
+
+    def after_step(self) -> None:
+        """Called after each step of the optimiser."""
+
+
+def embed(network: Callable[[Tensor], Tensor], views: Sequence[Tensor]) -> list[Tensor]:
+    """`network` of each view in fp32, with one pass for all views of a size."""
+    outputs: list[Tensor] = []
+    for _, same_size in groupby(views, key=lambda view: view.shape):
+        batch = list(same_size)
+        outputs += network(torch.cat(batch)).float().chunk(len(batch))
+    return outputs
+
+
+def slow_copy(network: nn.Module) -> nn.Module:
+    """A copy that gets no gradient, for `update_momentum` to move."""
+    teacher = copy.deepcopy(network)
+    deactivate_requires_grad(teacher)
+    return teacher
+
+
+def keep_in_state_dict(queue: MemoryBankModule) -> None:
+    """lightly leaves a queue and its pointer out of `state_dict`, so a resumed training would differ."""
+    for name, buffer in list(queue.named_buffers()):
+        queue.register_buffer(name, buffer, persistent=True)

@@ -1,0 +1,37 @@
+"""DINO (Caron et al., 2021): from every view, predict a slow copy's sharpened output for a large view."""
+
+import warnings
+from collections.abc import Sequence
+
+from lightly.loss import DINOLoss
+from lightly.models.modules import DINOProjectionHead
+from lightly.models.utils import deactivate_requires_grad, update_momentum
+from torch import Tensor, nn
+
+from augsearch.methods.base import Method, embed, slow_copy
+from augsearch.settings.tuning import Hyperparameters, Tuning
+
+
+class DINO(Method):
+    defaults = Tuning(temperature=0.1)
+
+    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        super().__init__(encoder, width, hyper)
+        # lightly's head uses torch's older weight_norm, which warns and cannot be deep-copied.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            head, teacher_head = (
+                DINOProjectionHead(width, hyper.hidden_width, hyper.projection_width, hyper.prototypes, True)
+                for _ in range(2)
+            )
+        teacher_head.load_state_dict(head.state_dict())
+        deactivate_requires_grad(teacher_head)
+        self.student = nn.Sequential(encoder, head)
+        self.teacher = nn.Sequential(slow_copy(encoder), teacher_head)
+        self.criterion = DINOLoss(hyper.prototypes, student_temp=hyper.temperature)
+
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        loss: Tensor = self.criterion(embed(self.teacher, views[:2]), embed(self.student, views))
+        return loss
+
+    def after_step(self) -> None:
+        update_momentum(self.student, self.teacher, self.hyper.teacher_momentum)

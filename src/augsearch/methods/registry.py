@@ -1,0 +1,59 @@
+"""Methods by name, and their hyperparameters. A method's standard policy is the preset of the same name."""
+
+import math
+
+from augsearch.errors import unknown_name
+from augsearch.methods.base import Method
+from augsearch.methods.byol import BYOL
+from augsearch.methods.dino import DINO
+from augsearch.methods.moco import MoCo
+from augsearch.methods.nnclr import NNCLR
+from augsearch.methods.simclr import SimCLR
+from augsearch.methods.simsiam import SimSiam
+from augsearch.methods.swav import SwAV
+from augsearch.settings.model import Settings
+from augsearch.settings.tuning import Hyperparameters, Tuning
+
+METHODS: dict[str, type[Method]] = {
+    method.__name__.lower(): method for method in (SimCLR, BYOL, SimSiam, NNCLR, SwAV, MoCo, DINO)
+}
+
+_SHARED_DEFAULTS = Hyperparameters(
+    optimiser="adamw",
+    learning_rate=3e-3,
+    weight_decay=0.01,
+    schedule="cosine",
+    temperature=0.2,
+    teacher_momentum=0.95,
+    queue=1024,
+    prototypes=128,
+    hidden_width=256,
+    projection_width=64,
+    predictor_width=256,
+)
+_TIMM_RATE_FACTOR = 1 / 3
+_PRETRAINED_RATE_FACTOR = 1 / 10
+
+
+def method_class(name: str) -> type[Method]:
+    if name not in METHODS:
+        raise unknown_name("method", name, METHODS)
+    return METHODS[name]
+
+
+def hyperparameters(method: str, settings: Settings, *, images: int, pretrained: bool) -> Hyperparameters:
+    """The user's tuning over the method's defaults, which follow the encoder and the size of the data."""
+    defaults = _SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
+    chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
+    match chosen.get("optimiser", defaults.optimiser):
+        case "sgd":
+            rate = 0.06
+        case "lars":
+            rate = 0.075 * math.sqrt(settings.batch_size)
+        case _:
+            rate = defaults.learning_rate * (1 if settings.encoder == "small" else _TIMM_RATE_FACTOR)
+    sized = {
+        "learning_rate": rate * (_PRETRAINED_RATE_FACTOR if pretrained else 1),
+        "queue": max(2, min(defaults.queue, images // 2)),
+    }
+    return defaults.model_copy(update=sized | chosen)

@@ -1,0 +1,32 @@
+"""SwAV (Caron et al., 2020): from every view, predict the balanced cluster assignment of a large view."""
+
+from collections.abc import Sequence
+
+from lightly.loss import SwaVLoss
+from lightly.models.modules import SwaVProjectionHead, SwaVPrototypes
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from augsearch.methods.base import Method, embed
+from augsearch.settings.tuning import Hyperparameters, Tuning
+
+
+class SwAV(Method):
+    defaults = Tuning(temperature=0.1)
+
+    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        super().__init__(encoder, width, hyper)
+        self.network = nn.Sequential(
+            encoder, SwaVProjectionHead(width, hyper.hidden_width, hyper.projection_width)
+        )
+        self.prototypes = SwaVPrototypes(hyper.projection_width, hyper.prototypes)
+        self.prototypes.normalize()
+        self.criterion = SwaVLoss(hyper.temperature)
+
+    def forward(self, views: Sequence[Tensor]) -> Tensor:
+        scores = [self.prototypes(normalize(embedding)) for embedding in embed(self.network, views)]
+        loss: Tensor = self.criterion(scores[:2], scores[2:])
+        return loss.squeeze()
+
+    def after_step(self) -> None:
+        self.prototypes.normalize()

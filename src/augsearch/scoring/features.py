@@ -1,0 +1,54 @@
+"""A frozen encoder's features of whole, unaugmented images."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from augsearch.augment.sampled import resize_batch
+from augsearch.data.dataset import Samples
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+
+_PIXELS_AT_ONCE = 256 * 32 * 32
+
+
+def images_at_once(size: tuple[int, int]) -> int:
+    return max(4, min(256, _PIXELS_AT_ONCE // (size[0] * size[1])))
+
+
+def plain_batches(samples: Samples, size: tuple[int, int], device: torch.device) -> Iterator[Tensor]:
+    count = images_at_once(size)
+    for start in range(0, len(samples), count):
+        images = samples.images(np.arange(start, min(start + count, len(samples))))
+        yield resize_batch(torch.from_numpy(images).to(device), size)
+
+
+@torch.no_grad()
+def encode(
+    network: nn.Module,
+    samples: Samples,
+    size: tuple[int, int],
+    device: torch.device,
+    monitor: Monitor,
+    stage: str,
+) -> NDArray[np.float32]:
+    """[n, D]."""
+    network.eval()
+    outputs = []
+    for images in plain_batches(samples, size, device):
+        outputs.append(network(images).float().cpu())
+        monitor.beat(stage, len(outputs))
+    features = torch.cat(outputs).numpy()
+    if not np.isfinite(features).all():
+        raise DivergedError("The features are not finite.")
+    return features
+
+
+def at_most(samples: Samples, count: int) -> Samples:
+    """A sample that depends on the data alone, so that every policy is scored on the same images."""
+    if len(samples) <= count:
+        return samples
+    return samples.select(np.sort(np.random.default_rng(0).permutation(len(samples))[:count]))

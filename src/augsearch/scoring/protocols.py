@@ -1,0 +1,56 @@
+"""How an encoder is scored with labels: which images fit the classifier, and which judge it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import Encoder
+from augsearch.scoring.features import encode
+from augsearch.scoring.finetune import Finetuning
+from augsearch.scoring.metrics import Metric
+from augsearch.scoring.probes import Probe, cross_validated, predict
+from augsearch.training.monitor import Monitor
+
+
+@dataclass(frozen=True)
+class Scoring:
+    protocol: Probe | Finetuning
+    metric: Metric
+    fit: Samples
+    held_out: Samples | None
+    """None cross-validates a frozen probe over `fit`."""
+    split: str
+    """Names `fit` and `held_out` among the scorings of one data set."""
+
+    @property
+    def judged(self) -> Samples:
+        return self.fit if self.held_out is None else self.held_out
+
+    @property
+    def targets(self) -> NDArray[np.int8]:
+        assert self.judged.targets is not None
+        return self.judged.targets
+
+    def identity(self) -> dict[str, Any]:
+        protocol = self.protocol.identity() if isinstance(self.protocol, Finetuning) else self.protocol
+        return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
+
+    def predictions(
+        self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor
+    ) -> NDArray[np.float32]:
+        """[n, classes] for the `judged` images. Fine-tuning changes `encoder`."""
+        if isinstance(self.protocol, Finetuning):
+            network = self.protocol.run(encoder, self.fit, size, seed, device, monitor)
+            return encode(network, self.judged, size, device, monitor, "judged")
+        assert self.fit.targets is not None
+        features = encode(encoder, self.fit, size, device, monitor, "fit")
+        if self.held_out is None:
+            scores = cross_validated(self.protocol, features, self.fit.targets, self.fit.groups)
+        else:
+            held_out = encode(encoder, self.held_out, size, device, monitor, "judged")
+            scores = predict(self.protocol, features, self.fit.targets, held_out, groups=self.fit.groups)
+        return scores.astype(np.float32)

@@ -1,0 +1,56 @@
+"""DDA's objective as training meets it: LID of images that each drew their own operations."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from augsearch.data.dataset import Samples
+from augsearch.policy.schema import Policy
+from augsearch.scoring.lid import local_dimension, near_in_time
+from augsearch.settings.sections import DdaSettings
+from augsearch.training.batches import Batches
+from augsearch.training.monitor import Monitor
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """Where LID looks for neighbours: in batches of one view of each image."""
+
+    samples: Samples
+    size: tuple[int, int]
+    settings: DdaSettings
+
+    def identity(self) -> dict[str, Any]:
+        return self.settings.model_dump(include={"batch_size", "neighbours", "time_window"})
+
+    def batches(self, policy: Policy, seed: int, device: torch.device) -> Batches:
+        one_view = Policy(views=(policy.views[0].model_copy(update={"count": 1}),))
+        return Batches(self.samples, one_view, self.size, self.settings.batch_size, seed, device)
+
+    def excluded(self, batches: Batches, step: int) -> Tensor | None:
+        """Near-identical frames would pull LID towards 1 whatever the policy does."""
+        batch = self.samples.select(batches.positions(step))
+        return near_in_time(batch.groups, batch.times, self.settings.time_window)
+
+    @torch.no_grad()
+    def sampled_lid(
+        self,
+        encoder: nn.Module,
+        policy: Policy,
+        count: int,
+        seed: int,
+        device: torch.device,
+        monitor: Monitor,
+    ) -> float:
+        """The geometric mean over `count` batches. One seed gives every policy the same images and crops."""
+        encoder.eval()
+        batches = self.batches(policy, seed, device)
+        logs = []
+        for step in range(count):
+            features = encoder(batches.views(step)[0])
+            excluded = self.excluded(batches, step)
+            logs.append(local_dimension(features, self.settings.neighbours, excluded=excluded).log().mean())
+            monitor.beat("lid", step + 1)
+        return float(torch.stack(logs).mean().exp())

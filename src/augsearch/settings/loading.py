@@ -1,0 +1,92 @@
+"""Combine a recipe, a settings file and overrides; each beats the one before it."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from augsearch.errors import InputError, invalid_fields, unknown_name
+from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
+from augsearch.settings.tuning import Tuning
+
+MAX_CONFIG_BYTES = 1_000_000
+
+_RECIPES = files("augsearch.settings") / "recipes"
+_KEYS = frozenset(Settings().by_key())
+
+
+def recipe_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".toml") for entry in _RECIPES.iterdir())
+
+
+def load_settings(
+    recipe: str | None = None, config: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+) -> Settings:
+    """The settings given. What none of the three names stays out of `model_fields_set`."""
+    combined: dict[str, Any] = {}
+    for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
+        values = flattened(layer)
+        for pair in LENGTH_KEYS:
+            if not values.keys().isdisjoint(pair):
+                combined = {key: value for key, value in combined.items() if key not in pair}
+        combined |= {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
+    for key in combined:
+        _check_key(key)
+    try:
+        return Settings.model_validate(nested(combined))
+    except ValidationError as error:
+        raise invalid_fields("A setting", error) from None
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`key=value` pairs from the shell. Lists are in brackets; any other value is left to its setting's type."""
+    values: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not key or not equals:
+            raise InputError(f"--set takes key=value, such as --set steps=400, but got {assignment!r}.")
+        if text.startswith("[") and text.endswith("]"):
+            values[key] = [item.strip().strip("\"'") for item in text[1:-1].split(",") if item.strip()]
+        else:
+            values[key] = text.strip("\"'")
+    return values
+
+
+def _check_key(key: str) -> None:
+    match key.split("."):
+        case ["bounds", _]:
+            return
+        case ["per_method", _, name] if name in Tuning.model_fields:
+            return
+    if key not in _KEYS:
+        raise unknown_name("setting", key, [*_KEYS, "bounds.OPERATION", "per_method.METHOD.KEY"])
+
+
+def _read_recipe(name: str | None) -> dict[str, Any]:
+    if name is None:
+        return {}
+    if name not in recipe_names():
+        raise unknown_name("recipe", name, recipe_names())
+    return tomllib.loads((_RECIPES / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _read_config(config: str | Path | None) -> dict[str, Any]:
+    if config is None:
+        return {}
+    path = Path(config).expanduser()
+    try:
+        if path.stat().st_size > MAX_CONFIG_BYTES:
+            raise InputError(f"{path} is larger than 1 MB, so it is no settings file. Check --config.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The settings file {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"The settings file {path} is not valid TOML: {error}. "
+            "Write one key = value on each line, with text in quotes, such as encoder = 'resnet18'."
+        ) from None

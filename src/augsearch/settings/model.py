@@ -1,0 +1,164 @@
+"""All settings, as one validated and immutable record."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+
+from augsearch.settings.data import DataSettings
+from augsearch.settings.section import Names
+from augsearch.settings.sections import (
+    DdaSettings,
+    EvolveSettings,
+    FinetuneSettings,
+    LandscapeSettings,
+    VerdictSettings,
+)
+from augsearch.settings.tuning import Tuning
+
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
+_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
+
+
+def _parse_duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    text = value.strip().lower()
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
+        raise ValueError("write a duration with its unit, such as 90s, 10m or 1h30m")
+    return sum(float(amount) * _SECONDS_IN[unit[0]] for amount, unit in re.findall(_DURATION_PART, text))
+
+
+def _parse_size(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"\s*(\d+)\s*(?:[x,\N{MULTIPLICATION SIGN}]\s*(\d+)\s*)?", value.lower())
+    if match is None:
+        raise ValueError("write the short side, such as 64, or height and width, such as 64x112")
+    return int(match[1]) if match[2] is None else (int(match[1]), int(match[2]))
+
+
+Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
+Side = Annotated[int, Field(ge=3, le=4096)]
+Size = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]
+Protocol = Literal["linear", "knn", "finetune"]
+
+
+class Settings(DataSettings, Tuning):
+    strategy: str = "dda"
+    """As `--strategy`."""
+    method: str = "simclr"
+    """As `--method`."""
+    methods: Names = ()
+    """Makes the method a gene of `evolve` and `random`, with these values."""
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    """As `--seed`."""
+    seeds: int = Field(default=3, ge=1, le=100)
+    """As `--seeds` of `compare`."""
+    budget: Seconds | None = None
+    """As `--budget`: 10m, or 90s for `demo`. Without one, `steps` or `epochs` sets every count."""
+
+    encoder: str | None = None
+    """`small` (the default), `six-conv` or any timm architecture."""
+    init: str | None = None
+    """A timm tag such as `resnet18.a1_in1k`, or a weights file, that every training starts from."""
+    size: Size | None = None
+    """Of a view: the short side, which keeps the images' aspect, or `HxW`."""
+    normalise: bool = True
+    """Standardise each channel before the encoder, by the data's statistics or those of `init`."""
+    steps: PositiveInt | None = None
+    """Length of a full training: in `pretrain`, `compare` and the verdict."""
+    epochs: float | None = Field(default=None, gt=0)
+    """`steps`, counted in passes over the data."""
+    trial_steps: PositiveInt | None = None
+    """Length of a short trial in `evolve` and `random`."""
+    trial_epochs: float | None = Field(default=None, gt=0)
+    """`trial_steps`, counted in passes over the data."""
+    batch_size: int = Field(default=64, ge=2)
+    """Images in a step; fewer if the data has fewer."""
+    per_method: dict[str, Tuning] = Field(default_factory=dict)
+    """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key."""
+
+    protocol: Protocol = "linear"
+    """How an encoder is scored."""
+    metric: Literal["accuracy", "balanced_accuracy", "map", "auroc"] | None = None
+    """By default `accuracy`, or `map` for multi-label data."""
+    probe_images: int = Field(default=50_000, ge=10)
+    """At most this many labelled images fit a frozen probe."""
+
+    exclude: Names = ()
+    """Operations, or `crop`, that no training may use."""
+    bounds: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
+    baseline: str | None = None
+    """The policy that you use today. The verdict is then against it."""
+
+    device: str | None = None
+    """`cpu`, `cuda`, `cuda:1` or `mps`. By default the best that works."""
+    threads: int | None = Field(default=None, ge=1, le=1024)
+    """For each trial. Fixed for a run, since they change the floats."""
+    inline: bool = False
+    """Run trials in the calling process, for a debugger. A hung trial is then not noticed."""
+    checkpoint_every: Seconds = 30
+    """How often a running trial saves its state."""
+    hang_timeout: Seconds = 600
+    """A trial that is silent for this long counts as hung."""
+
+    dda: DdaSettings = DdaSettings()
+    evolve: EvolveSettings = EvolveSettings()
+    verdict: VerdictSettings = VerdictSettings()
+    finetune: FinetuneSettings = FinetuneSettings()
+    landscape: LandscapeSettings = LandscapeSettings()
+
+    @field_validator("strategy", "method", "protocol", "metric", "optimiser", "device", mode="before")
+    @classmethod
+    def _ignore_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("methods")
+    @classmethod
+    def _each_once_in_lower_case(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name.lower() for name in names))
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        for steps, epochs in LENGTH_KEYS:
+            if getattr(self, steps) is not None and getattr(self, epochs) is not None:
+                raise ValueError(f"{steps} and {epochs} both give the length of a training. Set one of them.")
+        return self
+
+    def updated(self, values: Mapping[str, object]) -> "Settings":
+        """A copy with `values`, whose keys may be dotted."""
+        return Settings.model_validate(nested(self.by_key() | dict(values)))
+
+    def by_key(self) -> dict[str, Any]:
+        """Every setting as JSON, by its dotted key."""
+        return flattened(self.model_dump(mode="json"))
+
+
+LENGTH_KEYS = (("steps", "epochs"), ("trial_steps", "trial_epochs"))
+"""Pairs of keys that say the same thing in two units."""
+
+
+def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            flat |= flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys as nested tables."""
+    tables: dict[str, Any] = {}
+    for key, value in flat.items():
+        *parents, name = key.split(".")
+        table = tables
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[name] = value
+    return tables

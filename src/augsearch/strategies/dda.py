@@ -1,0 +1,66 @@
+"""DDA (Zhou et al., 2024): pretrain with crops, then climb the LID of that frozen encoder's features."""
+
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.policy.space import DDA_OPERATIONS
+from augsearch.strategies.lid_ascent import LidAscent
+from augsearch.strategies.strategy import Finalist, Findings
+from augsearch.trials.bench import Bench
+from augsearch.trials.trial import RunTrials, Trial
+
+
+class Dda:
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        return {"dda.encoder_steps": steps, "dda.steps": 2 * steps}
+
+    def rounds(self, bench: Bench) -> list[list[Trial]]:
+        if bench.settings.methods:
+            raise InputError(
+                "Only evolve and random can search the method. Drop methods, or change --strategy."
+            )
+        return [
+            [bench.first_encoder_trial()],
+            [_ascent_trial(bench, bench.encoder)],
+            _checks(bench, bench.encoder, bench.space.base),
+        ]
+
+    def cautions(self, bench: Bench) -> list[str]:
+        return []
+
+    def search(self, bench: Bench, run_trials: RunTrials) -> Findings:
+        frozen = bench.frozen(run_trials([bench.first_encoder_trial()])[0])
+        ascent = run_trials([_ascent_trial(bench, frozen)])[0].record
+        if ascent.policy is None:
+            raise InputError(
+                f"The gradient search is marked {ascent.status}. {ascent.message} "
+                "Lower dda.learning_rate, or exclude the operation that causes it."
+            )
+        policy = Policy.model_validate(ascent.policy)
+        found, base = (result.record.score or 0.0 for result in run_trials(_checks(bench, frozen, policy)))
+        relation = "above" if found > base else "no higher than"
+        note = (
+            f"On validation images the policy's sampled LID is {found:.2f}, {relation} the crop's {base:.2f}."
+        )
+        finalist = Finalist(policy, bench.settings.method, found, (ascent.key,))
+        return Findings((finalist,), fitness="lid", notes=(note,))
+
+
+def _ascent_trial(bench: Bench, frozen: EncoderPlan) -> Trial:
+    settings = bench.settings
+    assert settings.dda.steps is not None
+    space = bench.space.only(DDA_OPERATIONS) if settings.dda.operations == "paper" else bench.space
+    task = LidAscent(frozen, space, bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed)
+    return Trial(
+        task, bench.fingerprint, "search", "gradient search", settings.method, settings.seed, task.steps
+    )
+
+
+def _checks(bench: Bench, frozen: EncoderPlan, found: Policy) -> list[Trial]:
+    """Whether the climb holds on images that gave it no gradient."""
+    assert bench.settings.dda.steps is not None
+    batches = min(max(bench.settings.dda.steps // 8, 4), 200)
+    return [
+        bench.lid_trial(frozen, policy, batches, bench.settings.seed, "check", name)
+        for name, policy in (("found", found), ("crop", bench.space.base))
+    ]

@@ -1,0 +1,148 @@
+"""Search by generations of short trials: evolution, and random search as its control."""
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.runs.records import Phase, TrialRecord
+from augsearch.strategies.chromosomes import Chromosome, GenePool, as_policy, gene_pool
+from augsearch.strategies.genetics import Fitness, Generation, Successor, run_generations
+from augsearch.strategies.strategy import Finalist, Findings
+from augsearch.trials.bench import FINALIST_SEEDS_FROM, Bench
+from augsearch.trials.trial import RunTrials, Trial
+
+_LID_IS_WEAK = (
+    "Without labels, fitness is the LID of augmented images under a frozen crop-only encoder. That is a weak "
+    "guide: a higher LID often does not mean a better encoder. A few hundred labels make a far better one."
+)
+_NO_CROP = (
+    "With evolve.base=none and constant intensities, both views of an image are the same pixels unless a gene "
+    "flips, so most trials have no invariance to learn."
+)
+
+
+@dataclass(frozen=True)
+class PopulationSearch:
+    successor: Successor
+
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        """The trials grow in number up to the paper's 15 by 10, and in length throughout."""
+        length = min(steps, bench.settings.steps or steps)
+        counts = {
+            "trial_steps": max(length // 4, 1),
+            "evolve.finalist_steps": max(length // 2, bench.settings.trial_steps or 1),
+            "evolve.population": max(min(max(steps // 32, 6), 15), bench.settings.evolve.elites + 2),
+            "evolve.generations": min(max(steps // 64, 2), 5) if steps < 800 else min(steps // 160, 10),
+        }
+        return counts | ({"dda.encoder_steps": length} if bench.scoring is None else {})
+
+    def rounds(self, bench: Bench) -> list[list[Trial]]:
+        settings = bench.settings.evolve
+        assert settings.population is not None
+        assert settings.generations is not None
+        population = _pool(bench).random_population(settings.population, np.random.default_rng(0))
+        trials = [_search_trial(bench, bench.encoder, chromosome) for chromosome in population]
+        finalists = [
+            _finalist_trials(bench, bench.encoder, each) for each in population[: settings.finalists]
+        ]
+        first = [[bench.first_encoder_trial()]] if bench.scoring is None else []
+        bred = [trials[settings.elites :]] * settings.generations
+        return [*first, trials, *bred, [trial for seeds in finalists for trial in seeds]]
+
+    def search(self, bench: Bench, run_trials: RunTrials) -> Findings:
+        settings = bench.settings.evolve
+        frozen = bench.encoder
+        if bench.scoring is None:
+            frozen = bench.frozen(run_trials([bench.first_encoder_trial()])[0])
+        records: dict[Chromosome, TrialRecord] = {}
+
+        def evaluate(population: list[Chromosome]) -> list[Fitness]:
+            results = run_trials([_search_trial(bench, frozen, chromosome) for chromosome in population])
+            records.update(zip(population, (result.record for result in results), strict=True))
+            return [_fitness(result.record) for result in results]
+
+        generations = run_generations(_pool(bench), settings, bench.settings.seed, self.successor, evaluate)
+        everyone = Generation(list(records), [_fitness(record) for record in records.values()])
+        if not everyone.ranked():
+            statuses = Counter(record.status for record in records.values())
+            raise InputError(
+                f"Every trial failed ({', '.join(f'{count} {status}' for status, count in statuses.items())}). "
+                "Lower learning_rate, raise trial_steps, or choose another method."
+            )
+        notes = []
+        if len(set(everyone.fitness) - {None}) == 1:
+            notes.append("Every trial scored the same, so the choice among them is arbitrary.")
+        return Findings(
+            finalists=_retrain(bench, frozen, everyone.ranked()[: settings.finalists], run_trials),
+            fitness="lid" if bench.scoring is None else bench.scoring.metric,
+            generations=tuple(
+                tuple(records[c].key for c in generation.chromosomes) for generation in generations
+            ),
+            notes=tuple(notes),
+        )
+
+    def cautions(self, bench: Bench) -> list[str]:
+        settings = bench.settings.evolve
+        same_views = settings.base == "none" and settings.intensities == "constant"
+        return [_LID_IS_WEAK] * (bench.scoring is None) + [_NO_CROP] * same_views
+
+
+def _pool(bench: Bench) -> GenePool:
+    methods = bench.settings.methods or (bench.settings.method,)
+    if len(methods) > 1 and bench.scoring is None:
+        raise InputError("Choosing among methods needs labels: LID judges only the policy. Drop methods.")
+    return gene_pool(bench.space, methods, bench.settings.evolve)
+
+
+def _fitness(record: TrialRecord) -> Fitness:
+    return record.score if record.status == "ok" else None
+
+
+def _policy(bench: Bench, chromosome: Chromosome) -> Policy:
+    return as_policy(chromosome.genes, bench.spaces[chromosome.method], bench.settings.evolve)
+
+
+def _trial(
+    bench: Bench, frozen: EncoderPlan, chromosome: Chromosome, steps: int | None, seed: int, phase: Phase
+) -> Trial:
+    assert steps is not None
+    policy = _policy(bench, chromosome)
+    name = ", ".join(f"{operation} {intensity:.2g}" for operation, intensity in chromosome.genes)
+    if bench.scoring is None:
+        trial = bench.lid_trial(frozen, policy, steps, seed, phase, name)
+    else:
+        trial = bench.validation_trial(policy, chromosome.method, steps, seed, phase, name)
+    return replace(trial, genes=chromosome.genes)
+
+
+def _search_trial(bench: Bench, frozen: EncoderPlan, chromosome: Chromosome) -> Trial:
+    """All on one seed, so that two trials differ by their policies alone."""
+    return _trial(bench, frozen, chromosome, bench.settings.trial_steps, bench.settings.seed, "search")
+
+
+def _finalist_trials(bench: Bench, frozen: EncoderPlan, chromosome: Chromosome) -> list[Trial]:
+    settings, first_seed = bench.settings.evolve, bench.settings.seed + FINALIST_SEEDS_FROM
+    return [
+        _trial(bench, frozen, chromosome, settings.finalist_steps, first_seed + index, "finalist")
+        for index in range(settings.finalist_seeds)
+    ]
+
+
+def _retrain(
+    bench: Bench, frozen: EncoderPlan, chromosomes: list[Chromosome], run_trials: RunTrials
+) -> tuple[Finalist, ...]:
+    """The best of many short trials is partly the luckiest, so new seeds decide among the best few."""
+    trials = [_finalist_trials(bench, frozen, chromosome) for chromosome in chromosomes]
+    run_trials([trial for seeds in trials for trial in seeds])
+    finalists = []
+    for chromosome, seeds in zip(chromosomes, trials, strict=True):
+        records = [result.record for result in run_trials(seeds)]
+        fitness = statistics.mean(_fitness(record) or 0.0 for record in records)
+        keys = tuple(record.key for record in records)
+        finalists.append(Finalist(_policy(bench, chromosome), chromosome.method, fitness, keys))
+    return tuple(finalists)

@@ -1,0 +1,39 @@
+"""What a workflow asks of a strategy."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from augsearch.policy.schema import Policy
+from augsearch.trials.bench import Bench
+from augsearch.trials.trial import RunTrials, Trial
+
+
+@dataclass(frozen=True)
+class Finalist:
+    policy: Policy
+    method: str
+    fitness: float
+    """From validation data; higher is better."""
+    trials: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Findings:
+    finalists: tuple[Finalist, ...]
+    fitness: str
+    """What was maximised: a metric, or `lid`."""
+    generations: tuple[tuple[str, ...], ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Strategy(Protocol):
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        """The strategy's counts, by their settings' keys, that suit a verdict trained for `steps`."""
+
+    def rounds(self, bench: Bench) -> list[list[Trial]]:
+        """Trials that cost what the search will, to budget it. Each round waits for the one before."""
+
+    def cautions(self, bench: Bench) -> list[str]:
+        """What the user should know before the search starts, and beside its result."""
+
+    def search(self, bench: Bench, run_trials: RunTrials) -> Findings: ...

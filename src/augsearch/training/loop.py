@@ -1,0 +1,71 @@
+"""The one training loop: pretraining, fine-tuning and the gradient search all run through it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from augsearch.settings.tuning import Schedule
+from augsearch.training.monitor import Monitor
+from augsearch.training.optimisers import rate_factor
+from augsearch.training.seeds import Stream, seed_torch
+
+# Reading a loss makes the host wait for the device, so it is not read at every step.
+_CHECK_EVERY_STEPS = 10
+
+
+class DivergedError(ArithmeticError):
+    """The loss or the features are no longer finite."""
+
+
+def train(
+    module: nn.Module,
+    batch_at: Callable[[int], Any],
+    optimiser: torch.optim.Optimizer,
+    *,
+    steps: int,
+    schedule: Schedule,
+    seed: int,
+    monitor: Monitor,
+    stage: str,
+    after_step: Callable[[], None] = lambda: None,
+) -> Tensor:
+    """Minimise `module(batch_at(step))`, from where the monitor's checkpoint left off. Returns each loss."""
+    peak_rates = [group["lr"] for group in optimiser.param_groups]
+    losses = torch.zeros(steps, device=next(module.parameters()).device)
+
+    def state(done: int) -> dict[str, Any]:
+        return {
+            "done": done,
+            "module": module.state_dict(),
+            "optimiser": optimiser.state_dict(),
+            "losses": losses,
+        }
+
+    first = 0
+    if (saved := monitor.restore(stage)) is not None:
+        module.load_state_dict(saved["module"])
+        optimiser.load_state_dict(saved["optimiser"])
+        losses.copy_(saved["losses"])
+        first = saved["done"]
+
+    module.train()
+    for step in range(first, steps):
+        for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
+            group["lr"] = peak * rate_factor(schedule, step, steps)
+        seed_torch(seed, Stream.DROPOUT, step)
+        loss = module(batch_at(step))
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+        after_step()
+        losses[step] = loss.detach()
+        done = step + 1
+        if (done % _CHECK_EVERY_STEPS == 0 or done == steps) and not losses[:done].isfinite().all():
+            raise DivergedError(
+                f"The loss was not finite at step {int(losses.isfinite().int().argmin()) + 1}."
+            )
+        monitor.stepped(stage, done, steps, partial(state, done))
+    return losses.cpu()

@@ -1,0 +1,40 @@
+"""Optimisers and their learning-rate schedules."""
+
+import math
+
+import torch
+from lightly.utils.lars import LARS
+from torch import nn
+
+from augsearch.settings.tuning import Optimisation, Schedule
+
+_WARM_UP_SHARE = 0.1
+
+
+def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.optim.Optimizer:
+    trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
+    # Biases and normalisation layers get no decay, which in LARS also spares them the trust ratio.
+    groups = [
+        {"params": [each for each in trained if each.ndim > 1], "weight_decay": optimisation.weight_decay},
+        {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0.0},
+    ]
+    rate = optimisation.learning_rate
+    match optimisation.optimiser:
+        case "adamw":
+            return torch.optim.AdamW(groups, rate, fused=True)
+        case "adam":
+            return torch.optim.Adam(groups, rate, fused=True)
+        case "sgd":
+            return torch.optim.SGD(groups, rate)
+        case "lars":
+            return LARS(groups, rate, momentum=0.9)
+
+
+def rate_factor(schedule: Schedule, step: int, steps: int) -> float:
+    """The share of the peak learning rate at `step`."""
+    if schedule == "constant":
+        return 1.0
+    warm_up = int(steps * _WARM_UP_SHARE)
+    if step < warm_up:
+        return (step + 1) / warm_up
+    return (1 + math.cos(math.pi * (step - warm_up) / (steps - warm_up))) / 2

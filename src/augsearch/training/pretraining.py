@@ -1,0 +1,63 @@
+"""One self-supervised training, described by value."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import Encoder, EncoderPlan
+from augsearch.methods.registry import method_class
+from augsearch.policy.schema import Policy
+from augsearch.settings.tuning import Hyperparameters
+from augsearch.training.batches import Batches
+from augsearch.training.loop import train
+from augsearch.training.monitor import Monitor
+from augsearch.training.optimisers import create_optimiser
+from augsearch.training.seeds import Stream, seed_torch
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """With no steps it gives the encoder before pretraining."""
+
+    samples: Samples
+    encoder: EncoderPlan
+    policy: Policy
+    method: str
+    hyper: Hyperparameters
+    steps: int
+    batch_size: int
+    seed: int
+
+    def identity(self) -> dict[str, Any]:
+        start = {"encoder": self.encoder.identity, "seed": self.seed}
+        if self.steps == 0:
+            return start
+        return start | {
+            "policy": self.policy.digest(),
+            "method": self.method,
+            "hyper": self.hyper.model_dump(),
+            "steps": self.steps,
+            "batch_size": self.batch_size,
+        }
+
+    def run(self, device: torch.device, monitor: Monitor) -> tuple[Encoder, Tensor]:
+        """The trained encoder, and the loss at each step."""
+        seed_torch(self.seed, Stream.WEIGHTS)
+        encoder = self.encoder.build(device)
+        size = self.encoder.card.size
+        method = method_class(self.method)(encoder, encoder.width(size), self.hyper).to(device)
+        losses = train(
+            method,
+            Batches(self.samples, self.policy, size, self.batch_size, self.seed, device).views,
+            create_optimiser(method, self.hyper),
+            steps=self.steps,
+            schedule=self.hyper.schedule,
+            seed=self.seed,
+            monitor=monitor,
+            stage="pretraining",
+            after_step=method.after_step,
+        )
+        return encoder, losses

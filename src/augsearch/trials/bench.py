@@ -1,0 +1,101 @@
+"""What a strategy makes its trials from. It holds no test image, no clock and no worker count."""
+
+from dataclasses import dataclass, replace
+
+from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.errors import InputError
+from augsearch.methods.registry import hyperparameters
+from augsearch.policy.schema import Policy
+from augsearch.policy.space import SearchSpace
+from augsearch.runs.folder import WEIGHTS
+from augsearch.runs.records import Phase
+from augsearch.scoring.protocols import Scoring
+from augsearch.scoring.sampled_lid import Neighbourhoods
+from augsearch.settings.model import Settings
+from augsearch.training.pretraining import Pretraining
+from augsearch.trials.tasks import MeasureLid, TrainAndScore
+from augsearch.trials.trial import Trial, TrialResult
+
+FINALIST_SEEDS_FROM = 100
+VERDICT_SEEDS_FROM = 1000
+"""Added to the run's seed, which the search itself uses, so that each later stage trains on fresh ones."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    settings: Settings
+    spaces: dict[str, SearchSpace]
+    """By method: they differ in their views alone."""
+    encoder: EncoderPlan
+    development: Samples
+    train: Samples
+    validation: Samples
+    fingerprint: str
+    scoring: Scoring | None
+    """On validation data; None without labels."""
+
+    @property
+    def space(self) -> SearchSpace:
+        return self.spaces[self.settings.method]
+
+    def with_settings(self, settings: Settings) -> "Bench":
+        return replace(self, settings=settings)
+
+    def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
+        images = len(self.development)
+        hyper = hyperparameters(
+            method, self.settings, images=images, pretrained=self.settings.init is not None
+        )
+        batch_size = min(self.settings.batch_size, images)
+        return Pretraining(self.development, self.encoder, policy, method, hyper, steps, batch_size, seed)
+
+    def training_trial(self, task: TrainAndScore, phase: Phase, name: str) -> Trial:
+        training = task.pretraining
+        policy = training.policy if training.steps else None
+        return Trial(
+            task, self.fingerprint, phase, name, training.method, training.seed, training.steps, policy
+        )
+
+    def validation_trial(
+        self, policy: Policy, method: str, steps: int, seed: int, phase: Phase, name: str
+    ) -> Trial:
+        task = TrainAndScore(self.pretraining(policy, method, steps, seed), self.scoring)
+        return self.training_trial(task, phase, name)
+
+    def first_encoder_trial(self) -> Trial:
+        """Pretraining with the crop and flip alone: the frozen encoder under which LID is measured."""
+        settings = self.settings
+        assert settings.dda.encoder_steps is not None
+        training = self.pretraining(
+            self.space.base, settings.method, settings.dda.encoder_steps, settings.seed
+        )
+        return self.training_trial(
+            TrainAndScore(training, None, keep_weights=True), "encoder", "first encoder"
+        )
+
+    def frozen(self, first_encoder: TrialResult) -> EncoderPlan:
+        record = first_encoder.record
+        if record.status != "ok":
+            raise InputError(
+                f"The crop-only encoder, under which LID is measured, is marked {record.status}. "
+                f"{record.message} Lower learning_rate, or choose another method."
+            )
+        return replace(self.encoder, weights=first_encoder.file(WEIGHTS))
+
+    def neighbourhoods(self, preferred: Samples) -> Neighbourhoods:
+        """Among `preferred`, or among all development images where those are too few."""
+        dda = self.settings.dda
+        samples = preferred if len(preferred) >= dda.batch_size else self.development
+        if len(samples) < dda.neighbours + 2:
+            raise InputError(
+                f"LID with {dda.neighbours} neighbours needs at least {dda.neighbours + 2} images outside the "
+                f"test split, and there are {len(samples)}. Add images, or lower dda.neighbours."
+            )
+        return Neighbourhoods(samples, self.encoder.card.size, dda)
+
+    def lid_trial(
+        self, frozen: EncoderPlan, policy: Policy, batches: int, seed: int, phase: Phase, name: str
+    ) -> Trial:
+        task = MeasureLid(frozen, policy, self.neighbourhoods(self.validation), batches, seed)
+        return Trial(task, self.fingerprint, phase, name, self.settings.method, seed, 0, policy)

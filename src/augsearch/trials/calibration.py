@@ -1,0 +1,68 @@
+"""Time a few units of each kind of work, so that a budget can become counts."""
+
+import contextlib
+import statistics
+import time
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import torch
+
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+from augsearch.trials.trial import Outcome, Work
+
+_WARM_UP_UNITS = 2
+_LEAST_UNITS = 2
+_LEAST_SECONDS = 0.8
+
+
+class _TimedEnoughError(Exception):
+    pass
+
+
+class _Stopwatch(Monitor):
+    def __init__(self, outer: Monitor) -> None:
+        super().__init__()
+        self._outer = outer
+        self.times = [time.monotonic()]
+
+    def beat(self, stage: str, done: int) -> None:
+        self._outer.beat("calibration", 0)
+        self.times.append(time.monotonic())
+        timed = self.times[_WARM_UP_UNITS:]
+        if len(timed) > _LEAST_UNITS and timed[-1] - timed[0] >= _LEAST_SECONDS:
+            raise _TimedEnoughError
+
+    def seconds_per_unit(self) -> float:
+        timed = self.times[_WARM_UP_UNITS:]
+        durations = sorted(after - before for before, after in pairwise(timed))
+        # The slowest units hold one-off costs, such as compiling a kernel that is used for the first time.
+        return statistics.mean(durations[: max(1, len(durations) * 9 // 10)])
+
+
+@dataclass(frozen=True)
+class Calibrate:
+    """Its outcome's measures are the seconds that one unit takes, by the name of its pace."""
+
+    samples: tuple[Work, ...]
+
+    def identity(self) -> dict[str, Any]:
+        return {}
+
+    def work(self) -> list[Work]:
+        return []
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+        paces = {}
+        for work in self.samples:
+            stopwatch = _Stopwatch(monitor)
+            with contextlib.suppress(_TimedEnoughError):
+                while True:
+                    try:
+                        work.sample(device, stopwatch)
+                    except DivergedError:
+                        stopwatch.beat("diverged", 0)
+            paces[work.pace] = stopwatch.seconds_per_unit()
+        return Outcome(measures=paces)

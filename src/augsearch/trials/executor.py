@@ -1,0 +1,82 @@
+"""What runs tasks. Checkpoints and outcomes come back through it, to the run folder's one writer."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from augsearch.training.monitor import Monitor
+from augsearch.trials.trial import Outcome, Task, perform
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    task: Task
+    device: str
+    threads: int
+    checkpoint: bytes | None
+    checkpoint_every: float
+
+
+class Listener(Protocol):
+    def progressed(self, key: str, units: int) -> None: ...
+
+    def checkpointed(self, key: str, state: bytes) -> None: ...
+
+    def finished(self, key: str, outcome: Outcome, seconds: float) -> None: ...
+
+    def lost(self, key: str, reason: str) -> None:
+        """The job's worker died or hung."""
+
+
+class Executor(Protocol):
+    @property
+    def free(self) -> int:
+        """How many more jobs it can start now."""
+
+    def start(self, job: Job) -> None: ...
+
+    def wait(self, listener: Listener) -> None:
+        """Block until running jobs have news, and tell it. A task's own error is raised here."""
+
+    def close(self) -> None: ...
+
+
+def run_job(job: Job, listener: Listener) -> None:
+    torch.set_num_threads(job.threads)
+    monitor = Monitor(
+        job.checkpoint,
+        report=partial(listener.progressed, job.key),
+        save=partial(listener.checkpointed, job.key),
+        save_every=job.checkpoint_every,
+    )
+    with threadpool_limits(job.threads):
+        listener.finished(job.key, *perform(job.task, job.device, monitor))
+
+
+class InlineExecutor:
+    """Runs one job at a time in this process, and leaves torch's threads and CPU generator as they were."""
+
+    def __init__(self) -> None:
+        self._jobs: list[Job] = []
+
+    @property
+    def free(self) -> int:
+        return 1 - len(self._jobs)
+
+    def start(self, job: Job) -> None:
+        self._jobs.append(job)
+
+    def wait(self, listener: Listener) -> None:
+        threads = torch.get_num_threads()
+        try:
+            with torch.random.fork_rng(devices=[]):
+                run_job(self._jobs.pop(), listener)
+        finally:
+            torch.set_num_threads(threads)
+
+    def close(self) -> None:
+        self._jobs.clear()

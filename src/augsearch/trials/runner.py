@@ -1,0 +1,81 @@
+"""Runs trials that the journal does not hold yet. A known trial costs nothing, so resuming is replaying."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from augsearch.console import warn
+from augsearch.runs.folder import STATE, RunFolder
+from augsearch.settings.model import Settings
+from augsearch.trials.executor import Executor, Job
+from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
+
+_ATTEMPTS = 2
+
+
+def job_for(key: str, task: Task, settings: Settings, checkpoint: bytes | None = None) -> Job:
+    assert settings.device is not None
+    assert settings.threads is not None
+    return Job(key, task, settings.device, settings.threads, checkpoint, settings.checkpoint_every)
+
+
+class Runner:
+    """The executor's listener, and the only one who writes trials to the folder."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        executor: Executor,
+        settings: Settings,
+        show_progress: Callable[[float], None] = lambda units: None,
+    ) -> None:
+        self._folder, self._executor, self._settings = folder, executor, settings
+        self._show_progress = show_progress
+        self._records = {
+            key: record
+            for key, record in folder.trials().items()
+            if all(folder.checkpoint_path(key, kind).exists() for kind in record.files)
+        }
+        self._running: dict[str, Trial] = {}
+        self._spare: list[Trial] = []
+        self._losses: Counter[str] = Counter()
+        self._units_done: dict[str, int] = {}
+
+    def run_when_idle(self, trials: Iterable[Trial]) -> None:
+        """Trials that will be asked for later, for workers that `run` leaves with nothing to do."""
+        self._spare += trials
+
+    def run(self, trials: Sequence[Trial]) -> list[TrialResult]:
+        while any(trial.key not in self._records for trial in trials):
+            for trial in (*trials, *self._spare):
+                if self._executor.free and trial.key not in self._records and trial.key not in self._running:
+                    self._running[trial.key] = trial
+                    state = self._folder.checkpoint(trial.key, STATE)
+                    self._executor.start(job_for(trial.key, trial.task, self._settings, state))
+            self._executor.wait(self)
+        for trial in trials:
+            self.progressed(trial.key, trial.units)
+        return [TrialResult(self._records[t.key], partial(self._folder.checkpoint, t.key)) for t in trials]
+
+    def progressed(self, key: str, units: int) -> None:
+        self._units_done[key] = units
+        self._show_progress(sum(self._units_done.values()))
+
+    def checkpointed(self, key: str, state: bytes) -> None:
+        self._folder.save_checkpoint(key, STATE, state)
+
+    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+        trial = self._running.pop(key)
+        record = trial.record(outcome, seconds)
+        self._folder.save_trial(record, outcome.files)
+        self._records[key] = record
+        self.progressed(key, trial.units)
+        if record.status != "ok":
+            warn(f"The trial {trial.name!r} (seed {trial.seed}) is marked {record.status}. {record.message}")
+
+    def lost(self, key: str, reason: str) -> None:
+        self._losses[key] += 1
+        if self._losses[key] < _ATTEMPTS:
+            warn(f"The trial {self._running.pop(key).name!r} starts again: {reason}.")
+        else:
+            self.finished(key, Outcome(status="failed", message=f"It was lost twice: {reason}."), 0.0)

@@ -1,0 +1,133 @@
+"""The tasks that several strategies and commands share."""
+
+import io
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.weights import serialise
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import PREDICTIONS, WEIGHTS
+from augsearch.scoring.features import at_most, encode, images_at_once
+from augsearch.scoring.finetune import Finetuning
+from augsearch.scoring.label_free import is_collapsed, rankme
+from augsearch.scoring.metrics import score
+from augsearch.scoring.protocols import Scoring
+from augsearch.scoring.sampled_lid import Neighbourhoods
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+from augsearch.training.pretraining import Pretraining
+from augsearch.trials.trial import Outcome, Work
+
+_DIAGNOSED_IMAGES = 512
+_LOSS_POINTS = 50
+# Fitting a frozen probe takes about as long as encoding this many batches.
+_PROBE_FIT_BATCHES = 4
+
+
+@dataclass(frozen=True)
+class TrainAndScore:
+    pretraining: Pretraining
+    scoring: Scoring | None
+    keep_weights: bool = False
+    keep_predictions: bool = False
+
+    def identity(self) -> dict[str, Any]:
+        scoring = None if self.scoring is None else self.scoring.identity()
+        return {"pretraining": self.pretraining.identity(), "scoring": scoring, "weights": self.keep_weights}
+
+    def work(self) -> list[Work]:
+        training = self.pretraining
+        area = sum(view.count * view.relative_size**2 for view in training.policy.views)
+        return [
+            Work(f"{training.method} step on {area:.2f} images", training.steps, training.run),
+            _encoding_work(training.encoder, training.samples, min(len(training.samples), _DIAGNOSED_IMAGES)),
+            *([] if self.scoring is None else scoring_work(training.encoder, self.scoring)),
+        ]
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+        card = self.pretraining.encoder.card
+        encoder, losses = self.pretraining.run(device, monitor)
+        diagnosed = at_most(self.pretraining.samples, _DIAGNOSED_IMAGES)
+        features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
+        files = {WEIGHTS: serialise(encoder.backbone, card)} if self.keep_weights else {}
+        outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses), files=files)
+        if is_collapsed(features):
+            outcome = replace(
+                outcome, status="collapsed", message="Every image has nearly the same features."
+            )
+        if self.scoring is None:
+            return outcome
+        predictions = self.scoring.predictions(encoder, card.size, self.pretraining.seed, device, monitor)
+        if self.keep_predictions:
+            buffer = io.BytesIO()
+            np.save(buffer, predictions)
+            files = files | {PREDICTIONS: buffer.getvalue()}
+        return replace(
+            outcome, score=score(self.scoring.metric, self.scoring.targets, predictions), files=files
+        )
+
+
+def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
+    size, finetuning = plan.card.size, scoring.protocol
+    if not isinstance(finetuning, Finetuning):
+        images = len(scoring.fit) + len(scoring.held_out or ()) + _PROBE_FIT_BATCHES * images_at_once(size)
+        return [_encoding_work(plan, scoring.fit, images)]
+    steps = Work(
+        "fine-tuning step",
+        finetuning.steps(len(scoring.fit)),
+        lambda device, monitor: finetuning.run(plan.build(device), scoring.fit, size, 0, device, monitor),
+    )
+    return [steps, _encoding_work(plan, scoring.fit, len(scoring.judged))]
+
+
+def _encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:
+    size = plan.card.size
+    return Work(
+        "batch encoded",
+        math.ceil(images / images_at_once(size)),
+        lambda device, monitor: encode(plan.build(device), example, size, device, monitor, "sample"),
+    )
+
+
+def _thinned(losses: Tensor) -> tuple[float, ...]:
+    stretches = losses.tensor_split(_LOSS_POINTS)
+    return tuple(round(float(stretch.mean()), 4) for stretch in stretches if len(stretch))
+
+
+@dataclass(frozen=True)
+class MeasureLid:
+    """A policy's sampled LID under a frozen encoder."""
+
+    encoder: EncoderPlan
+    policy: Policy
+    neighbourhoods: Neighbourhoods
+    batches: int
+    seed: int
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "encoder": self.encoder.identity,
+            "policy": self.policy.digest(),
+            "neighbourhoods": self.neighbourhoods.identity(),
+            "batches": self.batches,
+            "seed": self.seed,
+        }
+
+    def work(self) -> list[Work]:
+        return [Work("batch of sampled LID", self.batches, self.run)]
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+        encoder = self.encoder.build(device)
+        value = self.neighbourhoods.sampled_lid(
+            encoder, self.policy, self.batches, self.seed, device, monitor
+        )
+        if not math.isfinite(value):
+            raise DivergedError("The features are not finite.")
+        return Outcome(score=value)

@@ -1,0 +1,119 @@
+"""A trial: a task that any process can run, and what the journal says of it."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+import torch
+
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.runs.records import Phase, Status, TrialRecord
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+
+NUMERICS = 1
+"""Raise it when a change to the code changes what the same trial gives: stored results are then not reused."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status = "ok"
+    score: float | None = None
+    measures: dict[str, float] = field(default_factory=dict)
+    losses: tuple[float, ...] = ()
+    found: Policy | None = None
+    files: dict[str, bytes] = field(default_factory=dict)
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Work:
+    """Equal units of a task's work, each of which ends in a beat of its monitor."""
+
+    pace: str
+    """Units of one name take the same time in every task of a run."""
+    units: int
+    sample: Callable[[torch.device, Monitor], object]
+    """Does such units, so that they can be timed."""
+
+
+class Task(Protocol):
+    """Carries its function and its inputs by value."""
+
+    def identity(self) -> dict[str, Any]:
+        """Everything that decides the outcome, other than the development data, as JSON."""
+
+    def work(self) -> list[Work]: ...
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome: ...
+
+
+@dataclass(frozen=True)
+class Trial:
+    task: Task
+    data: str
+    """The fingerprint of the development data. The remaining fields only describe the task."""
+    phase: Phase
+    name: str
+    method: str
+    seed: int
+    steps: int
+    policy: Policy | None = None
+    genes: tuple[tuple[str, float], ...] | None = None
+
+    @cached_property
+    def key(self) -> str:
+        decisive = [NUMERICS, self.data, type(self.task).__name__, self.task.identity()]
+        return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:20]
+
+    @property
+    def units(self) -> int:
+        return sum(work.units for work in self.task.work())
+
+    def record(self, outcome: Outcome, seconds: float) -> TrialRecord:
+        policy = outcome.found or self.policy
+        return TrialRecord(
+            key=self.key,
+            phase=self.phase,
+            name=self.name,
+            method=self.method,
+            seed=self.seed,
+            steps=self.steps,
+            policy=None if policy is None else policy.model_dump(mode="json", exclude_defaults=True),
+            genes=self.genes,
+            status=outcome.status,
+            score=outcome.score,
+            measures=outcome.measures,
+            losses=outcome.losses,
+            files=tuple(outcome.files),
+            message=outcome.message,
+            seconds=round(seconds, 2),
+        )
+
+
+@dataclass(frozen=True)
+class TrialResult:
+    record: TrialRecord
+    file: Callable[[str], bytes | None]
+    """Reads one of the trial's files, by kind."""
+
+
+RunTrials = Callable[[Sequence[Trial]], list[TrialResult]]
+"""Results come in the order asked."""
+
+
+def perform(task: Task, device: str, monitor: Monitor) -> tuple[Outcome, float]:
+    """The task's outcome, and the seconds that it took. Divergence is an outcome, not an error."""
+    start = time.monotonic()
+    try:
+        outcome = task.run(torch.device(device), monitor)
+    except DivergedError as error:
+        outcome = Outcome(status="nan", message=str(error))
+    except torch.OutOfMemoryError:
+        raise InputError(f"{device} ran out of memory. Lower batch_size, size or --workers.") from None
+    return outcome, time.monotonic() - start

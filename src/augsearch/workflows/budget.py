@@ -1,0 +1,143 @@
+"""Turn a budget of wall time into counts of steps and trials."""
+
+import math
+import statistics
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from augsearch.console import duration
+from augsearch.errors import InputError
+from augsearch.training.batches import steps_in_epoch
+from augsearch.trials.bench import Bench
+from augsearch.trials.calibration import Calibrate
+from augsearch.trials.executor import Executor
+from augsearch.trials.runner import job_for
+from augsearch.trials.trial import Outcome, Trial
+
+# Coarse and round, so that the same command on the same machine nearly always gets the same counts.
+_LENGTHS = [
+    round(leading * 10**power)
+    for power in range(1, 8)
+    for leading in (2, 2.4, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.4, 7.2, 8, 9, 10, 11, 12.5, 14, 16, 18)
+]
+_MOST_EPOCHS = 1000
+_SECONDS_AROUND_A_TRIAL = 0.15
+_SECONDS_TO_CLOSE = 5.0
+_MARGIN_ON_MINIMUM = 1.25
+
+
+@dataclass(frozen=True)
+class Schedule:
+    rounds: Sequence[Sequence[Trial]]
+    """Each waits for the one before."""
+    spare: Sequence[Trial] = ()
+    """For idle workers; what is left of them joins the last round."""
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [*(trial for trials in self.rounds for trial in trials), *self.spare]
+
+
+class Workload(Protocol):
+    """What a command does, as a function of its counts."""
+
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        """Its other counts, by their settings' keys, that go with trainings of this many steps."""
+
+    def schedule(self, bench: Bench) -> Schedule: ...
+
+
+def with_counts(workload: Workload, bench: Bench, steps: int) -> Bench:
+    """Fills in every count that the user left open."""
+    counts, given = {"steps": steps} | workload.counts(bench, steps), bench.settings.by_key()
+    return bench.with_settings(bench.settings.updated({k: v for k, v in counts.items() if given[k] is None}))
+
+
+def fit_budget(
+    workload: Workload, bench: Bench, executor: Executor, budget: float, spent: Callable[[], float]
+) -> tuple[Bench, float]:
+    """The longest version of the workload that fits, and the seconds that it is expected to take from now."""
+    most = max(_MOST_EPOCHS * steps_in_epoch(len(bench.development), bench.settings.batch_size), _LENGTHS[0])
+    lengths = [length for length in _LENGTHS if length <= most]
+    paces = _measure_paces(workload.schedule(with_counts(workload, bench, 200)), bench, executor)
+    workers = executor.free
+
+    def seconds(steps: int) -> float:
+        schedule = workload.schedule(with_counts(workload, bench, steps))
+        return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers) + _SECONDS_TO_CLOSE
+
+    already = spent()
+    fitting = bisect_right(lengths, budget - already, key=seconds)
+    if fitting == 0:
+        least = 5 * math.ceil((already + seconds(lengths[0])) * _MARGIN_ON_MINIMUM / 5)
+        raise InputError(
+            f"A budget of {duration(budget)} is too small for this job on this machine: the minimum is about "
+            f"{duration(least)}. Raise --budget, or make the job smaller (size, encoder, steps, sample)."
+        )
+    return with_counts(workload, bench, lengths[fitting - 1]), seconds(lengths[fitting - 1])
+
+
+def wall_seconds(schedule: Schedule, seconds: Callable[[Trial], float], workers: int) -> float:
+    """Plays the schedule through as the runner would."""
+    free_at, spare, round_start = [0.0] * workers, list(schedule.spare), 0.0
+
+    def start(trial: Trial) -> float:
+        worker = free_at.index(min(free_at))
+        free_at[worker] = max(free_at[worker], round_start) + seconds(trial)
+        return free_at[worker]
+
+    for trials in schedule.rounds:
+        round_end = max([start(trial) for trial in trials], default=round_start)
+        while spare and min(free_at) < round_end:
+            start(spare.pop(0))
+        round_start = round_end
+    for trial in spare:
+        start(trial)
+    return max(free_at)
+
+
+def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
+    # A pace that was not sampled belongs to a variant of a training step; the slowest one stands in.
+    slowest = max(paces.values())
+    return _SECONDS_AROUND_A_TRIAL + sum(
+        work.units * paces.get(work.pace, slowest) for work in trial.task.work()
+    )
+
+
+class _Timings:
+    """Listens to calibration jobs."""
+
+    def __init__(self) -> None:
+        self.paces: list[dict[str, float]] = []
+        self.ended = 0
+
+    def progressed(self, key: str, units: int) -> None:
+        pass
+
+    def checkpointed(self, key: str, state: bytes) -> None:
+        pass
+
+    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+        self.paces.append(outcome.measures)
+        self.ended += 1
+
+    def lost(self, key: str, reason: str) -> None:
+        self.ended += 1
+
+
+def _measure_paces(schedule: Schedule, bench: Bench, executor: Executor) -> dict[str, float]:
+    """On all workers at once, since that is how they will share the machine."""
+    samples = {work.pace: work for trial in schedule.trials for work in trial.task.work() if work.units}
+    task, timings, workers = Calibrate(tuple(samples.values())), _Timings(), executor.free
+    for worker in range(workers):
+        executor.start(job_for(f"calibration {worker}", task, bench.settings))
+    while timings.ended < workers:
+        executor.wait(timings)
+    if not timings.paces:
+        raise InputError(
+            "No worker survived a few steps of training, perhaps for lack of memory. "
+            "Lower --workers, batch_size or size."
+        )
+    return {pace: statistics.mean(paces[pace] for paces in timings.paces) for pace in samples}

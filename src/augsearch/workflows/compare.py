@@ -1,0 +1,93 @@
+"""`compare`: train under each policy on the same seeds, and score on the test split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result
+from augsearch.scoring.protocols import Scoring
+from augsearch.trials.bench import Bench
+from augsearch.trials.runner import Runner
+from augsearch.workflows.announcing import announce_space, announce_test, announce_training
+from augsearch.workflows.budget import Schedule
+from augsearch.workflows.finals import Entrant, Finals
+from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.request import Request
+from augsearch.workflows.run import Run
+from augsearch.workflows.running import carry_out
+from augsearch.workflows.session import PathLike, Session, named_policy, settings_of, source_of
+
+
+def compare(
+    data: PathLike,
+    policies: Sequence[Policy | PathLike],
+    *,
+    seeds: int | None = None,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+    method: str | None = None,
+    encoder: str | OwnEncoder | None = None,
+    budget: str | float | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> Run:
+    """Train under each of `policies`. The run's `rows` hold their scores, and their gains over the first."""
+    if isinstance(policies, str | Path | Policy) or not policies:
+        raise InputError("Give the policies to compare as a list, or with one --policy for each.")
+    chosen, own = settings_of(
+        recipe, config, settings, encoder, method=method, budget=budget, seed=seed, seeds=seeds
+    )
+    named: dict[str, Policy] = {}
+    for policy in policies:
+        named.update([named_policy(policy, taken=named)])
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    request = Request(
+        "compare", source, chosen, out, workers, own, [each.digest() for each in named.values()]
+    )
+    return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    session: Session
+    policies: Mapping[str, Policy]
+    scoring: Scoring | None
+
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        return {}
+
+    def schedule(self, bench: Bench) -> Schedule:
+        return Schedule([self._finals(bench).trials(bench)])
+
+    def announce(self, bench: Bench) -> None:
+        announce_training(bench)
+        announce_space(bench.space)
+        announce_test(self.session.dataset, self.scoring, bench.settings.seeds)
+
+    def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
+        standings = self._finals(bench).run(bench, runner.run)
+        return Result(
+            metric=standings.metric,
+            rows=standings.rows(),
+            policies=standings.policies(),
+            method=bench.settings.method,
+        )
+
+    def _finals(self, bench: Bench) -> Finals:
+        settings = bench.settings
+        entrants = [Entrant(name, self.session.fitted(policy)) for name, policy in self.policies.items()]
+        return Finals(
+            entrants, settings.method, range(settings.seed, settings.seed + settings.seeds), self.scoring
+        )

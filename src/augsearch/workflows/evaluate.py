@@ -1,0 +1,103 @@
+"""`evaluate`: score one encoder on the test split."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from augsearch.console import note, progress_bar, warn
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.planning import OwnEncoder, weights_path
+from augsearch.encoders.weights import group_digests, read_weights
+from augsearch.errors import InputError
+from augsearch.scoring.metrics import per_class, score
+from augsearch.training.devices import best_device
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+from augsearch.training.seeds import Stream, seed_torch
+from augsearch.trials.tasks import scoring_work
+from augsearch.workflows.finals import UNTRAINED
+from augsearch.workflows.preparation import check_methods, encoder_for, held_back_scoring, with_early_device
+from augsearch.workflows.session import PathLike, Session, open_session, settings_of, source_of
+
+
+def evaluate(
+    data: PathLike,
+    encoder: PathLike | OwnEncoder,
+    *,
+    protocol: str | None = None,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Score `encoder`: a run folder, a weights file, a timm tag, a torch module, or "untrained".
+
+    Returns `metric`, `score` in points, and `per_class`, in which a class absent from the test split is None.
+    """
+    chosen, own = settings_of(
+        recipe, config, settings, encoder if callable(encoder) else None, protocol=protocol, seed=seed
+    )
+    check_methods(chosen)
+    path = None if own is not None else weights_path(str(encoder))
+    if own is None and (path is not None or encoder != UNTRAINED):
+        chosen = chosen.updated({"init": str(encoder)})
+    if path is not None and (card := read_weights(path)[1]) is not None:
+        chosen = chosen.updated({"size": chosen.size or card.size})
+
+    session = open_session(
+        source_of(data, labels, no_labels, masks, group_by, test), with_early_device(chosen)
+    )
+    session.announce()
+    scoring = held_back_scoring(session)
+    if scoring is None:
+        raise InputError("Scoring needs a class for images on both sides of the test split. Give --labels.")
+    plan = encoder_for(session, chosen.init, own)
+    plan.check_sizes([session.size])
+    _warn_of_leaks(session, plan)
+    note(
+        f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {chosen.protocol} protocol."
+    )
+
+    device = torch.device(
+        session.settings.device or best_device(lambda each: plan.build(each).width(session.size))
+    )
+    units = sum(work.units for work in scoring_work(plan, scoring))
+    with torch.random.fork_rng(devices=[]), progress_bar("Scoring", units) as show_progress:
+        seed_torch(chosen.seed, Stream.WEIGHTS)
+        try:
+            monitor = Monitor(report=show_progress)
+            predictions = scoring.predictions(plan.build(device), session.size, chosen.seed, device, monitor)
+        except DivergedError as error:
+            raise InputError(f"{error} Check the weights, or lower finetune.learning_rate.") from None
+    by_class = per_class(scoring.metric, scoring.targets, predictions)
+    return {
+        "metric": scoring.metric,
+        "score": score(scoring.metric, scoring.targets, predictions),
+        "per_class": dict(zip(session.dataset.class_names, by_class, strict=True)),
+    }
+
+
+def _warn_of_leaks(session: Session, plan: EncoderPlan) -> None:
+    dataset = session.dataset
+    if dataset.test.groups is None or plan.weights is None:
+        return
+    # Groups that the data itself puts on both sides have had their own warning.
+    tested = np.setdiff1d(
+        dataset.test.groups, [] if dataset.development.groups is None else dataset.development.groups
+    )
+    names = [dataset.group_names[index] for index in tested]
+    seen = [
+        name for name, digest in zip(names, group_digests(names), strict=True) if digest in plan.card.groups
+    ]
+    if seen:
+        warn(
+            f"These weights were pretrained on {len(seen)} of the test groups ({', '.join(seen[:5])}), "
+            "so the score may flatter them. Use the split that they were pretrained with."
+        )

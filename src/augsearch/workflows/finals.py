@@ -1,0 +1,113 @@
+"""Full-length trainings of a few policies on shared seeds, scored on the test split and compared in pairs."""
+
+import io
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.policy.schema import Policy
+from augsearch.runs.files import write_atomically
+from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
+from augsearch.runs.records import Row, Status
+from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
+from augsearch.scoring.protocols import Scoring
+from augsearch.trials.bench import Bench
+from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.trial import RunTrials, Trial, TrialResult
+
+UNTRAINED = "untrained"
+LABEL_FREE_MEASURE = "rankme"
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    policy: Policy | None
+    """None stands for the encoder before pretraining."""
+
+
+@dataclass(frozen=True)
+class Finals:
+    entrants: Sequence[Entrant]
+    method: str
+    seeds: Sequence[int]
+    scoring: Scoring | None
+
+    def trials(self, bench: Bench) -> list[Trial]:
+        """By entrant, then by seed. Each entrant's first seed keeps its weights."""
+        assert bench.settings.steps is not None
+        trials = []
+        for entrant in self.entrants:
+            steps = 0 if entrant.policy is None else bench.settings.steps
+            for seed in self.seeds:
+                training = bench.pretraining(entrant.policy or bench.space.base, self.method, steps, seed)
+                task = TrainAndScore(training, self.scoring, seed == self.seeds[0], keep_predictions=True)
+                trials.append(bench.training_trial(task, "final", entrant.name))
+        return trials
+
+    def run(self, bench: Bench, run_trials: RunTrials) -> "Standings":
+        results, count = run_trials(self.trials(bench)), len(self.seeds)
+        return Standings(self, [results[start : start + count] for start in range(0, len(results), count)])
+
+
+@dataclass(frozen=True)
+class Standings:
+    finals: Finals
+    results: Sequence[Sequence[TrialResult]]
+    """By entrant, then by seed."""
+
+    @property
+    def metric(self) -> str:
+        return LABEL_FREE_MEASURE if self.finals.scoring is None else self.finals.scoring.metric
+
+    def policies(self) -> dict[str, dict[str, Any]]:
+        return {
+            e.name: e.policy.model_dump(mode="json", exclude_defaults=True)
+            for e in self.finals.entrants
+            if e.policy
+        }
+
+    def rows(self) -> tuple[Row, ...]:
+        return tuple(self._row(index) for index in range(len(self.results)))
+
+    def gain(self, candidate: int, baseline: int) -> Estimate:
+        scoring = self.finals.scoring
+        assert scoring is not None
+        pair = self._predictions(candidate), self._predictions(baseline)
+        return estimate_gain(scoring.metric, scoring.targets, scoring.judged.groups, *pair)
+
+    def save_first_weights(self, folder: RunFolder) -> None:
+        if (weights := self.results[0][0].file(WEIGHTS)) is not None:
+            write_atomically(folder.weights_path, weights)
+
+    def _row(self, index: int) -> Row:
+        records = [result.record for result in self.results[index]]
+        status = max((record.status for record in records), key=get_args(Status).index)
+        name, keys = self.finals.entrants[index].name, tuple(record.key for record in records)
+        scoring = self.finals.scoring
+        if scoring is None:
+            ranks = tuple(record.measures.get(LABEL_FREE_MEASURE, 0.0) for record in records)
+            return Row(policy=name, status=status, trials=keys, scores=ranks, mean=statistics.mean(ranks))
+        own = estimate_score(scoring.metric, scoring.targets, scoring.judged.groups, self._predictions(index))
+        gain = self.gain(index, 0)
+        return Row(
+            policy=name,
+            status=status,
+            trials=keys,
+            scores=own.per_seed,
+            mean=own.value,
+            interval=own.interval,
+            gain=gain.value,
+            gain_interval=gain.interval,
+        )
+
+    def _predictions(self, index: int) -> NDArray[np.float32]:
+        """[seeds, n, classes]. A seed that gave none counts, as a constant guess: dropping it would flatter."""
+        assert self.finals.scoring is not None
+        guess = np.zeros(self.finals.scoring.targets.shape, np.float32)
+        stored = (result.file(PREDICTIONS) for result in self.results[index])
+        return np.stack([guess if content is None else np.load(io.BytesIO(content)) for content in stored])

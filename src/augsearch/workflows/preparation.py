@@ -1,0 +1,147 @@
+"""From a session to the bench that trials are made on. Whatever can be refused is refused here."""
+
+import numpy as np
+import torch
+
+from augsearch.console import warn
+from augsearch.data.dataset import Dataset, Samples
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.planning import OwnEncoder, plan_encoder
+from augsearch.encoders.weights import WeightsCard, group_digests
+from augsearch.errors import InputError
+from augsearch.methods.registry import hyperparameters, method_class
+from augsearch.scoring.features import at_most
+from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning
+from augsearch.scoring.intervals import FEWEST_GROUPS
+from augsearch.scoring.metrics import check_metric, default_metric, score
+from augsearch.scoring.protocols import Scoring
+from augsearch.settings.model import LENGTH_KEYS, Settings
+from augsearch.training.batches import steps_in_epoch
+from augsearch.training.devices import best_device, check_device
+from augsearch.training.monitor import Monitor
+from augsearch.trials.bench import Bench
+from augsearch.workflows.session import Session
+
+_FEWEST_VALIDATION_LABELS = 500
+# A short trial's probe must not cost more than its training.
+_SEARCH_PROBE_IMAGES = 4000
+_LEAST_STD = 1e-3
+
+
+def check_methods(settings: Settings) -> None:
+    for method in (settings.method, *settings.methods, *settings.per_method):
+        method_class(method)
+
+
+def with_early_device(settings: Settings) -> Settings:
+    """The device, where it is known before there is a trial to try: it decides the default size."""
+    if settings.device is not None:
+        check_device(settings.device)
+    elif torch.cuda.is_available():
+        return settings.updated({"device": "cuda"})
+    return settings
+
+
+def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
+    settings, dataset = session.settings, session.dataset
+    groups = dataset.development.groups
+    card = WeightsCard(
+        encoder=settings.encoder or "small",
+        size=session.size,
+        mean=dataset.mean if settings.normalise else (0.0,) * dataset.channels,
+        std=tuple(max(std, _LEAST_STD) if settings.normalise else 1.0 for std in dataset.std),
+        scale=dataset.scale,
+        groups=()
+        if groups is None
+        else group_digests(dataset.group_names[index] for index in np.unique(groups)),
+    )
+    return plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
+
+
+def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
+    """Its settings have the encoder, the size, the device and lengths in steps filled in."""
+    settings, dataset = session.settings, session.dataset
+    images = len(dataset.development)
+    if images < 2:
+        raise InputError(
+            f"Pretraining needs at least 2 images outside the test split, and there are {images}."
+        )
+    encoder = encoder_for(session, settings.init, own)
+    filled: dict[str, object] = {"encoder": encoder.card.encoder, "size": session.size}
+    for steps, epochs in LENGTH_KEYS:
+        if (passes := getattr(settings, epochs)) is not None:
+            filled |= {
+                steps: max(1, round(passes * steps_in_epoch(images, settings.batch_size))),
+                epochs: None,
+            }
+    settings = settings.updated(filled)
+
+    methods = dict.fromkeys((settings.method, *settings.methods))
+    spaces = {method: session.space(method) for method in methods}
+    encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
+    for method in methods:
+        queue = hyperparameters(method, settings, images=images, pretrained=False).queue
+        if method_class(method).has_queue and queue > images:
+            warn(
+                f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."
+            )
+
+    bench = Bench(
+        settings=settings,
+        spaces=spaces,
+        encoder=encoder,
+        development=dataset.development,
+        train=dataset.train,
+        validation=dataset.validation,
+        fingerprint=dataset.development_fingerprint,
+        scoring=validation_scoring(session),
+    )
+    one_step = bench.pretraining(bench.space.base, settings.method, steps=1, seed=0)
+    device = settings.device or best_device(lambda device: one_step.run(device, Monitor()))
+    return bench.with_settings(settings.updated({"device": device}))
+
+
+def has_labels(dataset: Dataset) -> bool:
+    return dataset.task in ("multiclass", "multilabel") and len(dataset.development.labelled()) > 0
+
+
+def validation_scoring(session: Session) -> Scoring | None:
+    """With few validation labels or groups, a frozen probe is cross-validated over all development data."""
+    dataset = session.dataset
+    if not has_labels(dataset):
+        return None
+    most = min(session.settings.probe_images, _SEARCH_PROBE_IMAGES)
+    fit, held_out = dataset.train.labelled(), dataset.validation.labelled()
+    few_groups = held_out.groups is not None and len(np.unique(held_out.groups)) < FEWEST_GROUPS
+    if session.settings.protocol != "finetune" and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
+        return _scoring(session, dataset.development.labelled(), None, "cross-validation", most)
+    return _scoring(session, fit, at_most(held_out, most), "validation", most)
+
+
+def held_back_scoring(session: Session) -> Scoring | None:
+    """On the test split. None where either side has no labels."""
+    dataset = session.dataset
+    held_out = dataset.test.labelled()
+    if not has_labels(dataset) or len(held_out) == 0:
+        return None
+    split = f"test {dataset.test_fingerprint}"
+    scoring = _scoring(
+        session, dataset.development.labelled(), held_out, split, session.settings.probe_images
+    )
+    # Labels that the metric cannot score are refused now, not after the search.
+    score(scoring.metric, scoring.targets, np.zeros(scoring.targets.shape, np.float32))
+    return scoring
+
+
+def _scoring(session: Session, fit: Samples, held_out: Samples | None, split: str, most: int) -> Scoring:
+    settings, task = session.settings, session.dataset.task
+    metric = settings.metric or default_metric(task)
+    check_metric(metric, task)
+    if len(fit) < 2 or (held_out is not None and len(held_out) == 0):
+        raise InputError(
+            f"Too few labelled images to score on {split.split()[0]}. Add labels, or use --no-labels."
+        )
+    if settings.protocol != "finetune":
+        return Scoring(settings.protocol, metric, at_most(fit, most), held_out, split)
+    finetuning = Finetuning(settings.finetune, session.space().restrict(SHIFT_AND_FLIP), task == "multilabel")
+    return Scoring(finetuning, metric, fit, held_out, split)

@@ -1,0 +1,86 @@
+"""`pretrain`: one training under one policy, and its weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result
+from augsearch.trials.bench import Bench
+from augsearch.trials.runner import Runner
+from augsearch.workflows.announcing import announce_space, announce_training
+from augsearch.workflows.budget import Schedule
+from augsearch.workflows.finals import Entrant, Finals
+from augsearch.workflows.request import Request
+from augsearch.workflows.run import Run
+from augsearch.workflows.running import carry_out
+from augsearch.workflows.session import PathLike, named_policy, settings_of, source_of
+
+
+def pretrain(
+    data: PathLike,
+    policy: Policy | PathLike,
+    *,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+    method: str | None = None,
+    encoder: str | OwnEncoder | None = None,
+    budget: str | float | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> Run:
+    """Train an encoder on every image outside the test split. The run's `weights` is its safetensors file."""
+    if out is not None and Path(out).suffix == ".safetensors":
+        raise InputError(
+            f"--out names a run folder, which will hold encoder.safetensors. Use --out {Path(out).with_suffix('')}."
+        )
+    chosen, own = settings_of(recipe, config, settings, encoder, method=method, budget=budget, seed=seed)
+    name, loaded = named_policy(policy)
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    request = Request("pretrain", source, chosen, out, 1, own, [loaded.digest()])
+    return carry_out(request, lambda session: _Pretraining(name, session.fitted(loaded)))
+
+
+@dataclass(frozen=True)
+class _Pretraining:
+    name: str
+    policy: Policy
+
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        return {}
+
+    def schedule(self, bench: Bench) -> Schedule:
+        return Schedule([self._finals(bench).trials(bench)])
+
+    def announce(self, bench: Bench) -> None:
+        announce_training(bench)
+        announce_space(bench.space)
+
+    def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
+        standings = self._finals(bench).run(bench, runner.run)
+        record = standings.results[0][0].record
+        if not record.files:
+            raise InputError(f"The training is marked {record.status}. {record.message} Lower learning_rate.")
+        self.policy.save(folder.policy_path)
+        standings.save_first_weights(folder)
+        return Result(
+            metric=standings.metric,
+            rows=standings.rows(),
+            policies=standings.policies(),
+            method=record.method,
+        )
+
+    def _finals(self, bench: Bench) -> Finals:
+        return Finals(
+            [Entrant(self.name, self.policy)], bench.settings.method, [bench.settings.seed], scoring=None
+        )

@@ -1,0 +1,64 @@
+"""A finished run, read from its folder."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from augsearch.errors import InputError
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Row, Verdict
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Run:
+    """What `search`, `compare` and `pretrain` return. `Run(path)` opens a finished one again."""
+
+    def __init__(self, path: str | Path) -> None:
+        self._folder = RunFolder(path)
+        result = self._folder.record().result
+        if result is None:
+            raise InputError(f"The run in {path} is not finished. Repeat its command to resume it.")
+        self._result = result
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def policy(self) -> Policy:
+        """The policy that was found or pretrained with; in a comparison, the first."""
+        return Policy.model_validate(next(iter(self._result.policies.values())))
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None unless the run is a search."""
+        return self._result.verdict
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """Each policy's scores: in the order given or, for a search, the found policy and then the baselines."""
+        return self._result.rows
+
+    @property
+    def report(self) -> Path:
+        return self._folder.report_path
+
+    @property
+    def weights(self) -> Path | None:
+        """The encoder trained under `policy`, as safetensors. A comparison has none."""
+        return self._folder.weights_path if self._folder.weights_path.exists() else None
+
+    @property
+    def trials(self) -> "pd.DataFrame":
+        """One row for each trial, in the order in which they finished."""
+        import pandas as pd
+
+        columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds", "policy"]
+        return pd.DataFrame(
+            [record.model_dump() for record in self._folder.trials().values()], columns=columns
+        )

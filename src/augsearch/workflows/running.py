@@ -1,0 +1,143 @@
+"""What `search`, `compare` and `pretrain` share: open or resume a run folder, plan, run trials, finish."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Protocol
+
+from loky import cpu_count
+
+from augsearch.console import duration, note, progress_bar
+from augsearch.errors import InputError
+from augsearch.report.page import write_report
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result
+from augsearch.settings.model import Settings
+from augsearch.trials.bench import Bench
+from augsearch.trials.executor import Executor, InlineExecutor
+from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.runner import Runner
+from augsearch.workflows.budget import Schedule, Workload, fit_budget, with_counts
+from augsearch.workflows.preparation import check_methods, make_bench, with_early_device
+from augsearch.workflows.request import Request, new_record
+from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
+from augsearch.workflows.run import Run
+from augsearch.workflows.session import Session, open_session
+
+_DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
+# Starting Python and importing torch come before any clock of ours.
+_SECONDS_TO_START = 5.0
+# A first, long decoding must not leave the search nothing.
+_READING_SHARE_OF_BUDGET = 0.25
+_MOST_DEFAULT_WORKERS = 8
+
+
+class Command(Workload, Protocol):
+    """What a command does with its data."""
+
+    def announce(self, bench: Bench) -> None:
+        """Say what is about to be trained."""
+
+    def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
+        """Run the trials, and write the files other than run.json and the report."""
+
+
+def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
+    started = time.monotonic() - _SECONDS_TO_START
+    if request.workers is not None and request.workers < 1:
+        raise InputError(f"--workers must be 1 or more, got {request.workers}.")
+    check_methods(request.settings)
+    folder = RunFolder(request.out or default_folder(request))
+    folder.check_free_or_run()
+
+    with ExitStack() as stack:
+        # A new folder is made only once the input has passed every check.
+        is_locked = folder.path.exists()
+        if is_locked:
+            stack.enter_context(folder.locked())
+        stored = folder.record() if folder.record_path.exists() else None
+        settings = request.settings
+        if stored is not None:
+            settings = resumed_settings(folder, stored, request)
+
+        reading = time.monotonic()
+        session = open_session(request.source, with_early_device(settings))
+        reading = time.monotonic() - reading
+        session.announce()
+        bench = _with_threads(make_bench(session, request.encoder), request.command)
+        command = command_for(session)
+        record = new_record(request, session, bench)
+        if stored is not None:
+            refuse_other_inputs(folder, stored, record)
+            if stored.result is not None and counts_of(stored) == counts_of(record):
+                note(f"{folder.path} is finished, and stays as it is.")
+                return Run(folder.path)
+
+        executor = stack.enter_context(closing(_executor(bench.settings, request)))
+        budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
+        excused = max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
+        bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - started - excused)
+        schedule = command.schedule(bench)
+        command.announce(bench)
+
+        if not is_locked:
+            stack.enter_context(folder.locked())
+            if folder.record_path.exists():
+                raise InputError(
+                    f"Another command has just used {folder.path}. Repeat this one to resume that run."
+                )
+        if stored is not None and stored.result is not None:
+            note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
+        record = record.model_copy(update={"settings": bench.settings.model_dump(mode="json")})
+        folder.save_record(record)
+        note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
+
+        result = _perform(command, bench, schedule, executor, folder)
+        executor.close()
+        seconds = round(time.monotonic() - started, 1)
+        result = result.model_copy(update={"trials": len(folder.trials()), "seconds": seconds})
+        record = record.model_copy(update={"result": result})
+        write_report(folder, record, session.dataset)
+        folder.prune()
+        # Last, since a result in run.json is what marks the run as finished.
+        folder.save_record(record)
+    return Run(folder.path)
+
+
+def _perform(
+    command: Command, bench: Bench, schedule: Schedule, executor: Executor, folder: RunFolder
+) -> Result:
+    with progress_bar("Training", sum(trial.units for trial in schedule.trials)) as show_progress:
+        runner = Runner(folder, executor, bench.settings, show_progress)
+        runner.run_when_idle(schedule.spare)
+        return command.perform(bench, runner, folder)
+
+
+def _planned(
+    command: Command, bench: Bench, executor: Executor, budget: float, spent: Callable[[], float]
+) -> Bench:
+    settings = bench.settings
+    if settings.steps is not None:
+        filled = with_counts(command, bench, settings.steps)
+        if settings.budget is None or filled.settings == settings:
+            return filled
+    note("Timing a few steps, to turn the budget into counts.")
+    bench, seconds = fit_budget(command, bench, executor, budget, spent)
+    note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
+    return bench
+
+
+def _with_threads(bench: Bench, command: str) -> Bench:
+    """Threads follow the machine and never --workers, so that the number of workers changes no result."""
+    is_alone = command == "pretrain" or bench.settings.device != "cpu"
+    threads = min(cpu_count(), 16) if is_alone else -(-cpu_count() // _MOST_DEFAULT_WORKERS)
+    return bench.with_settings(bench.settings.updated({"threads": bench.settings.threads or threads}))
+
+
+def _executor(settings: Settings, request: Request) -> Executor:
+    if settings.inline:
+        return InlineExecutor()
+    assert settings.threads is not None
+    is_alone = request.command == "pretrain" or settings.device != "cpu"
+    workers = request.workers or (1 if is_alone else max(1, cpu_count() // settings.threads))
+    return ProcessExecutor(workers, settings.hang_timeout)

@@ -1,0 +1,137 @@
+"""`search`: find a policy, then judge it on seeds and images that the search never met."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from augsearch.console import note, warn
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result, Trained
+from augsearch.scoring.protocols import Scoring
+from augsearch.strategies.registry import strategy_named
+from augsearch.strategies.strategy import Strategy
+from augsearch.trials.bench import VERDICT_SEEDS_FROM, Bench
+from augsearch.trials.runner import Runner
+from augsearch.workflows.announcing import announce_space, announce_test, announce_training
+from augsearch.workflows.budget import Schedule
+from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
+from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.request import Request
+from augsearch.workflows.run import Run
+from augsearch.workflows.running import carry_out
+from augsearch.workflows.session import PathLike, Session, named_policy, preset, settings_of, source_of
+from augsearch.workflows.verdict import give_verdict
+
+FOUND = "found"
+
+
+def search(
+    data: PathLike,
+    *,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+    strategy: str | None = None,
+    method: str | None = None,
+    encoder: str | OwnEncoder | None = None,
+    budget: str | float | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> Run:
+    """Search for an augmentation policy on `data`, and say whether it beats the standard one.
+
+    The arguments are the command's options. `encoder` may also be a function that makes a torch module.
+    Calling it again with the same arguments resumes the run.
+    """
+    chosen, own = settings_of(
+        recipe, config, settings, encoder, strategy=strategy, method=method, budget=budget, seed=seed
+    )
+    searcher = strategy_named(chosen.strategy)
+    baseline = (
+        None if chosen.baseline is None else Entrant(*named_policy(chosen.baseline, taken=(FOUND, UNTRAINED)))
+    )
+    digests = [baseline.policy.digest()] if baseline and baseline.policy else []
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    request = Request("search", source, chosen, out, workers, own, digests)
+    return carry_out(
+        request, lambda session: _Search(session, searcher, baseline, held_back_scoring(session))
+    )
+
+
+@dataclass(frozen=True)
+class _Search:
+    session: Session
+    strategy: Strategy
+    baseline: Entrant | None
+    scoring: Scoring | None
+
+    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+        return self.strategy.counts(bench, steps)
+
+    def schedule(self, bench: Bench) -> Schedule:
+        method = (bench.settings.methods or (bench.settings.method,))[0]
+        finals = self._finals(bench, bench.spaces[method].base, method)
+        trials, seeds = finals.trials(bench), len(finals.seeds)
+        rounds = self.strategy.rounds(bench)
+        # Where the search also chooses the method, the baselines must wait for it.
+        if len(bench.settings.methods) > 1:
+            return Schedule([*rounds, trials])
+        return Schedule([*rounds, trials[:seeds]], spare=trials[seeds:])
+
+    def announce(self, bench: Bench) -> None:
+        announce_training(bench)
+        announce_space(bench.space)
+        values = bench.settings.by_key()
+        counts = ", ".join(f"{key}={values[key]}" for key in self.strategy.counts(bench, 1))
+        is_cross_validated = bench.scoring is not None and bench.scoring.held_out is None
+        few = (
+            " Validation labels or groups are few, so any probe in it is cross-validated."
+            * is_cross_validated
+        )
+        note(f"Search: {bench.settings.strategy}, with {counts}.{few}")
+        announce_test(self.session.dataset, self.scoring, bench.settings.verdict.seeds)
+        for caution in self.strategy.cautions(bench):
+            warn(caution)
+
+    def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
+        settings = bench.settings
+        findings = self.strategy.search(bench, runner.run)
+        winner, *others = sorted(findings.finalists, key=lambda finalist: -finalist.fitness)
+        policy = winner.policy.with_origin(strategy=settings.strategy, method=winner.method)
+        policy.save(folder.policy_path)
+
+        standings = self._finals(bench, policy, winner.method).run(bench, runner.run)
+        standings.save_first_weights(folder)
+        assert settings.steps is not None
+        trained = Trained(encoder=bench.encoder.card.encoder, size=self.session.size, steps=settings.steps)
+        untested = [f"{name} is untested: it is {reason}." for name, reason in bench.space.untested.items()]
+        return Result(
+            metric=standings.metric,
+            rows=standings.rows(),
+            policies=standings.policies(),
+            verdict=give_verdict(standings, trained, self.session.dataset.group_names),
+            method=winner.method,
+            fitness=findings.fitness,
+            generations=findings.generations,
+            finalists=tuple(finalist.trials for finalist in (winner, *others)),
+            notes=(*findings.notes, *self.strategy.cautions(bench), *untested),
+        )
+
+    def _finals(self, bench: Bench, found: Policy, method: str) -> Finals:
+        """Without labels there is nothing to repeat for: one seed gives the weights and the diagnostics."""
+        baselines = {} if self.baseline is None else {self.baseline.name: self.baseline.policy}
+        baselines |= {name: preset(name) for name in (method, "crop") if name not in baselines}
+        fitted = (
+            Entrant(name, self.session.fitted(each, method)) for name, each in baselines.items() if each
+        )
+        first_seed = bench.settings.seed + VERDICT_SEEDS_FROM
+        seeds = range(first_seed, first_seed + (1 if self.scoring is None else bench.settings.verdict.seeds))
+        return Finals([Entrant(FOUND, found), *fitted, Entrant(UNTRAINED, None)], method, seeds, self.scoring)

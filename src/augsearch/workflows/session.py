@@ -1,0 +1,155 @@
+"""The first step of every command: read the data at the size that suits the settings."""
+
+import itertools
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from augsearch.console import note, warn
+from augsearch.data.dataset import Dataset, Samples
+from augsearch.data.load import load_dataset
+from augsearch.data.source import Source
+from augsearch.errors import unknown_name
+from augsearch.policy.presets import PRESET_FOLDER, preset_names
+from augsearch.policy.schema import Policy
+from augsearch.policy.space import SearchSpace, build_space
+from augsearch.settings.loading import load_settings
+from augsearch.settings.model import Settings
+
+if TYPE_CHECKING:
+    from augsearch.encoders.planning import OwnEncoder
+
+Size = tuple[int, int]
+PathLike = str | Path
+
+_SMALLEST_SHORT_SIDE = 16
+_LONG_BUDGET_SECONDS = 2 * 3600
+# The cache is larger than a view, so that a tight crop still has detail.
+_CACHE_TO_VIEW = 2
+
+
+def source_of(
+    data: PathLike,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+) -> Source:
+    """From the arguments that every command shares."""
+    labels, masks = (None if path is None else Path(path).expanduser() for path in (labels, masks))
+    return Source(data, labels, no_labels, masks, group_by, test)
+
+
+def settings_of(
+    recipe: str | None,
+    config: PathLike | None,
+    overrides: Mapping[str, Any] | None,
+    encoder: "str | OwnEncoder | None" = None,
+    **options: object,
+) -> "tuple[Settings, OwnEncoder | None]":
+    """The settings, in which an option that was given wins; and the user's own encoder, which is no setting."""
+    values = dict(overrides or {})
+    values |= {key: value for key, value in (options | {"encoder": encoder}).items() if value is not None}
+    own = values.pop("encoder") if callable(values.get("encoder")) else None
+    return load_settings(recipe, config, values), own
+
+
+def named_policy(policy: Policy | PathLike, taken: Collection[str] = ()) -> tuple[str, Policy]:
+    """A policy with the name that rows and reports call it by: as it was given, and not one that is `taken`."""
+    name, loaded = ("policy", policy) if isinstance(policy, Policy) else (str(policy), Policy.load(policy))
+    names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+    return next(each for each in names if each not in taken), loaded
+
+
+def preset(name: str) -> Policy:
+    """Unlike `Policy.load`, never a file that happens to bear the name."""
+    if name not in preset_names():
+        raise unknown_name("preset", name, preset_names())
+    return Policy.load(PRESET_FOLDER / f"{name}.json")
+
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings
+    dataset: Dataset
+    size: Size
+    """Of a full-size view."""
+
+    @property
+    def splits(self) -> dict[str, Samples]:
+        return {"train": self.dataset.train, "validation": self.dataset.validation, "test": self.dataset.test}
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.dataset.development_fingerprint[:16]}-{self.dataset.test_fingerprint[:16]}"
+
+    def space(self, method: str | None = None) -> SearchSpace:
+        return build_space(
+            standard=preset(method or self.settings.method),
+            channels=self.dataset.channels,
+            grey=self.dataset.grey,
+            size=self.size,
+            exclude=self.settings.exclude,
+            bounds=self.settings.bounds,
+        )
+
+    def fitted(self, policy: Policy, method: str | None = None) -> Policy:
+        """`policy` as the method can train on it here: on views that it takes, without what is excluded."""
+        standard = preset(method or self.settings.method)
+        wanted, given = (sum(view.count for view in each.views) for each in (standard, policy))
+        is_multi_crop = wanted > 2
+        if given <= 2 if is_multi_crop else given != 2:
+            policy = policy.laid_over(standard)
+        return self.space(method).restrict(policy)
+
+    def announce(self) -> None:
+        """Say what was read, and what may hurt."""
+        dataset = self.dataset
+        sizes = []
+        for name, samples in self.splits.items():
+            groups = "" if samples.groups is None else f" ({len(set(samples.groups.tolist()))} groups)"
+            sizes.append(f"{len(samples):,} {name}{groups}")
+        labels = f"{len(dataset.class_names)} classes, {dataset.task}" if dataset.class_names else "no labels"
+        note(f"Data: {', '.join(sizes)}; {labels}.")
+        for skipped in dataset.skipped[:10]:
+            warn(f"Skipped {skipped.path}: {skipped.reason}")
+        if len(dataset.skipped) > 10:
+            warn(f"Skipped {len(dataset.skipped) - 10:,} more files; `augsearch inspect --json` lists all.")
+        for warning in dataset.warnings:
+            warn(warning)
+
+
+def open_session(source: Source, settings: Settings, short_side: int | None = None) -> Session:
+    """Unless the settings give a size, views keep the images' aspect and are at most `short_side` across."""
+    most = short_side or default_short_side(settings)
+
+    def view_size(native: Size) -> Size:
+        if isinstance(settings.size, tuple):
+            return settings.size
+        wanted = settings.size or max(min(most, *native), _SMALLEST_SHORT_SIDE)
+        return _scaled(native, wanted / min(native))
+
+    def cache_size(native: Size) -> Size:
+        enough = _CACHE_TO_VIEW * max(
+            view / side for view, side in zip(view_size(native), native, strict=True)
+        )
+        return _scaled(native, min(enough, 1))
+
+    dataset = load_dataset(source, settings, cache_size)
+    return Session(settings, dataset, view_size(dataset.native_size))
+
+
+def default_short_side(settings: Settings) -> int:
+    """32 px, doubled for each of: a standard architecture, a GPU, a long budget. At most 224."""
+    doublings = (
+        settings.init is not None or settings.encoder not in (None, "small", "six-conv"),
+        (settings.device or "").startswith("cuda"),
+        (settings.budget or 0) >= _LONG_BUDGET_SECONDS,
+    )
+    return min(32 << sum(doublings), 224)
+
+
+def _scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

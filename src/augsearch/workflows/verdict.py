@@ -1,0 +1,49 @@
+"""The verdict: the found policy, which stands first, against each baseline."""
+
+from collections.abc import Sequence
+
+from augsearch.runs.records import BaselineGain, Trained, Verdict
+from augsearch.scoring.intervals import outcome
+from augsearch.workflows.finals import Standings
+
+
+def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[str]) -> Verdict:
+    """The second entrant is the one that the outcome is against."""
+    finals = standings.finals
+    names = [entrant.name for entrant in finals.entrants[1:]]
+    # Workers that kept dying say nothing of a policy, so there is nothing to compare.
+    is_lost = any(
+        all(result.record.status == "failed" for result in seeds) for seeds in standings.results[:2]
+    )
+    if finals.scoring is None or is_lost:
+        return Verdict(
+            outcome="unverified",
+            metric=None,
+            against=names[0],
+            gain=None,
+            interval=None,
+            baselines=tuple(BaselineGain(name=name, gain=None, interval=None) for name in names[1:]),
+            trained=trained,
+        )
+    estimates = [standings.gain(0, index) for index in range(1, len(finals.entrants))]
+    against, *others = (
+        BaselineGain(
+            name=name,
+            gain=estimate.value,
+            interval=estimate.interval,
+            by_group={group_names[group]: gain for group, gain in estimate.per_group.items()},
+        )
+        for name, estimate in zip(names, estimates, strict=True)
+    )
+    return Verdict(
+        outcome=outcome(against.interval),
+        metric=finals.scoring.metric,
+        against=against.name,
+        gain=against.gain,
+        interval=against.interval,
+        baselines=tuple(others),
+        trained=trained,
+        seeds=tuple(finals.seeds),
+        covers=estimates[0].covers,
+        by_group=against.by_group,
+    )

@@ -57,7 +57,7 @@ def test_posterize_and_solarize_gradients_on_paper():
 def test_gradients_reach_every_choice_and_magnitude(images, way, magnitudes):
     relaxed = relaxed_over(stages=2, magnitudes=magnitudes)
     searched = relaxed.space.operations
-    everyone = torch.stack([torch.arange(1 + len(searched)).roll(stage) for stage in range(2)])
+    everyone = torch.stack([torch.arange(1 + len(searched)).roll(-stage) for stage in range(2)])
     draws = dataclasses.replace(relaxed.draw(everyone.shape[1], (0,)), choices=everyone)
     views = getattr(relaxed, way)(images[everyone[0] % 8] / 255, draws)
     (views * torch.randn(views.shape, generator=torch.Generator().manual_seed(0))).sum().backward()

@@ -105,14 +105,11 @@ def _estimate(
     )
 
     def by_seed(measure: Callable[..., float | Floats], *blocks: Rows) -> Floats:
-        total = np.sum(
-            [
-                [sign * measure(metric, targets[labelled], seed[labelled], *blocks) for seed in predictions]
-                for sign, predictions in signed
-            ],
-            axis=0,
+        total = sum(
+            sign * np.array([measure(metric, targets[labelled], seed[labelled], *blocks) for seed in seeds])
+            for sign, seeds in signed
         )
-        return np.asarray(total.round(10))  # Rounding error alone must not make a tie a win.
+        return np.asarray(total).round(10)  # Rounding error alone must not make a tie a win.
 
     per_seed = by_seed(score)
     value, seeds = float(per_seed.mean()), tuple(per_seed.tolist())

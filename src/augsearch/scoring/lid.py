@@ -111,7 +111,8 @@ def _chunks(count: int, elements_per_row: int) -> Iterator[slice]:
 
 def _distances(points: Tensor, references: Tensor, neighbours: Tensor) -> Tensor:
     """From differences, since the matrix product that ranks neighbours is inexact near zero."""
-    return (points[:, None] - references[neighbours]).norm(dim=-1)
+    distances: Tensor = (points[:, None] - references[neighbours]).norm(dim=-1)
+    return distances
 
 
 def _nearest_rows(points: Tensor, k: int, excluded: Tensor | None) -> Tensor:

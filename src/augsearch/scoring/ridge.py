@@ -113,7 +113,7 @@ class _Fit:
         return cls(moments[-1, -1], variances.clip(min=0), directions, with_targets, target_variance)
 
     def weights(self, strength: float) -> Floats:
-        return self.directions @ (self.covariances / (self.variances + strength)[:, None])
+        return np.asarray(self.directions @ (self.covariances / (self.variances + strength)[:, None]))
 
     def generalised_errors(self) -> Floats:
         inverse = 1 / (self.variances + STRENGTHS[:, None])
@@ -121,7 +121,7 @@ class _Fit:
         residual = self.target_variance - ((2 - kept) * inverse) @ np.square(self.covariances).sum(axis=1)
         # Counting each degree of freedom 1.4 times (Kim and Gu, 2004) stops it from interpolating few rows.
         free = self.count - 1 - 1.4 * kept.sum(axis=1)
-        return np.divide(residual, free**2, out=np.full_like(residual, np.inf), where=free > 0)
+        return np.where(free > 0, residual / np.maximum(free, _ROUNDING) ** 2, np.inf)
 
     def correlations_on(self, moments: Floats) -> Floats:
         """For each strength, how well predictions correlate with other rows' targets, summed over targets.

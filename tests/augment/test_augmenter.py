@@ -99,3 +99,15 @@ def test_wrong_images_are_told_why(images, spoil, message):
 def test_wrong_arguments_are_told_why(arguments, message):
     with pytest.raises(InputError, match=message):
         Augmenter(*arguments)
+
+
+@pytest.mark.parametrize("keep", [lambda view: view[3, 1], lambda view: view.numpy()[3, 1]])
+def test_large_views_are_reused_only_once_nothing_refers_to_them(images, keep):
+    augment = Augmenter(SIMCLR, 160)
+    first = augment(images)[0]
+    address, kept, expected = first.data_ptr(), keep(first), first[3, 1].tolist()
+    del first
+    later = [augment(images)[0] for _ in range(4)]
+    assert kept.tolist() == expected
+    del kept
+    assert augment(images)[0].data_ptr() == address not in [view.data_ptr() for view in later]

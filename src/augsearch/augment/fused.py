@@ -14,6 +14,7 @@ from augsearch.augment.kernels.crop import crop_and_resize, crop_workspace
 from augsearch.augment.kernels.lanes import LANES
 from augsearch.augment.kernels.spatial import spare_for
 from augsearch.augment.kernels.steps import KERNELS, NOTHING, apply_steps
+from augsearch.augment.recycling import empty_views
 from augsearch.policy.operations import operation
 
 _VALUES_IN_CACHE = 64_000
@@ -31,8 +32,8 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
     source = (images.float() if images.is_floating_point() else images).contiguous().numpy()
     scale = 1.0 if images.is_floating_point() else 1 / torch.iinfo(images.dtype).max
     count, channels = len(draws.boxes), images.shape[1]
-    # numpy asks for huge pages where torch does not, and page faults are much of the cost of a large view.
-    views = np.empty((count, channels, *draws.size), np.float32)
+    result = empty_views((count, channels, *draws.size))
+    views = result.numpy()
     layouts = views, views.reshape(count, channels, -1), views.reshape(count, -1)
     at_once = max(1, _VALUES_IN_CACHE // views[0].size)
     threads = max(1, min(threads, views.size // _VALUES_WORTH_A_THREAD))
@@ -66,7 +67,7 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
             )
             views[rows] = apply_operation(name, *own).numpy()
     _share(run_kernels, slice(done, None), count, threads)
-    return torch.from_numpy(views)
+    return result
 
 
 def _share(run: Callable[[slice, int, int], None], slots: slice, count: int, threads: int) -> None:

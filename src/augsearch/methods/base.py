@@ -1,4 +1,8 @@
-"""What the training loop asks of a self-supervised method, and the parts that several share."""
+"""What the training loop asks of a self-supervised method, and the parts that several share.
+
+Methods import lightly where they use it. It brings torchvision and timm, seconds and 200 MB that only a
+process that trains should pay.
+"""
 
 import copy
 from abc import ABC, abstractmethod
@@ -7,8 +11,6 @@ from itertools import groupby
 from typing import ClassVar
 
 import torch
-from lightly.models.modules.memory_bank import MemoryBankModule
-from lightly.models.utils import deactivate_requires_grad
 from torch import Tensor, nn
 
 from augsearch.settings.tuning import Hyperparameters, Tuning
@@ -42,13 +44,17 @@ def embed(network: Callable[[Tensor], Tensor], views: Sequence[Tensor]) -> list[
 
 
 def slow_copy(network: nn.Module) -> nn.Module:
-    """A copy that gets no gradient, for `update_momentum` to move."""
-    teacher = copy.deepcopy(network)
-    deactivate_requires_grad(teacher)
-    return teacher
+    """A copy that gets no gradient, for `follow` to move."""
+    return copy.deepcopy(network).requires_grad_(False)
 
 
-def keep_in_state_dict(queue: MemoryBankModule) -> None:
+def follow(teacher: nn.Module, student: nn.Module, momentum: float) -> None:
+    from lightly.models.utils import update_momentum
+
+    update_momentum(student, teacher, momentum)
+
+
+def keep_in_state_dict(queue: nn.Module) -> None:
     """lightly leaves a queue and its pointer out of `state_dict`, so a resumed training would differ."""
     for name, buffer in list(queue.named_buffers()):
         queue.register_buffer(name, buffer, persistent=True)

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import NegativeCosineSimilarity
-from lightly.models.modules import BYOLPredictionHead, BYOLProjectionHead
-from lightly.models.utils import update_momentum
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed, slow_copy
+from augsearch.methods.base import Method, embed, follow, slow_copy
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
@@ -15,6 +12,9 @@ class BYOL(Method):
     defaults = Tuning()
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import NegativeCosineSimilarity
+        from lightly.models.modules import BYOLPredictionHead, BYOLProjectionHead
+
         super().__init__(encoder, width, hyper)
         self.student = nn.Sequential(
             encoder, BYOLProjectionHead(width, hyper.hidden_width, hyper.projection_width)
@@ -32,4 +32,4 @@ class BYOL(Method):
         return loss / 2
 
     def after_step(self) -> None:
-        update_momentum(self.student, self.teacher, self.hyper.teacher_momentum)
+        follow(self.teacher, self.student, self.hyper.teacher_momentum)

@@ -3,12 +3,9 @@
 import warnings
 from collections.abc import Sequence
 
-from lightly.loss import DINOLoss
-from lightly.models.modules import DINOProjectionHead
-from lightly.models.utils import deactivate_requires_grad, update_momentum
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed, slow_copy
+from augsearch.methods.base import Method, embed, follow, slow_copy
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
@@ -16,6 +13,9 @@ class DINO(Method):
     defaults = Tuning(temperature=0.1)
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import DINOLoss
+        from lightly.models.modules import DINOProjectionHead
+
         super().__init__(encoder, width, hyper)
         # lightly's head uses torch's older weight_norm, which warns and cannot be deep-copied.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -24,7 +24,7 @@ class DINO(Method):
                 for _ in range(2)
             )
         teacher_head.load_state_dict(head.state_dict())
-        deactivate_requires_grad(teacher_head)
+        teacher_head.requires_grad_(False)
         self.student = nn.Sequential(encoder, head)
         self.teacher = nn.Sequential(slow_copy(encoder), teacher_head)
         self.criterion = DINOLoss(hyper.prototypes, student_temp=hyper.temperature)
@@ -34,4 +34,4 @@ class DINO(Method):
         return loss
 
     def after_step(self) -> None:
-        update_momentum(self.student, self.teacher, self.hyper.teacher_momentum)
+        follow(self.teacher, self.student, self.hyper.teacher_momentum)

@@ -2,12 +2,9 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import NTXentLoss
-from lightly.models.modules import MoCoProjectionHead
-from lightly.models.utils import update_momentum
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, keep_in_state_dict, slow_copy
+from augsearch.methods.base import Method, follow, keep_in_state_dict, slow_copy
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
@@ -16,6 +13,9 @@ class MoCo(Method):
     has_queue = True
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import NTXentLoss
+        from lightly.models.modules import MoCoProjectionHead
+
         super().__init__(encoder, width, hyper)
         head = MoCoProjectionHead(width, hyper.hidden_width, hyper.projection_width, batch_norm=True)
         self.student = nn.Sequential(encoder, head)
@@ -28,4 +28,4 @@ class MoCo(Method):
         return loss
 
     def after_step(self) -> None:
-        update_momentum(self.student, self.teacher, self.hyper.teacher_momentum)
+        follow(self.teacher, self.student, self.hyper.teacher_momentum)

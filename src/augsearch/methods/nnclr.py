@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import NTXentLoss
-from lightly.models.modules import NNCLRPredictionHead, NNCLRProjectionHead, NNMemoryBankModule
 from torch import Tensor, nn
 
 from augsearch.methods.base import Method, embed, keep_in_state_dict
@@ -15,6 +13,9 @@ class NNCLR(Method):
     has_queue = True
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import NTXentLoss
+        from lightly.models.modules import NNCLRPredictionHead, NNCLRProjectionHead, NNMemoryBankModule
+
         super().__init__(encoder, width, hyper)
         self.network = nn.Sequential(
             encoder, NNCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)

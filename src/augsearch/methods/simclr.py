@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import NTXentLoss
-from lightly.models.modules import SimCLRProjectionHead
 from torch import Tensor, nn
 
 from augsearch.methods.base import Method, embed
@@ -12,6 +10,9 @@ from augsearch.settings.tuning import Hyperparameters
 
 class SimCLR(Method):
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import NTXentLoss
+        from lightly.models.modules import SimCLRProjectionHead
+
         super().__init__(encoder, width, hyper)
         self.network = nn.Sequential(
             encoder, SimCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)

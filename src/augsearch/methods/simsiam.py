@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import NegativeCosineSimilarity
-from lightly.models.modules import SimSiamPredictionHead, SimSiamProjectionHead
 from torch import Tensor, nn
 
 from augsearch.methods.base import Method, embed
@@ -14,6 +12,9 @@ class SimSiam(Method):
     defaults = Tuning()
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import NegativeCosineSimilarity
+        from lightly.models.modules import SimSiamPredictionHead, SimSiamProjectionHead
+
         super().__init__(encoder, width, hyper)
         self.network = nn.Sequential(
             encoder, SimSiamProjectionHead(width, hyper.hidden_width, hyper.projection_width)

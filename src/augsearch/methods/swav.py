@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from lightly.loss import SwaVLoss
-from lightly.models.modules import SwaVProjectionHead, SwaVPrototypes
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -15,6 +13,9 @@ class SwAV(Method):
     defaults = Tuning(temperature=0.1)
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+        from lightly.loss import SwaVLoss
+        from lightly.models.modules import SwaVProjectionHead, SwaVPrototypes
+
         super().__init__(encoder, width, hyper)
         self.network = nn.Sequential(
             encoder, SwaVProjectionHead(width, hyper.hidden_width, hyper.projection_width)

@@ -60,13 +60,12 @@ def verdict_details(record: RunRecord) -> list[str]:
             name = "the encoder before pretraining" if baseline.name == "untrained" else baseline.name
             lines.append(f"Against {name}: {baseline.gain:+.1f} ({span(baseline.interval)}).")
         lines += _simpler_choice(verdict)
-        trained, covered = (
-            verdict.trained,
-            "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only",
-        )
+        trained = verdict.trained
+        covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"
         lines.append(
-            f"Measured with {result.method} and the {trained.encoder} encoder at {trained.size[0]}x{trained.size[1]} px, "
-            f"{trained.steps:,} steps, on {len(verdict.seeds)} fresh seeds. Intervals cover {covered}."
+            f"Measured with {result.method} and the {trained.encoder} encoder at "
+            f"{trained.size[0]}x{trained.size[1]} px, {trained.steps:,} steps, on {len(verdict.seeds)} fresh seeds. "
+            f"Intervals cover {covered}."
         )
     return lines + failures(result)
 
@@ -98,7 +97,11 @@ def _simpler_choice(verdict: Verdict) -> list[str]:
         return [
             f"{best} did better than the found policy: {advice if best == 'untrained' else 'use it instead'}."
         ]
-    return [f"{' and '.join(unbeaten)} did as well, as far as this test can tell: {advice}."]
+    return [f"{_listed(list(unbeaten))} did as well, as far as this test can tell: {advice}."]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def _result(record: RunRecord) -> Result:

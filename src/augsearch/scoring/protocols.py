@@ -48,9 +48,10 @@ class Scoring:
             return encode(network, self.judged, size, device, monitor, "judged")
         assert self.fit.targets is not None
         features = encode(encoder, self.fit, size, device, monitor, "fit")
+        known, groups, balanced = self.fit.targets, self.fit.groups, self.metric == "balanced_accuracy"
         if self.held_out is None:
-            scores = cross_validated(self.protocol, features, self.fit.targets, self.fit.groups)
+            scores = cross_validated(self.protocol, features, known, groups, balanced=balanced)
         else:
             held_out = encode(encoder, self.held_out, size, device, monitor, "judged")
-            scores = predict(self.protocol, features, self.fit.targets, held_out, groups=self.fit.groups)
+            scores = predict(self.protocol, features, known, held_out, groups=groups, balanced=balanced)
         return scores.astype(np.float32)

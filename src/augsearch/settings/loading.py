@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
-from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
+from augsearch.settings.model import LENGTH_DEFAULTS, Settings, flattened, nested
 from augsearch.settings.tuning import Tuning
 
 MAX_CONFIG_BYTES = 1_000_000
 
 _RECIPES = files("augsearch.settings") / "recipes"
-_KEYS = frozenset(Settings().by_key())
+_DEFAULTS = Settings().by_key()
 
 
 def recipe_names() -> list[str]:
@@ -25,16 +25,18 @@ def recipe_names() -> list[str]:
 def load_settings(
     recipe: str | None = None, config: str | Path | None = None, overrides: Mapping[str, Any] | None = None
 ) -> Settings:
-    """The settings given. What none of the three names stays out of `model_fields_set`."""
     combined: dict[str, Any] = {}
     for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
         values = flattened(layer)
-        for pair in LENGTH_KEYS:
+        for pair in LENGTH_DEFAULTS:
             if not values.keys().isdisjoint(pair):
                 combined = {key: value for key, value in combined.items() if key not in pair}
         combined |= {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
-    for key in combined:
+    for key, value in combined.items():
         _check_key(key)
+        # pydantic would read true as the number 1.
+        if isinstance(value, bool) and not isinstance(_DEFAULTS.get(key), bool):
+            raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
         return Settings.model_validate(nested(combined))
     except ValidationError as error:
@@ -61,8 +63,8 @@ def _check_key(key: str) -> None:
             return
         case ["per_method", _, name] if name in Tuning.model_fields:
             return
-    if key not in _KEYS:
-        raise unknown_name("setting", key, [*_KEYS, "bounds.OPERATION", "per_method.METHOD.KEY"])
+    if key not in _DEFAULTS:
+        raise unknown_name("setting", key, [*_DEFAULTS, "bounds.OPERATION", "per_method.METHOD.KEY"])
 
 
 def _read_recipe(name: str | None) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from augsearch.settings.data import DataSettings
-from augsearch.settings.section import Names
+from augsearch.settings.section import Names, split_commas
 from augsearch.settings.sections import (
     DdaSettings,
     EvolveSettings,
@@ -89,7 +89,9 @@ class Settings(DataSettings, Tuning):
 
     exclude: Names = ()
     """Operations, or `crop`, that no training may use."""
-    bounds: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    bounds: dict[str, Annotated[tuple[float, float], BeforeValidator(split_commas)]] = Field(
+        default_factory=dict
+    )
     """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
     baseline: str | None = None
     """The policy that you use today. The verdict is then against it."""

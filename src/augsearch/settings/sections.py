@@ -1,10 +1,10 @@
 """The settings under a prefix: `dda.`, `evolve.`, `verdict.`, `finetune.` and `landscape.`."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from augsearch.settings.section import Section
+from augsearch.settings.section import Section, split_commas
 
 
 class DdaSettings(Section):
@@ -97,7 +97,7 @@ class FinetuneSettings(Section):
     """Adam's, constant."""
     weight_decay: float = Field(default=5e-4, ge=0)
     """Adam's."""
-    hidden_widths: tuple[int, ...] = ()
+    hidden_widths: Annotated[tuple[PositiveInt, ...], BeforeValidator(split_commas)] = ()
     """Hidden layers of the classifier. By default it is linear."""
 
 

@@ -70,6 +70,9 @@ def _intensities(operation: SearchOperation, settings: EvolveSettings) -> tuple[
     # In the paper a rotation's gene carries its sign, while shears and shifts go one way only.
     if settings.intensities == "constant" and operation.name == "rotate" and operation.low == 0:
         return -operation.high, operation.high
+    # The paper's factors stop short of 0 and 2, which the space allows saturation for DDA's sake.
+    if operation.name == "saturation" and (operation.low, operation.high) == (0, 2):
+        return 0.1, 1.9
     return operation.low, operation.high
 
 

@@ -34,10 +34,10 @@ class PopulationSearch:
         """The trials grow in number up to the paper's 15 by 10, and in length throughout."""
         length = min(steps, bench.settings.steps or steps)
         counts = {
-            "trial_steps": max(length // 4, 1),
+            "trial_steps": max(length // 5, 1),
             "evolve.finalist_steps": max(length // 2, bench.settings.trial_steps or 1),
-            "evolve.population": max(min(max(steps // 32, 6), 15), bench.settings.evolve.elites + 2),
-            "evolve.generations": min(max(steps // 64, 2), 5) if steps < 800 else min(steps // 160, 10),
+            "evolve.population": max(min(max(steps // 24, 6), 15), bench.settings.evolve.elites + 2),
+            "evolve.generations": min(max(steps // 48, 2), 5) if steps < 800 else min(steps // 160, 10),
         }
         return counts | ({"dda.encoder_steps": length} if bench.scoring is None else {})
 

@@ -105,10 +105,9 @@ def roulette_weights(fitness: Sequence[Fitness], *, shifted: bool) -> list[float
     """Raw accuracies differ by a few percent, which is almost no selection; `shifted` counts from the worst."""
     scores = [value for value in fitness if value is not None]
     worst, span = min(scores), max(scores) - min(scores)
+    offset = worst - _WORST_SHARE_OF_SPAN * span if shifted else 0.0
     if span < _EQUAL:
         offset = worst - 1
-    else:
-        offset = worst - _WORST_SHARE_OF_SPAN * span if shifted else 0.0
     weights = [0.0 if value is None else value - offset for value in fitness]
     return [weight / sum(weights) for weight in weights]
 

@@ -3,7 +3,6 @@
 import math
 
 import torch
-from lightly.utils.lars import LARS
 from torch import nn
 
 from augsearch.settings.tuning import Optimisation, Schedule
@@ -27,6 +26,8 @@ def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.opt
         case "sgd":
             return torch.optim.SGD(groups, rate)
         case "lars":
+            from lightly.utils.lars import LARS
+
             return LARS(groups, rate, momentum=0.9)
 
 

@@ -43,15 +43,18 @@ class Pretraining:
             "batch_size": self.batch_size,
         }
 
+    def batches(self, device: torch.device) -> Batches:
+        return Batches(self.samples, self.policy, self.encoder.card.size, self.batch_size, self.seed, device)
+
     def run(self, device: torch.device, monitor: Monitor) -> tuple[Encoder, Tensor]:
         """The trained encoder, and the loss at each step."""
         seed_torch(self.seed, Stream.WEIGHTS)
         encoder = self.encoder.build(device)
-        size = self.encoder.card.size
-        method = method_class(self.method)(encoder, encoder.width(size), self.hyper).to(device)
+        width = encoder.width(self.encoder.card.size)
+        method = method_class(self.method)(encoder, width, self.hyper).to(device)
         losses = train(
             method,
-            Batches(self.samples, self.policy, size, self.batch_size, self.seed, device).views,
+            self.batches(device).views,
             create_optimiser(method, self.hyper),
             steps=self.steps,
             schedule=self.hyper.schedule,

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
-from augsearch.settings.model import LENGTH_DEFAULTS, Settings, flattened, nested
+from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
 from augsearch.settings.tuning import Tuning
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -28,7 +28,7 @@ def load_settings(
     combined: dict[str, Any] = {}
     for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
         values = flattened(layer)
-        for pair in LENGTH_DEFAULTS:
+        for pair in LENGTH_KEYS:
             if not values.keys().isdisjoint(pair):
                 combined = {key: value for key, value in combined.items() if key not in pair}
         combined |= {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}

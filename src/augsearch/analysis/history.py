@@ -1,0 +1,68 @@
+"""A finished run as every analysis sees it: its record and its stored trials."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from augsearch.analysis.privacy import shareable
+from augsearch.errors import InputError
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result, RunRecord, TrialRecord
+from augsearch.settings.model import flattened
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    folder: RunFolder
+    record: RunRecord
+    """Without the user's folders and the names of patients."""
+    trials: Mapping[str, TrialRecord]
+
+    @property
+    def result(self) -> Result:
+        assert self.record.result is not None
+        return self.record.result
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """By dotted key."""
+        return flattened(self.record.settings)
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether labels judged the rows. Otherwise they hold a label-free diagnostic."""
+        return self.result.metric != "rankme"
+
+    @cached_property
+    def searched(self) -> list[TrialRecord]:
+        """The distinct trials of all generations, in the order in which the search met them."""
+        keys = dict.fromkeys(key for generation in self.result.generations for key in generation)
+        return [self.trials[key] for key in keys]
+
+    @property
+    def featured(self) -> list[str]:
+        """The rows to look at closely: in a search the found policy, the user's own and the standard one."""
+        result = self.result
+        if result.verdict is None:
+            return list(result.policies)
+        names = dict.fromkeys((result.rows[0].policy, result.verdict.against, result.method))
+        return [name for name in names if name in result.policies]
+
+
+def read_history(folder: RunFolder, record: RunRecord) -> History:
+    result, trials = record.result, folder.trials()
+    if result is None:
+        raise InputError(f"The run in {folder.path} is not finished. Repeat its command to resume it.")
+    named = (*result.generations, *result.finalists, *(row.trials for row in result.rows))
+    if missing := {key for keys in named for key in keys} - trials.keys():
+        raise InputError(
+            f"{folder.journal_path} lacks {len(missing)} of the trials that run.json names. "
+            "Copy the whole run folder again."
+        )
+    return History(folder, shareable(record), trials)
+
+
+def fitness_of(trial: TrialRecord) -> float | None:
+    """None for a trial that collapsed or failed, whatever its probe scored."""
+    return trial.score if trial.status == "ok" else None

@@ -1,0 +1,104 @@
+"""Charts as SVG, each narrow enough for a phone. A page sets them side by side."""
+
+import io
+import math
+import warnings
+from collections.abc import Callable, Sequence
+
+import matplotlib
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+
+from augsearch.console import printable
+from augsearch.report.blocks import NO_DATA, Figure, data_uri
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
+"""Okabe and Ito's, which stay distinct under colour blindness."""
+MARKERS = "osD^vPX"
+BLUE, RED = COLOURS[:2]
+GREY, PALE = "#6B7280", "#C9CDD3"
+
+_WIDTH = 4.4
+_LONGEST_LABEL = 26
+_STYLE = {
+    "font.size": 9,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "augsearch",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 9,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E9EBEE",
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.5,
+    "lines.markersize": 4.5,
+}
+
+
+def chart(title: str, caption: str, draw: Callable[[Axes], object], height: float = 2.9) -> Figure:
+    """Whatever `draw` labels goes into a legend below."""
+
+    def draw_one(canvas: Canvas) -> None:
+        axes = canvas.subplots()
+        draw(axes)
+        if labels := axes.get_legend_handles_labels()[1]:
+            columns = max(1, 56 // (max(map(len, labels)) + 5))
+            canvas.set_figheight(height + 0.19 * math.ceil(len(labels) / columns))
+            canvas.legend(loc="outside lower center", ncols=columns)
+
+    return panels(title, caption, draw_one, height)
+
+
+def panels(title: str, caption: str, draw: Callable[[Canvas], object], height: float) -> Figure:
+    buffer = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, with fonts that matplotlib may lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
+        draw(canvas)
+        canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+    return Figure(title, data_uri(buffer.getvalue(), "image/svg+xml"), caption)
+
+
+def height_for(rows: int) -> float:
+    return 0.75 + (0.36 if rows <= 5 else 0.23) * rows
+
+
+def name_rows(axes: Axes, names: Sequence[str], longest: int = _LONGEST_LABEL) -> None:
+    """Row i lies at height i, the first on top."""
+    axes.set_yticks(range(len(names)), [label(name, longest) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+
+
+def mark_no_data(axes: Axes, row: float) -> None:
+    axes.text(
+        0.02, row, NO_DATA, transform=axes.get_yaxis_transform(), va="center", color=GREY, style="italic"
+    )
+
+
+def label(text: str, longest: int = _LONGEST_LABEL) -> str:
+    """A user's text as a chart can hold it: no control characters, and shortened in the middle."""
+    text = printable(text)
+    if len(text) > longest:
+        text = f"{text[: longest // 2 - 1]}\N{HORIZONTAL ELLIPSIS}{text[-(longest // 2) :]}"
+    # A legend would leave out a label that begins with an underscore.
+    return f" {text}" if text.startswith("_") else text
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    """Shifts with each round of the colours, so that no two series look alike."""
+    return MARKERS[(index + index // len(COLOURS)) % len(MARKERS)]

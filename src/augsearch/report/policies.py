@@ -1,0 +1,63 @@
+"""The policies, in words and on the user's own images."""
+
+from augsearch.analysis.history import History
+from augsearch.data.dataset import Dataset
+from augsearch.policy.schema import Policy
+from augsearch.report.blocks import Caution, Figure, KeptSection, Listing, Section, body_of, counted, data_uri
+from augsearch.report.views import as_png, choose_examples, shown_size
+
+_IMAGES = 5
+_ANCHOR, _TITLE = "views", "Views"
+
+
+def policy_section(history: History) -> Section:
+    listings = [
+        Listing(_title(history, name), _policy(history, name).describe()) for name in history.featured
+    ]
+    reading = "Each view draws for itself. Steps apply from top to bottom; of lines joined by “or”, at most one applies."
+    return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, listings])
+
+
+def views_section(history: History, dataset: Dataset | None) -> Section | KeptSection:
+    """Without the data, the pictures of the report that is being replaced stay."""
+    if dataset is None:
+        return _without_data(history)
+    height, width = trained = tuple(history.settings["size"])
+    size = shown_size((height, width))
+    examples = choose_examples(dataset, size, _IMAGES)
+    figures = []
+    for name in history.featured:
+        policy = _policy(history, name)
+        across = sum(view.count * view.relative_size for view in policy.views) * size[1] / size[0]
+        sheet = examples.sheet(policy, draws=2 if across <= 2.5 else 1)
+        caption = f"{counted(len(examples.images), 'image')}, with views drawn at random."
+        figures.append(Figure(_title(history, name), data_uri(as_png(sheet), "image/png"), caption))
+    scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
+    introduction = (
+        f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"
+    )
+    return Section(_ANCHOR, _TITLE, [introduction.strip(), figures])
+
+
+def _without_data(history: History) -> Section | KeptSection:
+    path = history.folder.report_path
+    earlier = body_of(path.read_text("utf-8", "replace"), _ANCHOR) if path.exists() else None
+    if earlier is not None and "<img" in earlier:
+        return KeptSection(
+            _ANCHOR, _TITLE, earlier, "The data was not at hand, so these are the earlier report's pictures."
+        )
+    advice = "No pictures: the data was not at hand. Run augsearch explain with --data to draw them."
+    return Section(_ANCHOR, _TITLE, [Caution(advice)])
+
+
+def _policy(history: History, name: str) -> Policy:
+    return Policy.model_validate(history.result.policies[name])
+
+
+def _title(history: History, name: str) -> str:
+    result = history.result
+    if result.verdict is None:
+        return name
+    if name == result.rows[0].policy:
+        return "The found policy"
+    return f"The standard policy of {name}" if name == result.method else f"Your baseline, {name}"

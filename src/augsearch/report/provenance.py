@@ -1,0 +1,65 @@
+"""What a run read, and how it was set up."""
+
+import json
+from collections.abc import Iterable
+
+from augsearch.analysis.history import History
+from augsearch.console import duration
+from augsearch.data.dataset import Dataset
+from augsearch.report.blocks import Block, Caution, Section, Table, counted
+
+_MOST_CLASSES = 30
+_KEY_SETTINGS = ("method", "encoder", "size", "steps", "batch_size", "seed", "device")
+_TASKS = {"multiclass": "one class for each image", "multilabel": "any number of classes for each image"}
+
+
+def data_section(history: History, dataset: Dataset | None) -> Section:
+    data = history.record.data
+    names = ", ".join(data.class_names[:_MOST_CLASSES])
+    if len(data.class_names) > _MOST_CLASSES:
+        names += f" and {len(data.class_names) - _MOST_CLASSES:,} more"
+    labels = f"Labels give {_TASKS.get(data.task, data.task)}: {names}." if names else "No labels were used."
+    blocks: list[Block] = [
+        f"{data.name}: {counted(data.channels, 'channel')}, with stored values from {data.scale[0]:g} to "
+        f"{data.scale[1]:g} read as 0 to 1. {labels}"
+    ]
+    heads = ["Split", "Images"] + [data.group_noun.capitalize()] * bool(data.groups)
+    rows = [
+        [name, f"{count:,}", f"{data.groups.get(name, 0):,}"][: len(heads)]
+        for name, count in data.images.items()
+    ]
+    caption = f"Pretraining uses train and validation, never test. Fingerprint {data.fingerprint}."
+    blocks += [Table(heads, rows, caption=caption), *map(Caution, data.warnings)]
+    if dataset is not None and dataset.skipped:
+        blocks.append(
+            Caution(f"Skipped {counted(len(dataset.skipped), 'file')}; augsearch inspect lists them.")
+        )
+    return Section("data", "Data", blocks)
+
+
+def settings_section(history: History) -> Section:
+    record, result = history.record, history.result
+    values = history.settings | {"method": result.method}
+
+    def rows(keys: Iterable[str]) -> list[list[str]]:
+        return [[key, _as_typed(values[key])] for key in keys if values.get(key) is not None]
+
+    versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
+    heads = ["Setting", "Value"]
+    return Section(
+        "settings",
+        "Settings",
+        [
+            f"{counted(result.trials, 'trial')} in {duration(result.seconds)}, with {versions}.",
+            Table(
+                heads,
+                rows(dict.fromkeys((*_KEY_SETTINGS, *record.given))),
+                caption="The main settings, and all that were given.",
+            ),
+            Table(heads, rows(sorted(values)), "Every setting that has a value", folded=True),
+        ],
+    )
+
+
+def _as_typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,193 @@
+"""The answer, and the scores behind it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from augsearch.analysis.history import History
+from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted, number
+from augsearch.report.charts import BLUE, GREY, chart, colour, height_for, label, mark_no_data, name_rows
+from augsearch.report.sentences import RANKME_CAVEAT, failures, headline, metric_name, span, verdict_details
+from augsearch.runs.records import Interval, Row
+
+Gain = tuple[str, float | None, Interval | None]
+
+
+def answer(history: History) -> str:
+    """What a finished run of any command found, in one sentence."""
+    record, rows = history.record, history.result.rows
+    if record.command == "search":
+        return headline(record)
+    if record.command == "pretrain":
+        ending = "" if rows[0].status == "ok" else f", and is marked {rows[0].status}"
+        return (
+            f"The {history.settings['encoder']} encoder was pretrained with {history.result.method} under "
+            f"{rows[0].policy} for {counted(history.settings['steps'], 'step')}{ending}; no labels have judged it."
+        )
+    if not history.has_scores:
+        return "No labels judged this comparison, so it cannot say which policy is better."
+    metric, first = metric_name(history.result.metric), rows[0]
+    if len(rows) == 1:
+        return f"{first.policy} scores {number(first.mean)} points of {metric} ({_interval(first.interval, '')})."
+    best = max(rows[1:], key=lambda row: row.gain or 0.0)
+    evidence = f"{number(best.gain, '+.1f')} points of {metric} ({_interval(best.gain_interval, '+')})"
+    if best.gain_interval is None:
+        return f"One seed cannot tell these policies apart: against {first.policy}, {best.policy} has {evidence}."
+    clear = [row for row in rows[1:] if row.gain_interval and row.gain_interval[0] > 0]
+    if best in clear:
+        return f"{best.policy} scores highest, and is better than {first.policy}: {evidence}."
+    if all(row.gain_interval and row.gain_interval[1] < 0 for row in rows[1:]):
+        return f"{first.policy} scores highest, and the next, {best.policy}, is worse: {evidence}."
+    others = f" of the other {len(rows) - 1}" if len(rows) > 2 else ""
+    name = f"{best.policy}, the highest{others}," if others else best.policy
+    return f"There is no clear difference between {name} and {first.policy}: {evidence}."
+
+
+def scores_section(history: History) -> Section:
+    result = history.result
+    remarks = failures(result) if result.verdict is None else verdict_details(history.record)
+    blocks: list[Block] = [*remarks]
+    if history.has_scores:
+        gains = _gains(history)
+        charts = [_scores_chart(history)] + ([_gains_chart(history, gains)] if gains else [])
+        blocks += [charts, _scores_table(history, gains)]
+    else:
+        rows = [[row.policy, _rankme(history, row), row.status] for row in result.rows]
+        caption = f"From {counted(_trial_count(result.rows), 'trial')}."
+        blocks += [
+            Caution(RANKME_CAVEAT),
+            Table(["Policy", "RankMe of each seed", "Status"], rows, caption=caption),
+        ]
+    titles = {"search": "Verdict", "compare": "Scores", "pretrain": "Result"}
+    return Section("verdict", titles[history.record.command], blocks)
+
+
+def training_section(history: History) -> Section:
+    curves = {
+        row.policy: losses
+        for row in history.result.rows
+        if (losses := [history.trials[key].losses for key in row.trials if history.trials[key].losses])
+    }
+    steps = history.settings["steps"]
+
+    def draw(axes: Axes) -> None:
+        for index, (name, seeds) in enumerate(curves.items()):
+            style = ("-", "--", ":", "-.")[index % 4]
+            for seed, losses in enumerate(seeds):
+                middles = (np.arange(len(losses)) + 0.5) * steps / len(losses)
+                axes.plot(
+                    middles, losses, style, color=colour(index), lw=1, label=None if seed else label(name)
+                )
+        axes.set(xlabel="step", ylabel=f"{history.result.method} loss", xlim=(0, steps))
+
+    title = "Pretraining loss"
+    caption = f"One line for each of {counted(sum(map(len, curves.values())), 'trial')}."
+    if len(curves) > 1:
+        caption += " Harder views give a higher loss, so a lower line is not a better encoder."
+    return Section(
+        "training", "Training", [[chart(title, caption, draw) if curves else Figure(title, None, caption)]]
+    )
+
+
+def _gains(history: History) -> list[Gain]:
+    """A search shows the found policy's gain over each baseline; a comparison, each row's over the first."""
+    verdict = history.result.verdict
+    if verdict is None:
+        return [(row.policy, row.gain, row.gain_interval) for row in history.result.rows[1:]]
+    if verdict.gain is None:
+        return []
+    others = ((baseline.name, baseline.gain, baseline.interval) for baseline in verdict.baselines)
+    return [(verdict.against, verdict.gain, verdict.interval), *others]
+
+
+def _gain_title(history: History) -> str:
+    first = history.result.rows[0].policy
+    return f"Gain over {first}" if history.result.verdict is None else "The found policy's gain over it"
+
+
+def _scores_chart(history: History) -> Figure:
+    rows = history.result.rows
+
+    def draw(axes: Axes) -> None:
+        for height, row in enumerate(rows):
+            offsets = np.linspace(0.16, 0.32, len(row.scores))
+            axes.plot(row.scores, height + offsets, "o", color=GREY, markerfacecolor="none", markersize=3.5)
+            _estimate(axes, height - 0.08, row.mean, row.interval)
+        name_rows(axes, [row.policy for row in rows])
+        axes.set_xlabel(f"{metric_name(history.result.metric)}, points")
+
+    caption = (
+        f"Rings are seeds; dots are their means{_bars(rows[0].interval)}. From {counted(_trial_count(rows), 'trial')}, "
+        f"scored on the test split ({counted(history.record.data.images['test'], 'image')})."
+    )
+    return chart("Test score", caption, draw, height_for(len(rows)))
+
+
+def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
+    is_search, rows = history.result.verdict is not None, history.result.rows
+
+    def draw(axes: Axes) -> None:
+        axes.axvline(0, color=GREY, lw=1)
+        for height, (_, gain, interval) in enumerate(gains):
+            _estimate(axes, height, gain, interval)
+        name_rows(axes, [f"over {name}" if is_search else name for name, _, _ in gains])
+        axes.set_xlabel("gain, points")
+
+    caption = (
+        f"Paired by seed and by test image{_bars(gains[0][2])}. From {counted(_trial_count(rows), 'trial')}."
+    )
+    if gains[0][2] is not None:
+        caption += " A bar that crosses 0 shows no clear difference."
+    return chart(
+        "The found policy's gain" if is_search else _gain_title(history), caption, draw, height_for(len(rows))
+    )
+
+
+def _estimate(axes: Axes, height: float, value: float | None, interval: Interval | None) -> None:
+    if value is None:
+        mark_no_data(axes, height)
+        return
+    if interval is not None:
+        axes.plot(interval, [height] * 2, color=BLUE, lw=2)
+    axes.plot(value, height, "o", color=BLUE, markersize=6)
+
+
+def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
+    rows = history.result.rows
+    seeds = ", ".join(str(history.trials[key].seed) for key in rows[0].trials)
+    in_words = {name: f"{number(gain, '+.1f')} ({span(interval)})" for name, gain, interval in gains}
+
+    def each_seed(row: Row) -> str:
+        statuses = (history.trials[key].status for key in row.trials)
+        return ", ".join(
+            f"{score:.1f}" if status == "ok" else f"{score:.1f} ({status})"
+            for score, status in zip(row.scores, statuses, strict=True)
+        )
+
+    cells = [
+        [row.policy, each_seed(row), number(row.mean), span(row.interval, ""), in_words.get(row.policy, "")]
+        for row in rows
+    ]
+    heads = ["Policy", "Each seed", "Mean", "95% interval", _gain_title(history)]
+    width = 5 if gains else 4
+    caption = f"In points of {metric_name(history.result.metric)}, by the {history.settings['protocol']} protocol. Seeds: {seeds}."
+    if history.result.verdict is not None:
+        caption += " untrained is the encoder before pretraining."
+    return Table(heads[:width], [row[:width] for row in cells], caption=caption)
+
+
+def _rankme(history: History, row: Row) -> str:
+    return ", ".join(number(history.trials[key].measures.get("rankme")) for key in row.trials)
+
+
+def _interval(interval: Interval | None, sign: str) -> str:
+    return "one seed gives no interval" if interval is None else f"95% interval {span(interval, sign)}"
+
+
+def _bars(interval: Interval | None) -> str:
+    return "" if interval is None else ", with 95% intervals"
+
+
+def _trial_count(rows: Sequence[Row]) -> int:
+    return len({key for row in rows for key in row.trials})

@@ -4,6 +4,9 @@ from .policy.schema import Policy as Policy
 from .scoring.lid import lid as lid
 from .workflows.compare import compare as compare
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.explain import explain as explain
+from .workflows.inspect import inspect as inspect
 from .workflows.pretrain import pretrain as pretrain
+from .workflows.preview import preview as preview
 from .workflows.run import Run as Run
 from .workflows.search import search as search

@@ -8,9 +8,13 @@ from typing import Any, NoReturn
 
 import typer
 
+from augsearch.cli.cache import cache
 from augsearch.cli.compare import compare
 from augsearch.cli.evaluate import evaluate
+from augsearch.cli.explain import explain
+from augsearch.cli.inspect import inspect
 from augsearch.cli.pretrain import pretrain
+from augsearch.cli.preview import preview
 from augsearch.cli.search import search
 from augsearch.console import note
 from augsearch.errors import InputError
@@ -49,7 +53,7 @@ def _stop(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-for _command in (search, compare, pretrain, evaluate):
+for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, cache):
     app.command()(_without_tracebacks(_command))
 
 

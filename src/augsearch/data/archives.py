@@ -44,7 +44,14 @@ def unpacked(path: Path) -> Path:
             try:
                 _unpack(path, partial)
                 partial.rename(folder)
-            except (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
+            except (
+                tarfile.TarError,
+                zipfile.BadZipFile,
+                zlib.error,
+                lzma.LZMAError,
+                EOFError,
+                KeyError,
+            ) as error:
                 raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
             except (RuntimeError, OSError) as error:
                 raise InputError(

@@ -11,12 +11,29 @@ from augsearch.data.dataset import UNKNOWN
 from augsearch.data.format import Picture
 from augsearch.errors import InputError
 
+MOST_BANDS = 32
+"""More pages than this, with nothing to say what they are, count as frames."""
+
+
+def band_axis(shape: Sequence[int]) -> int:
+    """Of three axes, the first or the last: the one that leaves a square, or else the shorter."""
+    first, middle, last = shape
+    if (first == middle) != (middle == last):
+        return 2 if first == middle else 0
+    return 0 if first < last and last not in (3, 4) else 2
+
+
+def holds_frames(shape: Sequence[int]) -> bool:
+    """Whether three unnamed axes are [N, H, W], and not one image with bands."""
+    first, middle, last = shape
+    if band_axis(shape) == 0:
+        return first > MOST_BANDS
+    return last > MOST_BANDS and first != middle and first >= last
+
 
 def as_picture(image: NDArray[Any]) -> Picture:
-    """[H, W], [H, W, C] or [C, H, W]: the channels are last, unless the first axis is the shorter."""
-    if image.ndim == 3 and image.shape[0] < image.shape[2] and image.shape[2] not in (3, 4):
-        image = np.moveaxis(image, 0, -1)
-    return Picture(np.atleast_3d(image))
+    """From [H, W], [H, W, C] or [C, H, W]."""
+    return Picture(np.moveaxis(image, band_axis(image.shape), -1) if image.ndim == 3 else image[..., None])
 
 
 def as_labels(values: NDArray[Any], class_names: Sequence[str], where: str) -> list[Label | None]:

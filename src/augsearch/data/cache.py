@@ -15,16 +15,25 @@ from filelock import FileLock, Timeout
 from augsearch.console import note
 from augsearch.errors import InputError
 
-VERSION = 1
+VERSION = 3
 """Raise it when the same files would decode or split differently."""
-HOW_TO_MOVE = "set AUGSEARCH_CACHE to a folder on another disk"
+HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
+VARIABLE = "AUGSEARCH_CACHE"
 _SECTIONS = ("pixels", "unpacked", "downloads", "facts")
 _SPARE_BYTES = 200_000_000
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("AUGSEARCH_CACHE")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("augsearch")
+    if chosen := os.environ.get(VARIABLE):
+        return Path(chosen).expanduser().absolute()
+    if pointer().is_file():
+        return Path(os.fsdecode(pointer().read_bytes().rstrip(b"\r\n")))
+    return platformdirs.user_cache_path("augsearch")
+
+
+def pointer() -> Path:
+    """The file that says where the user has moved the cache."""
+    return platformdirs.user_config_path("augsearch") / "cache-folder"
 
 
 def section(name: str) -> Path:
@@ -57,12 +66,19 @@ def remembered(key: str, compute: Callable[[], Any]) -> Any:
     path = section("facts") / f"{digest(VERSION, key)}.json"
     with locked(path):
         if not path.exists():
-            partial = path.with_suffix(".partial")
-            text = json.dumps(compute())
-            with writing():
-                partial.write_text(text)
-                partial.replace(path)
+            write_json(path, compute())
         return json.loads(path.read_bytes())
+
+
+def write_json(path: Path, content: object) -> None:
+    """All or nothing. The caller holds the lock."""
+    partial = path.with_suffix(".partial")
+    with writing():
+        with partial.open("w") as file:
+            file.write(json.dumps(content))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
 
 
 @contextmanager
@@ -79,6 +95,16 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_being_built() -> bool:
+    for path in (path for folder in sections().values() for path in folder.glob("*.lock")):
+        try:
+            with FileLock(path, blocking=False):
+                pass
+        except Timeout:
+            return True
+    return False
 
 
 @contextmanager

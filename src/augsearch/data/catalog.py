@@ -19,6 +19,9 @@ SPLIT_WORDS: dict[str, Split] = {
 }
 
 
+UNLABELLED_FOLDERS = {"unlabeled", "unlabelled"}
+
+
 @dataclass(slots=True)
 class Item:
     """One image: a file, or one of the frames in a file."""
@@ -50,9 +53,18 @@ class Catalog:
     """In order, where the data declares its classes."""
     mask_values: tuple[str, ...] = ()
     """As the setting of that name, where the layout declares them."""
+    mask_ignore: tuple[str, ...] = ()
+    classes_are_folders: bool = False
+    has_table: bool = False
+    """Whether a label table has been applied."""
+    table_columns: tuple[str, ...] = ()
+    groups_from_table: bool = False
+    private: bool = False
+    """Whether groups are patients, whose names must reach no run folder."""
     unreadable: list[Skipped] = field(default_factory=list)
     left_out: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    """Run folders keep these, so they count images and leave their names, which may be patients', to the lists above."""
 
     def leave_out(self, items: Sequence[Item], reason: str) -> None:
         if items:
@@ -60,7 +72,7 @@ class Catalog:
             self.items = [item for item in self.items if id(item) not in dropped]
             names = list(dict.fromkeys(item.name for item in items))
             self.left_out += [Skipped(name, reason) for name in names]
-            self.warnings.append(f"Left out {counted(len(items), 'image')} ({some(names, 2)}): {reason}.")
+            self.warnings.append(f"Left out {counted(len(items), 'image')}: {reason}.")
 
 
 def split_named(name: str) -> Split | None:

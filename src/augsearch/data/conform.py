@@ -1,16 +1,23 @@
 """Bringing every picture to the data set's one size, channel count and intensity scale."""
 
+import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from augsearch.data.catalog import counted
 from augsearch.data.format import Picture, Size, UnreadableError
+from augsearch.data.formats.photo import without_alpha
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _HEADROOM = 0.001
+_RANGES = {np.dtype(np.uint8).char: (0, 255), np.dtype(bool).char: (0, 1)}
+
+
+ScaleOrigin = Literal["files", "values", "user"]
 
 
 @dataclass(frozen=True)
@@ -21,48 +28,77 @@ class Form:
     channels: int
     dtype: str
     scale: tuple[float, float]
-    scale_is_set: bool = False
-    """Whether the user gave the scale, which then overrules what files say."""
+    scale_from: ScaleOrigin = "files"
+    """The user's scale overrules all that files say; one fitted to the values overrules only their depth."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return (self.channels, *self.size)
 
+    @property
+    def bytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    @property
+    def white(self) -> int:
+        return 1 if self.dtype == "float32" else int(np.iinfo(self.dtype).max)
+
+
+class Conformed(NamedTuple):
+    image: NDArray[Any]
+    """[C, H, W], as the cache holds it."""
+    missing: int = 0
+    """Values that were NaN or infinite."""
+    clipped: float = 0
+    """The share of the values that lay outside the data set's scale."""
+
 
 def own_range(picture: Picture) -> tuple[float, float] | None:
     """Black and white, where the file or its depth leaves no doubt."""
-    return picture.shown_range or {"uint8": (0, 255), "bool": (0, 1)}.get(picture.values.dtype.name)
+    return picture.shown_range or _RANGES.get(picture.values.dtype.char)
 
 
-def fitting_range(values: NDArray[Any], whole_numbers: bool) -> tuple[float, float]:
-    """For unsigned whole numbers, the fewest bits that hold them. A few hot pixels do not count."""
+def depth_range(picture: Picture) -> tuple[float, float] | None:
+    return None if picture.bits is None else (0, 2**picture.bits - 1)
+
+
+def fitting_range(values: NDArray[Any]) -> tuple[float, float]:
+    """For whole numbers from 0, the fewest bits that hold them. A few hot pixels do not count."""
     values = values[np.isfinite(values)]
     if not values.size:
         return 0, 1
     low, high = (float(end) for end in np.quantile(values, [_HEADROOM, 1 - _HEADROOM], method="nearest"))
     if low == high:
         low, high = float(values.min()), float(values.max())
-    if low >= 0 and (whole_numbers or high <= 1):
+    if low >= 0 and not (values % 1).any():
         top = 2 ** max(1, int(high).bit_length()) - 1
         # Thermal cameras and the like use a narrow band of their range, far from 0.
         if low == high or high - low > top / 16:
             return 0, top
+    elif low >= 0 and high <= 1 and (high > 0.25 or low == high):
+        return 0, 1
     return (low, high) if low < high else (min(low, 0), max(high, 0))
 
 
-def conform(picture: Picture, form: Form) -> tuple[NDArray[Any], int]:
-    """[C, H, W] as the cache holds it, and how many of the picture's values were NaN or infinite."""
+def conform(picture: Picture, form: Form) -> Conformed:
     values = picture.values
-    if values.shape[2] != form.channels and not {values.shape[2], form.channels} <= {1, 3}:
-        if (values.shape[2], form.channels) != (4, 3):
-            raise UnreadableError(f"has {values.shape[2]} channels, but most images have {form.channels}")
-        values = values[..., :3]
-    plain = values.dtype == np.uint8 and picture.shown_range is None and not picture.inverted
-    if plain and form.dtype == "uint8" and not form.scale_is_set and values.shape[2] in (1, 3):
-        return _conform_bytes(values, form), 0
+    if values.shape[2] != form.channels:
+        if picture.has_alpha or (values.shape[2], form.channels) == (4, 3):
+            values = without_alpha(values) if picture.has_alpha else values[..., :3]
+        if values.shape[2] != form.channels and {values.shape[2], form.channels} != {1, 3}:
+            raise UnreadableError(
+                f"has {counted(values.shape[2], 'channel')}, but most images have {form.channels}"
+            )
+    plain = values.dtype == np.uint8 and own_range(picture) == (0, 255) and not picture.inverted
+    if plain and form.dtype == "uint8" and form.scale_from != "user" and values.shape[2] in (1, 3):
+        return Conformed(_conform_bytes(values, form))
     low, high = _range_of(picture, form)
-    unit = (values.astype(np.float32) - np.float32(low)) / np.float32(high - low)
+    precise = np.float64 if values.dtype.itemsize > 2 else np.float32
+    unit = ((values.astype(precise) - low) / (high - low)).astype(np.float32)
     missing = ~np.isfinite(unit)
+    # A window that the file itself asks for clips on purpose.
+    on_purpose = picture.shown_range is not None and form.scale_from != "user"
+    clipped = 0 if on_purpose else np.count_nonzero((unit < 0) | (unit > 1)) / unit.size
     unit = np.where(missing, np.float32(0), np.clip(1 - unit if picture.inverted else unit, 0, 1))
     if (unit.shape[2], form.channels) == (3, 1):
         unit = (unit @ _LUMA)[..., None]
@@ -71,18 +107,20 @@ def conform(picture: Picture, form: Form) -> tuple[NDArray[Any], int]:
         bands = np.stack([np.asarray(_resized(Image.fromarray(band), form.size)) for band in bands])
     bands = np.broadcast_to(np.clip(bands, 0, 1), form.shape)
     if form.dtype != "float32":
-        bands = np.rint(bands * np.iinfo(form.dtype).max)
-    return bands.astype(form.dtype), int(missing.sum())
+        bands = np.rint(bands * form.white)
+    return Conformed(bands.astype(form.dtype), int(missing.sum()), float(clipped))
 
 
 def _range_of(picture: Picture, form: Form) -> tuple[float, float]:
-    if form.scale_is_set:
+    if form.scale_from == "user":
         return form.scale
     if own := own_range(picture):
         return own
+    if form.scale_from == "files" and (depth := depth_range(picture)):
+        return depth
     if form.dtype == "uint8":
         # A deep stray among 8-bit images would be white on their scale.
-        return fitting_range(picture.values.ravel(), picture.values.dtype.kind != "f")
+        return fitting_range(picture.values.ravel())
     return form.scale
 
 

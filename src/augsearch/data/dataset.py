@@ -99,6 +99,8 @@ class Dataset:
     """Sentences on what will hurt: leaks, duplicates, absent classes, images left out."""
     native_size: tuple[int, int] = (0, 0)
     """The typical (height, width) of `development` as stored."""
+    overall_mean: tuple[float, ...] = ()
+    """`mean` with the test split: for people to read, and never for training."""
     class_counts: tuple[tuple[str, int], ...] = ()
     """Images of each class over all splits, with the classes that only the test split holds."""
     duplicates: int = 0

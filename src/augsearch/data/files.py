@@ -1,6 +1,8 @@
 """The files below a folder, without what operating systems, editors and archivers leave behind."""
 
 import os
+import re
+import stat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +10,12 @@ from augsearch.data.dataset import Skipped
 
 _LITTER = {
     "__macosx", "__pycache__", "@eadir", "#recycle", "$recycle.bin", "recycler", "system volume information",
-    "lost+found", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "dicomdir", "paxheader", "paxheaders",
+    "lost+found", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "dicomdir", "_vti_cnf",
     "pax_global_header", "network trash folder", "temporary items", "__history",
 }  # fmt: skip
+_LITTER_PATTERN = re.compile(
+    r"(\.|~\$|@__).*|.*~|#.*#|PaxHeaders?(\.[0-9]+)?|(?i:found)\.[0-9]{3}", re.DOTALL
+)
 _RUN_MARKERS = ("run.json", "trials.jsonl")
 
 
@@ -22,7 +27,7 @@ class File(NamedTuple):
 
 
 def is_litter(name: str) -> bool:
-    return name.startswith((".", "~$", "@__")) or name.endswith("~") or name.lower() in _LITTER
+    return name.lower() in _LITTER or bool(_LITTER_PATTERN.fullmatch(name))
 
 
 def describe(name: str, status: os.stat_result) -> File:
@@ -51,8 +56,8 @@ def list_files(root: Path) -> tuple[list[File], list[Skipped]]:
                 if entry.is_dir():
                     if not _is_ours(Path(entry.path)):
                         visit(Path(entry.path), f"{prefix}{entry.name}/", ancestors | {real})
-                elif entry.is_file() or not entry.stat():
-                    files.append(describe(prefix + entry.name, entry.stat()))
+                elif stat.S_ISREG((status := entry.stat()).st_mode):
+                    files.append(describe(prefix + entry.name, status))
             except OSError as error:
                 reason = "is a link to nothing" if entry.is_symlink() else f"cannot be read: {error.strerror}"
                 unreadable.append(Skipped(prefix + entry.name, reason))

@@ -2,10 +2,12 @@
 
 import functools
 import importlib.util
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -18,6 +20,9 @@ from augsearch.settings.data import DataSettings
 MAX_PIXELS = 150_000_000
 MAX_VALUES = 4 * MAX_PIXELS
 
+OWN_FILE = ""
+"""As a frame's group: the file is the group."""
+
 Size = tuple[int, int]
 
 
@@ -28,12 +33,19 @@ class Picture(NamedTuple):
     """The values that a viewer shows as black and white, where the file says so."""
     inverted: bool = False
     """Whether low values are the bright ones."""
+    has_alpha: bool = False
+    """Whether the last channel looks like opacity, and not like a band."""
+    stored_size: Size | None = None
+    """(height, width) in the file, if the values come smaller."""
+    bits: int | None = None
+    """The depth that the file states, where its values come in a wider type."""
 
 
 class Frame(NamedTuple):
     """One of a file's images, with what the file itself says about it."""
 
     number: int | None = None
+    """None for a file's only image."""
     time: float | None = None
     group: str | None = None
     split: Split | None = None
@@ -48,14 +60,20 @@ class Contents(NamedTuple):
 @dataclass(frozen=True)
 class Format:
     suffixes: tuple[str, ...]
-    decode: Callable[[str, Sequence[int], Size | None], Iterator[Picture]]
+    decode: Callable[[str, Sequence[int | None], Size | None], Iterator[Picture]]
     """Yields a file's frames of the given rising numbers. They may come smaller, but not below the size."""
     index: Callable[[str, DataSettings], Contents] | None = None
     """Lists the frames of a format whose files can hold several."""
-    recognises: Callable[[str], bool] | None = None
-    """Whether a file with no known suffix has this format."""
+    magic: Callable[[bytes], bool] | None = None
+    """Recognises a file with no suffix by its first bytes."""
+    names: re.Pattern[str] | None = None
+    """Recognises a file by its whole name."""
+    frames_alike: bool = False
+    """Whether a file's first frame shows the size and scale of all."""
     whole_data_set: bool = False
     """Whether a file is a data set of its own, which a folder of images should not absorb."""
+    private: bool = False
+    """Whether files belong to patients, so that no group's name may be shown."""
 
 
 class UnreadableError(Exception):
@@ -73,8 +91,21 @@ def formats_by_suffix() -> dict[str, Format]:
 
 
 def format_of(path: str) -> Format | None:
-    known = formats_by_suffix().get(path[path.rfind(".") :].lower())
-    return known or next((each for each in formats() if each.recognises and each.recognises(path)), None)
+    name = path.rpartition("/")[2]
+    suffix = name[name.rfind(".") :].lower() if "." in name else ""
+    if known := formats_by_suffix().get(suffix):
+        return known
+    if named := next((each for each in formats() if each.names and each.names.fullmatch(name)), None):
+        return named
+    if re.fullmatch(r"\.[a-z][a-z0-9]*", suffix):
+        return None
+    # Scanners write names such as IM000001 and 1.2.840.113619.2.
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(132)
+    except OSError:
+        return None
+    return next((each for each in formats() if each.magic and each.magic(head)), None)
 
 
 @contextmanager

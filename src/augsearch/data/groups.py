@@ -9,14 +9,24 @@ from augsearch.settings.data import DataSettings
 
 FRAMES_PER_SECOND = 25
 """Turns frame numbers into seconds, where nothing gives the rate."""
+PATIENT = "\0"
+"""Begins the name of a group that a file's header gives as its patient."""
 
+_CLEAR_WORDS = "video|vid|clip|movie|recording|sequence|surgery|patient|subject|participant"
 _RECORDING_WORDS = (
-    "v|vid|video|clip|movie|rec|recording|seq|sequence|scene|take|cam|camera|op|operation|surgery|procedure|"
-    "case|p|pt|pat|patient|sub|subj|subject|participant|session|study|series|scan|exam|slide"
+    f"{_CLEAR_WORDS}|v|rec|seq|scene|take|op|operation|procedure|case|p|pt|pat|sub|subj|session|study|series|scan|"
+    "exam|slide"
 )
-_RECORDING = re.compile(rf"(?:{_RECORDING_WORDS})[-_ ]?[0-9]+(?:[-_ .].*)?|[0-9]+(?:\.[0-9]+){{4,}}", re.I)
-_VIDEO_FILE = re.compile(r".+[._](?:mp4|avi|mov|mkv)", re.I)
-_LAST_NUMBER = re.compile(r"([0-9]{1,9})[^0-9]*$")
+_RECORDING = re.compile(
+    rf"(?:{_RECORDING_WORDS})[-_ ]?[0-9]+[a-z]?(?:[-_ .].*)?"
+    rf"|.*[-_ ](?:{_CLEAR_WORDS}|case)[-_ ]?[0-9]+.*"
+    rf"|(?:{_CLEAR_WORDS}|case)[-_ ][a-z][0-9]*"
+    r"|.+[._](?:mp4|avi|mov|mkv)"
+    r"|[0-9]{4}-?[01][0-9]-?[0-3][0-9](?:[-_ T].*)?"
+    r"|[0-9]+(?:\.[0-9]+){4,}",
+    re.IGNORECASE,
+)
+_LAST_NUMBER = re.compile(r"([0-9]{1,12})[^0-9]*$")
 
 
 def folder_of(item: Item) -> str:
@@ -28,34 +38,59 @@ def recording_folders(catalog: Catalog) -> dict[str, str]:
     found = {}
     for folder in {folder_of(item) for item in catalog.items}:
         parts = folder.split("/")
-        for depth, part in enumerate(parts):
-            if _RECORDING.fullmatch(part) or _VIDEO_FILE.fullmatch(part):
-                found[folder] = "/".join(parts[: depth + 1])
-                break
+        depths = [depth for depth, part in enumerate(parts, 1) if _RECORDING.fullmatch(part)]
+        if depths:
+            found[folder] = ["/".join(parts[:depth]) for depth in depths]
+    # One `v2` or `study1` around all the data is a wrapper, and the recordings lie below it.
+    while found and len({chain[0] for chain in found.values()}) == 1:
+        deeper = {folder: chain[1:] for folder, chain in found.items() if len(chain) > 1}
+        if len({chain[0] for chain in deeper.values()}) < 2:
+            wrapper = next(iter(found.values()))[0].rpartition("/")[2]
+            found = found if re.match(f"({_CLEAR_WORDS})", wrapper, re.IGNORECASE) or len(found) == 1 else {}
+            break
+        found = deeper
     most = found and 2 * sum(folder_of(item) in found for item in catalog.items) > len(catalog.items)
-    return found if most else {}
+    return {folder: chain[0] for folder, chain in found.items()} if most else {}
 
 
-def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings, columns: str = "") -> None:
-    """By what the user asked for, or else by folders that are named like recordings."""
+def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings) -> None:
+    """Afterwards every image has a group, or none has."""
+    if not catalog.groups_from_table:
+        group_of = _rule(catalog, group_by, settings)
+        groups = [group_of(item) or None for item in catalog.items]
+        if not any(groups) and (group_by not in (None, "none") or settings.folders == "groups"):
+            columns = f" ({some(catalog.table_columns, 10)})" if catalog.table_columns else ""
+            raise InputError(
+                f"--group-by {group_by or 'folder'} finds no group in paths such as "
+                f"{some((item.name for item in catalog.items), 2)}. Give a column of the label table{columns}, "
+                "`folder`, or a regular expression such as '(patient[0-9]+)'."
+            )
+        for item, group in zip(catalog.items, groups, strict=True):
+            item.group = group
+    if any(item.group for item in catalog.items):
+        ungrouped = [item for item in catalog.items if item.group is None]
+        catalog.leave_out(ungrouped, "the group is unknown, and could be one that is tested on")
+
+
+def _rule(catalog: Catalog, group_by: str | None, settings: DataSettings) -> Callable[[Item], str | None]:
+    if group_by == "none":
+        return lambda item: None
     if group_by == "folder" or (group_by is None and settings.folders == "groups"):
-        group_of: Callable[[Item], str | None] = folder_of
-    elif group_by is not None:
-        group_of = _asked_for(catalog, group_by)
-    elif settings.folders == "auto" and (recordings := recording_folders(catalog)):
-        names = _short_names(recordings)
-        group_of = lambda item: names.get(folder_of(item), item.group)  # noqa: E731
-    else:
-        return
-    groups = [group_of(item) or None for item in catalog.items]
-    if not any(groups):
-        raise InputError(
-            f"--group-by {group_by or 'folder'} finds no group in paths such as "
-            f"{some((item.name for item in catalog.items), 2)}. Give a column of the label table{columns}, "
-            "`folder`, or a regular expression such as '(patient[0-9]+)'."
-        )
-    for item, group in zip(catalog.items, groups, strict=True):
-        item.group = group
+        return folder_of
+    if group_by is not None:
+        return _asked_for(catalog, group_by)
+    own = {item.group for item in catalog.items if item.group}
+    patients = {group for group in own if group.startswith(PATIENT)}
+    if (
+        len(patients) < 2
+        and settings.folders == "auto"
+        and (names := _short_names(recording_folders(catalog)))
+    ):
+        return lambda item: names.get(folder_of(item))
+    if not own or (own == patients and len(own) == 1):
+        # Anonymisers often give every file the same ID.
+        return lambda item: None
+    return lambda item: item.group or item.name
 
 
 def _short_names(recordings: dict[str, str]) -> dict[str, str]:
@@ -79,13 +114,13 @@ def _asked_for(catalog: Catalog, group_by: str) -> Callable[[Item], str | None]:
     if not re.fullmatch(_RECORDING_WORDS + "|group", word):
         return lambda item: None
     if any(item.group for item in catalog.items):
-        return lambda item: item.group
+        return lambda item: item.group or item.name
     if names := _short_names(recording_folders(catalog)):
         return lambda item: names.get(folder_of(item))
     prefix = re.compile(rf"(?:^|/)((?:{_RECORDING_WORDS})[-_ ]?[0-9]+)[-_ ][^/]*$", re.I)
     if any(prefix.search(item.name) for item in catalog.items):
         return lambda item: _matched(prefix, item.name)
-    return folder_of
+    return (lambda item: None) if catalog.has_table else folder_of
 
 
 def _matched(pattern: re.Pattern[str], name: str) -> str | None:

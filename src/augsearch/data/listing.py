@@ -1,20 +1,28 @@
 """From a path or a name to a catalog of its images."""
 
 import functools
+import os
+import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from augsearch.console import progress_bar
 from augsearch.data import archives, cache
-from augsearch.data.catalog import Catalog, Item, counted, some
+from augsearch.data.catalog import SPLIT_WORDS, Catalog, Item, counted, some, split_named
 from augsearch.data.dataset import Skipped
 from augsearch.data.files import File, describe, list_files
-from augsearch.data.format import Format, UnreadableError, format_of, formats_by_suffix, reading
+from augsearch.data.format import OWN_FILE, Format, UnreadableError, format_of, formats_by_suffix, reading
 from augsearch.data.named import NAMED, fetched
-from augsearch.data.parallel import run_jobs
+from augsearch.data.parallel import batches, run_jobs
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+
+_FOREIGN = (
+    ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2", ".czi", ".nd2", ".lif", ".svs", ".ndpi", ".nii",
+    ".nii.gz", ".nrrd", ".mha", ".h5", ".hdf5", ".exr", ".jxl", ".fits",
+)  # fmt: skip
 
 
 def list_images(data: str | Path, settings: DataSettings) -> Catalog:
@@ -26,17 +34,27 @@ def list_images(data: str | Path, settings: DataSettings) -> Catalog:
     catalog = Catalog(name, root, [], cache.digest(str(root), files), unreadable=unreadable)
     prefix = root.as_posix().rstrip("/") + "/"
     readable = _with_formats(catalog, files, prefix)
+    catalog.private = any(format.private for _, format in readable)
     stacks = [prefix + file.name for file, format in readable if format.index]
-    key = cache.digest("index", catalog.signature, settings.fps)
+    key = cache.digest("index", catalog.signature, settings.fps, settings.stacks)
     indexes = iter(cache.remembered(key, lambda: _index_all(stacks, settings)) if stacks else ())
     for file, format in readable:
         if format.index:
-            _add_frames(catalog, file.name, prefix + file.name, next(indexes))
+            # A data set's file may be named after its split, as SVHN's train_32x32.mat is.
+            split = split_named(file.name) if format.whole_data_set else None
+            _add_frames(catalog, Item(_as_text(file.name), prefix + file.name, split=split), next(indexes))
         else:
-            catalog.items.append(Item(file.name, prefix + file.name))
+            catalog.items.append(Item(_as_text(file.name), prefix + file.name))
     if not catalog.items:
         raise _nothing_found(data, catalog)
     return catalog
+
+
+def _as_text(name: str) -> str:
+    """The same on every system: macOS takes accents apart, and Linux allows names that are not text at all."""
+    return (
+        name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+    )
 
 
 def _locate(data: str | Path) -> tuple[Path, str]:
@@ -63,20 +81,34 @@ def _with_formats(catalog: Catalog, files: Sequence[File], prefix: str) -> list[
             catalog.unreadable.append(Skipped(file.name, "is empty"))
         else:
             readable.append((file, format))
+    if foreign := [name for name in catalog.other_files if name.lower().endswith(_FOREIGN)]:
+        catalog.left_out += [Skipped(name, "has a format that is not read") for name in foreign]
+        catalog.warnings.append(
+            f"Left out {counted(len(foreign), 'file')} of a format that is not read. Convert to TIFF or PNG."
+        )
     whole = [file.name for file, format in readable if format.whole_data_set]
     if whole and len(whole) < len(readable):
         catalog.left_out += [Skipped(name, "is a data set of its own") for name in whole]
         catalog.warnings.append(f"Read the image files, and not {some(whole)}. To read that, give its path.")
         return [(file, format) for file, format in readable if not format.whole_data_set]
+    # The parts of one data set differ in a split's name or a number: train_32x32.mat, data_batch_2.
+    kinds = {_kind(file.name, format) for file, format in readable if format.whole_data_set}
+    if len(kinds) > 1:
+        raise InputError(f"{catalog.root} holds several data sets: {some(whole)}. Give the path of one.")
     return readable
 
 
+def _kind(name: str, format: Format) -> object:
+    if format.names:
+        return format.decode
+    words = re.findall("[a-z]+", name.rpartition("/")[2].casefold())
+    return tuple(word for word in words if word not in (*SPLIT_WORDS, "extra"))
+
+
 def _index_all(paths: Sequence[str], settings: DataSettings) -> list[Any]:
-    step = max(1, min(200, len(paths) // 32))
-    jobs = [paths[start : start + step] for start in range(0, len(paths), step)]
     indexes: list[Any] = []
     with progress_bar("Listing frames", len(paths)) as show:
-        for found in run_jobs(functools.partial(_index, settings=settings), jobs):
+        for found in run_jobs(functools.partial(_index, settings=settings), batches(paths)):
             indexes += found
             show(len(indexes))
     return indexes
@@ -98,15 +130,16 @@ def _index(paths: Sequence[str], settings: DataSettings) -> list[Any]:
     return found
 
 
-def _add_frames(catalog: Catalog, name: str, path: str, index: Any) -> None:
+def _add_frames(catalog: Catalog, file: Item, index: Any) -> None:
     if isinstance(index, str):
-        catalog.unreadable.append(Skipped(name, index))
+        catalog.unreadable.append(Skipped(file.name, index))
         return
     frames, class_names = index
-    items = [Item(name, path, *frame) for frame in frames]
+    items = [Item(file.name, file.path, *frame) for frame in frames]
     for item in items:
-        if item.group == "":
-            item.group = name.rpartition(".")[0] or name
+        item.split = item.split or file.split
+        if item.group == OWN_FILE:
+            item.group = file.name.rpartition(".")[0] or file.name
     catalog.items += items
     catalog.class_names = catalog.class_names or tuple(class_names)
     label = next((item.label for item in items if item.label is not None), None)
@@ -116,7 +149,9 @@ def _add_frames(catalog: Catalog, name: str, path: str, index: Any) -> None:
         catalog.task = "multilabel"
         catalog.class_names = catalog.class_names or tuple(map(str, range(len(label))))
         if len(catalog.class_names) != len(label):
-            raise InputError(f"{path} has {len(label)} label columns for {len(catalog.class_names)} classes.")
+            raise InputError(
+                f"{file.path} has {len(label)} label columns for {len(catalog.class_names)} classes."
+            )
 
 
 def _nothing_found(data: str | Path, catalog: Catalog) -> InputError:

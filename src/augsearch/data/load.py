@@ -1,85 +1,161 @@
 """The one way in: from what the user points at to a `Dataset`."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from augsearch.data import cache
+from augsearch.data import cache, findings
+from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
-from augsearch.data.dataset import Dataset, Samples, Skipped
+from augsearch.data.dataset import Dataset, Rows, Samples, Skipped
 from augsearch.data.format import Size
+from augsearch.data.masks import Masks, load_masks
+from augsearch.data.pixels import JPEG_QUALITY
 from augsearch.data.plan import plan
 from augsearch.data.source import Source
-from augsearch.data.store import store
+from augsearch.data.store import Stored, store
 from augsearch.data.survey import Survey, survey
 from augsearch.data.targets import class_order, group_numbers, target_matrix
+from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+
+_FEW_UNREADABLE = 3
 
 
 def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[Size], Size]) -> Dataset:
     """`cache_size` turns the data's typical (height, width) into the size at which it is cached."""
     catalog = plan(source, settings)
-    addresses = [(item.path, item.frame or 0) for item in catalog.items]
+    if source.no_labels:
+        catalog.task = "none"
+    addresses = [(item.path, item.frame) for item in catalog.items]
     seen = [address for address, item in zip(addresses, catalog.items, strict=True) if item.split != "test"]
-    found = Survey(*cache.remembered(cache.digest("survey", catalog.signature, seen), lambda: survey(seen)))
-    native = (found.native_size[0], found.native_size[1])
-    low, high = settings.intensity_range or found.scale
-    height, width = cache_size(native)
-    form = Form(
-        (int(height), int(width)),
-        found.channels,
-        found.dtype,
-        (float(low), float(high)),
-        bool(settings.intensity_range),
+    found = Survey.from_json(
+        cache.remembered(cache.digest("survey", catalog.signature, seen), lambda: survey(seen))
     )
-    stored = store(catalog.signature, addresses, form)
-    rows = np.array([row for row in range(len(addresses)) if row not in stored.problems], np.int64)
-    items = [catalog.items[row] for row in rows]
-    is_test = np.array([item.split == "test" for item in items])
-    classes = class_order(catalog, [item for item in items if item.split != "test"])
-    task = "none" if source.no_labels or not classes else catalog.task
-    groups, group_names = group_numbers(items) if items[0].group else (None, ())
+    height, width = cache_size(found.native_size)
+    low, high = settings.intensity_range or found.scale
+    origin = "user" if settings.intensity_range else found.scale_from
+    form = Form((int(height), int(width)), found.channels, found.dtype, (float(low), float(high)), origin)
+    stored = store(catalog.signature, addresses, form, settings.cache_limit_gb)
+    masks = load_masks(catalog, form.size, settings) if catalog.task == "segmentation" else None
+    rows = _readable_rows(catalog, stored, settings)
+    dataset = _assemble(catalog, stored, masks, rows, form)
+    warnings = [*catalog.warnings, *findings.warnings_about(dataset, stored.records[rows], form)]
+    if masks:
+        warnings += _about_mask_sizes(catalog, stored, masks, rows)
+    if stored.lossy:
+        warnings.append(
+            f"The images do not fit the cache raw, so it holds them as JPEG of quality {JPEG_QUALITY}."
+        )
+    return replace(dataset, native_size=found.native_size, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _readable_rows(catalog: Catalog, stored: Stored, settings: DataSettings) -> Rows:
+    lost: dict[str, Skipped] = {}
+    for row, reason in sorted(stored.problems.items()):
+        item = catalog.items[row]
+        lost.setdefault(
+            item.path, Skipped(item.name, f"{reason} (from frame {item.frame})" if item.frame else reason)
+        )
+    files = len({item.path for item in catalog.items}) + len(catalog.unreadable)
+    catalog.unreadable += lost.values()
+    if bad := len(catalog.unreadable):
+        if bad > max(_FEW_UNREADABLE, settings.max_unreadable * files):
+            reasons = some((f"{skipped.path} {skipped.reason}" for skipped in catalog.unreadable), 3)
+            raise InputError(
+                f"{bad:,} of {files:,} files cannot be read, which is more than {settings.max_unreadable:.0%}: "
+                f"{reasons}. Mend or remove them, or go on without them with --set max_unreadable=1."
+            )
+        catalog.warnings.append(f"Skipped {counted(bad, 'file')} that cannot be read.")
+    return np.setdiff1d(np.arange(len(catalog.items)), list(stored.problems)).astype(np.int64)
+
+
+def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows, form: Form) -> Dataset:
+    items = [catalog.items[row] for row in rows.tolist()]
+    splits = np.array([item.split for item in items])
+    classes: tuple[str, ...] = ()
+    targets = None
+    if masks:
+        classes, targets = masks.class_names, masks.presence[rows]
+    elif catalog.task != "none":
+        classes = class_order(catalog, [item for item in items if item.split != "test"])
+        targets = target_matrix(items, classes) if classes else None
+    groups, group_names = (None, ()) if items[0].group is None else group_numbers(items)
     times = np.array([item.time for item in items], float)
     everything = Samples(
         stored.pixels,
         rows,
-        None if task == "none" else target_matrix(items, classes),
+        targets,
         groups,
         None if np.isnan(times).all() else times,
+        masks and masks.stored.pixels,
     )
     development, test = (
-        everything.select(np.flatnonzero(~is_test)),
-        everything.select(np.flatnonzero(is_test)),
+        everything.select(np.flatnonzero((splits == "test") == side)) for side in (False, True)
     )
-    is_validation = np.array([item.split == "validation" for item in items])[~is_test]
-    records = stored.records[development.rows]
-    mean = records["mean"].mean(axis=0)
+    is_validation = splits[splits != "test"] == "validation"
+    if catalog.private:
+        group_names = _pseudonyms(everything, stored)
+    counts = dict(zip(classes, findings.class_counts(everything).tolist(), strict=True))
+    if classes:
+        counts |= Counter(
+            item.label for item in items if isinstance(item.label, str) and item.label not in counts
+        )
 
     def fingerprint(samples: Samples, *more: object) -> str:
-        arrays = (stored.records["digest"][samples.rows], samples.targets, samples.groups, samples.times)
+        digests = [each.records["digest"][samples.rows] for each in (stored, masks and masks.stored) if each]
+        times = samples.times if samples.times is not None and np.isfinite(samples.times).any() else None
+        arrays = (*digests, samples.targets, samples.groups, times)
         return cache.digest(
             form.shape, *(None if array is None else array.tobytes() for array in arrays), *more
         )
 
+    records = stored.records[development.rows]
+    mean = records["mean"].mean(axis=0)
+    variance = records["square"].mean(axis=0) - mean**2
+    three = [everything.select(np.flatnonzero(splits == name)) for name in ("train", "validation", "test")]
     return Dataset(
         name=catalog.name,
-        task=task,
-        class_names=() if task == "none" else classes,
+        task=catalog.task if classes else "none",
+        class_names=classes,
         group_names=group_names,
         development=development,
         is_validation=is_validation,
         test=test,
         grey=form.channels in (1, 3) and bool(records["grey"].all()),
         mean=tuple(mean.tolist()),
-        std=tuple(np.sqrt(np.maximum(records["square"].mean(axis=0) - mean**2, 1e-6)).tolist()),
+        # Never 0, since training divides by it.
+        std=tuple(np.sqrt(np.maximum(variance, 1e-6)).tolist()),
         scale=form.scale,
         development_fingerprint=fingerprint(development, is_validation.tobytes()),
         test_fingerprint=fingerprint(test),
-        skipped=(
-            *catalog.unreadable,
-            *(Skipped(catalog.items[row].name, why) for row, why in stored.problems.items()),
-            *catalog.left_out,
-        ),
-        warnings=tuple(catalog.warnings),
-        native_size=native,
+        skipped=(*catalog.unreadable, *catalog.left_out),
+        overall_mean=tuple(stored.records["mean"][rows].mean(axis=0).tolist()),
+        class_counts=tuple(counts.items()),
+        duplicates=findings.count_duplicates(stored.records["digest"][rows]),
+        leakage=findings.find_leakage(three, stored.records["digest"], group_names),
     )
+
+
+def _pseudonyms(samples: Samples, stored: Stored) -> tuple[str, ...]:
+    """A patient is named after the pixels of their first image: a hash of a short ID could be guessed back."""
+    firsts = [] if samples.groups is None else samples.rows[np.unique(samples.groups, return_index=True)[1]]
+    names, repeats = [], Counter[str]()
+    for row in firsts:
+        name = f"patient {stored.records['digest'][row].tobytes().hex()[:10]}"
+        repeats[name] += 1
+        names.append(name if repeats[name] == 1 else f"{name} ({repeats[name]})")
+    return tuple(names)
+
+
+def _about_mask_sizes(catalog: Catalog, stored: Stored, masks: Masks, rows: Rows) -> list[str]:
+    image_sizes, mask_sizes = stored.records["stored_size"][rows], masks.stored.records["stored_size"][rows]
+    differ = rows[(image_sizes != mask_sizes).any(axis=1) & mask_sizes.all(axis=1)]
+    if not len(differ):
+        return []
+    names = "" if catalog.private else f" ({some((catalog.items[row].name for row in differ), 3)})"
+    return [
+        f"Resized {counted(len(differ), 'mask')} of another size than the image{names}. Check that they align."
+    ]

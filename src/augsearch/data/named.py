@@ -49,6 +49,7 @@ def fetched(name: str) -> Path:
                 complete.touch()
             except (OSError, RuntimeError) as error:
                 raise InputError(
-                    f"Cannot fetch {name} ({error}). Check the connection, or give the path of its published files."
+                    f"Cannot fetch {name} ({error}). Check the connection, or give the path of its "
+                    "published files."
                 ) from error
     return folder

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from augsearch.data.format import Picture, Size, UnreadableError, format_of, reading
 
-Address = tuple[str, int]
+Address = tuple[str, int | None]
 """A file, and a frame in it."""
 
 

@@ -10,6 +10,10 @@ from numpy.typing import NDArray
 
 from augsearch.data.dataset import Rows
 
+JPEG_QUALITY = 95
+PLACE = np.dtype([("part", "i8"), ("offset", "i8"), ("length", "i8")])
+"""Where a compressed image lies."""
+
 
 @dataclass(frozen=True)
 class MappedPixels:
@@ -28,3 +32,44 @@ class MappedPixels:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path, self.shape, self.dtype)
+
+
+@dataclass(frozen=True)
+class CompressedPixels:
+    """For sets that do not fit on the disk raw: each image is decompressed when it is taken."""
+
+    folder: Path
+    shape: tuple[int, int, int, int]
+    dtype: str
+    lossy: bool
+
+    def take(self, rows: Rows) -> NDArray[Any]:
+        images = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        for image, (part, offset, length) in zip(images, self._places[rows].tolist(), strict=True):
+            with (self.folder / f"part-{part}").open("rb", buffering=0) as file:
+                file.seek(offset)
+                image[...] = self._decompress(file.read(length))
+        return images
+
+    def _decompress(self, data: bytes) -> NDArray[Any]:
+        import imagecodecs
+
+        if self.lossy:
+            return np.atleast_3d(imagecodecs.jpeg8_decode(data)).transpose(2, 0, 1)
+        return np.frombuffer(imagecodecs.zstd_decode(data), self.dtype).reshape(self.shape[1:])
+
+    @cached_property
+    def _places(self) -> NDArray[np.void]:
+        return np.fromfile(self.folder / "places", PLACE)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.folder, self.shape, self.dtype, self.lossy)
+
+
+def compress(image: NDArray[Any], lossy: bool) -> bytes:
+    import imagecodecs
+
+    if lossy:
+        values = np.ascontiguousarray(image[0] if len(image) == 1 else image.transpose(1, 2, 0))
+        return bytes(imagecodecs.jpeg8_encode(values, level=JPEG_QUALITY, subsampling="444"))
+    return bytes(imagecodecs.zstd_encode(image.tobytes()))

@@ -1,9 +1,10 @@
 """From a source to a catalog in which every image has its label, group and split."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from augsearch.data import cache
-from augsearch.data.catalog import Catalog, some
+from augsearch.data.catalog import Catalog, Item, some
 from augsearch.data.groups import assign_groups, assign_times
 from augsearch.data.layout import apply_layout
 from augsearch.data.listing import list_images
@@ -17,28 +18,22 @@ from augsearch.settings.data import DataSettings
 
 def plan(source: Source, settings: DataSettings) -> Catalog:
     catalog = _arranged(source, settings)
-    test = None if source.test is None else _arranged(replace(source, data=source.test, masks=None), settings)
-    if test:
-        _add_test_data(catalog, test)
-    grouped, columns = False, ""
-    if source.labels:
+    tested = (
+        [] if source.test is None else _add_test_data(catalog, replace(source, data=source.test), settings)
+    )
+    if source.labels and not catalog.has_table:
         finder = FileFinder(catalog.items)
-        table = read_table(source.labels, finder)
-        grouped = apply_table(catalog, table, finder, source.group_by, settings)
-        columns = f" ({some(table.columns, 10)})"
-    if test:
-        _keep_test_data_apart(catalog, test)
-    if not grouped:
-        assign_groups(catalog, source.group_by, settings, columns)
-    if any(item.group for item in catalog.items):
-        ungrouped = [item for item in catalog.items if item.group is None]
-        catalog.leave_out(ungrouped, "the group is unknown, and could be one that is tested on")
+        apply_table(catalog, read_table(source.labels, finder), finder, source.group_by, settings)
+    if tested:
+        _keep_apart(catalog, tested)
+    assign_groups(catalog, source.group_by, settings)
     assign_times(catalog)
-    complete_splits(catalog, settings.split_seed)
+    _settle_task(catalog, source, settings)
+    complete_splits(catalog, settings.split_seed, keep_test=bool(tested))
     if settings.sample:
         take_sample(catalog, settings.sample, settings.split_seed)
     if all(item.split == "test" for item in catalog.items):
-        raise InputError(f"Every image of {source.data} is in the test split. Give data to train on as well.")
+        raise InputError(f"Every image of {source.data} is in the test split. Give other data to train on.")
     return catalog
 
 
@@ -49,20 +44,68 @@ def _arranged(source: Source, settings: DataSettings) -> Catalog:
     return catalog
 
 
-def _add_test_data(catalog: Catalog, test: Catalog) -> None:
+def _add_test_data(catalog: Catalog, source: Source, settings: DataSettings) -> list[Item]:
     """Of test data with splits of its own, the test split."""
-    test.items = [item for item in test.items if item.split == "test"] or test.items
-    tested = {(item.path, item.frame) for item in test.items}
-    catalog.items = [item for item in catalog.items if (item.path, item.frame) not in tested] + test.items
+    test = _arranged(replace(source, masks=None), settings)
+    if source.masks and test.task != "segmentation":
+        test = _arranged(source, settings)
+    if catalog.task == "multiclass" and test.task == "none":
+        _label_by_known_folders(test, catalog)
+    if "none" not in (catalog.task, test.task) and catalog.task != test.task:
+        raise InputError(
+            f"The data's labels are {catalog.task}, but those of --test are {test.task}. Give both alike."
+        )
+    if catalog.task == test.task == "multilabel" and catalog.class_names != test.class_names:
+        raise InputError(
+            f"--test has the classes {some(test.class_names)}, the data {some(catalog.class_names)}."
+        )
+    items = [item for item in test.items if item.split == "test"] or test.items
+    tested = {(item.path, item.frame) for item in items}
+    catalog.items = [item for item in catalog.items if (item.path, item.frame) not in tested] + items
     catalog.signature = cache.digest(catalog.signature, test.signature)
+    catalog.private |= test.private
     catalog.unreadable += test.unreadable
     catalog.left_out += test.left_out
     catalog.warnings += test.warnings
+    return items
 
 
-def _keep_test_data_apart(catalog: Catalog, test: Catalog) -> None:
-    tested = {id(item) for item in test.items}
-    replaced = [item for item in catalog.items if item.split == "test" and id(item) not in tested]
-    catalog.leave_out(replaced, "--test takes the place of the data's own test split")
+def _label_by_known_folders(test: Catalog, catalog: Catalog) -> None:
+    """Test data with a single class folder does not look like class folders by itself."""
+    classes = {item.label for item in catalog.items}
     for item in test.items:
+        item.label = next((part for part in item.name.split("/")[:-1] if part in classes), None)
+
+
+def _keep_apart(catalog: Catalog, tested: list[Item]) -> None:
+    chosen = {id(item) for item in tested}
+    replaced = [item for item in catalog.items if item.split == "test" and id(item) not in chosen]
+    if len(replaced) + len(tested) == len(catalog.items):
+        for item in replaced:
+            item.split = None
+    else:
+        catalog.leave_out(replaced, "--test takes the place of the data's own test split")
+    for item in tested:
         item.split = "test"
+
+
+def _settle_task(catalog: Catalog, source: Source, settings: DataSettings) -> None:
+    if source.masks:
+        catalog.task = "segmentation"
+    if catalog.classes_are_folders and (source.group_by or catalog.private) and settings.folders == "auto":
+        pairs = {(item.label, item.group) for item in catalog.items if item.label is not None and item.group}
+        if len(pairs) == len({label for label, _ in pairs}) == len({group for _, group in pairs}) > 0:
+            catalog.task = "none"
+            catalog.warnings.append(
+                "Each folder is one group, so folders are not taken as classes. If they are, use --set folders=classes."
+            )
+    for item in catalog.items:
+        item.label = item.label if catalog.task in ("multiclass", "multilabel") else None
+        item.mask = item.mask if catalog.task == "segmentation" else None
+    if settings.target and not catalog.has_table and not source.no_labels:
+        raise InputError("The setting target names columns of a label table. Give the table with --labels.")
+    tables = [name for name in catalog.other_files if Path(name).suffix.lower() in (".csv", ".tsv", ".xlsx")]
+    if tables and catalog.task == "none" and not (source.labels or source.no_labels):
+        catalog.warnings.append(
+            f"No labels were read. If they are in {some(tables, 3)}, give it with --labels."
+        )

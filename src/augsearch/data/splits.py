@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data import cache
-from augsearch.data.catalog import SPLIT_WORDS, Catalog, Item, Split, counted, split_named
+from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, split_named
 from augsearch.data.dataset import Rows
 from augsearch.data.targets import class_order, group_numbers, target_matrix
 
@@ -16,26 +16,40 @@ MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
 _CANDIDATES = 64
 
 
+def split_folders(catalog: Catalog) -> dict[str, Split]:
+    """The folders that are splits. Their siblings decide: among other names, `train` is a class of vehicle."""
+    children: dict[str, set[str]] = {}
+    for folder in {item.name.rpartition("/")[0] for item in catalog.items}:
+        parts = folder.split("/")
+        for depth, part in enumerate(parts):
+            children.setdefault("".join(f"{above}/" for above in parts[:depth]), set()).add(part)
+    found: dict[str, Split] = {}
+    for parent, names in sorted(children.items()):
+        names = {name for name in names if name and name.casefold() not in UNLABELLED_FOLDERS}
+        loose = {name: split for name in names if (split := split_named(name))}
+        exact = {name: split for name, split in loose.items() if name.casefold() in SPLIT_WORDS}
+        if len(loose) == len(names) and len(set(loose.values())) > 1:
+            exact = loose
+        inside_a_split = any(parent.startswith(f"{folder}/") for folder in found)
+        if (len(exact) == len(names) or len(set(exact.values())) > 1) and not inside_a_split:
+            found |= {parent + name: split for name, split in exact.items()}
+    return found
+
+
 def read_split_folders(catalog: Catalog) -> None:
-    """`train/`, `val/` and `test/` at any depth. A looser name, such as `test_tube`, needs a train beside it."""
-    folders = {item.name.rpartition("/")[0] for item in catalog.items}
-    names = {part for folder in folders for part in folder.split("/")}
-    found = {name: split for name in names if (split := split_named(name))}
-    if not {"train"} < set(found.values()):
-        # A lone `train` among other folders is a class of vehicle.
-        siblings = {folder.split("/")[0] for folder in folders}
-        found = {name: split for name, split in found.items() if name.casefold() in SPLIT_WORDS}
-        if len(siblings) > 1 and set(found.values()) == {"train"}:
-            return
-    splits = {
-        folder: next((found[part] for part in folder.split("/") if part in found), None) for folder in folders
-    }
-    for item in catalog.items:
-        item.split = item.split or splits[item.name.rpartition("/")[0]]
+    if found := split_folders(catalog):
+        splits: dict[str, Split | None] = {}
+        for item in catalog.items:
+            folder = item.name.rpartition("/")[0]
+            if folder not in splits:
+                above = ("/".join(folder.split("/")[:depth]) for depth in range(folder.count("/") + 2))
+                splits[folder] = next((found[each] for each in above if each in found), None)
+            item.split = item.split or splits[folder]
 
 
-def complete_splits(catalog: Catalog, seed: int) -> None:
+def complete_splits(catalog: Catalog, seed: int, keep_test: bool) -> None:
     """Give every image a split. Nothing about a given test split has a say in the others."""
+    _drop_useless_splits(catalog, keep_test)
     given: dict[Split, set[str | None]] = {"test": set(), "validation": set(), "train": set()}
     for item in catalog.items:
         if item.split:
@@ -46,15 +60,35 @@ def complete_splits(catalog: Catalog, seed: int) -> None:
             item.split = next(known, "train")
     missing = [split for split in MOST_IMAGES if not given[split]]
     for split in missing:
-        pool = [item for item in catalog.items if item.split == "train"]
-        pool = [item for item in pool if item.label is not None or item.mask] or pool
+        train = [item for item in catalog.items if item.split == "train"]
+        pool = [item for item in train if _is_labelled(item)] or train
         held = _hold_out(pool, catalog, split, seed, parts=len(missing) - missing.index(split) + 1)
-        whole_groups = {item.group for item in held} - {None}
-        kept = {id(item) for item in held}
-        whole_groups -= {item.group for item in pool if id(item) not in kept}
-        for item in catalog.items:
-            if id(item) in kept or (item.split == "train" and item.group in whole_groups):
+        for item in held:
+            item.split = split
+        whole_groups = {item.group for item in held} - {item.group for item in pool if item.split == "train"}
+        for item in train:
+            if item.group and item.group in whole_groups:
                 item.split = split
+
+
+def _is_labelled(item: Item) -> bool:
+    return item.label is not None or item.mask is not None
+
+
+def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
+    """A split that is all the data, or one that cannot be scored, as competitions publish their test images."""
+    present = {item.split for item in catalog.items}
+    labelled = {item.split for item in catalog.items if _is_labelled(item)}
+    for split in MOST_IMAGES:
+        if split not in present or (split == "test" and keep_test):
+            continue
+        members = [item for item in catalog.items if item.split == split]
+        unscorable = labelled and split not in labelled
+        if unscorable and split == "test":
+            catalog.leave_out(members, "the given test split has no labels, so another is made")
+        elif unscorable or present - ({"test"} if keep_test else set()) == {split}:
+            for item in members:
+                item.split = None
 
 
 def _hold_out(pool: Sequence[Item], catalog: Catalog, split: Split, seed: int, parts: int) -> list[Item]:
@@ -63,13 +97,10 @@ def _hold_out(pool: Sequence[Item], catalog: Catalog, split: Split, seed: int, p
         return []
     share = min(SHARE, MOST_IMAGES[split] / len(pool))
     groups = None if pool[0].group is None else group_numbers(pool)[0]
-    if groups is not None and groups.max() + 1 < parts:
-        if groups.max() == 0 or split == "validation":
-            catalog.warnings.append(
-                f"Only {counted(groups.max() + 1, 'group')} to take the {split} split from, so it is cut from the "
-                "same recording as the training images, and will flatter. Splitting by group needs 3 groups or more."
-            )
-            return _last_stretch(pool, share)
+    if groups is not None and groups.max() == 0 and pool[0].time is not None:
+        return _last_stretch(pool, share)
+    if groups is not None and groups.max() + 1 in (1, len(pool)):
+        groups = None
     positives = target_matrix(pool, class_order(catalog, pool)) == 1
     grouping = None if groups is None else groups.tobytes()
     key = cache.digest("split", positives.shape, positives.tobytes(), grouping, share, seed, split)

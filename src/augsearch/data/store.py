@@ -1,160 +1,149 @@
 """Decoding images into the cache: once, in parallel, and from where an earlier attempt stopped."""
 
-import functools
-import hashlib
 import json
-import math
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, NamedTuple
+import shutil
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
-from augsearch.data.conform import Form, conform
+from augsearch.data.conform import Form
 from augsearch.data.dataset import Pixels
-from augsearch.data.format import UnreadableError
 from augsearch.data.parallel import run_jobs
-from augsearch.data.pictures import Address, read_pictures
-from augsearch.data.pixels import MappedPixels
+from augsearch.data.pictures import Address
+from augsearch.data.pixels import PLACE, CompressedPixels, MappedPixels, compress
+from augsearch.data.writer import Decoder, Job, Writer, decode_images, record_type
 from augsearch.errors import InputError
 
 _FILES_PER_JOB = 500
-_VALUES_PER_BLOCK = 1_000_000
+_HEAVY_IMAGES = 10_000
+_SECONDS_BETWEEN_SAVES = 5
 
-
-class Decoded(NamedTuple):
-    image: NDArray[Any]
-    missing: int = 0
-    """Values that were NaN or infinite."""
-    problem: str | None = None
-
-
-Decoder = Callable[[Sequence[Address], Form], Iterator[Decoded]]
+Finished = dict[str, dict[str, str]]
+"""For the first row of each finished job, its rows that hold no image, and why."""
 
 
 class Stored(NamedTuple):
     pixels: Pixels
     records: NDArray[np.void]
-    """For each image: `digest`, `mean` and `square` (for each channel), `grey` and `missing`."""
     problems: dict[int, str]
     """Why a row holds no image."""
+    lossy: bool
 
 
-@dataclass(frozen=True)
-class _Job:
-    start: int
-    addresses: Sequence[Address]
-
-
-def decode_images(addresses: Sequence[Address], form: Form) -> Iterator[Decoded]:
-    for picture in read_pictures(addresses, form.size):
-        try:
-            if isinstance(picture, str):
-                raise UnreadableError(picture)
-            yield Decoded(*conform(picture, form))
-        except UnreadableError as error:
-            yield Decoded(np.zeros(form.shape, form.dtype), problem=str(error))
-
-
-def store(key: str, addresses: Sequence[Address], form: Form, decoder: Decoder = decode_images) -> Stored:
-    """`key` changes when the files or the decoder do."""
-    folder = cache.section("pixels") / cache.digest(cache.VERSION, key, form, addresses)
+def store(
+    signature: str,
+    addresses: Sequence[Address],
+    form: Form,
+    limit_gb: float | None,
+    decoder: Decoder = decode_images,
+) -> Stored:
+    """`signature` changes when the files or the decoder do."""
+    raw = cache.section("pixels") / cache.digest(cache.VERSION, signature, form, addresses)
+    packed = raw.with_name(f"{raw.name}-compressed")
+    jobs = _jobs(addresses)
+    with cache.locked(raw):
+        size = len(addresses) * form.bytes
+        if limit_gb is not None and size > limit_gb * 1e9:
+            compressed = True
+        else:
+            compressed = not (raw / "records").exists() and (packed.exists() or size > cache.free_bytes())
+        lossy = compressed and decoder is decode_images and form.dtype == "uint8" and form.channels in (1, 3)
+        writer = Writer(packed if compressed else raw, form, decoder, compressed, lossy)
+        if not (writer.folder / "records").exists():
+            _reserve(writer, addresses)
+        finished = _fill(writer, jobs)
     shape = (len(addresses), *form.shape)
-    with cache.locked(folder):
-        if not (folder / "problems.json").exists():
-            _fill(folder, addresses, form, decoder)
-    problems = {int(row): why for row, why in json.loads((folder / "problems.json").read_bytes()).items()}
     return Stored(
-        MappedPixels(folder / "pixels", shape, form.dtype),
-        np.fromfile(folder / "records", _record(form)),
-        problems,
+        CompressedPixels(packed, shape, form.dtype, lossy)
+        if compressed
+        else MappedPixels(raw / "pixels", shape, form.dtype),
+        np.fromfile(writer.folder / "records", record_type(form)),
+        {int(row): reason for problems in finished.values() for row, reason in problems.items()},
+        lossy,
     )
 
 
-def _fill(folder: Path, addresses: Sequence[Address], form: Form, decoder: Decoder) -> None:
-    size = len(addresses) * math.prod(form.shape) * np.dtype(form.dtype).itemsize
-    if not (folder / "records").exists() and size > cache.free_bytes():
-        raise InputError(
-            f"The cache needs {cache.readable_size(size)}. Free some space or {cache.HOW_TO_MOVE}."
-        )
-    with cache.writing():
-        folder.mkdir(exist_ok=True)
-        _reserve(folder / "pixels", size)
-        _reserve(folder / "records", len(addresses) * _record(form).itemsize)
-    problems: dict[int, str] = {}
-    jobs, done = _jobs(addresses), 0
-    with progress_bar("Decoding", len(addresses)) as show:
-        for job, found in zip(
-            jobs, run_jobs(functools.partial(_run, folder, form, decoder), jobs), strict=True
-        ):
-            problems |= found
-            done += len(job.addresses)
-            show(done)
-    (folder / "problems.json").write_text(json.dumps(problems))
-
-
-def _reserve(path: Path, size: int) -> None:
-    with path.open("ab") as file:
-        os.posix_fallocate(file.fileno(), 0, size)
-
-
-def _jobs(addresses: Sequence[Address]) -> list[_Job]:
+def _jobs(addresses: Sequence[Address]) -> list[Job]:
+    """A file's frames stay in one job: most formats can only be read from their start."""
     step = max(1, min(_FILES_PER_JOB, len(addresses) // 32))
     starts = [0]
     for row in range(1, len(addresses)):
         if row - starts[-1] >= step and addresses[row][0] != addresses[row - 1][0]:
             starts.append(row)
-    return [
-        _Job(start, addresses[start:end])
-        for start, end in zip(starts, [*starts[1:], len(addresses)], strict=True)
-    ]
+    return [Job(start, addresses[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def _record(form: Form) -> np.dtype[np.void]:
-    channels = (form.channels,)
-    return np.dtype(
-        [
-            ("digest", "V16"),
-            ("mean", "f8", channels),
-            ("square", "f8", channels),
-            ("grey", "?"),
-            ("missing", "i8"),
-        ]
-    )
+def _reserve(writer: Writer, addresses: Sequence[Address]) -> None:
+    count = len(addresses)
+    if writer.compressed:
+        _check_room_for_compressed(writer, addresses)
+    sizes = {"places": PLACE.itemsize} if writer.compressed else {"pixels": writer.form.bytes}
+    sizes["records.partial"] = record_type(writer.form).itemsize
+    with cache.writing():
+        writer.folder.mkdir(exist_ok=True)
+        try:
+            for name, row_bytes in sizes.items():
+                with (writer.folder / name).open("wb") as file:
+                    file.truncate(count * row_bytes)
+                    if hasattr(os, "posix_fallocate"):
+                        os.posix_fallocate(file.fileno(), 0, count * row_bytes)
+        except OSError:
+            shutil.rmtree(writer.folder, ignore_errors=True)
+            raise
+        (writer.folder / "records.partial").replace(writer.folder / "records")
 
 
-def _run(folder: Path, form: Form, decoder: Decoder, job: _Job) -> dict[int, str]:
-    problems, block = {}, []
-    with (folder / "pixels").open("r+b") as pixels, (folder / "records").open("r+b") as records:
-        pixels.seek(job.start * math.prod(form.shape) * np.dtype(form.dtype).itemsize)
-        records.seek(job.start * _record(form).itemsize)
-        for row, decoded in enumerate(decoder(job.addresses, form), job.start):
-            if decoded.problem:
-                problems[row] = decoded.problem
-            block.append(decoded)
-            if (
-                len(block) * decoded.image.size >= _VALUES_PER_BLOCK
-                or row == job.start + len(job.addresses) - 1
-            ):
-                images = np.ascontiguousarray(np.stack([each.image for each in block]))
-                pixels.write(images.data)
-                records.write(_describe(images, [each.missing for each in block], form).tobytes())
-                block = []
-    return problems
+def _check_room_for_compressed(writer: Writer, addresses: Sequence[Address]) -> None:
+    # One frame from each of a few files, since reaching a video's later frames means decoding it all.
+    firsts = list({path: (path, frame) for path, frame in reversed(addresses)}.values())
+    sample = firsts[:: max(1, len(firsts) // 16)]
+    sizes = [len(compress(each.image, writer.lossy)) for each in writer.decoder(sample, writer.form)]
+    needed, free = 1.2 * float(np.mean(sizes)) * len(addresses), cache.free_bytes()
+    if needed > free:
+        raise InputError(
+            f"Caching {len(addresses):,} images at {writer.form.size[0]}x{writer.form.size[1]} takes about "
+            f"{cache.readable_size(needed)} even compressed, and {cache.cache_folder()} has "
+            f"{cache.readable_size(free)} to spare. Lower the size, use --set sample=N, run "
+            f"`augsearch cache --clear`, or {cache.HOW_TO_MOVE}."
+        )
 
 
-def _describe(images: NDArray[Any], missing: list[int], form: Form) -> NDArray[np.void]:
-    records = np.zeros(len(images), _record(form))
-    top = 1 if form.dtype == "float32" else np.iinfo(form.dtype).max
-    flat = images.reshape(len(images), form.channels, -1).astype(np.float64)
-    records["digest"] = [hashlib.sha256(image).digest()[:16] for image in images]
-    records["mean"] = flat.mean(axis=2) / top
-    records["square"] = np.einsum("ncp,ncp->nc", flat, flat) / flat.shape[2] / top**2
-    records["grey"] = (images == images[:, :1]).all(axis=(1, 2, 3))
-    records["missing"] = missing
-    return records
+def _fill(writer: Writer, jobs: Sequence[Job]) -> Finished:
+    path = writer.folder / "finished.json"
+    finished: Finished = json.loads(path.read_bytes()) if path.exists() else {}
+    left = [job for job in jobs if str(job.start) not in finished]
+    if not left:
+        return finished
+    total, to_do = (sum(len(job.addresses) for job in some) for some in (jobs, left))
+    done, saved = total - to_do, time.monotonic()
+    unsaved: list[int] = []
+    try:
+        with progress_bar("Decoding", total, done) as show:
+            for problems, job in zip(run_jobs(writer, left, heavy=to_do > _HEAVY_IMAGES), left, strict=True):
+                finished[str(job.start)] = {str(row): reason for row, reason in problems.items()}
+                unsaved.append(job.start)
+                done += len(job.addresses)
+                show(done)
+                if time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                    _save(writer, finished, unsaved)
+                    saved = time.monotonic()
+    finally:
+        _save(writer, finished, unsaved)
+    return finished
+
+
+def _save(writer: Writer, finished: Finished, unsaved: list[int]) -> None:
+    """The pixels reach the disk before the note that says they are there."""
+    parts = ["places", *(f"part-{start}" for start in unsaved)] if writer.compressed else ["pixels"]
+    with cache.writing():
+        for name in ("records", *parts):
+            with (writer.folder / name).open("r+b") as file:
+                os.fsync(file.fileno())
+        cache.write_json(writer.folder / "finished.json", finished)
+    unsaved.clear()

@@ -1,14 +1,14 @@
 """The size, channels, depth and scale of a data set, from a sample of its images."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from augsearch.data.catalog import some
-from augsearch.data.conform import fitting_range, own_range
-from augsearch.data.format import Size
+from augsearch.data.conform import ScaleOrigin, depth_range, fitting_range, own_range
+from augsearch.data.format import Picture, Size, format_of
 from augsearch.data.pictures import Address, read_pictures
 from augsearch.errors import InputError
 
@@ -19,55 +19,60 @@ _VALUES_PER_IMAGE = 16_384
 
 class Survey(NamedTuple):
     native_size: Size
-    sizes: int
-    """How many different ones were seen."""
     channels: int
     dtype: str
     scale: tuple[float, float]
+    scale_from: ScaleOrigin
+
+    @classmethod
+    def from_json(cls, fields: list[Any]) -> "Survey":
+        (height, width), channels, dtype, (low, high), scale_from = fields
+        return cls((height, width), channels, dtype, (low, high), scale_from)
 
 
 def survey(addresses: Sequence[Address]) -> Survey:
+    rng = np.random.default_rng(0)
+    sizes, channels, kinds, ranges, values = [], [], [], [], []
+    for picture in _sample(addresses, rng):
+        sizes.append(picture.stored_size or picture.values.shape[:2])
+        channels.append(picture.values.shape[2] - picture.has_alpha)
+        kinds.append(picture.values.dtype)
+        ranges.append(own_range(picture) or depth_range(picture))
+        if own_range(picture) is None:
+            flat = picture.values[..., : channels[-1]].ravel()
+            many = flat.size > _VALUES_PER_IMAGE
+            values.append(flat[rng.integers(flat.size, size=_VALUES_PER_IMAGE)] if many else flat)
+    stated = Counter(each for each in ranges if each is not None)
+    if stated.total() == len(ranges):
+        dtype = "uint8" if all(kind.itemsize == 1 for kind in kinds) else "uint16"
+        return Survey(_typical(sizes), _channels(channels), dtype, stated.most_common(1)[0][0], "files")
+    dtype = "float32" if any(kind.kind == "f" for kind in kinds) else "uint16"
+    scale = fitting_range(np.concatenate(values, dtype=np.float64))
+    return Survey(_typical(sizes), _channels(channels), dtype, scale, "values")
+
+
+def _sample(addresses: Sequence[Address], rng: np.random.Generator) -> Iterator[Picture]:
+    """Fewer of large images."""
     first = next((found for found in read_pictures(addresses) if not isinstance(found, str)), None)
     if first is None:
-        reasons = (
-            f"{path} {reason}"
-            for (path, _), reason in zip(addresses, read_pictures(addresses[:3]), strict=False)
+        reasons = zip(addresses, read_pictures(addresses[:3]), strict=False)
+        raise InputError(
+            f"No image can be read: {some(f'{path} {reason}' for (path, _), reason in reasons)}."
         )
-        raise InputError(f"No image can be read: {some(reasons)}.")
     count = int(np.clip(_MOST_PIXELS // (first.values.shape[0] * first.values.shape[1]), 8, MOST_IMAGES))
-    rng = np.random.default_rng(0)
-    sample = [addresses[row] for row in np.sort(rng.permutation(len(addresses))[:count])]
-    shapes, kinds, ranges, values = [], [], [], []
-    for picture in read_pictures(sample):
-        if not isinstance(picture, str) or not shapes:
-            picture = first if isinstance(picture, str) else picture
-            shapes.append(picture.values.shape)
-            kinds.append(picture.values.dtype)
-            if own := own_range(picture):
-                ranges.append(own)
-            else:
-                flat = picture.values.ravel()
-                many = flat.size > _VALUES_PER_IMAGE
-                values.append(flat[rng.integers(flat.size, size=_VALUES_PER_IMAGE)] if many else flat)
-    if values:
-        pooled = np.concatenate(values, dtype=np.float64)
-        finite = pooled[np.isfinite(pooled)]
-        scale = fitting_range(pooled, whole_numbers=not (finite % 1).any())
-    else:
-        scale = Counter(ranges).most_common(1)[0][0]
-    if all(kind.itemsize == 1 and kind.kind != "i" for kind in kinds):
-        dtype = "uint8"
-    else:
-        dtype = "float32" if any(kind.kind == "f" for kind in kinds) and values else "uint16"
-    sizes = sorted((shape[:2] for shape in shapes), key=lambda size: (size[0] * size[1], size))
-    return Survey(_typical(sizes), len(set(sizes)), _channels([shape[2] for shape in shapes]), dtype, scale)
+    drawn = [addresses[row] for row in np.sort(rng.permutation(len(addresses))[:count])]
+    alike = {path for path, _ in drawn if (format := format_of(path)) and format.frames_alike}
+    drawn = list(dict.fromkeys((path, 0 if path in alike else frame) for path, frame in drawn))
+    pictures = (found for found in read_pictures(drawn) if not isinstance(found, str))
+    yield next(pictures, first)
+    yield from pictures
 
 
 def _typical(sizes: list[Size]) -> Size:
-    """Of the images with about the median shape, the median one."""
+    """Of the images with about the median shape, the one of median area."""
     aspect = sorted(width / height for height, width in sizes)[len(sizes) // 2]
     alike = [(height, width) for height, width in sizes if abs(width / height / aspect - 1) < 0.05]
-    return alike[len(alike) // 2]
+    return sorted(alike, key=lambda size: (size[0] * size[1], size))[len(alike) // 2]
 
 
 def _channels(counts: list[int]) -> int:

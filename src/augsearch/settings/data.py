@@ -37,6 +37,8 @@ class DataSettings(Section):
     """Work on at most this many images outside the test split, and as many in it, drawn by `split_seed`."""
     fps: float = Field(default=1.0, gt=0)
     """Frames taken from each second of a video."""
+    stacks: Literal["auto", "bands", "frames"] = "auto"
+    """What the pages of a TIFF or npy file are, where it does not say. `auto` takes up to 32 as bands."""
     intensity_range: IntensityRange | None = None
     """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
     mask_values: Names = ()

@@ -117,14 +117,14 @@ def _group_names(groups: NDArray[Any], split: Split | None) -> list[str]:
     return [prefix + name for name in groups.astype(str).ravel().tolist()]
 
 
-def decode(path: str, frames: Sequence[int], size: Size | None) -> Iterator[Picture]:
+def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
     with zipfile.ZipFile(path) as archive:
         members, first = _members(archive), 0
         for split in _SPLIT_ORDER:
             if images := members.get(("images", split)):
                 with archive.open(images) as stream:
                     count = read_header(stream, path).shape[0]
-                if numbers := [frame - first for frame in frames if first <= frame < first + count]:
+                if numbers := [n - first for n in frames if n is not None and first <= n < first + count]:
                     with archive.open(images) as stream:
                         yield from read_images(stream, numbers, path)
                 first += count

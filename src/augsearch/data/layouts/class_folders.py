@@ -1,49 +1,69 @@
-"""One folder for each class, with or without `train`, `val` and `test` above them."""
+"""One folder for each class, with or without `train`, `val` and `test` above or below them."""
 
-from augsearch.data.catalog import Catalog, natural_order, some, split_named
-from augsearch.data.groups import recording_folders
+from collections import Counter
+
+from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, some
+from augsearch.data.groups import folder_of, recording_folders
 from augsearch.data.layout import Layout
 from augsearch.data.source import Source
+from augsearch.data.splits import split_folders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
-_NO_CLASS = {
-    "unlabeled", "unlabelled", "images", "image", "imgs", "img", "frames", "videos", "jpegimages", "data", "dicom",
-}  # fmt: skip
+_MOST_LONE_CLASSES = 5
+"""With more folders than this, and one image in each, the folders name images and not classes."""
+_CONTAINERS = {"images", "imgs", "img", "frames", "videos", "jpegimages", "dicom"}
 
 
 def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
-    if source.labels or catalog.task != "none" or settings.folders in ("groups", "none"):
+    if catalog.task != "none" or settings.folders in ("groups", "none"):
         return False
-    splits = {item.name.rpartition("/")[0]: item.split for item in catalog.items}
-    recordings = {} if settings.folders == "classes" else recording_folders(catalog)
-    paths = {}
-    for folder, split in splits.items():
-        parts = folder.split("/") if folder else []
-        if split:
-            at = next((depth for depth, part in enumerate(parts) if split_named(part) == split), None)
-            parts = parts if at is None else parts[:at] + parts[at + 1 :]
-        if recordings:
-            if folder not in recordings:
-                continue
-            parts = parts[: parts.index(recordings[folder].rpartition("/")[2])]
-        paths[folder] = [part for part in parts if part.casefold() not in _NO_CLASS]
-    depth = _class_depth(
-        [parts for folder, parts in paths.items() if splits[folder] != "test"] or [*paths.values()]
-    )
-    if depth is None or (
-        source.group_by == "folder" and all(len(p) <= depth + 1 for p in paths.values()) and not recordings
-    ):
+    paths = _class_parts(catalog, guess=settings.folders == "auto")
+    seen = {folder_of(item) for item in catalog.items if item.split != "test"}
+    depth = _class_depth([parts for folder, parts in paths.items() if folder in seen or not seen])
+    if depth is None:
         if settings.folders == "classes":
             raise InputError(
-                f"folders=classes needs two subfolders or more. Found: {some(natural_order(splits))}."
+                f"folders=classes needs two subfolders or more. Found: {some(natural_order(paths))}."
             )
         return False
+    names = _class_names(
+        {folder: parts[depth] for folder, parts in paths.items() if depth < len(parts)}, seen
+    )
+    sizes = Counter(names.get(folder_of(item)) for item in catalog.items)
+    if settings.folders == "auto" and len(sizes) > _MOST_LONE_CLASSES and max(sizes.values()) == 1:
+        return False
     for item in catalog.items:
-        parts = paths.get(item.name.rpartition("/")[0], [])
-        item.label = parts[depth] if depth < len(parts) else None
-    catalog.task = "multiclass"
+        item.label = names.get(folder_of(item))
+    catalog.task, catalog.classes_are_folders = "multiclass", True
     return True
+
+
+def _class_names(names: dict[str, str], seen: set[str]) -> dict[str, str]:
+    """`test/Cat` is `train/cat`. Folders side by side that differ only in case stay apart."""
+    parents = {folder: folder.rpartition(name)[0] for folder, name in names.items()}
+    side_by_side = {(parents[folder], name) for folder, name in names.items()}
+    if len({(parent, name.casefold()) for parent, name in side_by_side}) < len(side_by_side):
+        return names
+    spelling: dict[str, str] = {}
+    for folder in sorted(names, key=lambda folder: (folder not in seen, folder)):
+        spelling.setdefault(names[folder].casefold(), names[folder])
+    return {folder: spelling[name.casefold()] for folder, name in names.items()}
+
+
+def _class_parts(catalog: Catalog, guess: bool) -> dict[str, list[str]]:
+    """For each folder that can have a class, the parts of its path that might name it."""
+    splits = split_folders(catalog)
+    recordings = recording_folders(catalog) if guess else {}
+    paths = {}
+    for folder in {folder_of(item) for item in catalog.items}:
+        if recordings and folder not in recordings:
+            continue
+        parts = recordings[folder].split("/")[:-1] if recordings else folder.split("/")
+        parts = [part for n, part in enumerate(parts, 1) if part and "/".join(parts[:n]) not in splits]
+        if not UNLABELLED_FOLDERS.intersection(map(str.casefold, parts)):
+            paths[folder] = [part for part in parts if not (guess and part.casefold() in _CONTAINERS)]
+    return paths
 
 
 def _class_depth(paths: list[list[str]]) -> int | None:

@@ -1,6 +1,7 @@
 """What each column of a label table is for, and what its cells mean."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,10 +22,10 @@ _TIME_NAME = re.compile("(time|timestamp|seconds)(s|sec|seconds)?")
 _LABEL_NAME = re.compile("(label|class|target|category|diagnosis|dx|finding|findinglabel|tag|y)(e?s)?(name)?")
 _REMARK_NAME = re.compile("unnamed[0-9]*|index|id|row|no|(note|comment|remark)s?|width|height|date|")
 _FLAGS = {
-    **dict.fromkeys(["true", "yes", "y", "t", "x", "present", "✓", "✔", "wahr", "ja", "vrai", "oui"], 1),
-    **dict.fromkeys(["false", "no", "n", "f", "absent", "falsch", "nein", "faux", "non"], 0),
+    **dict.fromkeys(["true", "yes", "y", "x", "present", "✓", "✔", "wahr", "ja", "vrai", "oui"], 1),
+    **dict.fromkeys(["false", "no", "n", "absent", "falsch", "nein", "faux", "non"], 0),
 }
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?", "-"}
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "?"}
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})[.,]0*")
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?", re.I)
 
@@ -51,8 +52,12 @@ def split_columns(table: Table) -> list[str]:
     ]
 
 
+def is_frame_name(cell: str) -> bool:
+    return bool(_FRAME_NAME.fullmatch(plain(cell)))
+
+
 def frame_column(table: Table) -> str | None:
-    return next((column for column in table.columns if _FRAME_NAME.fullmatch(plain(column))), None)
+    return next(filter(is_frame_name, table.columns), None)
 
 
 def time_column(table: Table) -> str | None:
@@ -100,6 +105,8 @@ def seconds(cell: str) -> float | None:
 
 def frame_number(cell: str) -> int | None:
     """Also as a spreadsheet shows it: 2075.0, 2,075 or 2 075."""
+    if cell.isascii() and cell.isdigit() and len(cell) <= 18:
+        return int(cell)
     digits = re.sub(r"[,.'\s](?=[0-9]{3}(?![0-9]))", "", cell)
     return int(whole(digits)) if re.fullmatch("[0-9]{1,18}", whole(digits)) else None
 
@@ -162,25 +169,25 @@ def _flag_share(cells: list[str]) -> float:
 def _labels_from(table: Table, columns: list[str], settings: DataSettings) -> Labels:
     if len(columns) == 1:
         return _one_column(table, columns[0], settings)
-    flags = [_flag_column(table, column, settings) for column in columns]
+    # In a table of ticks, a blank is the only way to say no.
+    ticks = not any(_flag(cell) == 0 for column in columns for cell in set(table.columns[column]))
+    flags = [_flag_column(table, column, settings, blank=0 if ticks else UNKNOWN) for column in columns]
     rows = [None if max(row) == UNKNOWN else row for row in zip(*flags, strict=True)]
     return Labels("multilabel", tuple(columns), rows)
 
 
-def _flag_column(table: Table, column: str, settings: DataSettings) -> list[int]:
+def _flag_column(table: Table, column: str, settings: DataSettings, blank: int = UNKNOWN) -> list[int]:
     cells = table.columns[column]
     flags = {cell: _flag(cell) for cell in set(cells) if not is_missing(cell)}
     for line, cell in zip(table.lines, cells, strict=True):
         if flags.get(cell, 0) is None:
             raise InputError(
-                f"{table.path}, line {line}: {cell!r} in column {column!r} is not 0, 1, yes, no, true or false. "
-                "Correct it, or name the label columns with --set target=NAME,NAME."
+                f"{table.path}, line {line}: {cell!r} in column {column!r} is not 0, 1, yes, no, true or "
+                "false. Correct it, or name the label columns with --set target=NAME,NAME."
             )
-    # A column of ticks, or of 1 and -1, has no other way to say no.
-    says_no = 0 in flags.values()
     uncertain = {"ignore": UNKNOWN, "positive": 1, "negative": 0}[settings.uncertain]
     meaning = {cell: uncertain if flag == -1 else flag or 0 for cell, flag in flags.items()}
-    meaning[""] = UNKNOWN if says_no else 0
+    meaning[""] = blank
     return [meaning.get(cell, UNKNOWN) for cell in cells]
 
 
@@ -193,15 +200,19 @@ def _one_column(table: Table, column: str, settings: DataSettings) -> Labels:
         return Labels("multiclass", (), [None if value == UNKNOWN else str(value) for value in values])
     if fraction := next((cell for cell in distinct if _FRACTION.fullmatch(whole(cell))), None):
         raise InputError(
-            f"{table.path}, line {table.lines[cells.index(fraction)]}: {fraction!r} in column {column!r} is a "
-            "measurement, not a class. Name a column of classes with --set target=NAME."
+            f"{table.path}, line {table.lines[cells.index(fraction)]}: {fraction!r} in column {column!r} is "
+            "a measurement, not a class. Name a column of classes with --set target=NAME."
         )
     lists = {
         cell: [whole(name.strip()) for name in re.split("[|;]", cell) if name.strip()] for cell in distinct
     }
+    # The most common spelling wins. Single letters keep their case: it may be what tells them apart.
     spelling: dict[str, str] = {}
-    names = {cell: [spelling.setdefault(name.casefold(), name) for name in lists[cell]] for cell in distinct}
-    respelt = [name for cell in distinct for name in lists[cell] if spelling[name.casefold()] != name]
+    for cell, _ in Counter(cell for cell in cells if cell in lists).most_common():
+        for name in lists[cell]:
+            spelling.setdefault(_folded(name), name)
+    names = {cell: [spelling[_folded(name)] for name in lists[cell]] for cell in distinct}
+    respelt = [name for cell in distinct for name in lists[cell] if spelling[_folded(name)] != name]
     notes = (
         (f"Classes that differ only in letter case are taken as one: {some(respelt)}.",) if respelt else ()
     )
@@ -210,3 +221,7 @@ def _one_column(table: Table, column: str, settings: DataSettings) -> Labels:
     classes = tuple(sorted(spelling.values()))
     rows = {cell: tuple(int(name in listed) for name in classes) for cell, listed in names.items()}
     return Labels("multilabel", classes, [rows.get(cell) for cell in cells], notes)
+
+
+def _folded(name: str) -> str:
+    return name.casefold() if len(name) > 1 else name

@@ -1,6 +1,5 @@
 """Giving a catalog's images the labels, groups, splits and times of a table's rows."""
 
-import bisect
 import re
 from pathlib import Path
 
@@ -9,64 +8,86 @@ from augsearch.data.dataset import Skipped
 from augsearch.data.groups import extend_groups
 from augsearch.data.tables import columns
 from augsearch.data.tables.cells import Table, as_table, plain, read_rows
+from augsearch.data.tables.frames import frames_for_rows
 from augsearch.data.tables.matching import FileFinder
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
 _PATH_NAME = re.compile(".*(path|file|image|img).*|name|id")
+_HEADING = re.compile("(image|img|file)?(path|file|filename|name|id)")
 _ROWS_TRIED = 300
 
 
 def read_table(path: Path, finder: FileFinder) -> Table:
     """The header is the last full row above the first one that names a file."""
     rows = read_rows(path)
-    first = next(
-        (n for n, (_, cells) in enumerate(rows[:30]) if any(map(finder.names_a_file, cells))), len(rows)
-    )
+    first = next((n for n, (_, cells) in enumerate(rows[:30]) if _is_data(cells, finder)), len(rows))
     if first == 0:
         return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
     filled = [sum(map(bool, cells)) for _, cells in rows[:30]]
     top = filled.index(max(filled[:first]))
     header = rows[top][1]
-    width = max(len(cells) for _, cells in rows[top : top + 1])
-    return as_table(path, header[:width], [row for row in rows[top + 1 :] if row[1] != header])
+    return as_table(path, header, [row for row in rows[top + 1 :] if row[1] != header])
+
+
+def _is_data(cells: list[str], finder: FileFinder) -> bool:
+    """A header's class numbers may name files too, such as 1.png."""
+    others = [cell for cell in cells if not finder.names_a_file(cell)]
+    return len(others) < len(cells) and not any(_HEADING.fullmatch(plain(cell)) for cell in others)
 
 
 def apply_table(
-    catalog: Catalog, table: Table, finder: FileFinder, group_by: str | None, settings: DataSettings
-) -> bool:
-    """Returns whether the table gave the groups."""
+    catalog: Catalog,
+    table: Table,
+    finder: FileFinder,
+    group_by: str | None,
+    settings: DataSettings,
+    adds: bool = False,
+) -> None:
+    """The table's labels and groups replace any others, unless it `adds` to an earlier table."""
     path_column = _path_column(table, finder, catalog, settings)
-    by_name = [column for column in columns.group_columns(table) if column not in settings.target]
-    group_column = table.find(group_by) if group_by else next(iter(by_name), None)
-    labels = columns.read_labels(table, {path_column, group_column, settings.split_column}, settings)
+    by_name = [name for name in columns.group_columns(table) if name not in map(table.find, settings.target)]
+    group_column = (
+        table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
+    )
+    labels = columns.read_labels(
+        table, {path_column, group_column, table.find(settings.split_column or "")}, settings
+    )
     groups = table.columns[group_column] if group_column else [""] * len(table.lines)
     facts = list(zip(labels.values, columns.read_splits(table, settings), groups, strict=True))
     times = columns.read_times(table)
 
-    if labels.task != "none":
-        catalog.task, catalog.class_names = labels.task, labels.class_names
+    catalog.has_table, catalog.table_columns = True, tuple(table.columns)
+    catalog.groups_from_table = group_column is not None
     catalog.warnings += labels.notes
-    for item in catalog.items:
+    if labels.task != "none":
+        catalog.task, catalog.class_names, catalog.classes_are_folders = (
+            labels.task,
+            labels.class_names,
+            False,
+        )
+    for item in [] if adds else catalog.items:
         item.label = item.label if labels.task == "none" else None
         item.group = None if group_column else item.group
     first_rows: dict[int, int] = {}
-    for row, items in _rows_and_items(catalog, table, path_column, finder):
-        for item in items:
-            earlier = first_rows.setdefault(id(item), row)
-            if facts[earlier] != facts[row]:
-                raise InputError(
-                    f"{table.path}: line {table.lines[earlier]} and line {table.lines[row]} disagree about "
-                    f"{item.name}. Keep one row for each image; several labels take a column of 0 and 1 each."
-                )
-            label, split, group = facts[row]
-            item.label = item.label if label is None else label
-            item.split = split or item.split
-            item.group = item.group if columns.is_missing(group) else group
-            item.time = times[row] if item.time is None else item.time
+    for row, item in _rows_and_items(catalog, table, path_column, finder):
+        earlier = first_rows.setdefault(id(item), row)
+        if facts[earlier] != facts[row]:
+            raise disagreement(table, earlier, row, item.name)
+        label, split, group = facts[row]
+        item.label = item.label if label is None else label
+        item.split = split or item.split
+        item.group = group or item.group
+        item.time = times[row] if item.time is None else item.time
     if group_column:
         extend_groups(catalog)
-    return group_column is not None
+
+
+def disagreement(table: Table, earlier: int, later: int, subject: str) -> InputError:
+    return InputError(
+        f"{table.path}: line {table.lines[earlier]} and line {table.lines[later]} disagree about {subject}. "
+        "Keep one row for each image. For several labels, give each a column of 0 and 1."
+    )
 
 
 def _path_column(table: Table, finder: FileFinder, catalog: Catalog, settings: DataSettings) -> str:
@@ -79,7 +100,8 @@ def _path_column(table: Table, finder: FileFinder, catalog: Catalog, settings: D
     }
     best = [column for column in hits if hits[column] == max(hits.values()) > 0]
     named = [column for column in hits if _PATH_NAME.fullmatch(plain(column))]
-    best = [column for column in best if column in named] or best or named[:1]
+    # Row numbers can name files by accident, so a column with a telling name needs only half the hits.
+    best = [column for column in named if 2 * hits[column] > max(hits.values())] or best or named[:1]
     if not best:
         raise _no_match(table, catalog, f"no column ({some(table.columns, 10)})")
     found = [[finder.ending_in(cell) for cell in table.columns[column][::step]] for column in best]
@@ -97,7 +119,7 @@ def _no_match(table: Table, catalog: Catalog, what: str) -> InputError:
 
 def _rows_and_items(
     catalog: Catalog, table: Table, path_column: str, finder: FileFinder
-) -> list[tuple[int, list[Item]]]:
+) -> list[tuple[int, Item]]:
     cells = table.columns[path_column]
     files = [finder.ending_in(cell) for cell in cells]
     if not any(files):
@@ -107,25 +129,32 @@ def _rows_and_items(
     frames: dict[str, list[Item]] = {}
     for item in catalog.items:
         frames.setdefault(item.path, []).append(item)
-    numbers = table.columns.get(columns.frame_column(table) or "")
-    matched, missing = [], []
+    unreadable = FileFinder([Item(each.path, f"{catalog.root}/{each.path}") for each in catalog.unreadable])
+    rows_of_file: dict[str, list[int]] = {}
+    missing = []
     for row, paths in enumerate(files):
         if len(paths) > 1:
             raise InputError(
                 f"{table.path}, line {table.lines[row]}: {cells[row]!r} could be "
-                f"{some(frames[path][0].name for path in paths)}. Write the path with its folder and extension."
+                f"{some(frames[path][0].name for path in paths)}. Write the path with its folder and "
+                "extension."
             )
-        if not paths:
+        if paths:
+            rows_of_file.setdefault(paths[0], []).append(row)
+        elif not unreadable.names_a_file(cells[row]):
             missing.append(row)
-            continue
-        items = frames[paths[0]]
-        if numbers and items[0].frame is not None:
-            number = columns.frame_number(numbers[row])
-            at = bisect.bisect_left(items, number or 0, key=lambda item: item.frame or 0)
-            items = [item for item in items[at : at + 1] if item.frame == number]
-        matched.append((row, items))
+    matched = []
+    by_frame = columns.frame_column(table) not in (None, path_column)
+    for path, rows in rows_of_file.items():
+        if by_frame and frames[path][0].frame is not None:
+            matched += frames_for_rows(catalog, frames[path], table, rows)
+        else:
+            matched += [(row, item) for row in rows for item in frames[path]]
     if missing:
-        places = [f"line {table.lines[row]} ({cells[row] or 'no name'})" for row in missing]
+        places = [
+            f"line {table.lines[row]}" + ("" if catalog.private else f" ({cells[row] or 'no name'})")
+            for row in missing
+        ]
         catalog.warnings.append(
             f"{table.path.name} has {counted(len(missing), 'row')} with no file: {some(places)}."
         )

@@ -1,0 +1,39 @@
+"""`augsearch cache`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from augsearch.cli import options
+from augsearch.cli.printing import print_json, print_lines, table
+
+_PARTS = {
+    "pixels": "decoded images",
+    "unpacked": "unpacked archives",
+    "downloads": "named data sets",
+    "facts": "frame lists and splits",
+}
+
+
+def cache(
+    clear: Annotated[bool, Option("--clear", help="Empty it. Runs and your own files are kept.")] = False,
+    move: Annotated[
+        Path | None, Option(metavar="DIR", help="Move it, and keep it there from now on.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the size of the cache of decoded images, move it or clear it."""
+    from augsearch.data.cache import readable_size
+    from augsearch.workflows.cache import clear_cache, describe_cache, move_cache
+
+    if clear:
+        clear_cache()
+    if move is not None:
+        move_cache(move)
+    result = describe_cache()
+    if as_json:
+        print_json(result)
+    else:
+        parts = [[f"  {_PARTS[name]}", readable_size(size)] for name, size in result["parts"].items()]
+        print_lines([f"{result['folder']}: {readable_size(result['bytes'])}", *table(parts)])

@@ -1,0 +1,119 @@
+"""`augsearch inspect`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import augsearch
+from augsearch.cli import options
+from augsearch.cli.printing import print_json, print_lines, save_json, table
+from augsearch.console import warn
+from augsearch.settings.loading import parse_assignments
+
+_MOST_CLASSES = 40
+_MOST_SKIPPED = 20
+_TASKS = {"none": "none", "multiclass": "multi-class", "multilabel": "multi-label", "segmentation": "masks"}
+
+
+def inspect(
+    data: options.Data,
+    labels: options.Labels = None,
+    no_labels: options.NoLabels = False,
+    masks: options.Masks = None,
+    group_by: options.GroupBy = None,
+    test: options.Test = None,
+    method: options.Method = None,
+    budget: options.Budget = None,
+    recipe: options.Recipe = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="Also write the result to this new JSON file.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show what was read, and what is wrong with it."""
+    if out is not None and out.exists():
+        raise augsearch.InputError(f"{out} exists. Give --out a new file.")
+    result = augsearch.inspect(
+        data,
+        labels=labels,
+        no_labels=no_labels,
+        masks=masks,
+        group_by=group_by,
+        test=test,
+        method=method,
+        budget=budget,
+        seed=seed,
+        recipe=recipe,
+        config=config,
+        settings=parse_assignments(assignments or ()),
+    )
+    if as_json:
+        print_json(result)
+    else:
+        print_lines([*_overview(result), "", *_counts(result), *_operations(result), *_skipped(result)])
+    for warning in result["warnings"]:
+        warn(warning)
+    if out is not None:
+        save_json(result, out)
+
+
+def _overview(result: dict[str, Any]) -> list[str]:
+    native, cached, view = (
+        "x".join(map(str, result[key])) for key in ("native_size", "cached_size", "view_size")
+    )
+    low, high = result["scale"]
+    leakage = result["leakage"]
+    return table(
+        [
+            ["Data", result["name"]],
+            ["Images", f"{result['images']:,}"],
+            ["Size", f"typically {native}; cached at {cached}, for views of {view}"],
+            ["Channels", f"{result['channels']}{', grey' if result['grey'] else ''}, as {result['dtype']}"],
+            ["Scale", f"{low:g} to {high:g} becomes 0 to 1"],
+            ["Mean", " ".join(f"{mean:.3f}" for mean in result["mean"])],
+            ["Labels", _TASKS[result["task"]]],
+            ["Groups", f"{result['groups']:,}" if result["groups"] else "none known: splits are by image"],
+            ["Duplicates", f"{result['duplicates']:,}"],
+            ["In two splits", f"groups {len(leakage['groups']):,}, identical images {leakage['images']:,}"],
+        ]
+    )
+
+
+def _counts(result: dict[str, Any]) -> list[str]:
+    splits = result["splits"].values()
+    rows = [["images", result["images"], *(split["images"] for split in splits)]]
+    if result["groups"]:
+        rows.append(["groups", result["groups"], *(len(split["groups"]) for split in splits)])
+    if result["class_counts"]:
+        labelled = [split["labelled"] for split in splits]
+        rows.append(["labelled", sum(labelled), *labelled])
+    classes = list(result["class_counts"].items())
+    for name, count in classes[:_MOST_CLASSES]:
+        rows.append([f"  {name}", count, *(split["class_counts"].get(name, 0) for split in splits)])
+    cells = [[name, *(f"{count:,}" for count in counts)] for name, *counts in rows]
+    return [*table([["", "all", *result["splits"]], *cells]), *_more(len(classes) - _MOST_CLASSES)]
+
+
+def _operations(result: dict[str, Any]) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in (result["dropped_operations"] | result["untested_operations"]).items():
+        by_reason.setdefault(reason, []).append(name)
+    if by_reason:
+        yield "\nOperations that are not searched"
+        yield from (f"  {', '.join(names)}: {reason}" for reason, names in by_reason.items())
+
+
+def _skipped(result: dict[str, Any]) -> Iterator[str]:
+    if skipped := result["skipped"]:
+        yield f"\nSkipped ({len(skipped):,})"
+        yield from (f"  {each['path']}: {each['reason']}" for each in skipped[:_MOST_SKIPPED])
+        yield from _more(len(skipped) - _MOST_SKIPPED)
+
+
+def _more(count: int) -> list[str]:
+    return [f"  and {count:,} more: --json lists all"] if count > 0 else []

@@ -1,0 +1,120 @@
+"""What will hurt a search or its verdict: duplicates, leaks, absent classes, lost values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.data.catalog import counted, some
+from augsearch.data.conform import Form
+from augsearch.data.dataset import Dataset, Leakage, Rows, Samples
+
+_MANY_CLIPPED = 0.01
+_PAIRS_TRIED = 100
+_NEARLY_SAME = 0.01
+"""The mean difference of two frames, on the scale from 0 to 1."""
+
+
+def count_duplicates(digests: NDArray[np.void]) -> int:
+    return len(digests) - len(set(digests.tolist()))
+
+
+def find_leakage(splits: list[Samples], digests: NDArray[np.void], group_names: tuple[str, ...]) -> Leakage:
+    def shared(sets: list[set[Any]]) -> set[Any]:
+        train, validation, test = sets
+        return train & validation | train & test | validation & test
+
+    groups = shared([set() if split.groups is None else set(split.groups.tolist()) for split in splits])
+    images = shared([set(digests[split.rows].tolist()) for split in splits])
+    return Leakage(tuple(group_names[group] for group in sorted(groups)), len(images))
+
+
+def warnings_about(dataset: Dataset, records: NDArray[np.void], form: Form) -> Iterator[str]:
+    """`records` are those of the data set's images."""
+    yield from _about_pixels(records, form)
+    yield from _about_repeats(dataset, form)
+    yield from _about_splits(dataset)
+    if dataset.task != "none":
+        yield from _about_classes(dataset)
+
+
+def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
+    if missing := int(records["missing"].sum()):
+        images = counted(np.count_nonzero(records["missing"]), "image")
+        yield f"{counted(missing, 'value')} in {images} are NaN, infinite or marked as no data. Training sees 0."
+    if (clipped := float(records["clipped"].mean())) > _MANY_CLIPPED:
+        yield (
+            f"{clipped:.0%} of the values lie outside the scale, {form.scale[0]:g} to {form.scale[1]:g}, and are "
+            "clipped to it. Give another with --set intensity_range=LOW,HIGH."
+        )
+    heights, widths = records["stored_size"].T
+    stretch = (widths / heights) / (form.size[1] / form.size[0])
+    if distorted := np.count_nonzero(np.abs(np.log(stretch)) > np.log(4 / 3)):
+        yield (
+            f"Every image is resized whole to {form.size[0]}x{form.size[1]}, with no cropping. That stretches "
+            f"{counted(distorted, 'image')} of another shape by more than a third."
+        )
+
+
+def _about_repeats(dataset: Dataset, form: Form) -> Iterator[str]:
+    if dataset.duplicates:
+        yield f"Found {counted(dataset.duplicates, 'duplicate image')}: the same pixels as another image."
+    if (share := _share_of_still_frames(dataset.development, form)) > 0.2:
+        yield (
+            f"About {share:.0%} of the frames are near duplicates of the frame before, so there is less to learn "
+            "from than their number suggests. For video, lower fps."
+        )
+
+
+def _share_of_still_frames(samples: Samples, form: Form) -> float:
+    if samples.groups is None or samples.times is None:
+        return 0
+    order = np.lexsort((samples.times, samples.groups))
+    follows = (np.diff(samples.groups[order]) == 0) & np.isfinite(np.diff(samples.times[order]))
+    places = np.random.default_rng(0).permutation(np.flatnonzero(follows))[:_PAIRS_TRIED]
+    pairs = (samples.images(order[place : place + 2]).astype(np.float32) for place in places)
+    still = [np.abs(first - second).mean() < _NEARLY_SAME * form.white for first, second in pairs]
+    return sum(still) / max(1, len(still))
+
+
+def _about_splits(dataset: Dataset) -> Iterator[str]:
+    if leaked := dataset.leakage.groups:
+        fix = (
+            "Splitting by group needs 3 groups or more."
+            if len(dataset.group_names) < 3
+            else "To split by group, remove the given split (for a table, --set split_column=none)."
+        )
+        yield (
+            f"The split leaks: {counted(len(leaked), 'group')} ({some(leaked)}) on more than one side of it, "
+            f"so scores will flatter. {fix}"
+        )
+    if dataset.leakage.images:
+        yield f"The split leaks: {counted(dataset.leakage.images, 'image')} with a duplicate in another split."
+    if empty := [name for name, split in named_splits(dataset).items() if not len(split)]:
+        yield f"The {' and the '.join(empty)} split has no image. Train, validation and test need 3 images or more."
+
+
+def _about_classes(dataset: Dataset) -> Iterator[str]:
+    for name, split in named_splits(dataset).items():
+        if not len(split):
+            continue
+        if not len(split.labelled()):
+            yield f"No image of the {name} split has a label, so nothing can be scored there."
+        elif absent := [dataset.class_names[n] for n in np.flatnonzero(class_counts(split) == 0)]:
+            yield f"Absent from the {name} split, and left out of mean scores there: {some(absent, 10)}."
+    if only_tested := [name for name, _ in dataset.class_counts if name not in dataset.class_names]:
+        yield f"Only the test split has {some(only_tested, 10)}: absent from training, and left out of the scores."
+    counts = [count for _, count in dataset.class_counts if count]
+    if dataset.task == "multiclass" and len(counts) == 1:
+        yield "Every labelled image has the same class. Scoring needs two classes or more."
+    elif dataset.task != "segmentation" and counts and max(counts) > 20 * min(counts):
+        yield f"The classes are unbalanced: from {min(counts):,} to {max(counts):,} images each."
+
+
+def named_splits(dataset: Dataset) -> dict[str, Samples]:
+    return {"train": dataset.train, "validation": dataset.validation, "test": dataset.test}
+
+
+def class_counts(samples: Samples) -> Rows:
+    return np.zeros(0, np.int64) if samples.targets is None else (samples.targets == 1).sum(axis=0)

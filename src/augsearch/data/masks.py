@@ -1,0 +1,217 @@
+"""Segmentation masks: the values that they hold, the class that each stands for, and their cache."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from augsearch.console import progress_bar
+from augsearch.data import cache
+from augsearch.data.catalog import Catalog, counted, some
+from augsearch.data.conform import Form
+from augsearch.data.dataset import UNKNOWN, Skipped
+from augsearch.data.format import Size, UnreadableError, format_of, reading
+from augsearch.data.formats import npy
+from augsearch.data.formats.photo import open_image
+from augsearch.data.parallel import batches, run_jobs
+from augsearch.data.pictures import Address
+from augsearch.data.store import Stored, store
+from augsearch.data.writer import Decoded
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+IGNORED = 255
+_COLOUR = 1 << 24
+"""Added to 0xRRGGBB, to tell a colour from a grey value or an index."""
+_MOST_VALUES = 1_000
+_STRAY_SHARE = 0.2
+
+Counts = dict[int, int]
+"""A mask's pixels of each value."""
+
+
+class Masks(NamedTuple):
+    stored: Stored
+    class_names: tuple[str, ...]
+    presence: NDArray[np.int8]
+    """[images, classes]: whether each class occurs in each image's mask."""
+
+
+def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
+    paths = [item.mask for item in catalog.items if item.mask]
+    signature = cache.digest("masks", catalog.signature, paths)
+    found = dict(zip(paths, cache.remembered(signature, lambda: _count_all(paths)), strict=True))
+    catalog.unreadable += [
+        Skipped(_shown(path, catalog), why) for path, why in found.items() if isinstance(why, str)
+    ]
+    counts = {path: dict(pairs) for path, pairs in found.items() if not isinstance(pairs, str)}
+    seen = [counts[item.mask] for item in catalog.items if item.mask in counts and item.split != "test"]
+    classes, ignored = _classes(seen or list(counts.values()), settings, catalog)
+    indices = {value: index for index, value in enumerate(classes)}
+    known = ignored.union(classes)
+    unknown = Counter(value for mask in counts.values() for value in mask if value not in known)
+    if unknown:
+        listed = some(
+            (f"{_spelt(value)} (in {counted(n, 'mask')})" for value, n in unknown.most_common()), 10
+        )
+        catalog.warnings.append(
+            f"Masks hold unknown values, which are ignored: {listed}. Declare the classes with "
+            "--set mask_values=0,1,2, and what to ignore with --set mask_ignore=255."
+        )
+    presence = np.full((len(catalog.items), len(classes)), UNKNOWN, np.int8)
+    for row, item in enumerate(catalog.items):
+        if item.mask in counts:
+            presence[row] = [value in counts[item.mask] for value in classes]
+    addresses = [(item.mask if item.mask in counts else "", None) for item in catalog.items]
+    form = Form(size, 1, "uint8", (0, 255))
+    stored = store(
+        cache.digest(signature, indices), addresses, form, settings.cache_limit_gb, _MaskDecoder(indices)
+    )
+    return Masks(stored, tuple(classes.values()), presence)
+
+
+def read_mask(path: str) -> NDArray[np.int32]:
+    """[H, W] of palette indices, grey values or colours."""
+    with reading():
+        values = np.atleast_3d(_stored_values(path)).astype(np.int32)
+    drawn_in_alpha = values.shape[2] in (2, 4) and not np.ptp(values[..., :-1]) and np.ptp(values[..., -1])
+    if drawn_in_alpha:
+        return values[..., -1]
+    if values.shape[2] < 3:
+        return values[..., 0]
+    red, green, blue = values[..., 0], values[..., 1], values[..., 2]
+    return np.where((red == green) & (green == blue), red, _COLOUR | red << 16 | green << 8 | blue)
+
+
+def _stored_values(path: str) -> NDArray[Any]:
+    if format_of(path) is npy.FORMAT:
+        return next(npy.decode(path, [None], None)).values
+    with open_image(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        if image.format == "JPEG":
+            # Compression smears every edge, so only black and white can be told apart.
+            return np.where(np.asarray(image.convert("L")) > 127, 255, 0)
+        return np.asarray(image.convert("L") if image.mode == "1" else image)
+
+
+def _count_all(paths: Sequence[str]) -> list[Any]:
+    found: list[Any] = []
+    with progress_bar("Reading masks", len(paths)) as show:
+        for counts in run_jobs(_count, batches(paths)):
+            found += counts
+            show(len(found))
+    return found
+
+
+def _count(paths: Sequence[str]) -> list[Any]:
+    """For each mask, pairs of a value and its pixels; or the reason why it cannot be read."""
+    found: list[Any] = []
+    for path in paths:
+        try:
+            values, pixels = np.unique(read_mask(path), return_counts=True)
+            if len(values) > _MOST_VALUES:
+                raise UnreadableError(f"holds {len(values):,} different values, so it is not a mask")
+            found.append(list(zip(values.tolist(), pixels.tolist(), strict=True)))
+        except UnreadableError as error:
+            found.append(str(error))
+    return found
+
+
+def _classes(
+    masks: Sequence[Counts], settings: DataSettings, catalog: Catalog
+) -> tuple[dict[int, str], set[int]]:
+    """Each class's value and name, in order; and the values that are ignored on purpose."""
+    ignored = {_parsed(value, "mask_ignore") for value in settings.mask_ignore or catalog.mask_ignore}
+    if declared := settings.mask_values or catalog.mask_values:
+        entries = [entry.partition("=") for entry in declared]
+        classes = {_parsed(value, "mask_values"): name.strip() or value.strip() for value, _, name in entries}
+        ignored = ignored or {IGNORED}
+    else:
+        values = sorted({value for mask in masks for value in mask} - ignored)
+        if not ignored and _is_binary(masks):
+            classes = {0: "background", 255: "foreground"}
+        elif indices := _indices([value for value in values if value != IGNORED], masks):
+            classes = {value: str(value) for value in range(indices[-1] + 1) if value not in ignored}
+            ignored |= {IGNORED}
+        else:
+            classes = {value: _spelt(value) for value in values}
+    if not 0 < len(classes) <= IGNORED:
+        raise InputError(
+            f"The masks hold {len(classes):,} classes, and from 1 to {IGNORED} are possible. "
+            "Check that they are masks, or declare the classes with --set mask_values=0,1,2."
+        )
+    return classes, ignored
+
+
+def _is_binary(masks: Sequence[Counts]) -> bool:
+    """0 and 255, give or take a stray value or smoothed edges."""
+    marked = [mask for mask in masks if set(mask) - {0}]
+    plain = sum(set(mask) <= {0, 255} for mask in marked)
+    smoothed = sum(
+        len(mask) > 16 and mask.get(0, 0) + mask.get(255, 0) > sum(mask.values()) / 2 for mask in marked
+    )
+    return 2 * (plain + smoothed) > len(marked)
+
+
+def _indices(values: list[int], masks: Sequence[Counts]) -> list[int]:
+    """The rising `values` as class numbers, without rare strays far above the rest. Empty if they are none."""
+    holders = Counter(value for mask in masks for value in mask)
+    for end in range(len(values), 0, -1):
+        if _are_indices(values[:end]):
+            return values[:end] if end > 1 or end == len(values) else []
+        if holders[values[end - 1]] > max(1, _STRAY_SHARE * len(masks)):
+            break
+    return []
+
+
+def _are_indices(values: Sequence[int]) -> bool:
+    """Unlike grey levels such as 0, 128 and 255, which are spread out to be seen."""
+    return values[0] >= 0 and values[-1] < min(IGNORED, max(40, 2 * len(values)))
+
+
+def _parsed(text: str, setting: str) -> int:
+    text = text.strip()
+    if re.fullmatch("#[0-9a-fA-F]{6}", text):
+        red, green, blue = bytes.fromhex(text[1:])
+        return red if red == green == blue else _COLOUR | int(text[1:], 16)
+    if not re.fullmatch("-?[0-9]{1,7}", text):
+        raise InputError(f"{setting} holds {text!r}. Give whole numbers, or colours such as #ff8000.")
+    return int(text)
+
+
+def _spelt(value: int) -> str:
+    return f"#{value - _COLOUR:06x}" if value >= _COLOUR else str(value)
+
+
+def _shown(path: str, catalog: Catalog) -> str:
+    return (
+        Path(path).relative_to(catalog.root).as_posix() if Path(path).is_relative_to(catalog.root) else path
+    )
+
+
+@dataclass(frozen=True)
+class _MaskDecoder:
+    indices: dict[int, int]
+
+    def __call__(self, addresses: Sequence[Address], form: Form) -> Iterator[Decoded]:
+        for path, _ in addresses:
+            classes = np.full(form.shape, IGNORED, np.uint8)
+            try:
+                values = read_mask(path) if path else None
+            except UnreadableError as error:
+                raise InputError(
+                    f"{path} changed while it was read, and now {error}. Repeat the command."
+                ) from None
+            if values is not None:
+                resized = np.asarray(
+                    Image.fromarray(values).resize(form.size[::-1], Image.Resampling.NEAREST)
+                )
+                for value, index in self.indices.items():
+                    classes[0, resized == value] = index
+            yield Decoded(classes, (0, 0) if values is None else values.shape[:2])

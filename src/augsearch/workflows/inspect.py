@@ -1,0 +1,68 @@
+"""`inspect`: what was read, and what will hurt."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from augsearch.data.dataset import Dataset, Samples
+from augsearch.data.findings import class_counts
+from augsearch.workflows.session import PathLike, open_session, settings_of, source_of
+
+
+def inspect(
+    data: PathLike,
+    *,
+    labels: PathLike | None = None,
+    no_labels: bool = False,
+    masks: PathLike | None = None,
+    group_by: str | None = None,
+    test: PathLike | None = None,
+    method: str | None = None,
+    budget: str | float | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Read the data as every other command does, and describe it. Nothing is trained.
+
+    Returns `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every split;
+    the same for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
+    """
+    chosen, _ = settings_of(recipe, config, settings, method=method, budget=budget, seed=seed)
+    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
+    dataset, space = session.dataset, session.space()
+    pixels = dataset.development.pixels
+    return {
+        "name": dataset.name,
+        "images": len(dataset.development) + len(dataset.test),
+        "channels": dataset.channels,
+        "grey": dataset.grey,
+        "native_size": list(dataset.native_size),
+        "cached_size": list(pixels.shape[2:]),
+        "view_size": list(session.size),
+        "dtype": str(dataset.development.images(np.arange(1)).dtype),
+        "scale": list(dataset.scale),
+        "mean": list(dataset.overall_mean),
+        "task": dataset.task,
+        "class_counts": dict(dataset.class_counts),
+        "groups": len(dataset.group_names),
+        "splits": {name: _split(dataset, samples) for name, samples in session.splits.items()},
+        "duplicates": dataset.duplicates,
+        "leakage": {"groups": list(dataset.leakage.groups), "images": dataset.leakage.images},
+        "dropped_operations": space.dropped,
+        "untested_operations": space.untested,
+        "skipped": [{"path": skipped.path, "reason": skipped.reason} for skipped in dataset.skipped],
+        "warnings": list(dataset.warnings),
+    }
+
+
+def _split(dataset: Dataset, samples: Samples) -> dict[str, Any]:
+    groups = [] if samples.groups is None else np.unique(samples.groups).tolist()
+    return {
+        "images": len(samples),
+        "labelled": len(samples.labelled()),
+        "groups": [dataset.group_names[group] for group in groups],
+        "class_counts": dict(zip(dataset.class_names, class_counts(samples).tolist(), strict=True)),
+    }

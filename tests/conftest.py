@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -24,3 +25,49 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AUGSEARCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def stripes():
+    """Makes [n, 16, 16, 3] images of random colour, and labels: 0 for level stripes and 1 for upright ones."""
+
+    def make(count, seed):
+        rng = np.random.default_rng(seed)
+        labels = np.arange(count) % 2
+        waves = np.sin(np.arange(16) * rng.uniform(0.8, 1.6, (count, 1)) + rng.uniform(0, 6.3, (count, 1)))
+        pattern = np.where(labels[:, None, None], waves[:, None, :], waves[:, :, None])
+        images = (
+            rng.uniform(70, 180, (count, 1, 1, 3))
+            + 30 * pattern[..., None]
+            + rng.normal(0, 25, (count, 16, 16, 3))
+        )
+        return images.clip(0, 255).astype(np.uint8), labels
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def stripes_file(stripes, tmp_path_factory):
+    path = tmp_path_factory.mktemp("stripes") / "stripes.npz"
+    (train_images, train_labels), (test_images, test_labels) = stripes(120, 0), stripes(60, 1)
+    np.savez(
+        path,
+        train_images=train_images,
+        train_labels=train_labels,
+        test_images=test_images,
+        test_labels=test_labels,
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def bench_for(stripes_file):
+    from augsearch.settings.loading import load_settings
+    from augsearch.workflows.preparation import make_bench
+    from augsearch.workflows.session import open_session, source_of
+
+    def make(own=None, **settings):
+        chosen = load_settings(overrides={"batch_size": 16, "device": "cpu", "threads": 1} | settings)
+        return make_bench(open_session(source_of(stripes_file), chosen), own)
+
+    return make

@@ -75,7 +75,7 @@ def test_a_one_hot_relaxed_policy_is_the_policy_that_it_saves(images, name):
     draws = dataclasses.replace(
         relaxed.draw(8, (0,)), seeds=torch.from_numpy(sampled.seeds)[None], signs=signs
     )
-    for apply in (relaxed.blend, relaxed.straight_through, relaxed.drawn):
+    for apply in (relaxed.blend, relaxed.drawn):
         # The saved magnitude has four digits.
         torch.testing.assert_close(
             apply(images / 255, draws), render_fused(images, sampled), atol=2e-3, rtol=0

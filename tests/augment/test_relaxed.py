@@ -52,7 +52,7 @@ def test_posterize_and_solarize_gradients_on_paper():
     assert value_and_gradients("solarize", 0.65) == pytest.approx([0.3, -1, 0.4 * 0.1966 / 0.05], rel=1e-3)
 
 
-@pytest.mark.parametrize("way", ["blend", "straight_through", "drawn"])
+@pytest.mark.parametrize("way", ["blend", "drawn"])
 @pytest.mark.parametrize("magnitudes", ["constant", "anchored", "free"])
 def test_gradients_reach_every_choice_and_magnitude(images, way, magnitudes):
     relaxed = relaxed_over(stages=2, magnitudes=magnitudes)
@@ -79,9 +79,7 @@ def test_the_three_ways_on_paper():
     draws = dataclasses.replace(relaxed.draw(2, (0,)), choices=torch.tensor([[1, 0]]))
     assert relaxed.blend(images, draws)[:, 0].flatten().tolist() == pytest.approx([0.5, 0.5])
     assert relaxed.drawn(images, draws)[:, 0].flatten().tolist() == pytest.approx([0.4, 0.8])
-    views = relaxed.straight_through(images, draws)
-    assert torch.equal(views, relaxed.drawn(images, draws))
-    views.mean().backward()
+    relaxed.blend(images, draws).mean().backward()
     # p (1 - p) (0.4 - 0.8) / temperature
     assert relaxed.logits.grad[0].tolist() == pytest.approx([0.15, -0.15])
 

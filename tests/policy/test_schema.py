@@ -6,6 +6,7 @@ import pytest
 
 from augsearch.errors import InputError
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.policy.words import describe_views
 
 EXAMPLE = """
 {"format": 1,
@@ -135,3 +136,16 @@ def test_a_policy_in_words(load):
         "1 view at 50% size of the whole image",
         "  always: rotate up to 30 degrees either way",
     ]
+
+
+def test_a_brief_description_adds_up_the_rare_choices():
+    chances = {"grey": 0.1, "flip_y": 0.5, "equalize": 0.05, "rotate90": 0.2}
+    stage = [{"p": p, "ops": [{"op": name}]} for name, p in chances.items()]
+    views = Policy.model_validate({"views": [{"count": 2, "stages": [stage]}]}).views
+
+    assert describe_views(views, lines_for_a_stage=3)[1:] == [
+        "  50%: flip upside down",
+        "    or 20%: turn by right angles",
+        "    or 15%: one of 2 rarer choices",
+    ]
+    assert describe_views(views, lines_for_a_stage=4) == describe_views(views)

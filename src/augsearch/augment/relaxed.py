@@ -91,10 +91,6 @@ class RelaxedPolicy(nn.Module):
         """Each stage is the mean of every operation's result, weighted by its probability (DDA's Eq. 4)."""
         return self._chain(self._blend, images, draws)
 
-    def straight_through(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
-        """The pixels of `drawn`, with the blend's gradient for every logit."""
-        return self._chain(self._straight_through, images, draws)
-
     def drawn(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
         """Each image gets only the operation that it drew, as in training. The logits get no gradient."""
         return self._chain(self._drawn, images, draws)
@@ -137,22 +133,13 @@ class RelaxedPolicy(nn.Module):
         return views.to(images.dtype)
 
     def _blend(self, views: Tensor, weights: Tensor, _: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        return self._weighted_sum(views, weights, magnitudes, seeds).clamp(0, 1)
-
-    def _straight_through(
-        self, views: Tensor, weights: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor
-    ) -> Tensor:
-        zero = self._weighted_sum(views.detach(), weights - weights.detach(), magnitudes.detach(), seeds)
-        return self._drawn(views, weights, chosen, magnitudes, seeds) + zero
+        total = weights[0] * views
+        for k, name in enumerate(self.space.names):
+            total = total.addcmul(weights[k + 1], apply_operation(name, views, magnitudes[k], seeds[k]))
+        return total.clamp(0, 1)
 
     def _drawn(self, views: Tensor, _: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
         own = (chosen - 1).clamp_min(0)[None].to(views.device)
         return apply_chosen(
             self.space.names, chosen, views, magnitudes.gather(0, own)[0], seeds.gather(0, own)[0]
         )
-
-    def _weighted_sum(self, views: Tensor, weights: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        total = weights[0] * views
-        for k, name in enumerate(self.space.names):
-            total = total.addcmul(weights[k + 1], apply_operation(name, views, magnitudes[k], seeds[k]))
-        return total

@@ -8,6 +8,7 @@ import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
 from augsearch.console import duration
+from augsearch.policy.words import describe_views
 from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import parse_assignments
@@ -84,7 +85,7 @@ def search(
         [
             "",
             "Policy:",
-            *(f"  {line}" for line in run.policy.describe()),
+            *(f"  {line}" for line in describe_views(run.policy.views, lines_for_a_stage=3)),
             f"Verdict: {headline(record)}",
             *(f"  {line}" for line in (*verdict_details(record), *result.notes)),
             f"Files ({result.trials} trials, {duration(result.seconds)}):",

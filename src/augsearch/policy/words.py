@@ -11,15 +11,22 @@ if TYPE_CHECKING:
     from augsearch.policy.schema import Choice, Step, View
 
 
-def describe_views(views: Sequence[View]) -> list[str]:
-    """A line for each view entry, then one for each choice. "or" joins the choices of a stage."""
+def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) -> list[str]:
+    """A line for each view entry, then one for each choice. "or" joins the choices of a stage.
+
+    Where a stage has more choices than `lines_for_a_stage`, its last line stands for the rarest.
+    """
     lines = []
     for view in views:
         lines.append(_view(view))
         for stage in view.stages:
             likeliest_first = sorted((c for c in stage if c.p > 0 and c.ops), key=lambda choice: -choice.p)
-            for rank, choice in enumerate(likeliest_first):
-                lines.append(("    or " if rank else "  ") + _choice(choice))
+            phrases = [_choice(choice) for choice in likeliest_first]
+            if lines_for_a_stage is not None and len(phrases) > lines_for_a_stage:
+                rare = likeliest_first[lines_for_a_stage - 1 :]
+                chance = _number(100 * sum(choice.p for choice in rare))
+                phrases[-len(rare) :] = [f"{chance}%: one of {len(rare)} rarer choices"]
+            lines += [("    or " if rank else "  ") + phrase for rank, phrase in enumerate(phrases)]
     return lines
 
 

@@ -8,7 +8,7 @@ from augsearch.settings.section import Section, split_commas
 
 
 class DdaSettings(Section):
-    gradient: Literal["counterfactual", "straight_through", "paper"] = "counterfactual"
+    gradient: Literal["counterfactual", "paper"] = "counterfactual"
     """How LID reaches the choices. `paper` blends all operations and detaches the neighbours."""
     operations: Literal["all", "paper"] = "all"
     """The whole search space, or the paper's nine operations."""

@@ -48,25 +48,20 @@ class _Objective(nn.Module):
     def forward(self, batch: tuple[int, Tensor, Tensor | None]) -> Tensor:
         step, images, excluded = batch
         draws = self.policy.draw(len(images), (self.seed, Stream.CHOICES, step))
-        gradient = self.settings.gradient
-        with torch.set_grad_enabled(gradient != "counterfactual"):
-            apply = {
-                "paper": self.policy.blend,
-                "straight_through": self.policy.straight_through,
-                "counterfactual": self.policy.drawn,
-            }[gradient]
-            features = self._encode(apply(images, draws))
+        as_in_paper = self.settings.gradient == "paper"
+        with torch.set_grad_enabled(as_in_paper):
+            features = self._encode((self.policy.blend if as_in_paper else self.policy.drawn)(images, draws))
             log_lid = local_dimension(
-                features, self.settings.neighbours, detach_neighbours=gradient == "paper", excluded=excluded
+                features, self.settings.neighbours, detach_neighbours=True, excluded=excluded
             ).log()
         with torch.no_grad():
             self.lid[step] = log_lid.mean().exp()
             self.spread[step] = features.std(dim=0).mean()
             self.probabilities[step] = self.policy.probabilities()
             self.ranges[step] = self.policy.ranges()
-        if gradient == "counterfactual":
-            return -self._counterfactual_gain(images, draws, features, excluded, step)
-        return -log_lid.mean()
+        if as_in_paper:
+            return -log_lid.mean()
+        return -self._counterfactual_gain(images, draws, features, excluded, step)
 
     def _counterfactual_gain(
         self, images: Tensor, draws: RelaxedDraws, features: Tensor, excluded: Tensor | None, step: int

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from augsearch.data.dataset import Samples
-from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
@@ -58,7 +58,7 @@ class TrainAndScore:
         features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
         files = {WEIGHTS: serialise(encoder.backbone, card)} if self.keep_weights else {}
         outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses), files=files)
-        if is_collapsed(features):
+        if is_collapsed(features) or self._views_collapse(encoder, device):
             outcome = replace(
                 outcome, status="collapsed", message="Every image has nearly the same features."
             )
@@ -72,6 +72,12 @@ class TrainAndScore:
         return replace(
             outcome, score=score(self.scoring.metric, self.scoring.targets, predictions), files=files
         )
+
+    @torch.no_grad()
+    def _views_collapse(self, encoder: Encoder, device: torch.device) -> bool:
+        """Views that are all alike teach nothing, yet plain images keep the variety that random weights give."""
+        training = self.pretraining
+        return training.steps > 0 and is_collapsed(encoder.eval()(training.batches(device).views(0)[0]))
 
 
 def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:

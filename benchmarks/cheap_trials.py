@@ -1,0 +1,58 @@
+"""Which short trial ranks policies as a long training does? Spearman's correlation, on validation data."""
+
+import statistics
+
+import numpy as np
+from harness import DATA_SETS, open_bench, open_runner, parser, print_head, print_row
+from scipy.stats import spearmanr
+
+from augsearch.strategies.chromosomes import as_policy, gene_pool
+
+POLICIES = 18
+LONG = {"steps": 800}
+SHORT = {
+    "default: 100 steps of 64": {"steps": 100},
+    "50 steps": {"steps": 50},
+    "25 steps": {"steps": 25},
+    "100 steps of 32": {"steps": 100, "batch_size": 32},
+    "100 steps at 16 px": {"steps": 100, "size": 16},
+    "100 steps of SGD": {"steps": 100, "optimiser": "sgd"},
+    "15 steps of resnet10t": {"steps": 15, "encoder": "resnet10t", "size": 32},
+}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--name", choices=DATA_SETS, default="blood_cells")
+    options = arguments.parse_args()
+    _, bench = open_bench(options.data, options.name)
+    evolve = bench.settings.evolve
+    chromosomes = gene_pool(bench.space, ["simclr"], evolve).random_population(
+        POLICIES, np.random.default_rng(0)
+    )
+    policies = [as_policy(chromosome.genes, bench.space, evolve) for chromosome in chromosomes]
+
+    with open_runner("cheap-trials", options.workers) as runner:
+
+        def run(settings: dict, seed: int) -> tuple[list[float], float]:
+            _, own = open_bench(options.data, options.name, **settings)
+            trials = [
+                own.validation_trial(p, "simclr", settings["steps"], seed, "search", "") for p in policies
+            ]
+            records = [result.record for result in runner.run(trials)]
+            return [record.score or 0.0 for record in records], statistics.median(r.seconds for r in records)
+
+        # The long trainings have a seed of their own, or the short ones would share their luck.
+        long, seconds = run(LONG, seed=1)
+        print(f"After {LONG['steps']} steps ({seconds:.0f} s), {POLICIES} policies score", end=" ")
+        print(f"{min(long):.1f} to {max(long):.1f}.\n")
+        print_head("trial", "seconds", "mean score", "Spearman")
+        for name, settings in SHORT.items():
+            scores, seconds = run(settings, seed=0)
+            print_row(
+                name, f"{seconds:.1f}", f"{statistics.mean(scores):.1f}", f"{spearmanr(scores, long)[0]:.2f}"
+            )
+
+
+if __name__ == "__main__":
+    main()

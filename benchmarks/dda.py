@@ -1,0 +1,67 @@
+"""Does DDA's search climb, and what is its policy worth? Sampled LID and the probe, both on the test split."""
+
+from dataclasses import replace
+
+import numpy as np
+from harness import open_bench, open_runner, parser, print_head, print_row, spread
+
+from augsearch.strategies.dda import Dda
+from augsearch.trials.bench import VERDICT_SEEDS_FROM
+from augsearch.trials.tasks import TrainAndScore
+from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.session import preset
+
+STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
+FORMS = {
+    "default": {},
+    "paper": {"dda.gradient": "paper", "dda.operations": "paper", "dda.magnitudes": "anchored"},
+}
+
+
+def measure(session, bench, runner, forms):
+    """For one seed, each row's sampled LID and probe score."""
+    seed = bench.settings.seed
+    policies = {name: session.fitted(preset(name)) for name in ("crop", "simclr")}
+    for form in forms:
+        findings = Dda().search(bench.with_settings(bench.settings.updated(FORMS[form])), runner.run)
+        policies[f"found, {form} form"] = findings.finalists[0].policy
+
+    frozen = bench.frozen(runner.run([bench.first_encoder_trial()])[0])
+    on_test = replace(bench, validation=session.dataset.test, fingerprint=session.fingerprint)
+
+    def lids(candidates):
+        trials = [on_test.lid_trial(frozen, each, LID_BATCHES, seed, "check", "") for each in candidates]
+        return [result.record.score for result in runner.run(trials)]
+
+    scoring = held_back_scoring(session)
+    trainings = [bench.pretraining(p, "simclr", STEPS, seed + VERDICT_SEEDS_FROM) for p in policies.values()]
+    results = runner.run([bench.training_trial(TrainAndScore(t, scoring), "final", "") for t in trainings])
+    scores = [result.record.score for result in results]
+    rows = dict(zip(policies, zip(lids(policies.values()), scores, strict=True), strict=True))
+
+    rng = np.random.default_rng(seed)
+    drawn = [bench.space.random_policy(rng, bench.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
+    return rows | {f"best of {RANDOM_POLICIES} random": (max(lids(drawn)), None)}
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--names", nargs="+", default=["m2cai16_tool", "blood_cells"])
+    arguments.add_argument("--forms", nargs="+", choices=FORMS, default=list(FORMS))
+    options = arguments.parse_args()
+    counts = {"dda.encoder_steps": STEPS, "dda.steps": 2 * STEPS}
+    print_head("data", "policy", "sampled LID", "probe", "probe, each seed")
+    with open_runner("dda", options.workers) as runner:
+        for name in options.names:
+            benches = (open_bench(options.data, name, seed=seed, **counts) for seed in range(SEEDS))
+            seeds = [measure(session, bench, runner, options.forms) for session, bench in benches]
+            for policy in seeds[0]:
+                lids, scores = zip(*(rows[policy] for rows in seeds), strict=True)
+                probe = (
+                    ("", "") if None in scores else (spread(scores), ", ".join(f"{s:.1f}" for s in scores))
+                )
+                print_row(name, policy, spread(lids, 2), *probe)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What the training benchmarks share. Their trials go through a journal under runs/, so they resume."""
+
+import argparse
+import statistics
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from augsearch.runs.folder import RunFolder
+from augsearch.settings.loading import load_settings
+from augsearch.trials.bench import Bench
+from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.runner import Runner
+from augsearch.workflows.preparation import make_bench
+from augsearch.workflows.session import Session, open_session, source_of
+
+DATA_SETS = {
+    "blood_cells": ("blood_cells/blood_32.npz", None, None),
+    "m2cai16_tool": ("m2cai16_tool", "m2cai16_tool/tools.csv", "video"),
+    "cifar10_12k": ("cifar10/cifar10_12k.npz", None, None),
+}
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("data", type=Path, help="the folder that holds the data sets")
+    arguments.add_argument("--workers", type=int, default=2)
+    return arguments
+
+
+def open_bench(root: Path, name: str, **settings: object) -> tuple[Session, Bench]:
+    data, labels, group_by = DATA_SETS[name]
+    source = source_of(root / data, labels and root / labels, group_by=group_by)
+    session = open_session(source, load_settings(overrides={"device": "cpu", "threads": 1} | settings))
+    return session, make_bench(session, None)
+
+
+@contextmanager
+def open_runner(name: str, workers: int) -> Iterator[Runner]:
+    folder = RunFolder(Path("runs/benchmarks") / name)
+    settings = load_settings(overrides={"device": "cpu", "threads": 1})
+    with folder.locked(), closing(ProcessExecutor(workers, settings.hang_timeout)) as executor:
+        yield Runner(folder, executor, settings)
+
+
+def spread(values: Sequence[float], digits: int = 1) -> str:
+    return f"{statistics.mean(values):.{digits}f} ± {statistics.stdev(values):.{digits}f}"
+
+
+def print_row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_head(*cells: str) -> None:
+    print_row(*cells)
+    print_row(*["---"] * len(cells))

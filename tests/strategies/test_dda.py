@@ -1,0 +1,78 @@
+import io
+
+import numpy as np
+import pytest
+from torch import nn
+
+from augsearch.data.dataset import Samples
+from augsearch.policy.schema import Choice, Step
+from augsearch.runs.folder import CURVES
+from augsearch.scoring.sampled_lid import Neighbourhoods
+from augsearch.strategies.lid_ascent import LidAscent
+from augsearch.training.monitor import Monitor
+from augsearch.trials.tasks import MeasureLid
+from augsearch.trials.trial import perform
+
+
+class MeanColour(nn.Module):
+    def forward(self, images):
+        return images.mean(dim=(2, 3))
+
+
+class FlatColours:
+    """Red and green vary and blue does not, so mean colours fill a plane."""
+
+    shape = (256, 3, 4, 4)
+
+    def take(self, rows):
+        colours = np.random.default_rng(0).uniform((0.3, 0.3, 0.5), (0.7, 0.7, 0.5), (256, 3))
+        return np.tile(colours[rows, :, None, None], (1, 1, 4, 4)).astype(np.float32)
+
+
+@pytest.fixture
+def ascend(bench_for):
+    def run(operations, **settings):
+        bench = bench_for(own=MeanColour, size=4, normalise=False, **{"dda.stages": 1} | settings)
+        space = bench.space.only(operations)
+        among = Neighbourhoods(Samples(FlatColours(), np.arange(256)), (4, 4), bench.settings.dda)
+        outcome, _ = perform(LidAscent(bench.encoder, space, among, steps=150, seed=0), "cpu", Monitor())
+
+        def lid(*stages):
+            task = MeasureLid(bench.encoder, space.policy(stages), among, 40, seed=7)
+            return perform(task, "cpu", Monitor())[0].score
+
+        return outcome, lid
+
+    return run
+
+
+def test_the_search_finds_the_operation_that_adds_a_dimension(ascend):
+    outcome, lid = ascend(["grey", "band_gain", "flip_y", "sharpness"])
+
+    stage = outcome.found.views[0].stages[-1]
+    assert stage[0].ops[0].op == "band_gain"
+    assert stage[0].p > 0.8
+    assert lid() == pytest.approx(2, abs=0.25)
+    assert lid(stage) > lid() + 0.5
+
+
+def test_the_search_reaches_the_best_chance_on_a_grid(ascend):
+    outcome, lid = ascend(["grey"])
+
+    grid = [lid([Choice(p=p, ops=(Step(op="grey"),))]) for p in np.linspace(0.1, 1, 10)]
+    found = lid(outcome.found.views[0].stages[-1])
+    assert found > max(grid) - 0.05
+    assert found > grid[4]
+
+
+@pytest.mark.parametrize("gradient", ["counterfactual", "paper"])
+def test_every_step_is_logged_from_even_chances(ascend, gradient):
+    outcome, _ = ascend(["grey", "band_gain", "contrast"], **{"dda.gradient": gradient})
+
+    curves = np.load(io.BytesIO(outcome.files[CURVES]))
+    assert curves["operations"].tolist() == ["contrast", "grey", "band_gain"]
+    np.testing.assert_allclose(curves["probabilities"][0], 0.25)
+    np.testing.assert_allclose(curves["probabilities"].sum(axis=2), np.ones((150, 1)), rtol=1e-5)
+    assert curves["probabilities"][-1].max() > 0.4
+    assert not np.allclose(curves["ranges"][0], curves["ranges"][-1])
+    assert (curves["lid"] > 1).all()

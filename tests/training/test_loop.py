@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import torch
+
+from augsearch.policy.schema import Policy
+from augsearch.training import devices
+from augsearch.training.loop import DivergedError, train
+from augsearch.training.monitor import Monitor
+from augsearch.training.optimisers import rate_factor
+
+CPU = torch.device("cpu")
+
+
+class Scalar(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.ones(()))
+
+    def forward(self, factor):
+        return factor * self.weight**2
+
+
+def descend(factors):
+    module = Scalar()
+    optimiser = torch.optim.SGD(module.parameters(), lr=0.25)
+    options = {"schedule": "constant", "seed": 0, "monitor": Monitor(), "stage": ""}
+    return train(module, factors.__getitem__, optimiser, steps=len(factors), **options)
+
+
+def test_gradient_descent_worked_on_paper():
+    assert descend([1, 1, 1]).tolist() == [1, 1 / 4, 1 / 16]
+
+
+def test_a_loss_that_is_not_finite_ends_the_training_and_names_the_step():
+    with pytest.raises(DivergedError, match="step 2"):
+        descend([1, float("nan"), 1])
+
+
+def test_the_cosine_schedule_warms_up_and_then_decays():
+    assert [rate_factor("cosine", step, 100) for step in (0, 9, 10, 55)] == pytest.approx([0.1, 1, 1, 0.5])
+
+
+def test_an_epoch_shows_each_image_at_most_once_in_a_new_order(bench_for):
+    bench = bench_for(batch_size=119)
+    batches = bench.pretraining(bench.space.base, "simclr", 2, 0).batches(CPU)
+    first, second = batches.positions(0), batches.positions(1)
+    assert len(set(first)) == len(set(second)) == 119
+    assert not np.array_equal(first, second)
+    assert np.array_equal(batches.positions(0), first)
+
+
+def test_two_policies_share_weights_order_and_crops(bench_for):
+    bench = bench_for()
+    never = bench.space.base.model_dump()
+    never["views"][0]["stages"] += ([{"p": 0, "ops": [{"op": "flip_y"}]}],)
+    losses = [
+        bench.pretraining(policy, "simclr", 3, seed).run(CPU, Monitor())[1]
+        for policy, seed in ((bench.space.base, 0), (Policy.model_validate(never), 0), (bench.space.base, 1))
+    ]
+    assert torch.equal(losses[0], losses[1])
+    assert not torch.equal(losses[0], losses[2])
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"), [(None, "mps"), (NotImplementedError("no such kernel"), "cpu")]
+)
+def test_mps_is_used_only_if_a_step_works_there(monkeypatch, error, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+
+    def step(device):
+        if error:
+            raise error
+
+    assert devices.best_device(step) == expected

@@ -1,0 +1,130 @@
+import os
+import signal
+import time
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from augsearch import InputError
+from augsearch.runs.folder import RunFolder
+from augsearch.settings.loading import load_settings
+from augsearch.trials.executor import InlineExecutor
+from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.runner import Runner
+from augsearch.trials.trial import Outcome, Trial
+
+SETTINGS = load_settings(overrides={"device": "cpu", "threads": 1, "checkpoint_every": 1e-9})
+
+
+def scripted(log, name, *attempts):
+    """A trial that checkpoints, then does what `attempts` says for this attempt, or else succeeds."""
+
+    @dataclass(frozen=True)
+    class Scripted:
+        log: Path
+
+        def identity(self):
+            return {"name": name}
+
+        def work(self):
+            return []
+
+        def run(self, device, monitor):
+            attempt = monitor.restore("stage") or 0
+            with self.log.open("a") as file:
+                file.write(name)
+            monitor.stepped("stage", 1, 2, lambda: attempt + 1)
+            match attempts[attempt : attempt + 1]:
+                case ["die"]:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                case ["hang"]:
+                    time.sleep(600)
+                case ["refuse"]:
+                    raise InputError("as the user should see it")
+            return Outcome(score=attempt, files={"note": name.encode()})
+
+    return Trial(Scripted(log), "data", "search", name, "simclr", 0, 0)
+
+
+def test_known_trials_cost_nothing_and_results_come_in_the_order_asked(tmp_path):
+    log, folder = tmp_path / "log", RunFolder(tmp_path)
+    a, b, c = (scripted(log, name) for name in "abc")
+    Runner(folder, InlineExecutor(), SETTINGS).run([b, a, b])
+    results = Runner(folder, InlineExecutor(), SETTINGS).run([c, a, b])
+    assert [result.file("note") for result in results] == [b"c", b"a", b"b"]
+    assert log.read_text() == "bac"
+
+
+def test_a_trial_whose_file_was_deleted_runs_again(tmp_path):
+    log, folder = tmp_path / "log", RunFolder(tmp_path)
+    trial = scripted(log, "a")
+    Runner(folder, InlineExecutor(), SETTINGS).run([trial])
+    folder.checkpoint_path(trial.key, "note").unlink()
+    assert Runner(folder, InlineExecutor(), SETTINGS).run([trial])[0].file("note") == b"a"
+
+
+def test_a_lost_trial_resumes_once_and_is_then_marked_failed(tmp_path):
+    log, folder = tmp_path / "log", RunFolder(tmp_path)
+    trials = [scripted(log, "a", "die"), scripted(log, "b", "hang", "die"), scripted(log, "c")]
+    with closing(ProcessExecutor(2, hang_timeout=2)) as executor:
+        runner = Runner(folder, executor, SETTINGS)
+        records = [result.record for result in runner.run(trials)]
+        with pytest.raises(InputError, match=r"^as the user should see it$"):
+            runner.run([scripted(log, "d", "refuse")])
+    assert [(record.status, record.score) for record in records] == [("ok", 1), ("failed", None), ("ok", 0)]
+    assert len(folder.journal_path.read_text().splitlines()) == 3
+
+
+def test_the_key_holds_what_decides_the_result_and_nothing_else(bench_for):
+    def key(bench, policy=None, method="simclr", steps=5, seed=0, name="a"):
+        return bench.validation_trial(policy or bench.space.base, method, steps, seed, "search", name).key
+
+    bench = bench_for()
+    same = [
+        key(bench, name="b"),
+        key(bench, bench.space.base.with_origin(note="hello")),
+        key(bench_for(budget="1h", hang_timeout=5, inline=True)),
+    ]
+    assert set(same) == {key(bench)}
+    different = [
+        key(bench),
+        key(bench, method="byol"),
+        key(bench, steps=6),
+        key(bench, seed=1),
+        key(replace(bench, fingerprint="other")),
+        *(key(bench_for(**{name: value})) for name, value in CHANGES.items()),
+    ]
+    assert len(set(different)) == len(different)
+
+
+CHANGES = {
+    "exclude": "flip_x",
+    "size": 12,
+    "temperature": 0.3,
+    "protocol": "knn",
+    "metric": "auroc",
+    "batch_size": 8,
+}
+
+
+class Constant(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.level = torch.nn.Parameter(torch.ones(8))
+
+    def forward(self, images):
+        return self.level + 1e-7 * images.flatten(1)[:, :8]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [({"own": Constant}, "collapsed"), ({"optimiser": "sgd", "learning_rate": 1e30}, "nan")],
+)
+def test_collapse_and_nan_are_results(bench_for, tmp_path, options, status):
+    bench = bench_for(**options)
+    trial = bench.validation_trial(bench.space.base, "simclr", 12, 0, "search", "doomed")
+    Runner(RunFolder(tmp_path), InlineExecutor(), SETTINGS).run([trial])
+    assert RunFolder(tmp_path).trials()[trial.key].status == status

@@ -1,0 +1,119 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from augsearch import InputError
+from augsearch.runs.folder import RunFolder
+from augsearch.trials.runner import Runner
+
+EVOLVE = {"strategy": "evolve", "evolve.population": 4, "evolve.generations": 1, "evolve.finalists": 1}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def results(run):
+    return run.trials.drop(columns="seconds").sort_values("key", ignore_index=True)
+
+
+def test_a_finished_run_stays_as_it_is_even_when_the_data_has_moved(quick, stripes_file, tmp_path):
+    run = quick("search")
+    before = contents(run.path)
+    moved = shutil.copy(stripes_file, tmp_path)
+
+    assert quick("search", data=moved).verdict == run.verdict
+    assert contents(run.path) == before
+
+
+@pytest.mark.parametrize(
+    ("change", "difference"),
+    [
+        ({"settings": {"batch_size": 8}}, "batch_size: 16 -> 8"),
+        ({"settings": {"steps": 2}}, "steps: 4 -> 2"),
+        ({"seed": 1}, "seed: 0 -> 1"),
+        ({"no_labels": True}, "images, labels or splits"),
+    ],
+)
+def test_a_changed_command_is_refused_with_the_difference(quick, change, difference):
+    run = quick("compare", ["crop"], seeds=1)
+    before = contents(run.path)
+
+    with pytest.raises(InputError, match=difference):
+        quick("compare", ["crop"], seeds=1, **change)
+    assert contents(run.path) == before
+
+
+def test_changed_images_and_other_commands_are_refused(quick, stripes_file, tmp_path):
+    quick("pretrain", "crop")
+    arrays = dict(np.load(stripes_file))
+    arrays["train_images"][7] //= 2
+    np.savez(tmp_path / "stripes.npz", **arrays)
+
+    with pytest.raises(InputError, match="images, labels or splits"):
+        quick("pretrain", "crop", data=tmp_path / "stripes.npz")
+    with pytest.raises(InputError, match="policies"):
+        quick("pretrain", "simclr")
+    with pytest.raises(InputError, match="holds a run of pretrain"):
+        quick("search")
+
+
+def test_an_extended_search_equals_one_that_was_long_from_the_start(quick):
+    short = quick("search", settings=EVOLVE)
+    policy, journal = (short.path / "policy.json").read_bytes(), (short.path / "trials.jsonl").read_bytes()
+
+    extended = quick("search", settings=EVOLVE | {"evolve.generations": 3})
+    long = quick("search", settings=EVOLVE | {"evolve.generations": 3}, out="long")
+
+    assert (extended.policy, extended.verdict) == (long.policy, long.verdict)
+    assert (extended.path / "trials.jsonl").read_bytes().startswith(journal)
+    assert extended.trials.key.is_unique
+    assert (extended.path / "earlier" / "1" / "policy.json").read_bytes() == policy
+
+
+@pytest.mark.parametrize("settings", [{"strategy": "dda"}, EVOLVE | {"method": "moco"}])
+def test_a_search_stopped_in_the_middle_of_many_trials_ends_as_an_undisturbed_one(
+    quick, monkeypatch, settings
+):
+    undisturbed = quick("search", settings=settings, out="undisturbed")
+    saves, save = iter(range(1, 10**6)), Runner.checkpointed
+
+    def save_and_sometimes_stop(self, key, state):
+        save(self, key, state)
+        if next(saves) % 7 == 0:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Runner, "checkpointed", save_and_sometimes_stop)
+    stops = 0
+    while True:
+        try:
+            run = quick("search", settings=settings | {"checkpoint_every": 1e-9})
+            break
+        except KeyboardInterrupt:
+            stops += 1
+
+    assert stops >= 5
+    assert results(run).equals(results(undisturbed))
+    assert len((run.path / "trials.jsonl").read_text().splitlines()) == len(run.trials)
+    assert run.weights.read_bytes() == undisturbed.weights.read_bytes()
+
+
+def test_counts_from_a_budget_are_kept_on_resuming(quick, monkeypatch, tmp_path):
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Runner, "run", stop)
+    planned = []
+    for budget in ("10m", "10m", "1h"):
+        with pytest.raises(KeyboardInterrupt):
+            quick("search", budget=budget, settings={"steps": None})
+        planned.append(RunFolder(tmp_path / "run").record().settings)
+
+    assert planned[0]["steps"] >= 20
+    assert planned[0] == planned[1] == planned[2]
+
+
+def test_a_second_command_on_one_folder_is_refused(quick, tmp_path):
+    with RunFolder(tmp_path / "run").locked(), pytest.raises(InputError, match="Another command"):
+        quick("search")

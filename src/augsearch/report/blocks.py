@@ -60,7 +60,7 @@ class KeptSection:
     note: str
 
 
-def render(title: str, answer: str, tone: str, sections: Sequence[Section | KeptSection]) -> str:
+def render(title: str, answer: str, tone: str, sections: Sequence[Section | KeptSection]) -> bytes:
     environment = Environment(
         loader=PackageLoader("augsearch.report"),
         autoescape=True,
@@ -70,7 +70,9 @@ def render(title: str, answer: str, tone: str, sections: Sequence[Section | Kept
     )
     environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
     page = environment.get_template("page.html.jinja")
-    return page.render(title=title, answer=answer, tone=tone, sections=sections)
+    return page.render(title=title, answer=answer, tone=tone, sections=sections).encode(
+        errors="backslashreplace"
+    )
 
 
 def body_of(page: str, anchor: str) -> str | None:

@@ -74,7 +74,10 @@ def height_for(rows: int) -> float:
 
 def name_rows(axes: Axes, names: Sequence[str], longest: int = _LONGEST_LABEL) -> None:
     """Row i lies at height i, the first on top."""
-    axes.set_yticks(range(len(names)), [label(name, longest) for name in names])
+    axes.set_yticks(
+        range(len(names)),
+        ["\n".join(label(line, longest) for line in name.split("\n")[:2]) for name in names],
+    )
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
@@ -88,7 +91,7 @@ def mark_no_data(axes: Axes, row: float) -> None:
 
 def label(text: str, longest: int = _LONGEST_LABEL) -> str:
     """A user's text as a chart can hold it: no control characters, and shortened in the middle."""
-    text = printable(text)
+    text = printable(text).encode(errors="backslashreplace").decode()
     if len(text) > longest:
         text = f"{text[: longest // 2 - 1]}\N{HORIZONTAL ELLIPSIS}{text[-(longest // 2) :]}"
     # A legend would leave out a label that begins with an underscore.

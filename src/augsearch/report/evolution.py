@@ -10,14 +10,24 @@ from augsearch.analysis.generations import best_by_method, finalists, fitness_by
 from augsearch.analysis.history import History, fitness_of
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, PALE, RED, chart, height_for, mark_no_data, name_rows
-from augsearch.report.sentences import metric_name
+from augsearch.report.sentences import fitness_name
 
 _PALE_BLUE = "#9CC8E2"
 
 
-def fitness_name(history: History) -> str:
-    fitness = history.result.fitness or ""
-    return metric_name(fitness) if fitness == "lid" else f"validation {metric_name(fitness)}"
+def operations_in_words(history: History) -> list[str]:
+    """For the terminal."""
+    if not history.result.generations:
+        return []
+    best = genes.importance(history.searched).nlargest(3, "share_of_best")
+    top = min(genes.BEST, len(genes.ranked(history.searched)))
+    shares = ", ".join(f"{row.operation} {row.share_of_best:.0%}" for row in best.itertuples())
+    known = genes.sensitivity(history.searched).dropna()[:3]
+    gaps = ", ".join(f"{row.operation} {row.gap:+.2f} ({row.trials} trials)" for row in known.itertuples())
+    return [
+        f"Commonest genes in the best {top} of {_scored(history)}: {shares}.",
+        f"Most sensitive, with the gain over their replacements: {gaps or NO_DATA}.",
+    ]
 
 
 def generations_section(history: History) -> Section:
@@ -27,8 +37,8 @@ def generations_section(history: History) -> Section:
     introduction = (
         f"The search {how} {counted(len(searched), 'distinct chromosome')} over "
         f"{counted(len(result.generations), 'generation')}, counting the first, random one. Fitness is "
-        f"{fitness_name(history)} in one short trial. The best of many trials is partly the luckiest, so "
-        "fitness is no estimate of the test score."
+        f"{fitness_name(history.result.fitness)} in one short trial. The best of many trials is partly "
+        "the luckiest, so fitness is no estimate of the test score."
     )
     if failed:
         introduction += f" {counted(failed, 'trial')} collapsed or failed; the figures leave those out."
@@ -67,7 +77,9 @@ def _fitness_chart(history: History) -> Figure:
             place = axes.get_xaxis_transform()
             axes.text(generation, 0.04, NO_DATA, transform=place, rotation=90, ha="center", color=GREY)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.set(xlabel="generation", ylabel=fitness_name(history), xlim=(-0.4, len(table) - 0.6))
+        axes.set(
+            xlabel="generation", ylabel=fitness_name(history.result.fitness), xlim=(-0.4, len(table) - 0.6)
+        )
 
     caption = f"From {_scored(history)}. A survivor counts in every generation that holds it."
     return chart("Fitness by generation", caption, draw, 3.4)
@@ -89,7 +101,7 @@ def _sensitivity_chart(history: History) -> Figure:
         for row in table.index.difference(known.index):
             mark_no_data(axes, row)
         name_rows(axes, [f"{row.operation} ({row.trials})" for row in table.itertuples()])
-        axes.set_xlabel(f"gap in {fitness_name(history)}")
+        axes.set_xlabel(f"gap in {fitness_name(history.result.fitness)}")
 
     caption = (
         "The mean gap between a chromosome and those that have another operation in this one's place. Right of 0, "
@@ -180,11 +192,11 @@ def _retrained_chart(history: History, table: pd.DataFrame) -> Figure:
             )
             axes.plot(values.mean(), row, "D", color=RED, label=None if row else "mean")
         name_rows(axes, [f"{name} ({len(values)})" for name, values in gaps.items()])
-        axes.set_xlabel(f"gap in {fitness_name(history)}")
+        axes.set_xlabel(f"gap in {fitness_name(history.result.fitness)}")
 
     caption = (
-        "Each operation of the chosen chromosome was replaced by each other one. Right of 0, the original did "
-        f"better; it was chosen on this seed, which favours it. From {counted(len(table) + 1, 'trial')}."
+        "Each operation of the chosen chromosome was replaced by each other one, at a random intensity, on one "
+        f"new seed. Right of 0, the original did better. From {counted(len(table) + 1, 'trial')}."
     )
     return chart("Sensitivity by retraining", caption, draw, height_for(len(gaps)))
 
@@ -205,7 +217,9 @@ def _finalists_table(history: History) -> Table:
                 ", ".join(each),
             ]
         )
-    caption = f"The fittest chromosomes were tried again on new seeds, in {counted(len(table), 'trial')}. The best mean won."
+    caption = (
+        f"The fittest were tried again on new seeds, in {counted(len(table), 'trial')}. The best mean won."
+    )
     return Table(
         ["Place", "Chromosome", "Method", "In the search", "On new seeds"], rows, "Finalists", caption
     )

@@ -16,16 +16,18 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 
 
-def write_report(
-    folder: RunFolder,
-    record: RunRecord,
+def write_report(folder: RunFolder, record: RunRecord, dataset: Dataset | None) -> None:
+    """The caller holds the folder's lock."""
+    write_atomically(folder.report_path, report_page(read_history(folder, record), dataset))
+
+
+def report_page(
+    history: History,
     dataset: Dataset | None,
-    *,
     retrained: pd.DataFrame | None = None,
     landscapes: Section | None = None,
-) -> None:
-    """The caller holds the folder's lock. `retrained` and `landscapes` are what `explain` adds."""
-    history = read_history(folder, record)
+) -> bytes:
+    """`retrained` and `landscapes` are what `explain` adds."""
     sections: list[Section | KeptSection] = [
         scores_section(history),
         policy_section(history),
@@ -38,9 +40,8 @@ def write_report(
     ]
     verdict = history.result.verdict
     strategy = "" if verdict is None else f" ({history.settings['strategy']})"
-    title = f"augsearch {record.command}{strategy} on {history.record.data.name}"
-    page = render(title, answer(history), "" if verdict is None else verdict.outcome, sections)
-    write_atomically(folder.report_path, page.encode(errors="backslashreplace"))
+    title = f"augsearch {history.record.command}{strategy} on {history.record.data.name}"
+    return render(title, answer(history), "" if verdict is None else verdict.outcome, sections)
 
 
 def _search_sections(history: History, retrained: pd.DataFrame | None) -> list[Section]:

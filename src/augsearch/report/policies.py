@@ -14,7 +14,7 @@ def policy_section(history: History) -> Section:
     listings = [
         Listing(_title(history, name), _policy(history, name).describe()) for name in history.featured
     ]
-    reading = "Each view draws for itself. Steps apply from top to bottom; of lines joined by “or”, at most one applies."
+    reading = "Each view draws for itself. Steps apply from the top down; of lines joined by “or”, at most one applies."
     return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, listings])
 
 
@@ -32,6 +32,11 @@ def views_section(history: History, dataset: Dataset | None) -> Section | KeptSe
         sheet = examples.sheet(policy, draws=2 if across <= 2.5 else 1)
         caption = f"{counted(len(examples.images), 'image')}, with views drawn at random."
         figures.append(Figure(_title(history, name), data_uri(as_png(sheet), "image/png"), caption))
+    if history.result.generations:
+        found, length = _policy(history, history.result.rows[0].policy), history.settings["evolve.genes"]
+        sheet = examples.in_turn(found.views[0].stages[-length:])
+        caption = "The chosen operations, one after another, with no crop. Each image draws as in training."
+        figures.append(Figure("The found genes in turn", data_uri(as_png(sheet), "image/png"), caption))
     scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
     introduction = (
         f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"

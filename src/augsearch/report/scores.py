@@ -171,7 +171,8 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
     ]
     heads = ["Policy", "Each seed", "Mean", "95% interval", _gain_title(history)]
     width = 5 if gains else 4
-    caption = f"In points of {metric_name(history.result.metric)}, by the {history.settings['protocol']} protocol. Seeds: {seeds}."
+    metric = metric_name(history.result.metric)
+    caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}."
     if history.result.verdict is not None:
         caption += " untrained is the encoder before pretraining."
     return Table(heads[:width], [row[:width] for row in cells], caption=caption)

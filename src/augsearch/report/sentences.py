@@ -24,6 +24,10 @@ def metric_name(metric: str) -> str:
     return _METRIC_NAMES.get(metric, metric)
 
 
+def fitness_name(fitness: str | None) -> str:
+    return metric_name(fitness) if fitness == "lid" else f"validation {metric_name(fitness or '')}"
+
+
 def span(interval: Interval | None, sign: str = "+") -> str:
     return "no interval" if interval is None else f"{interval[0]:{sign}.1f} to {interval[1]:{sign}.1f}"
 

@@ -1,6 +1,7 @@
 """A labelled picture of images beside their views."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from torch import Tensor
 from augsearch.augment.sampled import resize_batch, sample_views
 from augsearch.console import printable
 from augsearch.data.dataset import Dataset, Rows, Samples
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, Stage, View
 
 Size = tuple[int, int]
 
@@ -56,6 +57,20 @@ class Examples:
         for draw in range(draws):
             views = sample_views(policy, self.images, self.size, (self.seed, draw))
             groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
+        return self._drawn(groups, title)
+
+    def in_turn(self, stages: Sequence[Stage]) -> Image.Image:
+        """A row for each image: the original, then the whole image after each of `stages`."""
+        groups = [("original", [resize_batch(self.images, self.size)])]
+        for place, stage in enumerate(stages):
+            alone = Policy(views=(View(stages=(stage,)),))
+            names = "/".join(step.op for choice in stage for step in choice.ops)
+            groups.append(
+                (f"+ {names}", sample_views(alone, groups[-1][1][0], self.size, (self.seed, place)))
+            )
+        return self._drawn(groups, "")
+
+    def _drawn(self, groups: Sequence[tuple[str, list[Tensor]]], title: str) -> Image.Image:
         enlargement = max(1, min(_SHOWN_SHORT_SIDE // min(self.size), _SHOWN_LONG_SIDE // max(self.size)))
         columns = [
             (head, [[self.display.picture(image, enlargement) for image in view] for view in views])
@@ -125,7 +140,7 @@ def _laid_out(groups: list[tuple[str, list[list[Image.Image]]]], title: str, foo
     margin = lettering if title else 0
     row_height = max(column[0].height for column in columns) + gap
     top = margin + line * (2 if title else 1)
-    title = printable(title).replace("\n", " ")
+    title = printable(title).encode(errors="backslashreplace").decode().replace("\n", " ")
     width = max(
         across + gap * (len(columns) - 1) + 3 * gap * (len(groups) - 1),
         *(round(font.getlength(text)) for text in (title, footnote)),

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from augsearch.settings.data import DataSettings
+from augsearch.settings.explain import ExplainSettings
 from augsearch.settings.section import Names, split_commas
 from augsearch.settings.sections import (
     DdaSettings,
@@ -112,6 +113,7 @@ class Settings(DataSettings, Tuning):
     verdict: VerdictSettings = VerdictSettings()
     finetune: FinetuneSettings = FinetuneSettings()
     landscape: LandscapeSettings = LandscapeSettings()
+    explain: ExplainSettings = ExplainSettings()
 
     @field_validator("strategy", "method", "protocol", "metric", "optimiser", "device", mode="before")
     @classmethod

@@ -1,0 +1,84 @@
+"""Several runs, sorted into setups: the runs of one setup differ in their seed alone."""
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from augsearch.analysis.history import History
+
+_NO_FACTOR = ("seed", "seeds", "verdict.seeds", "device", "threads", "inline", "method", "methods")
+_NO_FACTOR_PREFIXES = ("explain.", "landscape.", "checkpoint_every", "hang_timeout", "cache_limit_gb")
+_SHOWN_BARE = ("data", "strategy", "method", "policies")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    factors: Mapping[str, str]
+    """What was asked for, not the counts that a budget gave: those follow the machine's load."""
+    varying: tuple[str, ...]
+    """The factors in which any of the setups differ."""
+    runs: Mapping[int, History]
+    """By seed. A repeat of a seed adds no evidence, and is left out."""
+
+    @property
+    def first(self) -> History:
+        return next(iter(self.runs.values()))
+
+    @property
+    def is_search(self) -> bool:
+        return self.first.record.command == "search"
+
+    def name(self, without: Collection[str] = ("data",)) -> str:
+        """Its method, and what sets it apart from the other setups."""
+        shown = (key for key in dict.fromkeys(("method", *self.varying)) if key not in without)
+        return ", ".join(self.factor_in_words(key) for key in shown if key in self.factors)
+
+    def factor_in_words(self, key: str) -> str:
+        value = self.factors.get(key, "default")
+        return value if key in _SHOWN_BARE else f"batch {value}" if key == "batch_size" else f"{key}={value}"
+
+    def differences(self, other: "Setup") -> list[str]:
+        return [key for key in self.varying if self.factors.get(key) != other.factors.get(key)]
+
+
+def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
+    data = _told_apart([(each.record.data.name, each.record.data.fingerprint) for each in histories])
+    policies = _told_apart([(_named_policies(each), each.record.inputs["policies"]) for each in histories])
+    factors = [
+        {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})
+        for history, name, named in zip(histories, data, policies, strict=True)
+    ]
+    keys = dict.fromkeys(key for each in factors for key in each)
+    varying = tuple(key for key in keys if len({each.get(key) for each in factors}) > 1)
+    runs: dict[int, dict[int, History]] = {}
+    for history, own in zip(histories, factors, strict=True):
+        runs.setdefault(factors.index(own), {}).setdefault(history.settings["seed"], history)
+    return [Setup(factors[first], varying, dict(sorted(by_seed.items()))) for first, by_seed in runs.items()]
+
+
+def _factors(history: History) -> dict[str, str]:
+    settings, record = history.settings, history.record
+    given = {
+        key: value if isinstance(value, str) else json.dumps(value)
+        for key, value in record.given.items()
+        if key not in _NO_FACTOR and not key.startswith(_NO_FACTOR_PREFIXES)
+    }
+    main = {
+        "method": "+".join(settings["methods"] or [settings["method"]]),
+        "strategy": settings["strategy"] if record.command == "search" else record.command,
+        "batch_size": str(settings["batch_size"]),
+    }
+    return main | given | main
+
+
+def _named_policies(history: History) -> str:
+    return "" if history.record.command == "search" else "/".join(history.result.policies)
+
+
+def _told_apart(named: Sequence[tuple[str, object]]) -> list[str]:
+    """The names, numbered where one name stands for different contents."""
+    names = []
+    for name, content in named:
+        contents = list(dict.fromkeys(repr(other) for same, other in named if same == name))
+        names.append(name if len(contents) == 1 else f"{name} ({contents.index(repr(content)) + 1})")
+    return names

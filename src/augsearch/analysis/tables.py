@@ -1,0 +1,96 @@
+"""Every analysis as a table, by the name of its CSV file."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from augsearch.analysis import genes
+from augsearch.analysis.ascent import read_ascent
+from augsearch.analysis.generations import best_by_method, finalists, fitness_by_generation
+from augsearch.analysis.history import History
+from augsearch.analysis.landscape import Landscapes, offsets
+from augsearch.analysis.paired import tests_between, tests_within
+from augsearch.analysis.pooled import pooled_generations, pooled_operations
+from augsearch.analysis.privacy import without_folders
+from augsearch.analysis.setups import Setup
+from augsearch.console import printable
+
+SUPERVISED = "supervised from scratch"
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def run_tables(
+    history: History, retrained: pd.DataFrame | None, landscapes: Landscapes | None
+) -> dict[str, pd.DataFrame]:
+    tables = {"scores": scores(history), "trials": _trials(history)}
+    if history.result.generations:
+        tables |= {
+            "generations": fitness_by_generation(history),
+            "sensitivity": genes.sensitivity(history.searched),
+            "importance": genes.importance(history.searched),
+            "intensities": genes.intensities(history.searched),
+            "methods": best_by_method(history),
+            "finalists": finalists(history),
+        }
+    if retrained is not None:
+        tables["retraining"] = retrained
+    if (ascent := read_ascent(history)) is not None:
+        tables |= {"lid": ascent.by_step(), "choices": ascent.by_choice()}
+    if landscapes is not None:
+        tables["landscapes"] = _losses(landscapes)
+    return tables
+
+
+def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
+    """Those that have any row."""
+    every_score = pd.concat({name: scores(run) for name, run in runs.items()}, names=["run", None])
+    tables = {
+        "scores": every_score.reset_index("run"),
+        "paired_tests": tests_within(setups),
+        "paired_setups": tests_between(setups),
+        "generations": pooled_generations(setups),
+        "operations": pooled_operations(setups),
+    }
+    return {name: table for name, table in tables.items() if len(table)}
+
+
+def scores(history: History) -> pd.DataFrame:
+    """One row for each final training. One that failed has no label-free measure."""
+    rows = []
+    for row in history.result.rows:
+        for key, score in zip(row.trials, row.scores, strict=True):
+            trial = history.trials[key]
+            value = score if history.has_scores else trial.measures.get("rankme", np.nan)
+            rows.append((row.policy, trial.seed, trial.status, history.result.metric, value))
+    return pd.DataFrame(rows, columns=["policy", "seed", "status", "metric", "score"])
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    text = table.map(_as_text).to_csv(index=False, na_rep="no data", float_format="%.6g", lineterminator="\n")
+    return bytes(text.encode(errors="backslashreplace"))
+
+
+def _as_text(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def _trials(history: History) -> pd.DataFrame:
+    columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds"]
+    table = pd.DataFrame([dict(trial) for trial in history.trials.values()], columns=columns)
+    return table.assign(name=table["name"].map(without_folders))
+
+
+def _losses(landscapes: Landscapes) -> pd.DataFrame:
+    along = offsets(landscapes.settings).round(12)
+    rows = [
+        (surface.policy or SUPERVISED, along[row], along[column], loss, landscapes.settings.images)
+        for surface in landscapes.surfaces
+        for row, losses in enumerate(surface.losses)
+        for column, loss in enumerate(losses)
+    ]
+    return pd.DataFrame(rows, columns=["model", "alpha", "beta", "loss", "images"])

@@ -1,0 +1,73 @@
+"""`augsearch explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import augsearch
+from augsearch.cli import options
+from augsearch.cli.printing import print_json, print_lines
+from augsearch.settings.loading import parse_assignments
+
+
+def explain(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Finished run folders.", show_default=False)],
+    data: Annotated[
+        str | None,
+        Option(
+            "--data", metavar="DATA", help="Where the data is now, if it has moved.", rich_help_panel="Data"
+        ),
+    ] = None,
+    labels: options.Labels = None,
+    masks: options.Masks = None,
+    test: options.Test = None,
+    workers: options.Workers = None,
+    budget: Annotated[
+        str | None,
+        Option(
+            metavar="TIME", help="Wall time for loss landscapes. Default: 1m.", rich_help_panel="Settings"
+        ),
+    ] = None,
+    recipe: options.Recipe = None,
+    config: options.Config = None,
+    assignments: options.Set = None,
+    seed: options.Seed = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="A folder for the page and the tables. Default: the run's; for several, under runs/.",
+        ),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Analyse finished runs, rebuild their reports, and compare them."""
+    result = augsearch.explain(
+        runs,
+        data=data,
+        labels=labels,
+        masks=masks,
+        test=test,
+        workers=workers,
+        budget=budget,
+        recipe=recipe,
+        config=config,
+        settings=parse_assignments(assignments or ()),
+        seed=seed,
+        out=out,
+    )
+    if as_json:
+        print_json(result)
+        return
+    tables = list(result["tables"].values())
+    each = [f"  {run['report']}" for run in result["runs"]] if len(result["runs"]) > 1 else []
+    print_lines(
+        [
+            "",
+            *result["summary"],
+            f"Report: {result['report']}",
+            f"Tables in {tables[0].parent}: {', '.join(table.name for table in tables)}",
+            *(["Each run's own report:", *each] if each else []),
+        ]
+    )

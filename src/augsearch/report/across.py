@@ -1,0 +1,202 @@
+"""The page that compares several runs: their scores, and paired tests."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from augsearch.analysis.history import History
+from augsearch.analysis.landscape import Landscapes
+from augsearch.analysis.paired import row_name
+from augsearch.analysis.setups import Setup
+from augsearch.report import landscapes as surfaces
+from augsearch.report.blocks import NO_DATA, Block, Caution, Figure, Section, Table, counted, number, render
+from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
+from augsearch.report.pooled import pooled_sections
+from augsearch.report.sentences import metric_name
+
+_LONGEST_NAME = 34
+
+
+def comparison_page(
+    runs: Mapping[str, History],
+    setups: Sequence[Setup],
+    tables: Mapping[str, pd.DataFrame],
+    landscapes: Mapping[History, Landscapes],
+) -> bytes:
+    sections = [_scores_section(setups), *_tests_sections(tables), *pooled_sections(tables)]
+    sections += [*_landscapes_sections(setups, landscapes), _runs_section(runs, setups)]
+    title = f"augsearch explain on {counted(len(runs), 'run')}"
+    return render(title, comparison_answer(runs, setups), "", sections)
+
+
+def comparison_answer(runs: Mapping[str, History], setups: Sequence[Setup]) -> str:
+    distinct = (run for setup in setups for run in setup.runs.values())
+    outcomes = [run.result.verdict.outcome for run in distinct if run.result.verdict is not None]
+    judged = [outcome for outcome in outcomes if outcome != "unverified"]
+    opening = f"{counted(len(runs), 'run')} in {counted(len(setups), 'setup')}"
+    if not judged:
+        return f"{opening}, none of them a search that labels judged."
+    return (
+        f"{opening}. Of {counted(len(judged), 'verdict')} on a found policy, {judged.count('better')} said better, "
+        f"{judged.count('no_clear_difference')} no clear difference and {judged.count('worse')} worse."
+    )
+
+
+def _scores_section(setups: Sequence[Setup]) -> Section:
+    comparable = defaultdict(list)
+    for setup in setups:
+        if setup.first.has_scores:
+            comparable[setup.factors["data"], metric_name(setup.first.result.metric)].append(setup)
+    blocks: list[Block] = ["A setup holds the runs that were asked for alike, but for their seed."]
+    if comparable:
+        blocks.append([_scores_chart(*about, members) for about, members in comparable.items()])
+        blocks += [_scores_table(*about, members) for about, members in comparable.items()]
+    if unscored := sum(len(setup.runs) for setup in setups if not setup.first.has_scores):
+        blocks.append(
+            Caution(f"No labels judged {counted(unscored, 'run')}: there is no data on their scores.")
+        )
+    return Section("scores", "Scores", blocks)
+
+
+def _scores_chart(data: str, metric: str, setups: Sequence[Setup]) -> Figure:
+    any_search = any(setup.is_search for setup in setups)
+    names = ("found policy", "its baseline") if any_search else ("first policy", "second policy")
+    if any_search and not all(setup.is_search for setup in setups):
+        names = ("found or first policy", "baseline or second policy")
+
+    def draw(axes: Axes) -> None:
+        for position, (name, shade, shape) in enumerate(zip(names, (BLUE, RED), "os", strict=True)):
+            points = [
+                (mean, height - 0.15 + 0.3 * position)
+                for height, setup in enumerate(setups)
+                for mean in _means(setup, position)
+            ]
+            if points:
+                axes.plot(*zip(*points, strict=True), shape, color=shade, alpha=0.7, label=name)
+        name_rows(axes, [setup.name() for setup in setups], _LONGEST_NAME)
+        axes.set_xlabel(f"test {metric}, points")
+
+    runs = [run for setup in setups for run in setup.runs.values()]
+    trials = {key for run in runs for row in run.result.rows[:2] for key in row.trials}
+    caption = (
+        f"Each mark is one run's mean. From {counted(len(trials), 'trial')} in {counted(len(runs), 'run')}."
+    )
+    return chart(f"Test scores on {data}", caption, draw, height_for(len(setups)))
+
+
+def _scores_table(data: str, metric: str, setups: Sequence[Setup]) -> Table:
+    rows = []
+    for setup in setups:
+        means = (
+            f"{row_name(setup, position)} {np.mean(_means(setup, position)):.1f}"
+            for position in range(len(setup.first.result.rows))
+        )
+        rows.append([setup.name(), str(len(setup.runs)), "; ".join(means)])
+    return Table(["Setup", "Runs", f"Mean test {metric}"], rows, f"Means on {data}")
+
+
+def _means(setup: Setup, position: int) -> list[float]:
+    rows = (row for run in setup.runs.values() for row in run.result.rows[position : position + 1])
+    return [row.mean for row in rows if row.mean is not None]
+
+
+def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
+    if "paired_tests" not in tables:
+        return []
+    blocks: list[Block] = [
+        "Paired t-tests on test scores. Where a search was repeated, each search is one pair, so the interval "
+        "covers what another search might find; a training seed that several of them used counts in one only. "
+        "Otherwise each training seed is one pair. Unlike a verdict, these intervals hold for this test split "
+        "alone, and none is corrected for the number of tests."
+    ]
+    within, between = tables["paired_tests"], tables.get("paired_setups")
+    figures = [_gains_chart("Gain over the baseline", within.drop_duplicates(["data", "setup"]))]
+    listed = [_tests_table("Within each setup", within, "")]
+    if between is not None:
+        figures.append(_gains_chart("Between setups", between))
+        caption = (
+            "The found, or first, policies of setups that differ in one thing, on the seeds that both ran."
+        )
+        listed.append(_tests_table("Between setups", between, caption))
+    return [Section("tests", "Paired tests", [*blocks, figures, *listed])]
+
+
+def _gains_chart(title: str, tests: pd.DataFrame) -> Figure:
+    several = tests["data"].nunique() > 1
+
+    def draw(axes: Axes) -> None:
+        axes.axvline(0, color=GREY, lw=1)
+        names = []
+        for height, test in enumerate(tests.itertuples()):
+            if test.n == 0:
+                mark_no_data(axes, height)
+            axes.plot([test.low, test.high], [height] * 2, color=BLUE, lw=2)
+            axes.plot(test.gain, height, "o", color=BLUE, markersize=6)
+            where = ", ".join(filter(None, [test.data * several, test.setup]))
+            names.append(f"{where}\n{test.candidate} - {test.against} (n={test.n})".strip())
+        name_rows(axes, names, _LONGEST_NAME)
+        axes.set_xlabel("gain, points")
+
+    caption = (
+        "Means with 95% intervals; one that crosses 0 shows no clear difference. The table gives the trials."
+    )
+    return chart(title, caption, draw, 0.75 + 0.42 * len(tests))
+
+
+def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
+    rows = [
+        [
+            test.data,
+            test.setup,
+            f"{test.candidate} - {test.against}",
+            number(test.gain, "+.2f"),
+            NO_DATA if np.isnan(test.low) else f"{test.low:+.2f} to {test.high:+.2f}",
+            number(test.p, ".2g"),
+            f"{test.n} searches" if test.unit == "search" else counted(test.n, "seed"),
+            str(test.trials),
+        ]
+        for test in tests.itertuples()
+    ]
+    return Table(
+        ["Data", "Setup", "Difference", "Gain", "95% interval", "p", "n", "Trials"], rows, title, caption
+    )
+
+
+def _landscapes_sections(setups: Sequence[Setup], landscapes: Mapping[History, Landscapes]) -> list[Section]:
+    comparable = defaultdict(list)
+    for setup in setups:
+        measured = next((landscapes[run] for run in setup.runs.values() if run in landscapes), None)
+        if measured is not None:
+            data = setup.factors["data"]
+            comparable[data].append((f"{data}, {setup.name()}", measured.surfaces[0], measured))
+    introduction = (
+        "The fine-tuned model under the found policy, or a comparison's first, from one run of each setup. The "
+        "figures of one data set share a scale. Each run's own report sets it beside its baselines."
+    )
+    figures = [surfaces.surface_figures(named) for named in comparable.values()]
+    return [Section(surfaces.ANCHOR, surfaces.TITLE, [introduction, *figures])] if figures else []
+
+
+def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Section:
+    places = {run: setup for setup in setups for run in setup.runs.values()}
+    rows = []
+    for name, run in runs.items():
+        verdict = run.result.verdict
+        rows.append(
+            [
+                name,
+                places[run].name(without=()) if run in places else "left out: it repeats another run",
+                str(run.settings["seed"]),
+                f"{run.settings['steps']:,}",
+                str(run.result.trials),
+                "" if verdict is None else verdict.outcome.replace("_", " "),
+            ]
+        )
+    blocks: list[Block] = [Table(["Run", "Setup", "Seed", "Steps", "Trials", "Verdict"], rows)]
+    if len({run.settings["steps"] for run in places}) > 1:
+        caution = "These runs trained for different numbers of steps, which moves scores too. --set steps=N fixes them."
+        blocks.append(Caution(caution))
+    return Section("runs", "Runs", blocks)

@@ -1,0 +1,194 @@
+"""`explain`: analyse finished runs from their stored trials, each by itself and against the others."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from augsearch.analysis.history import History, read_history
+from augsearch.analysis.landscape import Landscapes
+from augsearch.analysis.setups import Setup, sort_into_setups
+from augsearch.analysis.tables import run_tables, tables_across
+from augsearch.console import note, warn
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.report.across import comparison_answer, comparison_page
+from augsearch.report.evolution import operations_in_words
+from augsearch.report.landscapes import landscapes_section
+from augsearch.report.page import report_page
+from augsearch.report.scores import answer
+from augsearch.runs.files import write_atomically
+from augsearch.runs.folder import RunFolder
+from augsearch.workflows.explain_files import PAGE, check_out, write_files
+from augsearch.workflows.explain_inputs import own_settings, reopen_data, settings_for
+from augsearch.workflows.explain_landscapes import LandscapeRequest, Unavailable, measure_landscapes
+from augsearch.workflows.explain_retraining import retrain, stored_replacements
+from augsearch.workflows.run import Run
+from augsearch.workflows.session import PathLike, Session
+
+
+def explain(
+    runs: Run | PathLike | Sequence[Run | PathLike],
+    *more_runs: Run | PathLike,
+    data: PathLike | None = None,
+    labels: PathLike | None = None,
+    masks: PathLike | None = None,
+    test: PathLike | None = None,
+    encoder: OwnEncoder | None = None,
+    budget: str | float | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> dict[str, Any]:
+    """Rebuild each run's report with every analysis, write them as CSV, and compare the runs if there are several.
+
+    `data`, `labels`, `masks` and `test` say where the runs' data has moved to. `encoder` is for a run that
+    was given one of your own. Returns the paths of the `report` and the `tables` on all that was given, a
+    `summary` in words, and the same for each of the `runs`.
+    """
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers must be 1 or more, got {workers}.")
+    options = {key: value for key, value in {"budget": budget, "seed": seed}.items() if value is not None}
+    own = own_settings(recipe, config, dict(settings or {}) | options)
+    histories = _histories([*([runs] if isinstance(runs, Run | str | os.PathLike) else runs), *more_runs])
+    setups = sort_into_setups(list(histories.values()))
+    folder = _out_folder(out, list(histories.values()))
+    places = {"data": data, "labels": labels, "masks": masks, "test": test}
+    moved = {key: value for key, value in places.items() if value is not None}
+    explainer = _Explainer(own, moved, encoder, workers, [setup.first for setup in setups])
+    explained = {
+        history: explainer.explain(history, _home(name, history, folder))
+        for name, history in histories.items()
+    }
+    each = [explanation.result for explanation in explained.values()]
+    if len(histories) > 1:
+        assert folder is not None
+        return _compare(histories, setups, explained, folder) | {"runs": each}
+    (only,) = explained.values()
+    result = {key: only.result[key] for key in ("report", "tables", "summary")} | {"runs": each}
+    if folder is not None:
+        result |= {"report": folder / PAGE, "tables": write_files(folder, only.tables, only.page)}
+    return result
+
+
+@dataclass(frozen=True)
+class _Explanation:
+    result: dict[str, Any]
+    page: bytes
+    tables: dict[str, pd.DataFrame]
+    landscapes: Landscapes | None
+
+
+@dataclass(frozen=True)
+class _Explainer:
+    own: Mapping[str, Any]
+    moved: Mapping[str, Any]
+    encoder: OwnEncoder | None
+    workers: int | None
+    measured: Sequence[History]
+    """The runs that get landscapes: one of each setup."""
+
+    def explain(self, history: History, home: RunFolder) -> _Explanation:
+        note(f"Explaining {history.folder.path}")
+        store = RunFolder(home.path / "explain" / "stored")
+        with home.locked():
+            record = history.folder.record()
+            settings = settings_for(history.folder, record, self.own)
+            session = reopen_data(record, settings, self.moved)
+            if settings.explain.retrain:
+                self._retrain(history, session, store)
+            budget = self.own.get("budget")
+            request = LandscapeRequest(
+                history, settings, frozenset(self.own), budget and budget / len(self.measured), store.path
+            )
+            outcome = self._landscapes(request, session)
+            landscapes = outcome if isinstance(outcome, Landscapes) else None
+            retrained = stored_replacements(history, store)
+            page = report_page(history, session and session.dataset, retrained, landscapes_section(outcome))
+            tables = run_tables(history, retrained, landscapes)
+            write_atomically(home.report_path, page)
+            paths = write_files(home.path / "explain", tables)
+        summary = [answer(history), *operations_in_words(history), *([outcome] if landscapes is None else [])]
+        result = {"run": history.folder.path, "report": home.report_path, "tables": paths, "summary": summary}
+        return _Explanation(result, page, tables, landscapes)
+
+    def _retrain(self, history: History, session: Session | None, store: RunFolder) -> None:
+        if not history.result.generations:
+            warn("This run has no chromosomes, so there is nothing to retrain.")
+        elif session is None:
+            raise InputError("Retraining needs the run's data. Say with --data where it is now.")
+        else:
+            # Its trials must be the search's own, whatever was set for the landscapes.
+            searched = settings_for(history.folder, history.folder.record(), {})
+            machine = session.settings.model_dump(include={"device", "threads", "inline", "hang_timeout"})
+            as_searched = Session(searched.updated(machine), session.dataset, session.size)
+            retrain(history, as_searched, store, self.encoder, self.workers)
+
+    def _landscapes(self, request: LandscapeRequest, session: Session | None) -> Landscapes | str:
+        """Or why there are none."""
+        history, stored = request.history, request.stored()
+        if stored is not None and (request.budget or 0) <= stored.budget:
+            return stored
+        if history.record.data.task not in ("multiclass", "multilabel"):
+            reason = "they show a classifier's loss, and this run has no class labels."
+        elif not request.settings.explain.landscapes:
+            reason = "explain.landscapes is off."
+        elif history not in self.measured:
+            reason = "among several runs, one of each setup gets them. Explain this run by itself."
+        elif session is None:
+            reason = "the run's data was not at hand. Tell augsearch explain with --data where it is now."
+        else:
+            try:
+                return measure_landscapes(request, session, self.encoder)
+            except Unavailable as error:
+                reason = str(error)
+        return stored or f"No loss landscapes: {reason}"
+
+
+def _histories(runs: Sequence[Run | PathLike]) -> dict[str, History]:
+    """By a short name. A folder that is given twice counts once."""
+    folders = [RunFolder(run.path if isinstance(run, Run) else run) for run in runs]
+    distinct = {folder.path.resolve(): folder for folder in folders}
+    if not distinct:
+        raise InputError("Name at least one run folder to explain.")
+    names = [path.name for path in distinct]
+    return {
+        name if names.count(name) == 1 else f"{name} ({place})": read_history(folder, folder.record())
+        for place, (name, folder) in enumerate(zip(names, distinct.values(), strict=True), start=1)
+    }
+
+
+def _out_folder(out: PathLike | None, histories: Sequence[History]) -> Path | None:
+    """None where a single run's own folder receives everything."""
+    paths = sorted(str(history.folder.path.resolve()) for history in histories)
+    if len(paths) == 1 and (out is None or str(Path(out).expanduser().resolve()) in paths):
+        return None
+    digest = hashlib.sha256(json.dumps(paths).encode()).hexdigest()
+    folder = Path("runs") / f"explain-{digest[:8]}" if out is None else Path(out).expanduser()
+    check_out(folder)
+    return folder
+
+
+def _home(name: str, history: History, out: Path | None) -> RunFolder:
+    """Where a run's report and tables go: in its own folder, unless that is read-only."""
+    return history.folder if out is None or os.access(history.folder.path, os.W_OK) else RunFolder(out / name)
+
+
+def _compare(
+    runs: Mapping[str, History],
+    setups: Sequence[Setup],
+    explained: Mapping[History, _Explanation],
+    folder: Path,
+) -> dict[str, Any]:
+    tables = tables_across(runs, setups)
+    landscapes = {history: each.landscapes for history, each in explained.items() if each.landscapes}
+    paths = write_files(folder, tables, comparison_page(runs, setups, tables, landscapes))
+    return {"report": folder / PAGE, "tables": paths, "summary": [comparison_answer(runs, setups)]}

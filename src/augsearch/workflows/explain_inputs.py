@@ -1,0 +1,73 @@
+"""What `explain` takes up again from a finished run: its settings and its data."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from augsearch.console import warn
+from augsearch.data import cache
+from augsearch.data.named import NAMED
+from augsearch.errors import InputError, invalid_fields
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import RunRecord
+from augsearch.settings.loading import load_settings
+from augsearch.settings.model import Settings, flattened
+from augsearch.workflows.preparation import with_early_device
+from augsearch.workflows.session import PathLike, Session, open_session, source_of
+
+_OWN_PREFIXES = ("explain.", "landscape.", "finetune.")
+_OWN_KEYS = ("budget", "seed", "device", "threads", "inline", "hang_timeout", "cache_limit_gb")
+
+
+def own_settings(recipe: str | None, config: PathLike | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that `explain` takes, by dotted key. A recipe or a file may also hold a search's; they are passed over."""
+    values = flattened(load_settings(recipe, config, overrides).model_dump(mode="json", exclude_unset=True))
+    typed = flattened(overrides)
+    if foreign := [key for key in typed if not _is_own(key)]:
+        raise InputError(
+            f"A finished run's {foreign[0]} cannot change. explain takes the settings under "
+            f"{', '.join(_OWN_PREFIXES)} and {', '.join(_OWN_KEYS)}."
+        )
+    # A file's budget and seed were meant for the search.
+    return {
+        key: values[key] for key in values if _is_own(key) and (key in typed or key not in ("budget", "seed"))
+    }
+
+
+def settings_for(folder: RunFolder, record: RunRecord, own: Mapping[str, Any]) -> Settings:
+    """The run's settings on this machine's device, with those of `explain` over them."""
+    try:
+        stored = Settings.model_validate(record.settings)
+    except ValidationError as error:
+        raise invalid_fields(f"A setting in {folder.record_path}", error) from None
+    length = {"finetune.steps": None} if "finetune.epochs" in own else {}
+    return with_early_device(stored.updated({"device": None, **length, **own}))
+
+
+def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any]) -> Session | None:
+    """The run's data, from where `moved` or else run.json says. Only data that the user named must be right."""
+    source = source_of(**(record.data.source | dict(moved)))
+    try:
+        if not moved and any(_needs_download(each) for each in (source.data, source.test)):
+            raise InputError("It would have to be downloaded again.")
+        session = open_session(source, settings)
+        if session.fingerprint != record.data.fingerprint:
+            raise InputError(f"The images, labels or splits of {source.data} are not those of the run.")
+    except InputError as error:
+        if moved:
+            raise InputError(f"{error} Give the run's own data, or leave out the data options.") from None
+        warn(f"The run's data is not at hand, so nothing that needs images is made anew. {error}")
+        return None
+    return session
+
+
+def _is_own(key: str) -> bool:
+    return key in _OWN_KEYS or key.startswith(_OWN_PREFIXES)
+
+
+def _needs_download(data: PathLike | None) -> bool:
+    if data not in NAMED.keys() - {"demo"} or Path(str(data)).exists():
+        return False
+    return not (cache.section("downloads") / str(data) / ".complete").exists()

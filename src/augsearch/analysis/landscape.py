@@ -82,7 +82,7 @@ def loss_grid(
     first, second = (filter_normalised_direction(network, generator) for _ in range(2))
     moved = {name: weights for name, weights in network.named_parameters() if name in first}
     centre = {name: weights.clone() for name, weights in moved.items()}
-    along = offsets(settings)
+    along = offsets(settings).tolist()
     grid = np.empty((len(along), len(along)))
     for count, (row, column) in enumerate(np.ndindex(grid.shape), start=1):
         for name, weights in moved.items():

@@ -1,8 +1,9 @@
 """Paired t-tests over seeds, within and between setups."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,11 @@ Side = tuple[Setup, int]
 """One of a setup's rows, by position: a multi-method search names its standard policy after its winner."""
 
 
+class _Scored(NamedTuple):
+    key: str
+    score: float
+
+
 def t_test(differences: Sequence[float]) -> dict[str, float]:
     """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give."""
     count = len(differences)
@@ -45,8 +51,8 @@ def t_test(differences: Sequence[float]) -> dict[str, float]:
     return result | {"n": count}
 
 
-def unshared_means(runs: Sequence[Mapping[int, float]]) -> list[float]:
-    """Each run's mean over its training seeds. A seed that several runs used counts for one of them only.
+def unshared_seeds(runs: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Each run's training seeds, where one that several runs used is dealt to one of them.
 
     Such runs share their baseline's trainings, so their plain means would not be independent.
     """
@@ -55,58 +61,60 @@ def unshared_means(runs: Sequence[Mapping[int, float]]) -> list[float]:
         for run, seed in enumerate(seeds):
             if seed is not None:
                 owners.setdefault(seed, run)
-    owned = ([value for seed, value in each.items() if owners[seed] == run] for run, each in enumerate(runs))
-    return [fmean(values) for values in owned if values]
+    return [[seed for seed in seeds if owners[seed] == run] for run, seeds in enumerate(runs)]
 
 
-def tests_within(setups: Iterable[Setup]) -> pd.DataFrame:
+def paired_within(setups: Iterable[Setup]) -> pd.DataFrame:
     """A search's found policy against each baseline; in a comparison, each policy against the first."""
     rows = []
     for setup in setups:
         for other in range(1, len(setup.first.result.rows) if setup.first.has_scores else 0):
             candidate, against = (0, other) if setup.is_search else (other, 0)
-            names = {"candidate": row_name(setup, candidate), "against": row_name(setup, against)}
+            names = {"candidate": _row_name(setup, candidate), "against": _row_name(setup, against)}
             rows.append(_test((setup, candidate), (setup, against)) | names | {"setup": setup.name()})
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def tests_between(setups: Sequence[Setup]) -> pd.DataFrame:
+def paired_between(setups: Sequence[Setup]) -> pd.DataFrame:
     """The first rows of each two setups that differ in exactly one factor."""
     rows = []
     for first, second in itertools.combinations([each for each in setups if each.first.has_scores], 2):
         factor, *more = first.differences(second)
         if not more and factor not in _UNPAIRABLE:
             names = {"candidate": second.factor_in_words(factor), "against": first.factor_in_words(factor)}
-            shared = first.name(without=("data", factor))
+            shared = first.name(without=[factor])
             rows.append(_test((second, 0), (first, 0)) | names | {"setup": shared})
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def row_name(setup: Setup, position: int) -> str:
+def _row_name(setup: Setup, position: int) -> str:
     names = {row.policy for run in setup.runs.values() for row in run.result.rows[position : position + 1]}
     return " or ".join(sorted(names))
 
 
 def _test(candidate: Side, against: Side) -> dict[str, object]:
     """Repeated searches find different policies, so there the run is the unit. Otherwise the training seed is."""
-    setup, runs, trials = candidate[0], [], set[str]()
-    for seed in sorted(setup.runs.keys() & against[0].runs.keys()):
-        ours, theirs = (_by_seed(each.runs[seed], position) for each, position in (candidate, against))
-        shared = sorted(ours.keys() & theirs.keys())
-        runs.append({each: ours[each][1] - theirs[each][1] for each in shared})
-        trials.update(side[each][0] for side in (ours, theirs) for each in shared)
+    setup = candidate[0]
+    runs = []
+    for run in sorted(setup.runs.keys() & against[0].runs.keys()):
+        ours, theirs = (_by_seed(each.runs[run], position) for each, position in (candidate, against))
+        runs.append({seed: (ours[seed], theirs[seed]) for seed in ours if seed in theirs})
+    dealt = unshared_seeds([list(run) for run in runs])
+    pairs = [[run[seed] for seed in seeds] for run, seeds in zip(runs, dealt, strict=True) if seeds]
+    trials = {side.key for run in pairs for pair in run for side in pair}
+    gaps = [[own.score - other.score for own, other in run] for run in pairs]
     if setup.is_search and len(runs) > 1:
-        unit, differences = "search", unshared_means(runs)
+        unit, differences = "search", [fmean(run) for run in gaps]
     else:
-        unit, differences = "seed", list({seed: gap for run in runs for seed, gap in run.items()}.values())
+        unit, differences = "seed", [gap for run in gaps for gap in run]
     about = {"data": setup.factors["data"], "metric": setup.first.result.metric, "trials": len(trials)}
     return {**t_test(differences), **about, "unit": unit}
 
 
-def _by_seed(history: History, position: int) -> dict[int, tuple[str, float]]:
+def _by_seed(history: History, position: int) -> dict[int, _Scored]:
     rows: Sequence[Row] = history.result.rows[position : position + 1]
     return {
-        history.trials[key].seed: (key, score)
+        history.trials[key].seed: _Scored(key, score)
         for row in rows
         for key, score in zip(row.trials, row.scores, strict=True)
     }

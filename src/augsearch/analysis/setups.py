@@ -1,7 +1,7 @@
 """Several runs, sorted into setups: the runs of one setup differ in their seed alone."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from augsearch.analysis.history import History
@@ -15,8 +15,8 @@ _SHOWN_BARE = ("data", "strategy", "method", "policies")
 class Setup:
     factors: Mapping[str, str]
     """What was asked for, not the counts that a budget gave: those follow the machine's load."""
-    varying: tuple[str, ...]
-    """The factors in which any of the setups differ."""
+    telling: tuple[str, ...]
+    """Enough factors to tell it from the other setups on its data."""
     runs: Mapping[int, History]
     """By seed. A repeat of a seed adds no evidence, and is left out."""
 
@@ -28,17 +28,22 @@ class Setup:
     def is_search(self) -> bool:
         return self.first.record.command == "search"
 
-    def name(self, without: Collection[str] = ("data",)) -> str:
-        """Its method, and what sets it apart from the other setups."""
-        shown = (key for key in dict.fromkeys(("method", *self.varying)) if key not in without)
-        return ", ".join(self.factor_in_words(key) for key in shown if key in self.factors)
+    def name(self, without: Collection[str] = ()) -> str:
+        return self.in_words(key for key in self.telling if key not in without)
+
+    def in_words(self, keys: Iterable[str]) -> str:
+        return ", ".join(self.factor_in_words(key) for key in keys if key in self.factors)
 
     def factor_in_words(self, key: str) -> str:
         value = self.factors.get(key, "default")
         return value if key in _SHOWN_BARE else f"batch {value}" if key == "batch_size" else f"{key}={value}"
 
     def differences(self, other: "Setup") -> list[str]:
-        return [key for key in self.varying if self.factors.get(key) != other.factors.get(key)]
+        return [
+            key
+            for key in {**self.factors, **other.factors}
+            if self.factors.get(key) != other.factors.get(key)
+        ]
 
 
 def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
@@ -48,12 +53,28 @@ def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
         {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})
         for history, name, named in zip(histories, data, policies, strict=True)
     ]
-    keys = dict.fromkeys(key for each in factors for key in each)
-    varying = tuple(key for key in keys if len({each.get(key) for each in factors}) > 1)
     runs: dict[int, dict[int, History]] = {}
     for history, own in zip(histories, factors, strict=True):
         runs.setdefault(factors.index(own), {}).setdefault(history.settings["seed"], history)
-    return [Setup(factors[first], varying, dict(sorted(by_seed.items()))) for first, by_seed in runs.items()]
+    return [
+        Setup(
+            factors[first],
+            _telling([each for each in factors if each["data"] == data[first]]),
+            dict(sorted(by_seed.items())),
+        )
+        for first, by_seed in runs.items()
+    ]
+
+
+def _telling(setups: Sequence[Mapping[str, str]]) -> tuple[str, ...]:
+    def distinct(keys: Sequence[str]) -> int:
+        return len({tuple(each.get(key) for key in keys) for each in setups})
+
+    keys = ["method", *(key for key in ("strategy", "batch_size") if distinct([key]) > 1)]
+    for key in dict.fromkeys(key for each in setups for key in each):
+        if distinct([*keys, key]) > distinct(keys):
+            keys.append(key)
+    return tuple(keys)
 
 
 def _factors(history: History) -> dict[str, str]:

@@ -10,7 +10,7 @@ from augsearch.analysis.ascent import read_ascent
 from augsearch.analysis.generations import best_by_method, finalists, fitness_by_generation
 from augsearch.analysis.history import History
 from augsearch.analysis.landscape import Landscapes, offsets
-from augsearch.analysis.paired import tests_between, tests_within
+from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.pooled import pooled_generations, pooled_operations
 from augsearch.analysis.privacy import without_folders
 from augsearch.analysis.setups import Setup
@@ -47,8 +47,8 @@ def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[
     every_score = pd.concat({name: scores(run) for name, run in runs.items()}, names=["run", None])
     tables = {
         "scores": every_score.reset_index("run"),
-        "paired_tests": tests_within(setups),
-        "paired_setups": tests_between(setups),
+        "paired_tests": paired_within(setups),
+        "paired_setups": paired_between(setups),
         "generations": pooled_generations(setups),
         "operations": pooled_operations(setups),
     }

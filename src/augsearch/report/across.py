@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
 from augsearch.analysis.landscape import Landscapes
-from augsearch.analysis.paired import row_name
 from augsearch.analysis.setups import Setup
 from augsearch.report import landscapes as surfaces
 from augsearch.report.blocks import NO_DATA, Block, Caution, Figure, Section, Table, counted, number, render
@@ -18,6 +17,7 @@ from augsearch.report.pooled import pooled_sections
 from augsearch.report.sentences import metric_name
 
 _LONGEST_NAME = 34
+_STANDARD = "standard policy"
 
 
 def comparison_page(
@@ -50,7 +50,9 @@ def _scores_section(setups: Sequence[Setup]) -> Section:
     for setup in setups:
         if setup.first.has_scores:
             comparable[setup.factors["data"], metric_name(setup.first.result.metric)].append(setup)
-    blocks: list[Block] = ["A setup holds the runs that were asked for alike, but for their seed."]
+    blocks: list[Block] = [
+        "The runs of a setup were asked for alike, but for their seed. The last table gives all that was set."
+    ]
     if comparable:
         blocks.append([_scores_chart(*about, members) for about, members in comparable.items()])
         blocks += [_scores_table(*about, members) for about, members in comparable.items()]
@@ -88,14 +90,21 @@ def _scores_chart(data: str, metric: str, setups: Sequence[Setup]) -> Figure:
 
 
 def _scores_table(data: str, metric: str, setups: Sequence[Setup]) -> Table:
-    rows = []
-    for setup in setups:
-        means = (
-            f"{row_name(setup, position)} {np.mean(_means(setup, position)):.1f}"
-            for position in range(len(setup.first.result.rows))
+    def means(setup: Setup) -> dict[str, str]:
+        result = setup.first.result
+        names = (
+            _STANDARD if setup.is_search and row.policy == result.method else row.policy
+            for row in result.rows
         )
-        rows.append([setup.name(), str(len(setup.runs)), "; ".join(means)])
-    return Table(["Setup", "Runs", f"Mean test {metric}"], rows, f"Means on {data}")
+        return {name: f"{np.mean(_means(setup, position)):.1f}" for position, name in enumerate(names)}
+
+    cells = [means(setup) for setup in setups]
+    heads = list(dict.fromkeys(name for each in cells for name in each))
+    rows = [
+        [setup.name(), str(len(setup.runs)), *(each.get(name, NO_DATA) for name in heads)]
+        for setup, each in zip(setups, cells, strict=True)
+    ]
+    return Table(["Setup", "Runs", *heads], rows, f"Mean test {metric} on {data}")
 
 
 def _means(setup: Setup, position: int) -> list[float]:
@@ -108,7 +117,8 @@ def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         return []
     blocks: list[Block] = [
         "Paired t-tests on test scores. Where a search was repeated, each search is one pair, so the interval "
-        "covers what another search might find; a training seed that several of them used counts in one only. "
+        "covers what another search might find; a training seed that several of them used counts in one only, "
+        "so a gain may differ from that of the means above. "
         "Otherwise each training seed is one pair. Unlike a verdict, these intervals hold for this test split "
         "alone, and none is corrected for the number of tests."
     ]
@@ -140,9 +150,8 @@ def _gains_chart(title: str, tests: pd.DataFrame) -> Figure:
         name_rows(axes, names, _LONGEST_NAME)
         axes.set_xlabel("gain, points")
 
-    caption = (
-        "Means with 95% intervals; one that crosses 0 shows no clear difference. The table gives the trials."
-    )
+    trials = ", ".join(map(str, tests["trials"]))
+    caption = f"A 95% interval that crosses 0 shows no clear difference. Trials in each row: {trials}."
     return chart(title, caption, draw, 0.75 + 0.42 * len(tests))
 
 
@@ -188,7 +197,9 @@ def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Secti
         rows.append(
             [
                 name,
-                places[run].name(without=()) if run in places else "left out: it repeats another run",
+                places[run].in_words(places[run].factors)
+                if run in places
+                else "left out: it repeats another run",
                 str(run.settings["seed"]),
                 f"{run.settings['steps']:,}",
                 str(run.result.trials),

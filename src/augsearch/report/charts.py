@@ -81,6 +81,7 @@ def name_rows(axes: Axes, names: Sequence[str], longest: int = _LONGEST_LABEL) -
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
+    axes.locator_params(axis="x", nbins=5)
 
 
 def mark_no_data(axes: Axes, row: float) -> None:

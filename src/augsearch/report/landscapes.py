@@ -58,6 +58,7 @@ def _surface_figure(title: str, surface: Surface, landscapes: Landscapes, levels
         solid = canvas.add_subplot(1, 2, 1, projection="3d")
         solid.plot_surface(alpha, beta, grid, cmap=_COLOURS, norm=shading, rcount=26, ccount=26, linewidth=0)
         solid.set(zlim=(levels[0], levels[-1]), xticks=ticks, yticks=ticks)
+        solid.set_box_aspect(None, zoom=1.12)
         solid.set(xticklabels=[], yticklabels=[], zticklabels=[])
         solid.set_xlabel("\N{GREEK SMALL LETTER ALPHA}", labelpad=-13)
         solid.set_ylabel("\N{GREEK SMALL LETTER BETA}", labelpad=-13)
@@ -71,8 +72,8 @@ def _surface_figure(title: str, surface: Surface, landscapes: Landscapes, levels
         canvas.colorbar(filled, ax=flat, shrink=0.75, label="loss", ticks=MaxNLocator(5))
 
     caption = (
-        f"Loss {number(surface.centre, '.3g')} at the centre; on the edge, a mean of {number(surface.rise, '+.3g')} "
-        f"more. From 1 trial of {counted(landscapes.steps, 'step')}, on {counted(landscapes.settings.images, 'image')}."
+        f"Loss {number(surface.centre, '.3g')} at the centre; mean rise to the edge: {number(surface.rise, '+.3g')}. "
+        f"From 1 trial of {counted(landscapes.steps, 'step')}, on {counted(landscapes.settings.images, 'image')}."
     )
     if np.isnan(grid).any():
         caption += " Blank parts have no data: the loss is not finite there."
@@ -97,4 +98,4 @@ def _profile_chart(landscapes: Landscapes) -> Figure:
 
 
 def _title(surface: Surface) -> str:
-    return SUPERVISED.capitalize() if surface.policy is None else f"Pretrained under {surface.policy}"
+    return SUPERVISED.capitalize() if surface.policy is None else f"Pretrained, {surface.policy} policy"

@@ -86,14 +86,20 @@ def _stacked(
     def draw(axes: Axes) -> None:
         for name in values:
             widths = values[name].fillna(0)
-            style = {"color": colour(series.index(name)), "label": label(name, _LONGEST_NAME)}
-            axes.barh(range(len(values)), widths, 0.65, left=ends[name] - widths, **style)
+            shade, text = colour(series.index(name)), label(name, _LONGEST_NAME)
+            axes.barh(range(len(values)), widths, 0.65, left=ends[name] - widths, color=shade, label=text)
         missing = values.isna().sum(axis=1)
         for row, count in enumerate(missing):
             if count:
                 text = NO_DATA if count == values.shape[1] else f"{NO_DATA} for {count}"
                 axes.text(
-                    ends.iloc[row, -1], row, f" {text}", va="center", color=GREY, style="italic", size=8
+                    ends.iloc[row, -1],
+                    row,
+                    f"\N{EN SPACE}{text}",
+                    va="center",
+                    color=GREY,
+                    style="italic",
+                    size=8,
                 )
         name_rows(axes, list(values.index))
         room = max(1.05 * ends.iloc[:, -1].max(), 1.5 * ends.iloc[:, -1].where(missing > 0, 0).max())

@@ -79,6 +79,7 @@ def training_section(history: History) -> Section:
                 axes.plot(
                     middles, losses, style, color=colour(index), lw=1, label=None if seed else label(name)
                 )
+        axes.locator_params(axis="x", integer=True)
         axes.set(xlabel="step", ylabel=f"{history.result.method} loss", xlim=(0, steps))
 
     title = "Pretraining loss"

@@ -112,7 +112,8 @@ class _Explainer:
             outcome = self._landscapes(request, session)
             landscapes = outcome if isinstance(outcome, Landscapes) else None
             retrained = stored_replacements(history, store)
-            page = report_page(history, session and session.dataset, retrained, landscapes_section(outcome))
+            dataset = None if session is None else session.dataset
+            page = report_page(history, dataset, retrained, landscapes_section(outcome))
             tables = run_tables(history, retrained, landscapes)
             write_atomically(home.report_path, page)
             paths = write_files(home.path / "explain", tables)

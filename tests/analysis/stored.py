@@ -1,0 +1,97 @@
+"""Finished runs made up without training."""
+
+from itertools import count
+from statistics import fmean
+
+from augsearch.analysis.history import read_history
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import DataRecord, Result, Row, RunRecord, Trained, TrialRecord, Verdict
+from augsearch.settings.loading import load_settings
+
+_KEYS = count()
+
+
+def trial(operations, score, method="simclr", status="ok", **fields):
+    """`operations` is a string of one-letter names, or genes."""
+    genes = tuple((name, 0.5) for name in operations) if isinstance(operations, str) else operations
+    fields = {"phase": "search", "name": "", "seed": 0, "steps": 1, "genes": genes} | fields
+    return TrialRecord(key=f"t{next(_KEYS)}", method=method, status=status, score=score, **fields)
+
+
+def stored_run(path, scores, generations=(), *, command="search", data=None, **given):
+    """`scores` maps each row's name to a score for each seed. A search's first row is the found policy."""
+    settings = load_settings(overrides={"size": [16, 16], "steps": 4, "encoder": "small"} | given)
+    first_seed = settings.seed + (1000 if command == "search" else 0)
+    finals = {
+        name: [
+            trial((), score, phase="final", name=name, seed=first_seed + index, losses=(2.0, 1.0))
+            for index, score in enumerate(values)
+        ]
+        for name, values in scores.items()
+    }
+    first, *others = scores
+    rows = [
+        Row(
+            policy=name,
+            status="ok",
+            trials=[each.key for each in finals[name]],
+            scores=values,
+            mean=fmean(values),
+            interval=(fmean(values) - 1, fmean(values) + 1),
+            gain=(gain := fmean(values) - fmean(scores[first])),
+            gain_interval=(gain - 1, gain + 1),
+        )
+        for name, values in scores.items()
+    ]
+    verdict = None
+    if command == "search":
+        trained = Trained(encoder="small", size=(16, 16), steps=4)
+        gain = -rows[1].gain
+        verdict = Verdict(
+            outcome="better",
+            metric="accuracy",
+            against=others[0],
+            gain=gain,
+            interval=(gain - 1, gain + 1),
+            baselines=(),
+            trained=trained,
+        )
+    searched = [each for generation in generations for each in generation]
+    result = Result(
+        metric="accuracy",
+        rows=rows,
+        verdict=verdict,
+        method=settings.method,
+        fitness="accuracy",
+        generations=[[each.key for each in generation] for generation in generations],
+        finalists=[[searched[0].key]] if searched else [],
+        policies={name: Policy.load("crop").model_dump(mode="json") for name in scores},
+    )
+    described = {
+        "name": "cells",
+        "source": {"data": str(path / "gone.npz")},
+        "fingerprint": "f",
+        "task": "multiclass",
+        "channels": 3,
+        "scale": (0, 255),
+        "class_names": ("a", "b"),
+        "images": {"train": 8, "validation": 2, "test": 4},
+        "groups": {},
+        "group_noun": "groups",
+    }
+    record = RunRecord(
+        command=command,
+        given=given,
+        inputs={"policies": []},
+        settings=settings.model_dump(mode="json"),
+        data=DataRecord(**described | (data or {})),
+        versions={},
+        result=result,
+    )
+    folder = RunFolder(path)
+    with folder.locked():
+        lines = (each.model_dump_json() + "\n" for group in (searched, *finals.values()) for each in group)
+        folder.journal_path.write_text("".join(lines), encoding="utf-8")
+        folder.record_path.write_text(record.model_dump_json(), encoding="utf-8")
+    return read_history(folder, record)

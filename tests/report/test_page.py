@@ -1,0 +1,112 @@
+import csv
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from augsearch.analysis.landscape import Landscapes, Surface
+from augsearch.analysis.setups import sort_into_setups
+from augsearch.analysis.tables import as_csv, run_tables, tables_across
+from augsearch.report.across import comparison_page
+from augsearch.report.landscapes import landscapes_section
+from augsearch.report.page import report_page
+from augsearch.report.scores import answer
+from augsearch.settings.sections import LandscapeSettings
+from tests.analysis.stored import stored_run, trial
+from tests.report.pages import Page
+
+HOSTILE = ["<img src=x>", r"$\frac{$ & $x$", "=1+1", "_{{ 7*7 }}", "</pre><script>"]
+SCORES = {"found": [80.1, 81.2, 82.3], "simclr": [70.4, 71.5, 72.6]}
+
+
+def assert_self_contained(page):
+    assert not page.tags & {"script", "link", "iframe", "object", "embed", "form"}
+    links = [value for name, value in page.attributes if name in ("src", "href")]
+    assert all(link.startswith(("data:", "#")) for link in links)
+
+
+def test_hostile_names_stay_text_in_the_page_its_charts_and_its_tables(tmp_path):
+    data = {"name": HOSTILE[-1], "class_names": HOSTILE, "warnings": ["<b>leak</b>"]}
+    scores = {name: [70, 71] for name in (*HOSTILE, "bell\x07")}
+    history = stored_run(tmp_path, scores, command="compare", data=data)
+    page = Page(report_page(history, None))
+    assert_self_contained(page)
+    assert ", ".join(HOSTILE) in page.text
+    assert "<b>leak</b>" in page.text
+    for chart in ("Test score", "Pretraining loss"):
+        assert {*HOSTILE, r"bell\x07"} <= set(page.labels(chart))
+    rows = csv.DictReader(io.StringIO(as_csv(run_tables(history, None, None)["scores"]).decode()))
+    assert [row["policy"] for row in rows][:6:2] == [*HOSTILE[:2], "'=1+1"]
+
+
+def test_hostile_names_stay_text_across_runs(tmp_path):
+    population = [[trial("abc", 80), trial("abd", 70)]]
+    runs = {
+        f"{name} run": stored_run(
+            tmp_path / str(n), SCORES, population, data={"name": HOSTILE[0]}, encoder=name
+        )
+        for n, name in enumerate(HOSTILE[1:3])
+    }
+    setups = sort_into_setups(list(runs.values()))
+    page = Page(comparison_page(runs, setups, tables_across(runs, setups), {}))
+    assert_self_contained(page)
+    assert f"simclr, encoder={HOSTILE[1]}" in page.labels(f"Test scores on {HOSTILE[0]}")
+    assert page.labels(f"Sensitivity: {HOSTILE[0]}, batch 64").count("no data") == 2
+    assert "=1+1 run" in page.text
+
+
+def test_csv_disarms_formulas_but_not_numbers_and_never_writes_zero_for_unknown():
+    table = pd.DataFrame({"name": ["+a", " -b", "@c", "d=", None], "gap": [-1.5, 0, np.nan, 2, 3]})
+    assert as_csv(table) == b"name,gap\n'+a,-1.5\n' -b,0\n'@c,no data\nd=,2\nno data,3\n"
+
+
+def test_a_search_shows_each_seed_its_counts_and_what_is_unknown(tmp_path):
+    failed = trial("abq", None, status="nan")
+    generations = [[trial("abc", 80), trial("abd", 70), failed], [failed]]
+    page = Page(report_page(stored_run(tmp_path, SCORES, generations, methods="simclr,byol"), None))
+    assert "better than simclr: +9.7 points of accuracy (95% interval +8.7 to +10.7)" in page.text
+    assert "found 80.1, 81.2, 82.3 81.2" in page.text
+    assert "1 trial collapsed or failed" in page.text
+    assert "byol no data no data no data 0" in page.text
+    sensitivity = page.labels("Sensitivity (Algorithm 1)")
+    assert {"c (2)", "d (2)", "a (0)"} <= set(sensitivity)
+    assert sensitivity.count("no data") == 3
+    assert "no data" in page.labels("Fitness by generation")
+
+
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [
+        (75, "mine scores highest, and is better than crop: +5.0"),
+        (65, "crop scores highest, and the next, mine, is worse: -5.0"),
+        (70.5, "There is no clear difference between mine and crop: +0.5"),
+    ],
+)
+def test_a_comparisons_answer_follows_the_interval(tmp_path, other, said):
+    history = stored_run(tmp_path, {"crop": [70, 70], "mine": [other, other]}, command="compare")
+    assert answer(history).startswith(said)
+
+
+def test_neither_folders_nor_patients_reach_the_page_or_the_tables(tmp_path):
+    data = {"name": "/home/ann/scans", "group_noun": "patients", "warnings": ["2 groups leak (Bob Smith)."]}
+    history = stored_run(tmp_path, {"/home/ann/a.json": [70], "crop": [71]}, command="compare", data=data)
+    tables = b"".join(map(as_csv, run_tables(history, None, None).values())).decode()
+    for text in (Page(report_page(history, None)).text, tables):
+        assert "a.json" in text
+        assert "/ann" not in text
+        assert "Smith" not in text
+
+
+def test_a_landscape_that_is_partly_or_wholly_unknown_says_so(tmp_path):
+    surfaces = [
+        Surface(policy="found", centre=1, losses=[[3, 3, 3], [3, 1, 3], [3, 3, 3]]),
+        Surface(policy="simclr", centre=1, losses=[[None, 2, 2], [2, 1, 2], [2, 2, 2]]),
+        Surface(policy="crop", losses=[[None] * 3] * 3),
+        Surface(policy=None, problem="It diverged."),
+    ]
+    landscapes = Landscapes(settings=LandscapeSettings(points=3), steps=5, budget=60, surfaces=surfaces)
+    text = Page(report_page(stored_run(tmp_path, SCORES), None, None, landscapes_section(landscapes))).text
+    assert "Loss 1 at the centre; mean rise to the edge: +2." in text
+    assert "mean rise to the edge: no data." in text
+    assert "Supervised from scratch no data It diverged." in text

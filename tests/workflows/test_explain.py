@@ -1,0 +1,168 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import augsearch
+from augsearch.cli.app import app
+from augsearch.runs.folder import RunFolder
+from augsearch.workflows import explain as workflow
+from tests.analysis.stored import stored_run
+from tests.report.pages import Page
+
+QUICK = {"inline": True, "steps": 2, "batch_size": 16}
+SEARCH = QUICK | {"evolve.population": 3, "evolve.generations": 1, "evolve.finalists": 1, "evolve.genes": 2}
+SEARCH |= {"exclude": "shear_x,shear_y,translate_x,translate_y,flip_x,flip_y,solarize,sharpness"}
+SMALL = {"landscape.points": 3, "landscape.images": 8, "finetune.steps": 2}
+NO_LANDSCAPES = {"explain.landscapes": False}
+
+
+@pytest.fixture(scope="module")
+def searched(stripes_file, tmp_path_factory):
+    return augsearch.search(
+        stripes_file, strategy="evolve", settings=SEARCH, out=tmp_path_factory.mktemp("run")
+    )
+
+
+@pytest.fixture
+def run(searched, tmp_path):
+    return RunFolder(shutil.copytree(searched.path, tmp_path / "run"))
+
+
+def table(result, name):
+    return pd.read_csv(result["tables"][name], na_values="no data")
+
+
+def point_at(run, data):
+    record = json.loads(run.record_path.read_text())
+    record["data"]["source"]["data"] = str(data)
+    run.record_path.write_text(json.dumps(record))
+
+
+def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run, stripes_file, monkeypatch):
+    before = {
+        path: path.read_bytes() for path in run.path.rglob("*") if path.is_file() and path != run.report_path
+    }
+    result = augsearch.explain(run.path, settings=SMALL | {"landscape.extent": 0.05})
+    assert {path: path.read_bytes() for path in before} == before
+
+    losses = table(result, "landscapes")
+    assert losses["model"].unique().tolist() == ["found", "simclr", "supervised from scratch"]
+    assert losses["alpha"].unique().tolist() == [-0.05, 0, 0.05]
+    assert losses["loss"].nunique() == 27
+    # Two steps leave two classes near chance.
+    assert losses["loss"].to_numpy() == pytest.approx(np.log(2), abs=0.15)
+    assert table(result, "scores")["score"].tolist() == pytest.approx(
+        [score for row in augsearch.Run(run.path).rows for score in row.scores], abs=1e-3
+    )
+    assert {"The found policy", "The found genes in turn", "Supervised from scratch"} <= Page(
+        run.report_path.read_bytes()
+    ).images.keys()
+
+    # Neither the data nor another measurement is needed to draw them again.
+    point_at(run, "gone.npz")
+    monkeypatch.delattr(workflow, "measure_landscapes")
+    again = augsearch.explain(run.path, settings=SMALL | {"landscape.extent": 0.05})
+    pd.testing.assert_frame_equal(table(again, "landscapes"), losses)
+
+
+def test_the_settings_of_explain_do_not_make_a_repeated_search_differ(run, stripes_file):
+    settings = SEARCH | {"landscape.points": 3, "explain.retrain": True}
+    assert augsearch.search(stripes_file, strategy="evolve", settings=settings, out=run.path).path == run.path
+
+
+def test_without_its_data_the_rest_is_drawn_and_the_pictures_stay(run, stripes, tmp_path):
+    pictures = Page(run.report_path.read_bytes()).images["The found policy"]
+    np.savez(tmp_path / "other.npz", images=stripes(60, 5)[0], labels=stripes(60, 5)[1])
+    point_at(run, tmp_path / "other.npz")
+    result = augsearch.explain(run.path)
+    page = Page(run.report_path.read_bytes())
+    assert page.images["The found policy"] == pictures
+    assert "Fitness by generation" in page.images
+    assert "No loss landscapes: the run's data was not at hand" in page.text
+    assert "landscapes" not in result["tables"]
+    with pytest.raises(augsearch.InputError, match="not those of the run"):
+        augsearch.explain(run.path, data=tmp_path / "other.npz")
+
+
+def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run, stripes_file, tmp_path):
+    point_at(run, "gone.npz")
+    run.checkpoint_path(run.record().result.rows[1].trials[0], "safetensors").unlink()
+    result = augsearch.explain(
+        run.path, data=shutil.copy(stripes_file, tmp_path / "moved.npz"), settings=SMALL
+    )
+    assert table(result, "landscapes")["model"].unique().tolist() == ["found", "supervised from scratch"]
+    assert (
+        "simclr policy no data No landscape: the weights are missing"
+        in Page(run.report_path.read_bytes()).text
+    )
+
+
+def test_landscapes_past_the_budget_are_left_out_with_the_budget_that_they_need(run):
+    result = augsearch.explain(run.path, budget="1s")
+    assert "with --budget 1m" in result["summary"][-1]
+
+
+def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_remembered(run):
+    journal = run.journal_path.read_bytes()
+    augsearch.explain(run.path, settings=NO_LANDSCAPES | {"explain.retrain": True})
+    result = augsearch.explain(run.path, settings=NO_LANDSCAPES)
+    held = {name for name, _ in run.trials()[run.record().result.finalists[0][0]].genes}
+    others = {"brightness", "contrast", "saturation", "rotate"} - held
+    retrained = table(result, "retraining")
+    assert sorted(zip(retrained["operation"], retrained["replacement"], strict=True)) == sorted(
+        (old, new) for old in held for new in others
+    )
+    assert run.journal_path.read_bytes() == journal
+
+
+def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_file, tmp_path):
+    settings = QUICK | {"dda.steps": 3, "dda.batch_size": 20, "dda.stages": 1}
+    run = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path)
+    result = augsearch.explain(run)
+    assert table(result, "choices").groupby("step")["probability"].sum().tolist() == pytest.approx(
+        [1] * 3, abs=1e-4
+    )
+    assert "no class labels" in result["summary"][-1]
+    assert "LID over the search" in Page(run.report.read_bytes()).images
+    shutil.rmtree(tmp_path / "checkpoints")
+    augsearch.explain(run)
+    assert "the search's log is missing" in Page(run.report.read_bytes()).text
+    assert not result["tables"]["choices"].exists()
+
+
+def test_the_command_compares_runs_in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, gain in ((0, 1), (10, 3)):
+        stored_run(tmp_path / f"s{seed}", {"found": [70 + gain] * 3, "simclr": [70] * 3}, seed=seed)
+    done = CliRunner().invoke(app, ["explain", "s0", "s10", "./s0", "--json"])
+    result = json.loads(done.stdout)
+    assert table(result, "paired_tests")[["gain", "n"]].to_numpy().tolist() == [[2, 2]]
+    assert (
+        "found - simclr +2.00 -10.71 to +14.71 0.3 2 searches"
+        in Page((tmp_path / result["report"]).read_bytes()).text
+    )
+    assert [each["report"] for each in result["runs"]] == ["s0/report.html", "s10/report.html"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["nowhere"], "no run.json"),
+        (["run", "--set", "steps=9"], "steps cannot change"),
+        (["run", "--set", "landscape.point=9"], "landscape.points"),
+        (["run", "--out", "mine"], "explain did not write"),
+        (["run", "--out", "mine/scores.csv"], "is a file"),
+    ],
+)
+def test_wrong_input_is_refused_with_its_cause(run, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine" / "scores.csv").write_text("mine")
+    done = CliRunner().invoke(app, ["explain", *arguments])
+    assert done.exit_code == 2
+    assert cause in done.stderr
+    assert (tmp_path / "mine" / "scores.csv").read_text() == "mine"

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from augsearch.console import note
 from augsearch.errors import InputError
 
-VERSION = 3
+VERSION = 4
 """Raise it when the same files would decode or split differently."""
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
@@ -120,7 +120,9 @@ def writing() -> Iterator[None]:
 
 
 def free_bytes() -> int:
-    return max(0, shutil.disk_usage(section("pixels")).free - _SPARE_BYTES)
+    """Less a margin, which the run folder may need."""
+    disk = shutil.disk_usage(section("pixels"))
+    return max(0, disk.free - min(_SPARE_BYTES, disk.total // 20))
 
 
 def readable_size(count: float) -> str:

@@ -64,7 +64,7 @@ class Catalog:
     unreadable: list[Skipped] = field(default_factory=list)
     left_out: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """Run folders keep these, so they count images and leave their names, which may be patients', to the lists above."""
+    """Run folders keep these, so they leave the names of files, which may be patients', to the lists above."""
 
     def leave_out(self, items: Sequence[Item], reason: str) -> None:
         if items:

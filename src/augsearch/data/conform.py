@@ -14,6 +14,7 @@ from augsearch.data.formats.photo import without_alpha
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _HEADROOM = 0.001
+_LARGEST_MEASURED = 1e38
 _RANGES = {np.dtype(np.uint8).char: (0, 255), np.dtype(bool).char: (0, 1)}
 
 
@@ -48,7 +49,7 @@ class Conformed(NamedTuple):
     image: NDArray[Any]
     """[C, H, W], as the cache holds it."""
     missing: int = 0
-    """Values that were NaN or infinite."""
+    """How many values stood for "no data"."""
     clipped: float = 0
     """The share of the values that lay outside the data set's scale."""
 
@@ -62,9 +63,15 @@ def depth_range(picture: Picture) -> tuple[float, float] | None:
     return None if picture.bits is None else (0, 2**picture.bits - 1)
 
 
+def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """NaN, infinity, or the largest float, with which map software marks "no data"."""
+    present: NDArray[np.bool_] = np.abs(values) < _LARGEST_MEASURED
+    return ~present
+
+
 def fitting_range(values: NDArray[Any]) -> tuple[float, float]:
     """For whole numbers from 0, the fewest bits that hold them. A few hot pixels do not count."""
-    values = values[np.isfinite(values)]
+    values = values[~_is_missing(values)]
     if not values.size:
         return 0, 1
     low, high = (float(end) for end in np.quantile(values, [_HEADROOM, 1 - _HEADROOM], method="nearest"))
@@ -94,8 +101,9 @@ def conform(picture: Picture, form: Form) -> Conformed:
         return Conformed(_conform_bytes(values, form))
     low, high = _range_of(picture, form)
     precise = np.float64 if values.dtype.itemsize > 2 else np.float32
-    unit = ((values.astype(precise) - low) / (high - low)).astype(np.float32)
-    missing = ~np.isfinite(unit)
+    values = values.astype(precise)
+    missing = _is_missing(values)
+    unit = ((np.where(missing, low, values) - low) / (high - low)).astype(np.float32)
     # A window that the file itself asks for clips on purpose.
     on_purpose = picture.shown_range is not None and form.scale_from != "user"
     clipped = 0 if on_purpose else np.count_nonzero((unit < 0) | (unit > 1)) / unit.size
@@ -127,7 +135,8 @@ def _range_of(picture: Picture, form: Form) -> tuple[float, float]:
 def _conform_bytes(values: NDArray[Any], form: Form) -> NDArray[Any]:
     if values.shape != (*form.size, form.channels):
         image = Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
-        values = np.atleast_3d(_resized(image, form.size).convert("L" if form.channels == 1 else "RGB"))
+        image = _resized(image, form.size).convert("L" if form.channels == 1 else "RGB")
+        values = np.atleast_3d(np.asarray(image))
     return values.transpose(2, 0, 1)
 
 

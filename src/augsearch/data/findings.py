@@ -41,7 +41,7 @@ def warnings_about(dataset: Dataset, records: NDArray[np.void], form: Form) -> I
 
 def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
     if missing := int(records["missing"].sum()):
-        images = counted(np.count_nonzero(records["missing"]), "image")
+        images = counted(int(np.count_nonzero(records["missing"])), "image")
         yield f"{counted(missing, 'value')} in {images} are NaN, infinite or marked as no data. Training sees 0."
     if (clipped := float(records["clipped"].mean())) > _MANY_CLIPPED:
         yield (
@@ -50,7 +50,7 @@ def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
         )
     heights, widths = records["stored_size"].T
     stretch = (widths / heights) / (form.size[1] / form.size[0])
-    if distorted := np.count_nonzero(np.abs(np.log(stretch)) > np.log(4 / 3)):
+    if distorted := int((np.abs(np.log(stretch)) > np.log(4 / 3)).sum()):
         yield (
             f"Every image is resized whole to {form.size[0]}x{form.size[1]}, with no cropping. That stretches "
             f"{counted(distorted, 'image')} of another shape by more than a third."

@@ -55,6 +55,8 @@ class Frame(NamedTuple):
 class Contents(NamedTuple):
     frames: Sequence[Frame]
     class_names: Sequence[str] = ()
+    guess: str | None = None
+    """What had to be guessed, as a warning."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ PATIENT = "\0"
 _CLEAR_WORDS = "video|vid|clip|movie|recording|sequence|surgery|patient|subject|participant"
 _RECORDING_WORDS = (
     f"{_CLEAR_WORDS}|v|rec|seq|scene|take|op|operation|procedure|case|p|pt|pat|sub|subj|session|study|series|scan|"
-    "exam|slide"
+    "exam|slide|run|trial|episode|gopr|mvi|dji"
 )
 _RECORDING = re.compile(
     rf"(?:{_RECORDING_WORDS})[-_ ]?[0-9]+[a-z]?(?:[-_ .].*)?"
@@ -43,10 +43,12 @@ def recording_folders(catalog: Catalog) -> dict[str, str]:
             found[folder] = ["/".join(parts[:depth]) for depth in depths]
     # One `v2` or `study1` around all the data is a wrapper, and the recordings lie below it.
     while found and len({chain[0] for chain in found.values()}) == 1:
+        wrapper = next(iter(found.values()))[0].rpartition("/")[2]
+        if re.match(f"({_CLEAR_WORDS})", wrapper, re.IGNORECASE):
+            break
         deeper = {folder: chain[1:] for folder, chain in found.items() if len(chain) > 1}
         if len({chain[0] for chain in deeper.values()}) < 2:
-            wrapper = next(iter(found.values()))[0].rpartition("/")[2]
-            found = found if re.match(f"({_CLEAR_WORDS})", wrapper, re.IGNORECASE) or len(found) == 1 else {}
+            found = found if len(found) == 1 else {}
             break
         found = deeper
     most = found and 2 * sum(folder_of(item) in found for item in catalog.items) > len(catalog.items)
@@ -88,8 +90,9 @@ def _rule(catalog: Catalog, group_by: str | None, settings: DataSettings) -> Cal
     ):
         return lambda item: names.get(folder_of(item))
     if not own or (own == patients and len(own) == 1):
-        # Anonymisers often give every file the same ID.
-        return lambda item: None
+        # Anonymisers often give every file the same ID. The frames of one file still belong together.
+        has_frames = bool(own) and any(item.frame for item in catalog.items)
+        return lambda item: item.name if has_frames else None
     return lambda item: item.group or item.name
 
 

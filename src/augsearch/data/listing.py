@@ -134,7 +134,9 @@ def _add_frames(catalog: Catalog, file: Item, index: Any) -> None:
     if isinstance(index, str):
         catalog.unreadable.append(Skipped(file.name, index))
         return
-    frames, class_names = index
+    frames, class_names, guess = index
+    if guess and guess not in catalog.warnings:
+        catalog.warnings.append(guess)
     items = [Item(file.name, file.path, *frame) for frame in frames]
     for item in items:
         item.split = item.split or file.split

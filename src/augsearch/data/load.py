@@ -96,8 +96,6 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         everything.select(np.flatnonzero((splits == "test") == side)) for side in (False, True)
     )
     is_validation = splits[splits != "test"] == "validation"
-    if catalog.private:
-        group_names = _pseudonyms(everything, stored)
     counts = dict(zip(classes, findings.class_counts(everything).tolist(), strict=True))
     if classes:
         counts |= Counter(
@@ -137,17 +135,6 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         duplicates=findings.count_duplicates(stored.records["digest"][rows]),
         leakage=findings.find_leakage(three, stored.records["digest"], group_names),
     )
-
-
-def _pseudonyms(samples: Samples, stored: Stored) -> tuple[str, ...]:
-    """A patient is named after the pixels of their first image: a hash of a short ID could be guessed back."""
-    firsts = [] if samples.groups is None else samples.rows[np.unique(samples.groups, return_index=True)[1]]
-    names, repeats = [], Counter[str]()
-    for row in firsts:
-        name = f"patient {stored.records['digest'][row].tobytes().hex()[:10]}"
-        repeats[name] += 1
-        names.append(name if repeats[name] == 1 else f"{name} ({repeats[name]})")
-    return tuple(names)
 
 
 def _about_mask_sizes(catalog: Catalog, stored: Stored, masks: Masks, rows: Rows) -> list[str]:

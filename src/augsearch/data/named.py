@@ -20,18 +20,22 @@ def _digits(folder: Path) -> None:
 
 
 def _cifar10(folder: Path) -> None:
-    from torchvision.datasets import CIFAR10
+    # Not through the class itself, which would unpickle what it fetched.
+    from torchvision.datasets import CIFAR10, utils
 
     note(f"Downloading CIFAR-10 into {folder}.")
-    CIFAR10(folder, download=True)
+    utils.download_and_extract_archive(
+        CIFAR10.url, folder, filename=CIFAR10.filename, md5=CIFAR10.tgz_md5, remove_finished=True
+    )
 
 
 def _svhn(folder: Path) -> None:
-    from torchvision.datasets import SVHN
+    from torchvision.datasets import SVHN, utils
 
     note(f"Downloading SVHN into {folder}.")
     for split in ("train", "test"):
-        SVHN(folder, split=split, download=True)
+        address, name, md5 = SVHN.split_list[split]
+        utils.download_url(address, folder, name, md5)
 
 
 NAMED: dict[str, Callable[[Path], None]] = {"demo": _digits, "cifar10": _cifar10, "svhn": _svhn}

@@ -8,6 +8,7 @@ from augsearch.data.catalog import Catalog, Item, some
 from augsearch.data.groups import assign_groups, assign_times
 from augsearch.data.layout import apply_layout
 from augsearch.data.listing import list_images
+from augsearch.data.pseudonyms import hide_group_names
 from augsearch.data.source import Source
 from augsearch.data.splits import complete_splits, read_split_folders, take_sample
 from augsearch.data.tables.labelling import apply_table, read_table
@@ -27,6 +28,8 @@ def plan(source: Source, settings: DataSettings) -> Catalog:
     if tested:
         _keep_apart(catalog, tested)
     assign_groups(catalog, source.group_by, settings)
+    if catalog.private:
+        hide_group_names(catalog)
     assign_times(catalog)
     _settle_task(catalog, source, settings)
     complete_splits(catalog, settings.split_seed, keep_test=bool(tested))

@@ -141,7 +141,8 @@ def _choose(positives: NDArray[np.bool_], groups: Rows | None, share: float, sta
 def _strata(positives: NDArray[np.bool_]) -> Rows:
     """Each image's rarest class, counting from 1; 0 for none."""
     rarity = positives / np.maximum(positives.sum(axis=0), 1)
-    return np.column_stack([np.zeros(len(positives)), rarity]).argmax(axis=1)
+    strata: Rows = np.column_stack([np.zeros(len(positives)), rarity]).argmax(axis=1)
+    return strata
 
 
 def _imbalance(counts: NDArray[np.float64], held: Rows, share: float) -> tuple[int, int, float]:

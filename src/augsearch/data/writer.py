@@ -68,7 +68,7 @@ class Writer:
 
     def __call__(self, job: Job) -> dict[int, str]:
         """Returns why some rows hold no image."""
-        problems = {}
+        problems: dict[int, str] = {}
         with cache.writing(), ExitStack() as stack:
 
             def open_at(name: str, row_bytes: int) -> Any:

@@ -38,7 +38,7 @@ class DataSettings(Section):
     fps: float = Field(default=1.0, gt=0)
     """Frames taken from each second of a video."""
     stacks: Literal["auto", "bands", "frames"] = "auto"
-    """What the pages of a TIFF or npy file are, where it does not say. `auto` takes up to 32 as bands."""
+    """What the pages of a TIFF or npy file are, where it does not say. `auto` goes by their number and depth."""
     intensity_range: IntensityRange | None = None
     """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
     mask_values: Names = ()

@@ -29,8 +29,11 @@ class _Inert:
 
 
 class _InertUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type[_Inert]:
-        if module.partition(".")[0] not in ("numpy", "_codecs"):
+    def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("_codecs", "encode"):
+            # Protocol 2 writes bytes as Latin-1 text and a call to this.
+            return lambda text, encoding: text
+        if module.partition(".")[0] != "numpy":
             raise InputError(f"asks to run {module}.{name}")
         return _Inert
 

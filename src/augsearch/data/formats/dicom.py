@@ -62,7 +62,7 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
     import imagecodecs
     from pydicom import uid
     from pydicom.encaps import get_frame
-    from pydicom.pixels import iter_pixels
+    from pydicom.pixels.utils import iter_pixels
 
     syntax = file.file_meta.TransferSyntaxUID
     # pydicom decodes these only through plugins, and hospitals use them every day.
@@ -84,7 +84,7 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
 
 
 def _picture(values: NDArray[Any], file: Any, number: int) -> Picture:
-    from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi
+    from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
 
     photometric = file.get("PhotometricInterpretation", "")
     if photometric == "PALETTE COLOR":

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from augsearch.data.format import Format, Picture, Size, UnreadableError, check_size, too_large
+from augsearch.data.formats.plain import decode_plain
 
 ORIENTATION_TAG = 274
 _SUFFIXES = (
@@ -28,13 +29,16 @@ def open_image(path: str) -> Image.Image:
         image = Image.open(path, formats=_CONTAINERS)
     except Image.DecompressionBombError:
         raise too_large(path) from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableError("is not an image, or its header is damaged") from None
     check_size(path, image.height, image.width)
     return image
 
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
+    if (plain := decode_plain(path)) is not None:
+        yield Picture(plain)
+        return
     with open_image(path) as image:
         if (deep := _deep_colour(image, path)) is not None:
             yield Picture(upright(without_alpha(deep), image.getexif().get(ORIENTATION_TAG, 1)))

@@ -71,12 +71,15 @@ def _axes(series: Any, stacked: bool) -> str:
 def index(path: str, settings: DataSettings) -> Contents:
     if _is_misnamed(path):
         return Contents([Frame()])
+    guess = None
     with _first_series(path) as series:
         if settings.stacks != "auto":
             stacked = settings.stacks == "frames"
         elif series.axes == "IYX":
             # Plain pages: scanners write them with 8 bits or fewer, and satellites deeper.
             stacked = series.dtype.itemsize == 1 or series.shape[0] > MOST_BANDS
+            taken, other = ("frames", "bands") if stacked else ("bands", "frames")
+            guess = f"The pages of TIFF files are taken as {taken}. If they are {other}, use --set stacks={other}."
         elif series.ndim == 3 and series.axes[0] == "Q":
             stacked = holds_frames(series.shape)
         else:
@@ -85,9 +88,8 @@ def index(path: str, settings: DataSettings) -> Contents:
         count = math.prod(size for axis, size in sizes if axis == "F")
         if count > 1 and count > Path(path).stat().st_size:
             raise UnreadableError(f"claims {count:,} frames, more than it can hold")
-    if count == 1:
-        return Contents([Frame()])
-    return Contents([Frame(number, number / FRAMES_PER_SECOND, OWN_FILE) for number in range(count)])
+    frames = [Frame(number, number / FRAMES_PER_SECOND, OWN_FILE) for number in range(count)]
+    return Contents([Frame()] if count == 1 else frames, guess=guess)
 
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:

@@ -11,8 +11,8 @@ from augsearch.data.tables.labelling import apply_table, read_table
 from augsearch.data.tables.matching import FileFinder
 from augsearch.settings.data import DataSettings
 
-_ENDS = ("No Finding", "Support Devices")
-"""The first and the last finding."""
+_MARKS = ("AP/PA", "No Finding", "Support Devices")
+"""The column before the findings, and the two that end them in one release or another."""
 
 
 def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
@@ -23,8 +23,8 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
     finder = FileFinder(catalog.items)
     for number, path in enumerate(paths):
         table = read_table(path, finder)
-        first, last = (list(table.columns).index(table.require(name, "CheXpert")) for name in _ENDS)
-        findings = list(table.columns)[first : last + 1]
+        view, *ends = (list(table.columns).index(table.require(name, "CheXpert")) for name in _MARKS)
+        findings = list(table.columns)[view + 1 : max(ends) + 1]
         table = replace(
             table,
             columns=table.columns | {name: [c or "0" for c in table.columns[name]] for name in findings},
@@ -39,7 +39,7 @@ def _has_the_header(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = plain(file.read(1000).decode("ascii", errors="ignore"))
-    return all(plain(name) in start for name in ("Frontal/Lateral", *_ENDS))
+    return all(plain(name) in start for name in _MARKS)
 
 
 LAYOUT = Layout(apply)

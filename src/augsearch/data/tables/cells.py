@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +43,18 @@ class Table:
 def plain(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def one_spelling(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the most common of those that differ from it only in case, spacing or Unicode form."""
+    chosen: dict[str, str] = {}
+    spelling = {}
+    for name, _ in Counter(names).most_common():
+        tidy = unicodedata.normalize("NFC", " ".join(name.strip("\0").split()))
+        # Single letters keep their case: it may be what tells them apart.
+        key = unicodedata.normalize("NFKC", tidy.casefold() if len(tidy) > 1 else tidy)
+        spelling[name] = chosen.setdefault(key, tidy)
+    return spelling
 
 
 def read_rows(path: Path) -> list[Row]:

@@ -1,14 +1,13 @@
 """What each column of a label table is for, and what its cells mean."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from augsearch.data.catalog import Label, Split, some, split_named
 from augsearch.data.dataset import UNKNOWN, Task
 from augsearch.data.groups import FRAMES_PER_SECOND
-from augsearch.data.tables.cells import Table, plain
+from augsearch.data.tables.cells import Table, one_spelling, plain
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -25,7 +24,7 @@ _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "x", "present", "✓", "✔", "wahr", "ja", "vrai", "oui"], 1),
     **dict.fromkeys(["false", "no", "n", "absent", "falsch", "nein", "faux", "non"], 0),
 }
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "?"}
+_MISSING = {"", "na", "n/a", "nan", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})[.,]0*")
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?", re.I)
 
@@ -40,7 +39,9 @@ class Labels:
 
 def group_columns(table: Table) -> list[str]:
     """The columns named like groups, the widest kind first: a patient may have several videos."""
-    return [column for name in _GROUP_NAMES for column in table.columns if name.fullmatch(plain(column))]
+    named = [column for name in _GROUP_NAMES for column in table.columns if name.fullmatch(plain(column))]
+    # A clip is also a surgical tool.
+    return [column for column in named if plain(column) != "clip" or _flag_share(table.columns[column]) < 1]
 
 
 def split_columns(table: Table) -> list[str]:
@@ -83,6 +84,11 @@ def read_splits(table: Table, settings: DataSettings) -> Sequence[Split | None]:
                 "Correct it, or ignore the column with --set split_column=none."
             )
     return [splits[cell] for cell in cells]
+
+
+def read_groups(table: Table, column: str) -> list[str]:
+    spelling = one_spelling(table.columns[column])
+    return [spelling[cell] for cell in table.columns[column]]
 
 
 def read_times(table: Table) -> Sequence[float | None]:
@@ -206,22 +212,27 @@ def _one_column(table: Table, column: str, settings: DataSettings) -> Labels:
     lists = {
         cell: [whole(name.strip()) for name in re.split("[|;]", cell) if name.strip()] for cell in distinct
     }
-    # The most common spelling wins. Single letters keep their case: it may be what tells them apart.
-    spelling: dict[str, str] = {}
-    for cell, _ in Counter(cell for cell in cells if cell in lists).most_common():
-        for name in lists[cell]:
-            spelling.setdefault(_folded(name), name)
-    names = {cell: [spelling[_folded(name)] for name in lists[cell]] for cell in distinct}
-    respelt = [name for cell in distinct for name in lists[cell] if spelling[_folded(name)] != name]
-    notes = (
-        (f"Classes that differ only in letter case are taken as one: {some(respelt)}.",) if respelt else ()
-    )
+    spelling = one_spelling(name for cell in cells for name in lists.get(cell, ()))
+    names = {cell: [spelling[name] for name in listed] for cell, listed in lists.items()}
+    notes = tuple(_doubts(table, column, spelling))
     if all(len(listed) == 1 for listed in names.values()):
         return Labels("multiclass", (), [names[cell][0] if cell in names else None for cell in cells], notes)
-    classes = tuple(sorted(spelling.values()))
+    classes = tuple(sorted(set(spelling.values())))
     rows = {cell: tuple(int(name in listed) for name in classes) for cell, listed in names.items()}
     return Labels("multilabel", classes, [rows.get(cell) for cell in cells], notes)
 
 
-def _folded(name: str) -> str:
-    return name.casefold() if len(name) > 1 else name
+def _doubts(table: Table, column: str, spelling: dict[str, str]) -> Iterator[str]:
+    cells = table.columns[column]
+    if respelt := [
+        name for name, chosen in spelling.items() if name.lower() == chosen.lower() and name != chosen
+    ]:
+        yield f"Classes that differ only in letter case are taken as one: {some(respelt)}."
+    if blanks := [cell for cell in dict.fromkeys(cells) if cell and is_missing(cell)]:
+        yield f"In column {column!r}, {some(blanks)} is taken as no label."
+    words = [name for name in set(spelling.values()) if not name.lstrip("+-").isdecimal()]
+    if len(words) == 1 and cells.count(words[0]) == 1 and len(spelling) > 2:
+        yield (
+            f"{table.path.name}, line {table.lines[cells.index(words[0])]}: {words[0]!r} is taken as a class, "
+            "though all others are numbers."
+        )

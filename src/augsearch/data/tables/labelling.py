@@ -15,19 +15,31 @@ from augsearch.settings.data import DataSettings
 
 _PATH_NAME = re.compile(".*(path|file|image|img).*|name|id")
 _HEADING = re.compile("(image|img|file)?(path|file|filename|name|id)")
+_TITLE_ROWS = 30
 _ROWS_TRIED = 300
 
 
 def read_table(path: Path, finder: FileFinder) -> Table:
-    """The header is the last full row above the first one that names a file."""
+    """The header stands above the first row that names a file, unless that is the very first."""
     rows = read_rows(path)
-    first = next((n for n, (_, cells) in enumerate(rows[:30]) if _is_data(cells, finder)), len(rows))
+    first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
     if first == 0:
         return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
-    filled = [sum(map(bool, cells)) for _, cells in rows[:30]]
-    top = filled.index(max(filled[:first]))
+    top = _header_place([cells for _, cells in rows[: min(first, _TITLE_ROWS)]])
     header = rows[top][1]
-    return as_table(path, header, [row for row in rows[top + 1 :] if row[1] != header])
+    body = [row for row in rows[top + 1 :] if row[1] != header]
+    if not body:
+        raise InputError(f"{path} has no rows below its header. Give a row for each labelled image.")
+    return as_table(path, header, body)
+
+
+def _header_place(rows: list[list[str]]) -> int:
+    """Titles stand above a header, and units or rows without a file below it."""
+    headed = [n for n, cells in enumerate(rows) if any(_HEADING.fullmatch(plain(cell)) for cell in cells)]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    if headed and 2 * filled[headed[-1]] >= max(filled) and filled[headed[-1]] > 1:
+        return headed[-1]
+    return filled.index(max(filled))
 
 
 def _is_data(cells: list[str], finder: FileFinder) -> bool:
@@ -53,7 +65,7 @@ def apply_table(
     labels = columns.read_labels(
         table, {path_column, group_column, table.find(settings.split_column or "")}, settings
     )
-    groups = table.columns[group_column] if group_column else [""] * len(table.lines)
+    groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
     facts = list(zip(labels.values, columns.read_splits(table, settings), groups, strict=True))
     times = columns.read_times(table)
 

@@ -114,7 +114,7 @@ class Writer:
         records["digest"] = [hashlib.sha256(content).digest()[:16] for content in contents]
         records["mean"] = flat.mean(axis=2) / self.form.white
         records["square"] = np.einsum("ncp,ncp->nc", flat, flat) / flat.shape[2] / self.form.white**2
-        records["grey"] = (flat.max(axis=1) - flat.min(axis=1)).max(axis=1) <= _FAINT_TINT * self.form.white
+        records["grey"] = np.ptp(images, axis=1).max(axis=(1, 2)) <= _FAINT_TINT * self.form.white
         records["clipped"] = [each.clipped for each in block]
         records["missing"] = [each.missing for each in block]
         records["stored_size"] = [each.stored_size for each in block]

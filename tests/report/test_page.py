@@ -8,6 +8,7 @@ import pytest
 from augsearch.analysis.landscape import Landscapes, Surface
 from augsearch.analysis.setups import sort_into_setups
 from augsearch.analysis.tables import as_csv, run_tables, tables_across
+from augsearch.policy.schema import Policy
 from augsearch.report.across import comparison_page
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
@@ -110,3 +111,11 @@ def test_a_landscape_that_is_partly_or_wholly_unknown_says_so(tmp_path):
     assert "Loss 1 at the centre; mean rise to the edge: +2." in text
     assert "mean rise to the edge: no data." in text
     assert "Supervised from scratch no data It diverged." in text
+
+
+def test_a_stage_of_many_choices_shows_its_likeliest_and_folds_the_whole_policy_away(tmp_path):
+    history = stored_run(tmp_path, {"mine": [70]}, command="compare")
+    history.result.policies["mine"] = Policy.load("trivial").model_dump(mode="json")
+    shown, _, folded = Page(report_page(history, None)).text.partition("Every choice")
+    assert (shown.count("7.14%"), folded.count("7.14%")) == (4, 13)
+    assert "or one of 9 more" in shown

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from torch import nn
 from typer.testing import CliRunner
 
 import augsearch
@@ -166,3 +167,24 @@ def test_wrong_input_is_refused_with_its_cause(run, tmp_path, monkeypatch, argum
     assert done.exit_code == 2
     assert cause in done.stderr
     assert (tmp_path / "mine" / "scores.csv").read_text() == "mine"
+
+
+def test_out_receives_a_copy_and_a_read_only_run_is_left_alone(tmp_path, monkeypatch):
+    run = stored_run(tmp_path / "run", {"found": [71, 72], "simclr": [70, 70]}).folder
+    monkeypatch.setattr(workflow.os, "access", lambda path, mode: path != run.path)
+    for _ in range(2):
+        result = augsearch.explain(run.path, out=tmp_path / "out")
+    assert result["report"] == tmp_path / "out" / "report.html"
+    assert "+1.5 points" in Page(result["report"].read_bytes()).text
+    assert table(result, "scores")["score"].tolist() == [71, 72, 70, 70]
+    assert not run.report_path.exists()
+
+
+def test_an_encoder_of_ones_own_must_be_given_again(stripes_file, tmp_path):
+    def mine():
+        return nn.Sequential(nn.Conv2d(3, 4, 3), nn.AdaptiveAvgPool2d(2))
+
+    run = augsearch.pretrain(stripes_file, "crop", encoder=mine, settings=QUICK, out=tmp_path)
+    assert "encoder=" in augsearch.explain(run, settings=SMALL)["summary"][-1]
+    models = table(augsearch.explain(run, encoder=mine, settings=SMALL), "landscapes")["model"]
+    assert models.unique().tolist() == ["crop", "supervised from scratch"]

@@ -12,7 +12,7 @@ from augsearch.settings.loading import parse_assignments
 
 
 def explain(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="Finished run folders.", show_default=False)],
+    runs: Annotated[list[Path], Argument(metavar="RUN", help="Finished run folders.", show_default=False)],
     data: Annotated[
         str | None,
         Option(

@@ -180,7 +180,8 @@ def _landscapes_sections(setups: Sequence[Setup], landscapes: Mapping[History, L
         measured = next((landscapes[run] for run in setup.runs.values() if run in landscapes), None)
         if measured is not None:
             data = setup.factors["data"]
-            comparable[data].append((f"{data}, {setup.name()}", measured.surfaces[0], measured))
+            surface = measured.surfaces[0]
+            comparable[data].append((f"{data}, {setup.name()}: {surface.policy} policy", surface, measured))
     introduction = (
         "The fine-tuned model under the found policy, or a comparison's first, from one run of each setup. The "
         "figures of one data set share a scale. Each run's own report sets it beside its baselines."

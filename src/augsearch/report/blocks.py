@@ -32,6 +32,8 @@ class Table:
 class Listing:
     title: str
     lines: Sequence[str]
+    in_full: Sequence[str] = ()
+    """Folded away below, where `lines` leave something out."""
 
 
 @dataclass(frozen=True)

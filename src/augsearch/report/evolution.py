@@ -32,11 +32,11 @@ def operations_in_words(history: History) -> list[str]:
 
 def generations_section(history: History) -> Section:
     result, searched = history.result, history.searched
-    how = "drew at random" if history.settings["strategy"] == "random" else "bred"
+    how = "all drawn at random" if history.settings["strategy"] == "random" else "the first drawn at random"
     failed = sum(fitness_of(trial) is None for trial in searched)
     introduction = (
-        f"The search {how} {counted(len(searched), 'distinct chromosome')} over "
-        f"{counted(len(result.generations), 'generation')}, counting the first, random one. Fitness is "
+        f"The search tried {counted(len(searched), 'distinct chromosome')} over "
+        f"{counted(len(result.generations), 'generation')}, {how}. Fitness is "
         f"{fitness_name(history.result.fitness)} in one short trial. The best of many trials is partly "
         "the luckiest, so fitness is no estimate of the test score."
     )
@@ -211,7 +211,7 @@ def _finalists_table(history: History) -> Table:
         rows.append(
             [
                 rank,
-                first["chromosome"],
+                _unbroken(first["chromosome"]),
                 first["method"],
                 number(first["search_fitness"], ".2f"),
                 ", ".join(each),
@@ -228,7 +228,7 @@ def _finalists_table(history: History) -> Table:
 def _best_table(history: History) -> Table:
     best = genes.ranked(history.searched)[: genes.BEST]
     rows = [
-        [str(rank), genes.genes_in_words(trial), trial.method, number(trial.score, ".2f")]
+        [str(rank), _unbroken(genes.genes_in_words(trial)), trial.method, number(trial.score, ".2f")]
         for rank, trial in enumerate(best, start=1)
     ]
     caption = f"Operations with their intensities, in the order in which they apply. From {_scored(history)}."
@@ -239,7 +239,7 @@ def _methods_table(history: History) -> Table:
     rows = [
         [
             row.method,
-            row.chromosome if row.trials > row.failed else NO_DATA,
+            _unbroken(row.chromosome) if row.trials > row.failed else NO_DATA,
             number(row.best, ".2f"),
             number(row.mean, ".2f"),
             f"{row.trials} ({row.failed} failed)" if row.failed else str(row.trials),
@@ -250,6 +250,11 @@ def _methods_table(history: History) -> Table:
     return Table(
         ["Method", "Best chromosome", "Best", "Mean", "Trials"], rows, "The best for each method", caption
     )
+
+
+def _unbroken(chromosome: str) -> str:
+    """A line may end between two genes, but not inside one."""
+    return ", ".join(gene.replace(" ", "\N{NO-BREAK SPACE}") for gene in chromosome.split(", "))
 
 
 def _scored(history: History) -> str:

@@ -1,5 +1,7 @@
 """The policies, in words and on the user's own images."""
 
+import itertools
+
 from augsearch.analysis.history import History
 from augsearch.data.dataset import Dataset
 from augsearch.policy.schema import Policy
@@ -7,13 +9,12 @@ from augsearch.report.blocks import Caution, Figure, KeptSection, Listing, Secti
 from augsearch.report.views import as_png, choose_examples, shown_size
 
 _IMAGES = 5
+_ALTERNATIVES = 3
 _ANCHOR, _TITLE = "views", "Views"
 
 
 def policy_section(history: History) -> Section:
-    listings = [
-        Listing(_title(history, name), _policy(history, name).describe()) for name in history.featured
-    ]
+    listings = [_listing(_title(history, name), _policy(history, name)) for name in history.featured]
     reading = "Each view draws for itself. Steps apply from the top down; of lines joined by “or”, at most one applies."
     return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, listings])
 
@@ -42,6 +43,17 @@ def views_section(history: History, dataset: Dataset | None) -> Section | KeptSe
         f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"
     )
     return Section(_ANCHOR, _TITLE, [introduction.strip(), figures])
+
+
+def _listing(title: str, policy: Policy) -> Listing:
+    """A stage of many choices shows its likeliest few."""
+    full, lines = policy.describe(), []
+    for is_alternative, group in itertools.groupby(full, lambda line: line.lstrip().startswith("or ")):
+        run = list(group)
+        if is_alternative and len(run) > _ALTERNATIVES + 1:
+            run[_ALTERNATIVES:] = [f"    or one of {len(run) - _ALTERNATIVES} more, none of them likelier"]
+        lines += run
+    return Listing(title, lines, () if lines == full else full)
 
 
 def _without_data(history: History) -> Section | KeptSection:

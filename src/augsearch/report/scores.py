@@ -23,7 +23,8 @@ def answer(history: History) -> str:
         ending = "" if rows[0].status == "ok" else f", and is marked {rows[0].status}"
         return (
             f"The {history.settings['encoder']} encoder was pretrained with {history.result.method} under "
-            f"{rows[0].policy} for {counted(history.settings['steps'], 'step')}{ending}; no labels have judged it."
+            f"the policy {rows[0].policy} for {counted(history.settings['steps'], 'step')}{ending}; "
+            "no labels have judged it."
         )
     if not history.has_scores:
         return "No labels judged this comparison, so it cannot say which policy is better."
@@ -83,7 +84,7 @@ def training_section(history: History) -> Section:
         axes.set(xlabel="step", ylabel=f"{history.result.method} loss", xlim=(0, steps))
 
     title = "Pretraining loss"
-    caption = f"One line for each of {counted(sum(map(len, curves.values())), 'trial')}."
+    caption = f"From {counted(sum(map(len, curves.values())), 'trial')}, a line for each."
     if len(curves) > 1:
         caption += " Harder views give a higher loss, so a lower line is not a better encoder."
     return Section(

@@ -152,6 +152,9 @@ def _laid_out(groups: list[tuple[str, list[list[Image.Image]]]], title: str, foo
     pen.text((margin, bottom + gap), footnote, "#50565e", font)
     left = margin
     for head, group in groups:
+        room = sum(column[0].width + gap for column in group) + 2 * gap
+        while len(head) > 2 and font.getlength(head) > room:
+            head = f"{head[:-2]}\N{HORIZONTAL ELLIPSIS}"
         pen.text((left, top - line), head, "#50565e", font)
         for column in group:
             for row, picture in enumerate(column):

@@ -50,7 +50,7 @@ def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any])
     """The run's data, from where `moved` or else run.json says. Only data that the user named must be right."""
     source = source_of(**(record.data.source | dict(moved)))
     try:
-        if not moved and any(_needs_download(each) for each in (source.data, source.test)):
+        if any(_needs_download(getattr(source, key)) for key in {"data", "test"} - moved.keys()):
             raise InputError("It would have to be downloaded again.")
         session = open_session(source, settings)
         if session.fingerprint != record.data.fingerprint:

@@ -58,9 +58,8 @@ def stored_replacements(history: History, store: RunFolder) -> pd.DataFrame | No
         return None
     chosen = _chosen(history)
     steps = history.searched[0].steps
-    trials = [each for each in store.trials().values() if (each.method, each.steps) == (chosen.method, steps)]
-    original = next((trial for trial in trials if trial.genes == chosen.genes), None)
-    table = None if original is None else replacements(original, trials)
+    latest = {t.genes: t for t in store.trials().values() if (t.method, t.steps) == (chosen.method, steps)}
+    table = replacements(latest[chosen.genes], list(latest.values())) if chosen.genes in latest else None
     return None if table is None or table.empty else table
 
 

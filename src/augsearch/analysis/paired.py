@@ -1,7 +1,9 @@
 """Paired t-tests over seeds, within and between setups."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+import math
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -40,28 +42,30 @@ class _Scored(NamedTuple):
     score: float
 
 
-def t_test(differences: Sequence[float]) -> dict[str, float]:
-    """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give."""
-    count = len(differences)
-    result = {"gain": fmean(differences) if count else np.nan, "low": np.nan, "high": np.nan, "p": np.nan}
-    if count > 1 and stdev(differences) > _NO_SPREAD:
-        test = stats.ttest_1samp(differences, 0)
-        low, high = test.confidence_interval(0.95)
-        result |= {"low": float(low), "high": float(high), "p": float(test.pvalue)}
-    return result | {"n": count}
+def t_test(differences: Sequence[float], correlation: float = 0.0) -> dict[str, float]:
+    """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give.
 
-
-def unshared_seeds(runs: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Each run's training seeds, where one that several runs used is dealt to one of them.
-
-    Such runs share their baseline's trainings, so their plain means would not be independent.
+    A mean `correlation` between the differences both raises their mean's variance and hides it in their spread.
     """
-    owners: dict[int, int] = {}
-    for seeds in itertools.zip_longest(*runs):
-        for run, seed in enumerate(seeds):
-            if seed is not None:
-                owners.setdefault(seed, run)
-    return [[seed for seed in seeds if owners[seed] == run] for run, seeds in enumerate(runs)]
+    count = len(differences)
+    gain = fmean(differences) if count else np.nan
+    if count < 2 or stdev(differences) < _NO_SPREAD:
+        return {"gain": gain, "low": np.nan, "high": np.nan, "p": np.nan, "n": count}
+    error = stdev(differences) * math.sqrt(1 / count + correlation / (1 - correlation))
+    low, high = stats.t.interval(0.95, count - 1, gain, error)
+    return {
+        "gain": gain,
+        "low": low,
+        "high": high,
+        "p": 2 * stats.t.sf(abs(gain) / error, count - 1),
+        "n": count,
+    }
+
+
+def seed_overlap(runs: Sequence[Collection[int]]) -> float:
+    """The mean correlation between runs' gains if training seeds were their only noise, which errs on the safe side."""
+    pairs = list(itertools.combinations(runs, 2))
+    return fmean(len({*a} & {*b}) / math.sqrt(len(a) * len(b)) for a, b in pairs) if pairs else 0.0
 
 
 def paired_within(setups: Iterable[Setup]) -> pd.DataFrame:
@@ -99,16 +103,16 @@ def _test(candidate: Side, against: Side) -> dict[str, object]:
     for run in sorted(setup.runs.keys() & against[0].runs.keys()):
         ours, theirs = (_by_seed(each.runs[run], position) for each, position in (candidate, against))
         runs.append({seed: (ours[seed], theirs[seed]) for seed in ours if seed in theirs})
-    dealt = unshared_seeds([list(run) for run in runs])
-    pairs = [[run[seed] for seed in seeds] for run, seeds in zip(runs, dealt, strict=True) if seeds]
-    trials = {side.key for run in pairs for pair in run for side in pair}
-    gaps = [[own.score - other.score for own, other in run] for run in pairs]
-    if setup.is_search and len(runs) > 1:
-        unit, differences = "search", [fmean(run) for run in gaps]
-    else:
-        unit, differences = "seed", [gap for run in gaps for gap in run]
+    trials = {side.key for run in runs for pair in run.values() for side in pair}
+    gaps = [{seed: own.score - other.score for seed, (own, other) in run.items()} for run in runs]
     about = {"data": setup.factors["data"], "metric": setup.first.result.metric, "trials": len(trials)}
-    return {**t_test(differences), **about, "unit": unit}
+    if setup.is_search and len(runs) > 1:
+        return {
+            **t_test([fmean(run.values()) for run in gaps], seed_overlap(gaps)),
+            **about,
+            "unit": "search",
+        }
+    return {**t_test(list(ChainMap(*gaps).values())), **about, "unit": "seed"}
 
 
 def _by_seed(history: History, position: int) -> dict[int, _Scored]:

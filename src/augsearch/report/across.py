@@ -117,10 +117,9 @@ def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         return []
     blocks: list[Block] = [
         "Paired t-tests on test scores. Where a search was repeated, each search is one pair, so the interval "
-        "covers what another search might find; a training seed that several of them used counts in one only, "
-        "so a gain may differ from that of the means above. "
-        "Otherwise each training seed is one pair. Unlike a verdict, these intervals hold for this test split "
-        "alone, and none is corrected for the number of tests."
+        "covers what another search might find; it is widened where searches share training seeds. Otherwise "
+        "each training seed is one pair. Unlike a verdict, these intervals hold for this test split alone, and "
+        "none is corrected for the number of tests."
     ]
     within, between = tables["paired_tests"], tables.get("paired_setups")
     figures = [_gains_chart("Gain over the baseline", within.drop_duplicates(["data", "setup"]))]

@@ -14,7 +14,12 @@ from augsearch.workflows.session import preset
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
 FORMS = {
     "default": {},
-    "paper": {"dda.gradient": "paper", "dda.operations": "paper", "dda.magnitudes": "anchored"},
+    "paper": {
+        "dda.gradient": "paper",
+        "dda.operations": "paper",
+        "dda.magnitudes": "anchored",
+        "dda.within_groups": False,
+    },
 }
 
 

@@ -57,12 +57,28 @@ def test_the_search_finds_the_operation_that_adds_a_dimension(ascend):
 
 
 def test_the_search_reaches_the_best_chance_on_a_grid(ascend):
-    outcome, lid = ascend(["grey"])
+    outcome, lid = ascend(["grey"], **{"dda.drift_penalty": 0})
 
     grid = [lid([Choice(p=p, ops=(Step(op="grey"),))]) for p in np.linspace(0.1, 1, 10)]
     found = lid(outcome.found.views[0].stages[-1])
     assert found > max(grid) - 0.05
     assert found > grid[4]
+
+
+def test_a_price_on_drift_keeps_images_near_where_they_were(ascend):
+    free, priced = (ascend(["band_gain"], **{"dda.drift_penalty": price})[0].found for price in (0, 1))
+
+    spreads = [policy.views[0].stages[-1][0].ops[0].range[1] for policy in (free, priced)]
+    assert spreads[1] < spreads[0] / 2
+
+
+def test_only_groups_that_fill_a_batch_get_batches_of_their_own(bench_for):
+    groups = np.repeat([0, 1, 2], [100, 63, 93])
+    samples = Samples(FlatColours(), np.arange(256), groups=groups)
+
+    alone = Neighbourhoods(samples, (4, 4), bench_for().settings.dda).by_group()
+
+    assert [each.samples.rows.tolist() for each in alone] == [[*range(100)], [*range(163, 256)]]
 
 
 @pytest.mark.parametrize("gradient", ["counterfactual", "paper"])

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from augsearch.scoring.lid import local_dimension
-from augsearch.strategies.swap_gains import swap_gains
+from augsearch.strategies.swap_gains import drifts, swap_gains
 
 
 @pytest.mark.parametrize("k", [2, 5, 16])
@@ -33,3 +33,10 @@ def test_repeated_images_keep_it_finite():
     gains.sum().backward()
     assert gains.tolist() == [0] * 20
     assert alternatives.grad.isfinite().all()
+
+
+def test_drift_is_counted_in_neighbourhood_radii():
+    line = torch.tensor([[0.0, 0], [2, 0], [4, 0], [6, 0]])
+    moved = line + torch.tensor([[0.0, 0], [0, 3], [6, 0], [0, 1.5]])
+    # The second neighbours lie at 4, 2, 2 and 4.
+    assert drifts(line, moved, k=2).tolist() == pytest.approx([0, 1, 4, 0.25], abs=1e-5)

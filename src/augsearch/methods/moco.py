@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from augsearch.methods.base import Method, follow, keep_in_state_dict, slow_copy
-from augsearch.settings.tuning import Hyperparameters, Tuning
+from augsearch.settings.tuning import Hyperparameters
 
 
 class MoCo(Method):
-    defaults = Tuning()
     has_queue = True
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:

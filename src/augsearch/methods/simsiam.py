@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from augsearch.methods.base import Method, embed
-from augsearch.settings.tuning import Hyperparameters, Tuning
+from augsearch.settings.tuning import Hyperparameters
 
 
 class SimSiam(Method):
-    defaults = Tuning()
-
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NegativeCosineSimilarity
         from lightly.models.modules import SimSiamPredictionHead, SimSiamProjectionHead

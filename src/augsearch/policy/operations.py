@@ -1,6 +1,6 @@
 """What is known about each operation without touching pixels: its unit, its limits and how it is searched."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from augsearch.errors import InputError, unknown_name
 
@@ -25,6 +25,8 @@ class Operation:
     """The channel count that it needs. Other images pass through unchanged."""
     searched: bool = True
     """Whether it is in the default search space."""
+    geometric: bool = False
+    """It moves pixels, where the others change their values."""
 
     @property
     def has_magnitude(self) -> bool:
@@ -46,15 +48,19 @@ def _signed(
     )
 
 
+def _motion(name: str, phrase: str, unit: str, limit: float, most: float) -> Operation:
+    return replace(_signed(name, phrase, unit, limit, most), geometric=True)
+
+
 _BUILT_IN = (
-    Operation("flip_x", "flip left to right"),
-    Operation("flip_y", "flip upside down"),
-    Operation("rotate90", "turn by right angles"),
-    _signed("rotate", "rotate", "degrees", 180.0, 30.0),
-    _signed("shear_x", "shear sideways", "slope", 2.0, 0.3),
-    _signed("shear_y", "shear vertically", "slope", 2.0, 0.3),
-    _signed("translate_x", "shift sideways", "of the width", 1.0, 14 / 32),
-    _signed("translate_y", "shift vertically", "of the height", 1.0, 14 / 32),
+    Operation("flip_x", "flip left to right", geometric=True),
+    Operation("flip_y", "flip upside down", geometric=True),
+    Operation("rotate90", "turn by right angles", geometric=True),
+    _motion("rotate", "rotate", "degrees", 180.0, 30.0),
+    _motion("shear_x", "shear sideways", "slope", 2.0, 0.3),
+    _motion("shear_y", "shear vertically", "slope", 2.0, 0.3),
+    _motion("translate_x", "shift sideways", "of the width", 1.0, 14 / 32),
+    _motion("translate_y", "shift vertically", "of the height", 1.0, 14 / 32),
     _factor("brightness", "brightness"),
     Operation(
         "brightness_add",

@@ -19,6 +19,7 @@ NEIGHBOURS = 20
 TEMPERATURE = 0.07
 """Both as in DINO's k-NN evaluation."""
 
+_FOLDS = 5
 _STRENGTH_FOLDS = 3
 _SIMILARITIES_AT_ONCE = 2**24
 
@@ -67,7 +68,7 @@ def cross_validated(
     features: Features,
     targets: Targets,
     groups: Rows | None,
-    folds: int = 5,
+    folds: int = _FOLDS,
     *,
     balanced: bool = False,
 ) -> NDArray[np.float32]:
@@ -77,7 +78,7 @@ def cross_validated(
         raise InputError(
             f"Cross-validation needs 2 folds and 2 labelled images or more, got {folds} and {labelled.sum()}."
         )
-    fold_of = _assign_folds(targets, groups, labelled, folds)
+    fold_of = assign_folds(targets, groups, folds)
     predictions = np.empty(targets.shape, dtype=np.float32)
     for fold in np.unique(fold_of):
         held, rest = fold_of == fold, fold_of != fold
@@ -92,8 +93,9 @@ def cross_validated(
     return predictions
 
 
-def _assign_folds(targets: Targets, groups: Rows | None, labelled: NDArray[np.bool_], folds: int) -> Rows:
+def assign_folds(targets: Targets, groups: Rows | None, folds: int = _FOLDS) -> Rows:
     """Folds are balanced over the labelled rows; an unlabelled row follows its group."""
+    labelled = (targets != UNKNOWN).any(axis=1)
     if groups is not None and (by_group := _group_folds(groups[labelled], folds)) is not None:
         fold_of_group = np.zeros(groups.max() + 1, dtype=np.int64)
         fold_of_group[groups[labelled]] = by_group

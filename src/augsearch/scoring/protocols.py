@@ -11,8 +11,8 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder
 from augsearch.scoring.features import encode
 from augsearch.scoring.finetune import Finetuning
-from augsearch.scoring.metrics import Metric
-from augsearch.scoring.probes import Probe, cross_validated, predict
+from augsearch.scoring.metrics import Metric, score, score_within_blocks
+from augsearch.scoring.probes import Probe, assign_folds, cross_validated, predict
 from augsearch.training.monitor import Monitor
 
 
@@ -38,6 +38,15 @@ class Scoring:
     def identity(self) -> dict[str, Any]:
         protocol = self.protocol.identity() if isinstance(self.protocol, Finetuning) else self.protocol
         return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
+
+    def score(self, predictions: NDArray[np.float32]) -> float:
+        """Each fold has its own probe, whose scores cannot be ranked against another's: so fold by fold."""
+        if self.held_out is None and self.metric in ("map", "auroc"):
+            folds = assign_folds(self.targets, self.fit.groups)
+            by_fold = score_within_blocks(self.metric, self.targets, predictions, folds)
+            if not np.isnan(by_fold).all():
+                return float(np.nanmean(by_fold))
+        return score(self.metric, self.targets, predictions)
 
     def predictions(
         self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor

@@ -1,8 +1,9 @@
 """DDA's objective as training meets it: LID of images that each drew their own operations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -29,9 +30,19 @@ class Neighbourhoods:
         one_view = Policy(views=(policy.views[0].model_copy(update={"count": 1}),))
         return Batches(self.samples, one_view, self.size, self.settings.batch_size, seed, device)
 
+    def by_group(self) -> list["Neighbourhoods"]:
+        """One for each group that fills a batch."""
+        if self.samples.groups is None:
+            return []
+        groups, sizes = np.unique(self.samples.groups, return_counts=True)
+        members = (
+            np.flatnonzero(self.samples.groups == g) for g in groups[sizes >= self.settings.batch_size]
+        )
+        return [replace(self, samples=self.samples.select(positions)) for positions in members]
+
     def excluded(self, batches: Batches, step: int) -> Tensor | None:
         """Near-identical frames would pull LID towards 1 whatever the policy does."""
-        batch = self.samples.select(batches.positions(step))
+        batch = batches.samples.select(batches.positions(step))
         return near_in_time(batch.groups, batch.times, self.settings.time_window)
 
     @torch.no_grad()

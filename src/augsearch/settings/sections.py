@@ -10,8 +10,8 @@ from augsearch.settings.section import Section, split_commas
 class DdaSettings(Section):
     gradient: Literal["counterfactual", "paper"] = "counterfactual"
     """How LID reaches the choices. `paper` blends all operations and detaches the neighbours."""
-    operations: Literal["all", "paper"] = "all"
-    """The whole search space, or the paper's nine operations."""
+    operations: Literal["photometric", "all", "paper"] = "photometric"
+    """The search space without flips, turns, shears and shifts, the whole of it, or the paper's nine operations."""
     magnitudes: Literal["free", "anchored", "constant"] = "free"
     """Learn both ends of each range, one end, or a single value."""
     stages: int = Field(default=3, ge=1, le=16)
@@ -26,6 +26,10 @@ class DdaSettings(Section):
     """LID's k."""
     time_window: float = Field(default=2.0, ge=0)
     """Frames of one group within this many seconds are not each other's neighbours."""
+    within_groups: bool = True
+    """Draw every second batch from one group, so that LID must rise within a video as well as among them."""
+    drift_penalty: float = Field(default=0.2, ge=0)
+    """What the counterfactual search pays, in log LID, for moving an image by the radius of a neighbourhood."""
     mixture_temperature: float = Field(default=0.1, gt=0)
     """Divides the logits of the choices."""
     learning_rate: float = Field(default=0.01, gt=0)

@@ -2,8 +2,9 @@
 
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
+from augsearch.policy.operations import operation
 from augsearch.policy.schema import Policy
-from augsearch.policy.space import DDA_OPERATIONS
+from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
 from augsearch.strategies.lid_ascent import LidAscent
 from augsearch.strategies.strategy import Finalist, Findings
 from augsearch.trials.bench import Bench
@@ -46,11 +47,22 @@ class Dda:
         return Findings((finalist,), fitness="lid", notes=(note,))
 
 
+def _space(bench: Bench) -> SearchSpace:
+    """Black borders and orientations that never occur are the cheapest ways to raise LID, and teach nothing."""
+    names = {
+        "photometric": [name for name in bench.space.names if not operation(name).geometric],
+        "all": bench.space.names,
+        "paper": DDA_OPERATIONS,
+    }
+    return bench.space.only(names[bench.settings.dda.operations])
+
+
 def _ascent_trial(bench: Bench, frozen: EncoderPlan) -> Trial:
     settings = bench.settings
     assert settings.dda.steps is not None
-    space = bench.space.only(DDA_OPERATIONS) if settings.dda.operations == "paper" else bench.space
-    task = LidAscent(frozen, space, bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed)
+    task = LidAscent(
+        frozen, _space(bench), bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed
+    )
     return Trial(
         task, bench.fingerprint, "search", "gradient search", settings.method, settings.seed, task.steps
     )

@@ -15,7 +15,7 @@ from augsearch.runs.folder import CURVES
 from augsearch.scoring.lid import local_dimension
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.sections import DdaSettings
-from augsearch.strategies.swap_gains import swap_gains
+from augsearch.strategies.swap_gains import drifts, swap_gains
 from augsearch.training.loop import train
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream
@@ -82,6 +82,10 @@ class _Objective(nn.Module):
 
         alternatives = self._encode(self.policy.drawn(images, replace(draws, choices=changed)))
         gains = swap_gains(features, alternatives, self.settings.neighbours, excluded)
+        if self.settings.drift_penalty:
+            moved = torch.stack([features, alternatives])
+            before, after = drifts(self._encode(images), moved, self.settings.neighbours)
+            gains = gains - self.settings.drift_penalty * (after - before)
         # Each logit's gradient is its choice's advantage over the present policy: the natural gradient.
         logits = self.policy.logits[stage, other]
         credit = gains.detach() / proposal[stage, other].to(gains.device) * (logits - logits.detach())
@@ -126,10 +130,18 @@ class LidAscent:
                 {"params": magnitudes, "lr": settings.magnitude_learning_rate},
             ]
         )
-        batches = self.neighbourhoods.batches(self.space.base, self.seed, device)
+        groups = self.neighbourhoods.by_group() if settings.within_groups else []
+        mixed, *alone = (
+            n.batches(self.space.base, self.seed, device) for n in (self.neighbourhoods, *groups)
+        )
+
+        def batch_at(step: int) -> tuple[int, Tensor, Tensor | None]:
+            batches = alone[step // 2 % len(alone)] if alone and step % 2 else mixed
+            return step, batches.views(step)[0], self.neighbourhoods.excluded(batches, step)
+
         train(
             objective,
-            lambda step: (step, batches.views(step)[0], self.neighbourhoods.excluded(batches, step)),
+            batch_at,
             optimiser,
             steps=self.steps,
             schedule="cosine",

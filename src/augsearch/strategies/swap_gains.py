@@ -1,4 +1,4 @@
-"""What a batch's log LID gains when one of its points moves, for every point at once."""
+"""What a batch's log LID gains when one of its points moves, and how far it moved, for every point at once."""
 
 import torch
 from torch import Tensor
@@ -44,6 +44,13 @@ def swap_gains(features: Tensor, alternatives: Tensor, k: int, excluded: Tensor 
         torch.cat([without[..., :-2], second[..., None], last[..., None]], dim=-1)
     )
     return own - before + (theirs.log() - before).sum(dim=1)
+
+
+def drifts(plain: Tensor, moved: Tensor, k: int) -> Tensor:
+    """[..., B]: how far each row moved, squared, in units of the mean distance to a k-th neighbour."""
+    centred = (plain - plain.mean(dim=0)).float()
+    radius = _distances(centred, centred).kthvalue(k + 1, dim=1).values.mean()
+    return ((moved - plain).float() / radius).square().sum(dim=-1)
 
 
 def _distances(first: Tensor, second: Tensor) -> Tensor:

@@ -17,7 +17,6 @@ from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.scoring.features import at_most, encode, images_at_once
 from augsearch.scoring.finetune import Finetuning
 from augsearch.scoring.label_free import is_collapsed, rankme
-from augsearch.scoring.metrics import score
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.training.loop import DivergedError
@@ -69,9 +68,7 @@ class TrainAndScore:
             buffer = io.BytesIO()
             np.save(buffer, predictions)
             files = files | {PREDICTIONS: buffer.getvalue()}
-        return replace(
-            outcome, score=score(self.scoring.metric, self.scoring.targets, predictions), files=files
-        )
+        return replace(outcome, score=self.scoring.score(predictions), files=files)
 
     @torch.no_grad()
     def _views_collapse(self, encoder: Encoder, device: torch.device) -> bool:

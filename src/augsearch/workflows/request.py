@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
+from augsearch.data.dataset import Dataset
 from augsearch.data.source import Source
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.runs.records import DataRecord, RunRecord
@@ -52,7 +53,7 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
         class_names=dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
         groups={name: len(set(s.groups.tolist())) for name, s in splits.items() if s.groups is not None},
-        group_noun=_group_noun(request.source.group_by),
+        group_noun=_group_noun(request.source.group_by, dataset),
         warnings=dataset.warnings,
     )
     encoder = hashlib.sha256(json.dumps(bench.encoder.identity, sort_keys=True).encode()).hexdigest()
@@ -70,6 +71,6 @@ def _is_path(value: object) -> bool:
     return isinstance(value, str | Path) and Path(value).exists()
 
 
-def _group_noun(group_by: str | None) -> str:
-    named = (group_by or "").lower()
+def _group_noun(group_by: str | None, dataset: Dataset) -> str:
+    named = (group_by or ("" if dataset.test.times is None else "video")).lower()
     return next((f"{noun}s" for noun in ("video", "patient", "slide", "subject") if noun in named), "groups")

@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+
+from augsearch.data.dataset import Samples
+from augsearch.scoring.protocols import Scoring
+
+
+def test_cross_validated_ranks_are_not_compared_across_folds():
+    targets = np.array([[1], [0], [1], [0]], dtype=np.int8)
+    samples = Samples(None, np.arange(4), targets, groups=np.array([0, 0, 1, 1]))
+    # Each group is ranked perfectly, but one probe scores everything higher.
+    predictions = np.array([[9], [8], [1], [0]], dtype=np.float32)
+
+    assert Scoring("linear", "map", samples, None, "folds").score(predictions) == 100
+    assert Scoring("linear", "map", samples, samples, "test").score(predictions) == pytest.approx(
+        50 + 100 / 3
+    )

@@ -10,6 +10,7 @@ from augsearch.strategies.chromosomes import as_policy, gene_pool
 
 POLICIES = 18
 LONG = {"steps": 800}
+LONG_SEED, SHORT_SEEDS = 1, (0, 2)
 SHORT = {
     "default: 100 steps of 64": {"steps": 100},
     "50 steps": {"steps": 50},
@@ -43,15 +44,14 @@ def main() -> None:
             return [record.score or 0.0 for record in records], statistics.median(r.seconds for r in records)
 
         # The long trainings have a seed of their own, or the short ones would share their luck.
-        long, seconds = run(LONG, seed=1)
+        long, seconds = run(LONG, LONG_SEED)
         print(f"After {LONG['steps']} steps ({seconds:.0f} s), {POLICIES} policies score", end=" ")
         print(f"{min(long):.1f} to {max(long):.1f}.\n")
-        print_head("trial", "seconds", "mean score", "Spearman")
+        print_head("trial", "seconds", "mean score", "Spearman, each seed")
         for name, settings in SHORT.items():
-            scores, seconds = run(settings, seed=0)
-            print_row(
-                name, f"{seconds:.1f}", f"{statistics.mean(scores):.1f}", f"{spearmanr(scores, long)[0]:.2f}"
-            )
+            scores, seconds = zip(*(run(settings, seed) for seed in SHORT_SEEDS), strict=True)
+            correlations = ", ".join(f"{spearmanr(each, long)[0]:.2f}" for each in scores)
+            print_row(name, f"{min(seconds):.1f}", f"{np.mean(scores):.1f}", correlations)
 
 
 if __name__ == "__main__":

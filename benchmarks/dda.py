@@ -6,12 +6,12 @@ import numpy as np
 from harness import open_bench, open_runner, parser, print_head, print_row, spread
 
 from augsearch.strategies.dda import Dda
-from augsearch.trials.bench import VERDICT_SEEDS_FROM
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.preparation import held_back_scoring
 from augsearch.workflows.session import preset
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
+RETRAINING_SEEDS_FROM = 1000
 FORMS = {
     "default": {},
     "paper": {
@@ -39,7 +39,9 @@ def measure(session, bench, runner, forms):
         return [result.record.score for result in runner.run(trials)]
 
     scoring = held_back_scoring(session)
-    trainings = [bench.pretraining(p, "simclr", STEPS, seed + VERDICT_SEEDS_FROM) for p in policies.values()]
+    trainings = [
+        bench.pretraining(p, "simclr", STEPS, seed + RETRAINING_SEEDS_FROM) for p in policies.values()
+    ]
     results = runner.run([bench.training_trial(TrainAndScore(t, scoring), "final", "") for t in trainings])
     scores = [result.record.score for result in results]
     rows = dict(zip(policies, zip(lids(policies.values()), scores, strict=True), strict=True))

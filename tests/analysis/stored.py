@@ -22,7 +22,7 @@ def trial(operations, score, method="simclr", status="ok", **fields):
 def stored_run(path, scores, generations=(), *, command="search", data=None, **given):
     """`scores` maps each row's name to a score for each seed. A search's first row is the found policy."""
     settings = load_settings(overrides={"size": [16, 16], "steps": 4, "encoder": "small"} | given)
-    first_seed = settings.seed + (1000 if command == "search" else 0)
+    first_seed = 1000 * (settings.seed + 1) if command == "search" else settings.seed
     finals = {
         name: [
             trial((), score, phase="final", name=name, seed=first_seed + index, losses=(2.0, 1.0))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_rel
 
-from augsearch.analysis.paired import paired_between, paired_within, seed_overlap, t_test
+from augsearch.analysis.paired import paired_between, paired_within, t_test
 from augsearch.analysis.pooled import pooled_generations, pooled_operations
 from augsearch.analysis.setups import sort_into_setups
 from tests.analysis.stored import stored_run, trial
@@ -32,23 +32,6 @@ def test_a_t_test_on_paper():
 @pytest.mark.parametrize("differences", [[], [2.0], [2.0, 2.0]])
 def test_without_spread_there_is_no_interval_and_no_p(differences):
     assert np.isnan([t_test(differences)[key] for key in ("low", "high", "p")]).all()
-
-
-@pytest.mark.parametrize("searches", [3, 6])
-def test_intervals_still_cover_when_searches_share_their_training_seeds(searches):
-    seeds = [range(first, first + 3) for first in range(searches)]
-    luck = np.random.default_rng(0).normal(size=(600, searches + 2))
-    gains = [[each[run].mean() for run in seeds] for each in luck]
-
-    def coverage(correlation):
-        return np.mean([t_test(each, correlation)["p"] > 0.05 for each in gains])
-
-    assert coverage(seed_overlap(seeds)) > 0.92
-    assert coverage(0) < 0.85
-
-
-def test_the_overlap_of_seeds_on_paper():
-    assert seed_overlap([[0, 1, 2], [1, 2, 3], [7, 8]]) == pytest.approx(2 / 3 / 3)
 
 
 def test_only_runs_that_differ_in_their_seed_alone_share_a_setup(run):

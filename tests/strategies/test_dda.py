@@ -47,7 +47,7 @@ def ascend(bench_for):
 
 
 def test_the_search_finds_the_operation_that_adds_a_dimension(ascend):
-    outcome, lid = ascend(["grey", "band_gain", "flip_y", "sharpness"])
+    outcome, lid = ascend(["grey", "band_gain", "flip_y", "sharpness"], **{"dda.drift_penalty": 0})
 
     stage = outcome.found.views[0].stages[-1]
     assert stage[0].ops[0].op == "band_gain"

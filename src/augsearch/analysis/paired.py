@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -42,16 +42,13 @@ class _Scored(NamedTuple):
     score: float
 
 
-def t_test(differences: Sequence[float], correlation: float = 0.0) -> dict[str, float]:
-    """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give.
-
-    A mean `correlation` between the differences both raises their mean's variance and hides it in their spread.
-    """
+def t_test(differences: Sequence[float]) -> dict[str, float]:
+    """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give."""
     count = len(differences)
     gain = fmean(differences) if count else np.nan
     if count < 2 or stdev(differences) < _NO_SPREAD:
         return {"gain": gain, "low": np.nan, "high": np.nan, "p": np.nan, "n": count}
-    error = stdev(differences) * math.sqrt(1 / count + correlation / (1 - correlation))
+    error = stdev(differences) / math.sqrt(count)
     low, high = stats.t.interval(0.95, count - 1, gain, error)
     return {
         "gain": gain,
@@ -60,12 +57,6 @@ def t_test(differences: Sequence[float], correlation: float = 0.0) -> dict[str, 
         "p": 2 * stats.t.sf(abs(gain) / error, count - 1),
         "n": count,
     }
-
-
-def seed_overlap(runs: Sequence[Collection[int]]) -> float:
-    """The mean correlation between runs' gains if training seeds were their only noise, which errs on the safe side."""
-    pairs = list(itertools.combinations(runs, 2))
-    return fmean(len({*a} & {*b}) / math.sqrt(len(a) * len(b)) for a, b in pairs) if pairs else 0.0
 
 
 def paired_within(setups: Iterable[Setup]) -> pd.DataFrame:
@@ -107,11 +98,7 @@ def _test(candidate: Side, against: Side) -> dict[str, object]:
     gaps = [{seed: own.score - other.score for seed, (own, other) in run.items()} for run in runs]
     about = {"data": setup.factors["data"], "metric": setup.first.result.metric, "trials": len(trials)}
     if setup.is_search and len(runs) > 1:
-        return {
-            **t_test([fmean(run.values()) for run in gaps], seed_overlap(gaps)),
-            **about,
-            "unit": "search",
-        }
+        return {**t_test([fmean(run.values()) for run in gaps]), **about, "unit": "search"}
     return {**t_test(list(ChainMap(*gaps).values())), **about, "unit": "seed"}
 
 

@@ -117,7 +117,7 @@ def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         return []
     blocks: list[Block] = [
         "Paired t-tests on test scores. Where a search was repeated, each search is one pair, so the interval "
-        "covers what another search might find; it is widened where searches share training seeds. Otherwise "
+        "covers what another search might find. Otherwise "
         "each training seed is one pair. Unlike a verdict, these intervals hold for this test split alone, and "
         "none is corrected for the number of tests."
     ]

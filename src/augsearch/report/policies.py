@@ -1,15 +1,14 @@
 """The policies, in words and on the user's own images."""
 
-import itertools
-
 from augsearch.analysis.history import History
 from augsearch.data.dataset import Dataset
 from augsearch.policy.schema import Policy
+from augsearch.policy.words import describe_views
 from augsearch.report.blocks import Caution, Figure, KeptSection, Listing, Section, body_of, counted, data_uri
 from augsearch.report.views import as_png, choose_examples, shown_size
 
 _IMAGES = 5
-_ALTERNATIVES = 3
+_LINES_FOR_A_STAGE = 5
 _ANCHOR, _TITLE = "views", "Views"
 
 
@@ -47,12 +46,7 @@ def views_section(history: History, dataset: Dataset | None) -> Section | KeptSe
 
 def _listing(title: str, policy: Policy) -> Listing:
     """A stage of many choices shows its likeliest few."""
-    full, lines = policy.describe(), []
-    for is_alternative, group in itertools.groupby(full, lambda line: line.lstrip().startswith("or ")):
-        run = list(group)
-        if is_alternative and len(run) > _ALTERNATIVES + 1:
-            run[_ALTERNATIVES:] = [f"    or one of {len(run) - _ALTERNATIVES} more, none of them likelier"]
-        lines += run
+    full, lines = policy.describe(), describe_views(policy.views, _LINES_FOR_A_STAGE)
     return Listing(title, lines, () if lines == full else full)
 
 

@@ -13,7 +13,7 @@ from augsearch.runs.records import Phase, TrialRecord
 from augsearch.strategies.chromosomes import Chromosome, GenePool, as_policy, gene_pool
 from augsearch.strategies.genetics import Fitness, Generation, Successor, run_generations
 from augsearch.strategies.strategy import Finalist, Findings
-from augsearch.trials.bench import FINALIST_SEEDS_FROM, Bench
+from augsearch.trials.bench import Bench
 from augsearch.trials.trial import RunTrials, Trial
 
 _LID_IS_WEAK = (
@@ -107,7 +107,7 @@ def _policy(bench: Bench, chromosome: Chromosome) -> Policy:
     return as_policy(chromosome.genes, bench.spaces[chromosome.method], bench.settings.evolve)
 
 
-def _trial(
+def chromosome_trial(
     bench: Bench, frozen: EncoderPlan, chromosome: Chromosome, steps: int | None, seed: int, phase: Phase
 ) -> Trial:
     assert steps is not None
@@ -122,14 +122,17 @@ def _trial(
 
 def _search_trial(bench: Bench, frozen: EncoderPlan, chromosome: Chromosome) -> Trial:
     """All on one seed, so that two trials differ by their policies alone."""
-    return _trial(bench, frozen, chromosome, bench.settings.trial_steps, bench.settings.seed, "search")
+    return chromosome_trial(
+        bench, frozen, chromosome, bench.settings.trial_steps, bench.settings.seed, "search"
+    )
 
 
 def _finalist_trials(bench: Bench, frozen: EncoderPlan, chromosome: Chromosome) -> list[Trial]:
-    settings, first_seed = bench.settings.evolve, bench.settings.seed + FINALIST_SEEDS_FROM
+    settings = bench.settings.evolve
+    seeds = bench.fresh_seeds("finalists", settings.finalist_seeds)
     return [
-        _trial(bench, frozen, chromosome, settings.finalist_steps, first_seed + index, "finalist")
-        for index in range(settings.finalist_seeds)
+        chromosome_trial(bench, frozen, chromosome, settings.finalist_steps, seed, "finalist")
+        for seed in seeds
     ]
 
 

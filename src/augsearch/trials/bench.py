@@ -1,6 +1,7 @@
 """What a strategy makes its trials from. It holds no test image, no clock and no worker count."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
@@ -17,9 +18,8 @@ from augsearch.training.pretraining import Pretraining
 from augsearch.trials.tasks import MeasureLid, TrainAndScore
 from augsearch.trials.trial import Trial, TrialResult
 
-FINALIST_SEEDS_FROM = 100
-VERDICT_SEEDS_FROM = 1000
-"""Added to the run's seed, which the search itself uses, so that each later stage trains on fresh ones."""
+_SEEDS_OF_A_RUN = 1000
+_FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200}
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Bench:
 
     def with_settings(self, settings: Settings) -> "Bench":
         return replace(self, settings=settings)
+
+    def fresh_seeds(self, stage: Literal["verdict", "finalists", "retraining"], count: int) -> range:
+        """The search trains on the run's own seed. No two later stages, of this run or another, share one."""
+        first = _SEEDS_OF_A_RUN * (self.settings.seed + 1) + _FIRST_SEED_OF[stage]
+        return range(first, first + count)
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         images = len(self.development)

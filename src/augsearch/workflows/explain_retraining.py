@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from loky import cpu_count
 
 from augsearch.analysis.genes import genes_in_words, replacements
 from augsearch.analysis.history import History
@@ -15,17 +14,13 @@ from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.runs.folder import WEIGHTS, RunFolder
 from augsearch.runs.records import TrialRecord
-from augsearch.strategies.chromosomes import Gene, as_policy, gene_pool
+from augsearch.strategies.chromosomes import Chromosome, Gene, gene_pool
+from augsearch.strategies.evolve import chromosome_trial
 from augsearch.trials.bench import Bench
-from augsearch.trials.executor import Executor, InlineExecutor
-from augsearch.trials.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
-from augsearch.trials.trial import Trial
+from augsearch.workflows.machine import executor_for
 from augsearch.workflows.preparation import make_bench
 from augsearch.workflows.session import Session
-
-# The chromosome was chosen on the search's and the finalists' seeds, which therefore favour it.
-_SEEDS_FROM = 500
 
 
 def retrain(
@@ -36,17 +31,21 @@ def retrain(
     frozen = bench.encoder if bench.scoring is not None else _first_encoder(history, bench)
     genes = [Gene(*gene) for gene in chosen.genes or ()]
     pool = gene_pool(bench.space, [chosen.method], bench.settings.evolve)
-    rng = np.random.default_rng(_seed(history))
+    # The chromosome was chosen on the search's and the finalists' seeds, which therefore favour it.
+    (seed,) = bench.fresh_seeds("retraining", 1)
+    rng = np.random.default_rng(seed)
     held = {gene.operation for gene in genes}
     others = [pool.random_gene(name, rng) for name in pool.ranges if name not in held]
     variants = [
         [*genes[:place], other, *genes[place + 1 :]] for place in range(len(genes)) for other in others
     ]
-    trials = [_trial(bench, frozen, each, chosen.method, _seed(history)) for each in (genes, *variants)]
+    chromosomes = (Chromosome(tuple(each), chosen.method) for each in (genes, *variants))
+    steps = bench.settings.trial_steps
+    trials = [chromosome_trial(bench, frozen, each, steps, seed, "search") for each in chromosomes]
     note(f"Retraining: {genes_in_words(chosen)}, and {len(variants)} replacements.")
     with (
         store.locked(),
-        closing(_executor(bench, workers)) as executor,
+        closing(executor_for(bench.settings, workers)) as executor,
         progress_bar("Retraining", sum(trial.units for trial in trials)) as show_progress,
     ):
         Runner(store, executor, bench.settings, show_progress).run(trials)
@@ -67,10 +66,6 @@ def _chosen(history: History) -> TrialRecord:
     return history.trials[history.result.finalists[0][0]]
 
 
-def _seed(history: History) -> int:
-    return int(history.settings["seed"]) + _SEEDS_FROM
-
-
 def _first_encoder(history: History, bench: Bench) -> EncoderPlan:
     keys = [trial.key for trial in history.trials.values() if trial.phase == "encoder"]
     weights = history.folder.checkpoint(keys[-1], WEIGHTS) if keys else None
@@ -80,23 +75,3 @@ def _first_encoder(history: History, bench: Bench) -> EncoderPlan:
             "Copy the whole run folder, or drop explain.retrain."
         )
     return replace(bench.encoder, weights=weights)
-
-
-def _trial(bench: Bench, frozen: EncoderPlan, genes: list[Gene], method: str, seed: int) -> Trial:
-    steps = bench.settings.trial_steps
-    assert steps is not None
-    policy = as_policy(genes, bench.spaces[method], bench.settings.evolve)
-    name = ", ".join(gene.operation for gene in genes)
-    if bench.scoring is None:
-        trial = bench.lid_trial(frozen, policy, steps, seed, "search", name)
-    else:
-        trial = bench.validation_trial(policy, method, steps, seed, "search", name)
-    return replace(trial, genes=tuple(genes))
-
-
-def _executor(bench: Bench, workers: int | None) -> Executor:
-    settings = bench.settings
-    if settings.inline:
-        return InlineExecutor()
-    fitting = max(1, cpu_count() // (settings.threads or 1)) if settings.device == "cpu" else 1
-    return ProcessExecutor(workers or fitting, settings.hang_timeout)

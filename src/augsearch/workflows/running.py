@@ -5,19 +5,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Protocol
 
-from loky import cpu_count
-
 from augsearch.console import duration, note, progress_bar
 from augsearch.errors import InputError
 from augsearch.report.page import write_report
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
-from augsearch.settings.model import Settings
 from augsearch.trials.bench import Bench
-from augsearch.trials.executor import Executor, InlineExecutor
-from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.executor import Executor
 from augsearch.trials.runner import Runner
 from augsearch.workflows.budget import Schedule, Workload, fit_budget, with_counts
+from augsearch.workflows.machine import executor_for, with_threads
 from augsearch.workflows.preparation import check_methods, make_bench, with_early_device
 from augsearch.workflows.request import Request, new_record
 from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
@@ -29,7 +26,6 @@ _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
 _SECONDS_TO_START = 5.0
 # A first, long decoding must not leave the search nothing.
 _READING_SHARE_OF_BUDGET = 0.25
-_MOST_DEFAULT_WORKERS = 8
 
 
 class Command(Workload, Protocol):
@@ -44,8 +40,6 @@ class Command(Workload, Protocol):
 
 def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
     started = time.monotonic() - _SECONDS_TO_START
-    if request.workers is not None and request.workers < 1:
-        raise InputError(f"--workers must be 1 or more, got {request.workers}.")
     check_methods(request.settings)
     folder = RunFolder(request.out or default_folder(request))
     folder.check_free_or_run()
@@ -64,7 +58,7 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         session = open_session(request.source, with_early_device(settings))
         reading = time.monotonic() - reading
         session.announce()
-        bench = _with_threads(make_bench(session, request.encoder), request.command)
+        bench = with_threads(make_bench(session, request.encoder), request.command)
         command = command_for(session)
         record = new_record(request, session, bench)
         if stored is not None:
@@ -73,7 +67,7 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
                 note(f"{folder.path} is finished, and stays as it is.")
                 return Run(folder.path)
 
-        executor = stack.enter_context(closing(_executor(bench.settings, request)))
+        executor = stack.enter_context(closing(executor_for(bench.settings, request.workers)))
         budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
         excused = max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
         bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - started - excused)
@@ -125,19 +119,3 @@ def _planned(
     bench, seconds = fit_budget(command, bench, executor, budget, spent)
     note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
     return bench
-
-
-def _with_threads(bench: Bench, command: str) -> Bench:
-    """Threads follow the machine and never --workers, so that the number of workers changes no result."""
-    is_alone = command == "pretrain" or bench.settings.device != "cpu"
-    threads = min(cpu_count(), 16) if is_alone else -(-cpu_count() // _MOST_DEFAULT_WORKERS)
-    return bench.with_settings(bench.settings.updated({"threads": bench.settings.threads or threads}))
-
-
-def _executor(settings: Settings, request: Request) -> Executor:
-    if settings.inline:
-        return InlineExecutor()
-    assert settings.threads is not None
-    is_alone = request.command == "pretrain" or settings.device != "cpu"
-    workers = request.workers or (1 if is_alone else max(1, cpu_count() // settings.threads))
-    return ProcessExecutor(workers, settings.hang_timeout)

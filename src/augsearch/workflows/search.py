@@ -12,7 +12,7 @@ from augsearch.runs.records import Result, Trained
 from augsearch.scoring.protocols import Scoring
 from augsearch.strategies.registry import strategy_named
 from augsearch.strategies.strategy import Strategy
-from augsearch.trials.bench import VERDICT_SEEDS_FROM, Bench
+from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
 from augsearch.workflows.budget import Schedule
@@ -132,6 +132,5 @@ class _Search:
         fitted = (
             Entrant(name, self.session.fitted(each, method)) for name, each in baselines.items() if each
         )
-        first_seed = bench.settings.seed + VERDICT_SEEDS_FROM
-        seeds = range(first_seed, first_seed + (1 if self.scoring is None else bench.settings.verdict.seeds))
+        seeds = bench.fresh_seeds("verdict", 1 if self.scoring is None else bench.settings.verdict.seeds)
         return Finals([Entrant(FOUND, found), *fitted, Entrant(UNTRAINED, None)], method, seeds, self.scoring)

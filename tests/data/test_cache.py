@@ -148,3 +148,29 @@ def test_a_moved_cache_is_found_again(read, data, pictures, decoded, tmp_path, m
 def test_a_cache_that_is_being_filled_is_not_cleared():
     with cache.locked(cache.section("pixels") / "entry"), pytest.raises(InputError, match="Another command"):
         clear_cache()
+
+
+def test_only_changed_images_are_decoded_again(read, data, pictures, decoded, write_images):
+    read(data)
+    decoded.clear()
+    (data / "notes.txt").write_text("A note changes no image.")
+    read(data)
+    assert len(list(cache.section("pixels").glob("*/pixels"))) == 1
+    (data / "00.png").unlink()
+    pictures[7] = write_images(data, ["07.png"])[0].transpose(2, 0, 1)
+    found = read(data)
+    assert decoded == ["07.png"]
+    assert np.array_equal(found.stored, pictures[1:])
+    assert found.dataset.overall_mean == pytest.approx(pictures[1:].mean(axis=(0, 2, 3)) / 255)
+
+
+def test_a_new_copy_removes_those_long_unused(read, data, pictures):
+    read(data)
+    (old,) = cache.section("pixels").glob("*/rows-*")
+    (data / "00.png").unlink()
+    recent = read(data).dataset.development.pixels.path
+    os.utime(old, (0, 0))
+    (data / "01.png").unlink()
+    assert np.array_equal(read(data).stored, pictures[2:])
+    assert recent.exists()
+    assert not old.parent.exists()

@@ -142,10 +142,15 @@ def test_a_name_that_fits_two_files_is_refused(labelled, data, write_images):
         labelled(table(path="{}"))
 
 
-def test_other_encodings_are_refused_with_the_fix(labelled):
-    for encoding in ("utf-16", "cp1252"):
-        with pytest.raises(InputError, match="Save it as 'CSV UTF-8'"):
-            labelled("id,label\n7,caf\u00e9\n", encoding)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_names_the_encoding(labelled, encoding):
+    found = labelled("\ufeffid\tlabel\r\n7\tcaf\u00e9\r\n", encoding)
+    assert dict(found.dataset.class_counts) == {"caf\u00e9": 1}
+
+
+def test_an_unnamed_encoding_is_refused_with_the_fix(labelled):
+    with pytest.raises(InputError, match="Save it as 'CSV UTF-8'"):
+        labelled("id,label\n7,caf\u00e9\n", "cp1252")
 
 
 def test_a_table_past_the_limit_is_refused(labelled, monkeypatch):

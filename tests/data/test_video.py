@@ -154,3 +154,12 @@ def test_the_published_annotation_file(read, data, shared_data):
     write(data / "video80.mp4")
     table = shared_data / "formats/cholec80/tool_annotations/video80-tool.txt"
     assert read(data, table).targets.tolist() == np.loadtxt(table, int, skiprows=1)[:4, 1:].tolist()
+
+
+def test_annotations_that_start_at_one_label_every_sampled_frame(read, data, tmp_path):
+    write(data / "a.mp4")
+    (tmp_path / "t.csv").write_text("video,frame,label\na,1,x\na,26,x\na,51,y\na,76,y\n")
+    found = read(data, tmp_path / "t.csv")
+    assert numbers(found) == pytest.approx([1, 26, 51, 76], abs=0.9)
+    assert (found.targets[:2, 0] == 1).all()
+    assert dict(found.dataset.class_counts) == {"x": 2, "y": 2}

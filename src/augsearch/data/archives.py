@@ -1,7 +1,9 @@
 """Tar and zip archives, unpacked once into the cache and then read as folders."""
 
 import lzma
+import os
 import shutil
+import stat
 import tarfile
 import zipfile
 import zlib
@@ -18,6 +20,9 @@ MAX_BYTES = 200_000_000_000
 MAX_MEMBERS = 5_000_000
 MAX_RATIO = 100
 ANY_RATIO_BYTES = 500_000_000
+
+Members = Iterator[tuple[str, IO[bytes] | str]]
+"""Each name with its content, or for a link, the path that it leads to from its own folder."""
 
 
 def is_archive(path: Path) -> bool:
@@ -50,7 +55,6 @@ def unpacked(path: Path) -> Path:
                 zlib.error,
                 lzma.LZMAError,
                 EOFError,
-                KeyError,
             ) as error:
                 raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
             except (RuntimeError, OSError) as error:
@@ -66,8 +70,8 @@ def _unpack(path: Path, folder: Path) -> None:
     folder.mkdir()
     members = _zip_members if path.suffix.lower() == ".zip" else _tar_members
     with path.open("rb") as file, progress_bar(f"Unpacking {path.name}", path.stat().st_size) as show:
-        made = {folder}
-        for name, stream in members(file, _size_guard(path)):
+        made, links = {folder}, {}
+        for name, content in members(file, _size_guard(path)):
             parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part.strip("/")]
             if not parts or ".." in parts or not folder.joinpath(*parts).is_relative_to(folder):
                 raise InputError(f"{path} holds {name!r}, which points outside it. Pack it again without.")
@@ -75,9 +79,22 @@ def _unpack(path: Path, folder: Path) -> None:
             if target.parent not in made:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 made.add(target.parent)
-            with target.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
+            if isinstance(content, str):
+                links[target] = content
+            else:
+                with target.open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
             show(file.tell())
+    _link(links, folder.resolve())
+
+
+def _link(links: dict[Path, str], folder: Path) -> None:
+    """Last, so that nothing is written through a link. One that leaves `folder` leads to nothing, and is listed."""
+    for link, destination in links.items():
+        if not os.path.lexists(link):
+            home = link.parent.resolve()
+            target = Path(os.path.normpath(home / destination))
+            link.symlink_to(os.path.relpath(target, home) if target.is_relative_to(folder) else ".outside")
 
 
 def _size_guard(path: Path) -> Callable[[int, int], None]:
@@ -94,21 +111,25 @@ def _size_guard(path: Path) -> Callable[[int, int], None]:
     return guard
 
 
-def _zip_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Iterator[tuple[str, IO[bytes]]]:
+def _zip_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Members:
     with zipfile.ZipFile(file) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
         guard(sum(member.file_size for member in members), len(members))
         for member in members:
             with archive.open(member) as stream:
-                yield member.filename, stream
+                is_link = stat.S_ISLNK(member.external_attr >> 16)
+                yield member.filename, os.fsdecode(stream.read(4096)).replace("\0", "") if is_link else stream
 
 
-def _tar_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Iterator[tuple[str, IO[bytes]]]:
-    """Plain files, and hard links as copies. Symbolic links could lead out of the archive."""
+def _tar_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Members:
     with tarfile.open(fileobj=file) as archive:
         size = 0
         for count, member in enumerate(archive, 1):
-            size += archive.getmember(member.linkname).size if member.islnk() else member.size
+            size += member.size
             guard(size, count)
-            if (member.isfile() or member.islnk()) and (stream := archive.extractfile(member)):
+            if member.issym():
+                yield member.name, member.linkname
+            elif member.islnk():
+                yield member.name, os.path.relpath(f"/{member.linkname}", f"/{member.name}/..")
+            elif member.isfile() and (stream := archive.extractfile(member)):
                 yield member.name, stream

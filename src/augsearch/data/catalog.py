@@ -15,7 +15,7 @@ Label = str | Sequence[int]
 SPLIT_WORDS: dict[str, Split] = {
     **dict.fromkeys(["train", "training", "trainval"], "train"),
     **dict.fromkeys(["val", "valid", "validation", "validate", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing", "holdout"], "test"),
+    **dict.fromkeys(["test", "testing", "holdout", "eval", "evaluation"], "test"),
 }
 
 
@@ -37,6 +37,8 @@ class Item:
     label: Label | None = None
     mask: str | None = None
     """The path of the mask's file."""
+    changed: int = 0
+    """Differs after any change to the file."""
 
 
 @dataclass
@@ -45,9 +47,11 @@ class Catalog:
     root: Path
     items: list[Item]
     signature: str
-    """Changes when any of the files does."""
+    """Changes when any image or mask does, and not with the tables and notes beside them."""
     other_files: list[str] = field(default_factory=list)
     """The files that hold no image, by their path below `root`."""
+    lengths: dict[str, int] = field(default_factory=dict)
+    """By path, the number of frames in each file that is sampled."""
     task: Task = "none"
     class_names: tuple[str, ...] = ()
     """In order, where the data declares its classes."""
@@ -76,8 +80,8 @@ class Catalog:
 
 
 def split_named(name: str) -> Split | None:
-    """The split that a folder, file or cell is named after: `train`, `Validation`, `test_set`, `seg_train`."""
-    words = re.findall("[a-z]+", name.casefold())
+    """The split that a folder, file or cell is named after: `train`, `Validation`, `TestSet`, `seg_train`."""
+    words = re.findall("([a-z]+?)(?:set|data|images)?(?![a-z])", name.casefold())
     splits = {SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS}
     return splits.pop() if len(splits) == 1 else None
 

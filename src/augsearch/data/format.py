@@ -57,6 +57,8 @@ class Contents(NamedTuple):
     class_names: Sequence[str] = ()
     guess: str | None = None
     """What had to be guessed, as a warning."""
+    length: int | None = None
+    """How many frames the file holds, where `frames` is a sample of them."""
 
 
 @dataclass(frozen=True)

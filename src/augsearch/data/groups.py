@@ -21,6 +21,7 @@ _RECORDING = re.compile(
     rf"(?:{_RECORDING_WORDS})[-_ ]?[0-9]+[a-z]?(?:[-_ .].*)?"
     rf"|.*[-_ ](?:{_CLEAR_WORDS}|case)[-_ ]?[0-9]+.*"
     rf"|(?:{_CLEAR_WORDS}|case)[-_ ][a-z][0-9]*"
+    r"|(?:pa|st|se|sdy|srs|ser)[0-9]{4,}"
     r"|.+[._](?:mp4|avi|mov|mkv)"
     r"|[0-9]{4}-?[01][0-9]-?[0-3][0-9](?:[-_ T].*)?"
     r"|[0-9]+(?:\.[0-9]+){4,}",
@@ -47,7 +48,8 @@ def recording_folders(catalog: Catalog) -> dict[str, str]:
         if re.match(f"({_CLEAR_WORDS})", wrapper, re.IGNORECASE):
             break
         deeper = {folder: chain[1:] for folder, chain in found.items() if len(chain) > 1}
-        if len({chain[0] for chain in deeper.values()}) < 2:
+        wrapped_again = len(deeper) == len(found) > 1
+        if len({chain[0] for chain in deeper.values()}) < 2 and not wrapped_again:
             found = found if len(found) == 1 else {}
             break
         found = deeper

@@ -31,20 +31,22 @@ def list_images(data: str | Path, settings: DataSettings) -> Catalog:
         root, (files, unreadable) = path, list_files(path)
     else:
         root, files, unreadable = path.parent, [describe(path.name, path.stat())], []
-    catalog = Catalog(name, root, [], cache.digest(str(root), files), unreadable=unreadable)
+    catalog = Catalog(name, root, [], "", unreadable=unreadable)
     prefix = root.as_posix().rstrip("/") + "/"
     readable = _with_formats(catalog, files, prefix)
+    catalog.signature = cache.digest(str(root), [file for file, _ in readable])
     catalog.private = any(format.private for _, format in readable)
     stacks = [prefix + file.name for file, format in readable if format.index]
-    key = cache.digest("index", catalog.signature, settings.fps, settings.stacks)
+    key = cache.digest("contents", catalog.signature, settings.fps, settings.stacks)
     indexes = iter(cache.remembered(key, lambda: _index_all(stacks, settings)) if stacks else ())
     for file, format in readable:
+        item = Item(_as_text(file.name), prefix + file.name, changed=file.changed + file.size)
         if format.index:
             # A data set's file may be named after its split, as SVHN's train_32x32.mat is.
-            split = split_named(file.name) if format.whole_data_set else None
-            _add_frames(catalog, Item(_as_text(file.name), prefix + file.name, split=split), next(indexes))
+            item.split = split_named(file.name) if format.whole_data_set else None
+            _add_frames(catalog, item, next(indexes))
         else:
-            catalog.items.append(Item(_as_text(file.name), prefix + file.name))
+            catalog.items.append(item)
     if not catalog.items:
         raise _nothing_found(data, catalog)
     return catalog
@@ -134,12 +136,14 @@ def _add_frames(catalog: Catalog, file: Item, index: Any) -> None:
     if isinstance(index, str):
         catalog.unreadable.append(Skipped(file.name, index))
         return
-    frames, class_names, guess = index
+    frames, class_names, guess, length = index
+    if length:
+        catalog.lengths[file.path] = length
     if guess and guess not in catalog.warnings:
         catalog.warnings.append(guess)
     items = [Item(file.name, file.path, *frame) for frame in frames]
     for item in items:
-        item.split = item.split or file.split
+        item.split, item.changed = item.split or file.split, file.changed
         if item.group == OWN_FILE:
             item.group = file.name.rpartition(".")[0] or file.name
     catalog.items += items

@@ -38,7 +38,7 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     low, high = settings.intensity_range or found.scale
     origin = "user" if settings.intensity_range else found.scale_from
     form = Form((int(height), int(width)), found.channels, found.dtype, (float(low), float(high)), origin)
-    stored = store(catalog.signature, addresses, form, settings.cache_limit_gb)
+    stored = store(catalog.signature, addresses, form, settings.cache_limit_gb, catalog=catalog)
     masks = load_masks(catalog, form.size, settings) if catalog.task == "segmentation" else None
     rows = _readable_rows(catalog, stored, settings)
     dataset = _assemble(catalog, stored, masks, rows, form)

@@ -17,7 +17,7 @@ from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
 from augsearch.data.dataset import UNKNOWN, Skipped
 from augsearch.data.format import Size, UnreadableError, format_of, reading
-from augsearch.data.formats import npy
+from augsearch.data.formats import npy, tiff
 from augsearch.data.formats.photo import open_image
 from augsearch.data.parallel import batches, run_jobs
 from augsearch.data.pictures import Address
@@ -51,6 +51,9 @@ def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
         Skipped(_shown(path, catalog), why) for path, why in found.items() if isinstance(why, str)
     ]
     counts = {path: dict(pairs) for path, pairs in found.items() if not isinstance(pairs, str)}
+    if not counts:
+        reasons = some((f"{_shown(path, catalog)} {why}" for path, why in found.items()), 3)
+        raise InputError(f"No mask can be read: {reasons}. Save masks as PNG files of class numbers.")
     seen = [counts[item.mask] for item in catalog.items if item.mask in counts and item.split != "test"]
     classes, ignored = _classes(seen or list(counts.values()), settings, catalog)
     indices = {value: index for index, value in enumerate(classes)}
@@ -92,6 +95,11 @@ def read_mask(path: str) -> NDArray[np.int32]:
 def _stored_values(path: str) -> NDArray[Any]:
     if format_of(path) is npy.FORMAT:
         return next(npy.decode(path, [None], None)).values
+    if format_of(path) is tiff.FORMAT:
+        # Pillow cannot open the 64-bit integers that NumPy saves by default.
+        values = next(tiff.decode(path, [None], None)).values
+        if values.dtype.itemsize == 8:
+            return values
     with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.format == "JPEG":

@@ -1,6 +1,8 @@
 """Train, validation and test: the splits that the data gives, and those that must be made."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,26 +16,46 @@ from augsearch.data.targets import class_order, group_numbers, target_matrix
 SHARE = 0.2
 MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
 _CANDIDATES = 64
+_SPLIT_WORD = re.compile("|".join(sorted(SPLIT_WORDS, key=len, reverse=True)))
 
 
-def split_folders(catalog: Catalog) -> dict[str, Split]:
-    """The folders that are splits. Their siblings decide: among other names, `train` is a class of vehicle."""
+def subfolders(catalog: Catalog) -> dict[str, set[str]]:
+    """The names of the folders in each folder, by its path with a closing slash. The root's path is empty."""
     children: dict[str, set[str]] = {}
-    for folder in {item.name.rpartition("/")[0] for item in catalog.items}:
+    for folder in {item.name.rpartition("/")[0] for item in catalog.items} - {""}:
         parts = folder.split("/")
         for depth, part in enumerate(parts):
             children.setdefault("".join(f"{above}/" for above in parts[:depth]), set()).add(part)
+    return children
+
+
+def split_folders(catalog: Catalog) -> dict[str, Split]:
     found: dict[str, Split] = {}
-    for parent, names in sorted(children.items()):
-        names = {name for name in names if name and name.casefold() not in UNLABELLED_FOLDERS}
-        loose = {name: split for name in names if (split := split_named(name))}
-        exact = {name: split for name, split in loose.items() if name.casefold() in SPLIT_WORDS}
-        if len(loose) == len(names) and len(set(loose.values())) > 1:
-            exact = loose
-        inside_a_split = any(parent.startswith(f"{folder}/") for folder in found)
-        if (len(exact) == len(names) or len(set(exact.values())) > 1) and not inside_a_split:
-            found |= {parent + name: split for name, split in exact.items()}
+    for parent, names in sorted(subfolders(catalog).items()):
+        splits = _splits_among({name for name in names if name.casefold() not in UNLABELLED_FOLDERS})
+        # Unpacking train.zip into a folder of its own name gives train/train.
+        if parent[:-1] in found and names == {Path(parent).name}:
+            found[parent + Path(parent).name] = found[parent[:-1]]
+        elif not any(parent.startswith(f"{folder}/") for folder in found):
+            found |= {parent + name: split for name, split in splits.items()}
     return found
+
+
+def _splits_among(names: set[str]) -> dict[str, Split]:
+    """Siblings decide: among other names, `train` is a class of vehicle."""
+    named = {name: split for name in names if (split := split_named(name))}
+    if len(named) == len(names) and (len(set(named.values())) > 1 or all(map(_is_bare, names))):
+        return named
+    alike: dict[str, dict[str, Split]] = {}
+    for name, split in named.items():
+        alike.setdefault(_SPLIT_WORD.sub("", name.casefold()), {})[name] = split
+    return {
+        name: split for kin in alike.values() if len(set(kin.values())) > 1 for name, split in kin.items()
+    }
+
+
+def _is_bare(name: str) -> bool:
+    return name.casefold() in SPLIT_WORDS
 
 
 def read_split_folders(catalog: Catalog) -> None:

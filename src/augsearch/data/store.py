@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
+from augsearch.data.catalog import Catalog
 from augsearch.data.conform import Form
 from augsearch.data.dataset import Pixels
 from augsearch.data.parallel import run_jobs
 from augsearch.data.pictures import Address
 from augsearch.data.pixels import PLACE, CompressedPixels, MappedPixels, compress
+from augsearch.data.reuse import Lineage
 from augsearch.data.writer import Decoder, Job, Writer, decode_images, record_type
 from augsearch.errors import InputError
 
@@ -42,8 +44,11 @@ def store(
     form: Form,
     limit_gb: float | None,
     decoder: Decoder = decode_images,
+    catalog: Catalog | None = None,
 ) -> Stored:
-    """`signature` changes when the files or the decoder do."""
+    """`signature` changes when the files or the decoder do. With the `catalog` of the addresses, earlier
+    copies are reused.
+    """
     raw = cache.section("pixels") / cache.digest(cache.VERSION, signature, form, addresses)
     packed = raw.with_name(f"{raw.name}-compressed")
     jobs = _jobs(addresses)
@@ -57,7 +62,10 @@ def store(
         writer = Writer(packed if compressed else raw, form, decoder, compressed, lossy)
         if not (writer.folder / "records").exists():
             _reserve(writer, addresses)
-        finished = _fill(writer, jobs)
+        lineage = Lineage(catalog, writer) if catalog and not compressed else None
+        finished = _fill(writer, jobs, lineage)
+        if lineage:
+            lineage.record_use()
     shape = (len(addresses), *form.shape)
     return Stored(
         CompressedPixels(packed, shape, form.dtype, lossy)
@@ -114,12 +122,16 @@ def _check_room_for_compressed(writer: Writer, addresses: Sequence[Address]) -> 
         )
 
 
-def _fill(writer: Writer, jobs: Sequence[Job]) -> Finished:
+def _fill(writer: Writer, jobs: Sequence[Job], lineage: Lineage | None) -> Finished:
     path = writer.folder / "finished.json"
     finished: Finished = json.loads(path.read_bytes()) if path.exists() else {}
     left = [job for job in jobs if str(job.start) not in finished]
     if not left:
         return finished
+    if lineage:
+        with cache.writing():
+            finished |= {str(job.start): {} for job in lineage.take_over(left)}
+        left = [job for job in left if str(job.start) not in finished]
     total, to_do = (sum(len(job.addresses) for job in some) for some in (jobs, left))
     done, saved = total - to_do, time.monotonic()
     unsaved: list[int] = []

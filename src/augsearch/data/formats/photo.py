@@ -32,6 +32,8 @@ def open_image(path: str) -> Image.Image:
     except UnidentifiedImageError:
         raise UnreadableError("is not an image, or its header is damaged") from None
     check_size(path, image.height, image.width)
+    # Given a name, Pillow maps an uncompressed file, and scrambles a TIFF whose orientation swaps its sides.
+    image.filename = ""
     return image
 
 

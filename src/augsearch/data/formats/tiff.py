@@ -58,9 +58,18 @@ def _first_series(path: str) -> Iterator[Any]:
         yield series
 
 
+def _pages_are_rows(series: Any) -> bool:
+    """[H, W, bands] saved without metadata: many pages, each a few values wide."""
+    if series.axes != "IYX":
+        return False
+    pages, height, width = series.shape
+    return bool(width <= MOST_BANDS and 2 * width < min(pages, height))
+
+
 def _axes(series: Any, stacked: bool) -> str:
     """A letter for each axis: Y, X, C for bands, and F for frames."""
-    if series.axes.count("Q") == 1 and len(series.axes) == 3 and "S" not in series.axes and not stacked:
+    bare = series.axes.count("Q") == 1 and len(series.axes) == 3 and "S" not in series.axes
+    if (bare or _pages_are_rows(series)) and not stacked:
         # A bare array, which the writer cut into pages along its first axis whatever that meant.
         return "CYX" if band_axis(series.shape) == 0 else "YXC"
     has_bands = "S" in series.axes or "C" in series.axes
@@ -75,6 +84,8 @@ def index(path: str, settings: DataSettings) -> Contents:
     with _first_series(path) as series:
         if settings.stacks != "auto":
             stacked = settings.stacks == "frames"
+        elif _pages_are_rows(series):
+            stacked = False
         elif series.axes == "IYX":
             # Plain pages: scanners write them with 8 bits or fewer, and satellites deeper.
             stacked = series.dtype.itemsize == 1 or series.shape[0] > MOST_BANDS
@@ -132,11 +143,16 @@ def _picture(values: NDArray[Any], page: Any) -> Picture:
     profile = page.tags.valueof("InterColorProfile")
     if profile and values.dtype == np.uint8 and values.shape[2] == 3:
         values = photo.in_srgb(values, profile)
+    has_alpha = _has_alpha(values, page)
+    inverted = photometric == "MINISWHITE" and values.shape[2] - has_alpha == 1
+    if inverted and has_alpha and values.dtype.kind == "u":
+        # Before blending, so that what is transparent shows white.
+        values, inverted = np.dstack([~values[..., 0], values[..., 1]]), False
     return Picture(
         values,
         shown_range=(0, 2**page.bitspersample - 1) if packed else None,
-        inverted=photometric == "MINISWHITE" and values.shape[2] == 1,
-        has_alpha=_has_alpha(values, page),
+        inverted=inverted,
+        has_alpha=has_alpha,
     )
 
 

@@ -23,7 +23,7 @@ from augsearch.settings.data import DataSettings
 
 _SUFFIXES = (
     ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".3gp",
-    ".ogv", ".mxf",
+    ".ogv", ".mxf", ".asf", ".vob", ".m2v", ".f4v", ".3g2", ".divx",
 )  # fmt: skip
 # By content, whatever the suffix. FFmpeg's other readers include playlists, which open further files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegvideo,mpegts,asf,flv,ogg,mxf"
@@ -63,7 +63,8 @@ def index(path: str, settings: DataSettings) -> Contents:
             raise UnreadableError(f"is cut off after {times[-1]:.1f} s")
     # The first frame of each interval. Containers round timestamps to a millisecond.
     _, numbers = np.unique(np.floor((times + 0.001) * settings.fps), return_index=True)
-    return Contents([Frame(number, float(times[number]), OWN_FILE) for number in numbers.tolist()])
+    frames = [Frame(number, float(times[number]), OWN_FILE) for number in numbers.tolist()]
+    return Contents(frames, length=len(times))
 
 
 def _ends_early(stream: Any, packets: int, seconds: float) -> bool:

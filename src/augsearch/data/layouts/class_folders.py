@@ -6,7 +6,7 @@ from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, s
 from augsearch.data.groups import folder_of, recording_folders
 from augsearch.data.layout import Layout
 from augsearch.data.source import Source
-from augsearch.data.splits import split_folders
+from augsearch.data.splits import split_folders, subfolders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -55,15 +55,33 @@ def _class_parts(catalog: Catalog, guess: bool) -> dict[str, list[str]]:
     """For each folder that can have a class, the parts of its path that might name it."""
     splits = split_folders(catalog)
     recordings = recording_folders(catalog) if guess else {}
-    paths = {}
+    children = subfolders(catalog)
+    beside_train = {folder.rpartition("/")[0] for folder, split in splits.items() if split == "train"}
+    paths: dict[str, list[str]] = {}
     for folder in {folder_of(item) for item in catalog.items}:
         if recordings and folder not in recordings:
             continue
         parts = recordings[folder].split("/")[:-1] if recordings else folder.split("/")
-        parts = [part for n, part in enumerate(parts, 1) if part and "/".join(parts[:n]) not in splits]
-        if not UNLABELLED_FOLDERS.intersection(map(str.casefold, parts)):
-            paths[folder] = [part for part in parts if not (guess and part.casefold() in _CONTAINERS)]
+        if UNLABELLED_FOLDERS.intersection(map(str.casefold, parts)):
+            continue
+        paths[folder] = []
+        for depth, part in enumerate(filter(None, parts)):
+            path = "/".join(parts[: depth + 1])
+            if path in splits or (guess and _is_container(path, children)):
+                continue
+            if "/".join(parts[:depth]) in beside_train:
+                break
+            paths[folder].append(part)
     return paths
+
+
+def _is_container(path: str, children: dict[str, set[str]]) -> bool:
+    """Beside `lenses` and `cases`, `frames` is a class."""
+    name = path.rpartition("/")[2]
+    if name.casefold() not in _CONTAINERS:
+        return False
+    others = [each for each in children[path.removesuffix(name)] if each.casefold() not in _CONTAINERS]
+    return len(others) < 2 or f"{path}/" in children
 
 
 def _class_depth(paths: list[list[str]]) -> int | None:

@@ -1,5 +1,6 @@
 """A CSV, TSV or xlsx file as a header and rows of text."""
 
+import bisect
 import csv
 import io
 import re
@@ -7,8 +8,12 @@ import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import webencodings
 
 from augsearch.data.catalog import some
 from augsearch.errors import InputError
@@ -101,19 +106,27 @@ def _check_size(path: Path, size: int) -> None:
 
 def _text_rows(path: Path) -> list[Row]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
+        raise InputError(
+            f"{path} is not UTF-8 text, and does not name its encoding. Save it as 'CSV UTF-8' or as xlsx."
+        ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    reader = csv.reader(io.StringIO(text), delimiter=_separator(text), skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=_separator(text), skipinitialspace=True)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        rows = [(reader.line_num, list(map(_unwrapped, cells))) for cells in reader]
     except csv.Error as error:
         raise InputError(
             f"{path}, line {reader.line_num}: {error}. Look for a quote that is not closed."
         ) from None
     return [(line, cells) for line, cells in rows if any(cells)]
+
+
+def _unwrapped(cell: str) -> str:
+    """Exports write ="007" so that spreadsheets keep the zeros."""
+    cell = cell.strip()
+    return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
 def _separator(text: str) -> str:
@@ -140,10 +153,39 @@ def _sheet_rows(path: Path) -> list[Row]:
         raise InputError(
             f"{path} is not a readable xlsx file ({error}). Save it again, without a password."
         ) from None
-    sheets = []
-    for sheet in book.worksheets:
-        sheet.reset_dimensions()
-        rows = (["" if cell is None else str(cell).strip() for cell in row] for row in sheet.values)
-        sheets.append([(line, cells) for line, cells in enumerate(rows, 1) if any(cells)])
-    book.close()
-    return max(sheets, key=len, default=[])
+    with closing(book):
+        sheets = [(sheet, _filled_rows(sheet)) for sheet in book.worksheets]
+        sheet, rows = max(sheets, key=lambda pair: len(pair[1]), default=(None, []))
+        if sheet is not None:
+            _fill_merged(sheet, rows)
+    return rows
+
+
+def _filled_rows(sheet: Any) -> list[Row]:
+    sheet.reset_dimensions()
+    rows = (list(map(_shown, row)) for row in sheet.rows)
+    return [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
+
+
+def _shown(cell: Any) -> str:
+    """The number 7 in the format 000 is the id 007."""
+    if cell.value is None:
+        return ""
+    padded = type(cell.value) is int and re.fullmatch("0+", cell.number_format)
+    return str(cell.value).strip().zfill(len(padded[0]) if padded else 0)
+
+
+def _fill_merged(sheet: Any, rows: list[Row]) -> None:
+    """A cell that is merged downwards, as a patient's is over their images, holds for each of its rows."""
+    from openpyxl.utils import range_boundaries
+
+    # openpyxl lists merged cells only when it loads a whole workbook, at some 50 times the file's size.
+    with sheet._get_source() as source:
+        ranges = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', source.read())
+    places = {line: place for place, (line, _) in enumerate(rows)}
+    for merged in ranges:
+        column, top, _, bottom = range_boundaries(merged.decode())
+        if top in places and (value := rows[places[top]][1][column - 1 : column]):
+            for _, cells in rows[places[top] + 1 : bisect.bisect(rows, bottom, key=lambda row: row[0])]:
+                cells += [""] * (column - len(cells))
+                cells[column - 1] = value[0]

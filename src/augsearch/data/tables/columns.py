@@ -22,6 +22,10 @@ _LABEL_NAME = re.compile("(label|class|target|category|diagnosis|dx|finding|find
 _REMARK_NAME = re.compile("unnamed[0-9]*|index|id|row|no|(note|comment|remark)s?|width|height|date|")
 _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "x", "present", "✓", "✔", "wahr", "ja", "vrai", "oui"], 1),
+    **dict.fromkeys(
+        ["verdadero", "sí", "verdadeiro", "sim", "vero", "sì", "waar", "sant", "prawda", "истина"], 1
+    ),
+    **dict.fromkeys(["falso", "não", "onwaar", "nee", "falskt", "fałsz", "ложь"], 0),
     **dict.fromkeys(["false", "no", "n", "absent", "falsch", "nein", "faux", "non"], 0),
 }
 _MISSING = {"", "na", "n/a", "nan", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
@@ -48,9 +52,13 @@ def split_columns(table: Table) -> list[str]:
     return [
         column
         for column, cells in table.columns.items()
-        if _SPLIT_NAME.fullmatch(plain(column))
-        or all(split_named(cell) for cell in set(cells) - {""} or {""})
+        if _SPLIT_NAME.fullmatch(plain(column)) or all(map(_is_split_cell, set(cells) - {""} or {""}))
     ]
+
+
+def _is_split_cell(cell: str) -> bool:
+    """Unlike the path train/a.png, or the id train_0001."""
+    return bool(split_named(cell)) and not re.search(r"[0-9./\\]", cell)
 
 
 def is_frame_name(cell: str) -> bool:

@@ -1,6 +1,7 @@
 """Matching a table's frame numbers with the frames that were sampled from a file."""
 
 import bisect
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -27,7 +28,8 @@ def frames_for_rows(
     sampled = [item.frame or 0 for item in items]
     spacing = float(np.median(np.diff(sampled))) if len(items) > 1 else 1
     if spacing > 1:
-        _move_to_annotated(items, sampled, sorted(set(numbers.values())), spacing)
+        length = catalog.lengths.get(items[0].path, sampled[-1] + 1)
+        _move_to_annotated(items, sampled, sorted({n for n in numbers.values() if n < length}), spacing)
     if late := [row for row, number in numbers.items() if number > sampled[-1] + 2 * spacing]:
         catalog.warnings.append(
             f"{table.path.name} has {counted(len(late), 'row')} past the end of its recording, from line "
@@ -44,7 +46,7 @@ def _move_to_annotated(items: list[Item], sampled: list[int], annotated: list[in
         at = bisect.bisect_left(annotated, sampled[place])
         nearest = min(annotated[max(0, at - 1) : at + 1], key=lambda n: abs(n - sampled[place]), default=None)
         before = items[place - 1].frame or 0 if place else -1
-        after = sampled[place + 1] if place + 1 < len(items) else sampled[-1] + 1
+        after = sampled[place + 1] if place + 1 < len(items) else math.inf
         if (
             nearest is not None
             and 0 < abs(nearest - sampled[place]) <= spacing / 2

@@ -25,7 +25,8 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
     if first == 0:
         return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
-    top = _header_place([cells for _, cells in rows[: min(first, _TITLE_ROWS)]])
+    above, below = rows[: min(first, _TITLE_ROWS)], rows[first : first + _ROWS_TRIED]
+    top = _header_place([cells for _, cells in above], [cells for _, cells in below])
     header = rows[top][1]
     body = [row for row in rows[top + 1 :] if row[1] != header]
     if not body:
@@ -33,13 +34,22 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     return as_table(path, header, body)
 
 
-def _header_place(rows: list[list[str]]) -> int:
+def _header_place(rows: list[list[str]], data: list[list[str]]) -> int:
     """Titles stand above a header, and units or rows without a file below it."""
     headed = [n for n, cells in enumerate(rows) if any(_HEADING.fullmatch(plain(cell)) for cell in cells)]
     filled = [sum(map(bool, cells)) for cells in rows]
     if headed and 2 * filled[headed[-1]] >= max(filled) and filled[headed[-1]] > 1:
         return headed[-1]
-    return filled.index(max(filled))
+    values = {cell for cells in data for cell in cells if cell}
+    width = max((len(cells) for cells in data), default=0)
+    worded = [
+        n
+        for n, cells in enumerate(rows)
+        if filled[n] >= min(width, max(filled)) > 0
+        and values.isdisjoint(cells)
+        and not re.search(r"[0-9.(\[]", "".join(cells))
+    ]
+    return worded[-1] if worded else filled.index(max(filled))
 
 
 def _is_data(cells: list[str], finder: FileFinder) -> bool:

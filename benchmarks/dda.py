@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from harness import open_bench, open_runner, parser, print_head, print_row, spread
 
-from augsearch.strategies.dda import Dda
+from augsearch.strategies.dda import Dda, searched_space
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.preparation import held_back_scoring
 from augsearch.workflows.session import preset
@@ -46,9 +46,11 @@ def measure(session, bench, runner, forms):
     scores = [result.record.score for result in results]
     rows = dict(zip(policies, zip(lids(policies.values()), scores, strict=True), strict=True))
 
-    rng = np.random.default_rng(seed)
-    drawn = [bench.space.random_policy(rng, bench.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
-    return rows | {f"best of {RANDOM_POLICIES} random": (max(lids(drawn)), None)}
+    for name, space in (("the same space", searched_space(bench)), ("all operations", bench.space)):
+        rng = np.random.default_rng(seed)
+        drawn = [space.random_policy(rng, bench.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
+        rows[f"best of {RANDOM_POLICIES} random, from {name}"] = (max(lids(drawn)), None)
+    return rows
 
 
 def main() -> None:

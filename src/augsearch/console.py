@@ -37,7 +37,7 @@ def warn(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(description: str, total: float, done: float = 0) -> Iterator[Callable[[float], None]]:
+def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Show a bar with the time left; in a log, a line now and then. Yields a function of the amount done."""
     is_live = stderr.is_terminal or stderr.is_jupyter
     logged_at = time.monotonic()

@@ -96,3 +96,15 @@ def test_a_bad_file_names_the_cause(tmp_path, content, message):
 def test_settings_survive_the_round_trip_through_run_json(recipe):
     settings = from_shell("bounds.crop=[0.5,1]", "budget=2m", "size=8x12", recipe=recipe)
     assert settings.updated({}) == settings
+
+
+def test_a_plain_key_displaces_the_recipes_value_for_each_method():
+    settings = load_settings(
+        "evolve-paper", overrides={"hidden_width": 32, "per_method.swav.hidden_width": 8}
+    )
+
+    assert (settings.hidden_width, settings.per_method["byol"].hidden_width) == (32, None)
+    assert (settings.per_method["swav"].hidden_width, settings.per_method["byol"].predictor_width) == (
+        8,
+        1024,
+    )

@@ -32,6 +32,7 @@ def test_a_finished_run_stays_as_it_is_even_when_the_data_has_moved(quick, strip
     [
         ({"settings": {"batch_size": 8}}, "batch_size: 16 -> 8"),
         ({"settings": {"steps": 2}}, "steps: 4 -> 2"),
+        ({"settings": {"steps": None, "epochs": 0.2}}, "steps: 4 -> 1"),
         ({"seed": 1}, "seed: 0 -> 1"),
         ({"no_labels": True}, "images, labels or splits"),
     ],
@@ -117,3 +118,14 @@ def test_counts_from_a_budget_are_kept_on_resuming(quick, monkeypatch, tmp_path)
 def test_a_second_command_on_one_folder_is_refused(quick, tmp_path):
     with RunFolder(tmp_path / "run").locked(), pytest.raises(InputError, match="Another command"):
         quick("search")
+
+
+def test_a_first_encoder_that_lost_its_workers_is_tried_again(quick, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "augsearch.trials.executor.run_job", lambda job, runner: runner.lost(job.key, "it died")
+        )
+        with pytest.raises(InputError, match="fewer --workers"):
+            quick("search")
+
+    assert set(quick("search").trials.status) == {"ok"}

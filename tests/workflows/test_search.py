@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from torch import nn
 
 import augsearch
 from augsearch import InputError, Policy
@@ -128,6 +129,8 @@ def test_the_papers_recipe_runs_when_shortened(quick):
         ({"settings": {"metric": "dice"}}, "accuracy"),
         ({"settings": {"methods": ["byol", "swav"]}, "strategy": "dda"}, "Only evolve and random"),
         ({"settings": {"dda.neighbours": 200, "dda.batch_size": 256}}, "at least 202 images"),
+        ({"settings": {"encoder": "resnet18.a1_in1k"}}, "--set init=resnet18.a1_in1k"),
+        ({"encoder": nn.Flatten, "method": "swav"}, "global pool"),
         ({"workers": 0}, "--workers"),
         ({"budget": "1s", "settings": {"steps": None}}, "the minimum is about"),
     ],

@@ -35,7 +35,7 @@ def test_evaluate_gives_the_score_that_compare_gave_the_same_encoder(quick, stri
     compared = quick("compare", ["crop"], seeds=1, out="compared")
     pretrained = quick("pretrain", "crop")
 
-    for encoder in (pretrained.path, pretrained.weights):
+    for encoder in (pretrained, pretrained.weights):
         result = augsearch.evaluate(stripes_file, encoder, settings=ON_CPU)
         assert result["score"] == pytest.approx(compared.rows[0].mean)
 
@@ -102,6 +102,29 @@ def test_evaluate_warns_when_the_weights_met_its_test_groups(quick, patients, ca
     assert "were pretrained on" not in capsys.readouterr().err
     augsearch.evaluate(folder, run.path, settings=ON_CPU | {"split_seed": 1}, **options)
     assert "were pretrained on" in capsys.readouterr().err
+    settings = {"init": run, "split_seed": 1}
+    later = quick("compare", [run], seeds=1, data=folder, out="later", settings=settings, **options)
+    assert "were pretrained on" in (later.path / "run.json").read_text()
+
+
+def test_weights_from_another_intensity_scale_get_a_warning(quick, stripes, tmp_path, capsys):
+    images, labels = stripes(60, 0)
+    np.savez(tmp_path / "deep.npz", images=images.astype(np.uint16) * 16, labels=labels)
+    run = quick("pretrain", "crop", data=tmp_path / "deep.npz", settings={"intensity_range": "0,65535"})
+
+    augsearch.evaluate(tmp_path / "deep.npz", run, settings=ON_CPU)
+
+    assert "--set intensity_range=0,65535" in capsys.readouterr().err
+
+
+def test_a_few_steps_on_noise_are_no_collapse(quick, tmp_path):
+    np.savez(
+        tmp_path / "noise.npz", images=np.random.default_rng(0).integers(0, 256, (30, 32, 32, 3), np.uint8)
+    )
+
+    run = quick("compare", ["crop"], seeds=8, data=tmp_path / "noise.npz", settings={"steps": 2})
+
+    assert run.rows[0].status == "ok"
 
 
 def test_a_verdict_on_few_groups_covers_seeds_and_shows_each_group(quick, patients):

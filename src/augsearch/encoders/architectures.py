@@ -32,4 +32,20 @@ def create_backbone(
         return timm.create_model(name, img_size=size, dynamic_img_size=True, dynamic_img_pad=True, **options)
     except TypeError:
         # Not a plain ViT: it takes one size, and the check of view sizes says so.
+        pass
+    try:
         return timm.create_model(name, img_size=size, **options)
+    except (ArithmeticError, AssertionError, ValueError) as error:
+        raise size_refusal(name, channels, size, error) from None
+
+
+def size_refusal(name: str, channels: int, size: tuple[int, int], error: Exception) -> InputError:
+    import timm
+
+    config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None
+    native = None if config is None else "x".join(map(str, config.input_size[1:]))
+    fits = f"It was made for {native}: use --set size={native}" if native else "Change --set size"
+    return InputError(
+        f"The encoder {name} cannot take {channels}-channel views of {size[0]}x{size[1]} ({error}). {fits}; "
+        "if it takes one size only, avoid the small views of swav and dino."
+    )

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from augsearch.encoders.architectures import create_backbone
+from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.weights import WeightsCard
 from augsearch.errors import InputError
 
@@ -65,21 +65,19 @@ class EncoderPlan:
         encoder = Encoder(backbone, self.card.mean, self.card.std).to(device)
         if self.factory is None:
             # The user's own network may call .view(), which this layout breaks.
-            encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            encoder.to(memory_format=torch.channels_last)
         return encoder
 
     def check_sizes(self, sizes: Iterable[tuple[int, int]]) -> None:
         """Refuse, before any training, a view that the network cannot take."""
-        encoder = self.build(torch.device("cpu"))
+        encoder, widths = self.build(torch.device("cpu")), set()
         for height, width in sizes:
             try:
-                encoder.width((height, width))
-            except (AssertionError, RuntimeError, ValueError) as error:
-                config = getattr(encoder.backbone, "pretrained_cfg", {})
-                native = "x".join(map(str, config.get("input_size", ())[1:]))
-                fits = f"It was made for {native}: use --set size={native}" if native else "Change --set size"
-                raise InputError(
-                    f"The encoder {self.card.encoder} cannot take {len(self.card.mean)}-channel views of "
-                    f"{height}x{width} ({error}). {fits}; if it takes one size only, avoid the small views "
-                    "of swav and dino."
-                ) from None
+                widths.add(encoder.width((height, width)))
+            except Exception as error:
+                raise size_refusal(self.card.encoder, len(self.card.mean), (height, width), error) from None
+        if len(widths) > 1:
+            raise InputError(
+                f"The encoder {self.card.encoder} gives {min(widths)} features for small views and {max(widths)} "
+                "for large ones. End it with a global pool, or choose a method without small views."
+            )

@@ -10,6 +10,7 @@ from pathlib import Path
 import cloudpickle
 from torch import nn
 
+from augsearch.console import note, warn
 from augsearch.encoders.architectures import create_backbone
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.weights import WeightsCard, load_into, read_weights, serialise
@@ -28,6 +29,11 @@ def plan_encoder(
     """`card` describes the data. Unless the user `named` its encoder, `init` may name another."""
     plan = EncoderPlan(card) if own is None else _own_plan(card, own)
     if init is None:
+        if own is None and "." in card.encoder:
+            raise InputError(
+                f"encoder names an architecture, which starts from random weights, but {card.encoder} names "
+                f"published weights. Use --set init={card.encoder}, or drop the part from the dot."
+            )
         return plan
     path = weights_path(init)
     if path is not None:
@@ -71,6 +77,7 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     state, stored = read_weights(path)
     card = plan.card
     if stored is None:
+        note(f"{path} does not record its normalisation, so ImageNet's is assumed.")
         card = _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD)
     elif len(stored.mean) != len(card.mean):
         raise InputError(
@@ -78,6 +85,12 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
             "Use weights that were trained on the same kind of image."
         )
     else:
+        if stored.scale is not None and card.scale is not None and stored.scale != card.scale:
+            before, now = (f"{low:g},{high:g}" for low, high in (stored.scale, card.scale))
+            warn(
+                f"{path} was trained with stored values {before} as 0 and 1, and this data uses {now}. "
+                f"If the images are of one kind, add --set intensity_range={before}."
+            )
         groups = tuple(dict.fromkeys(stored.groups + card.groups))
         encoder = card.encoder if named else stored.encoder
         card = card.model_copy(
@@ -110,7 +123,7 @@ def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
         backbone = create_backbone(tag, len(card.mean), card.size, pretrained=True)
     except (OSError, RuntimeError) as error:
         raise InputError(f"Could not get {tag}: {error}. Go online, or give init a weights file.") from None
-    config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined]
+    config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined, no-untyped-call]
     card = _with_statistics(card.model_copy(update={"encoder": architecture}), config["mean"], config["std"])
     return EncoderPlan(card, serialise(backbone))
 

@@ -40,7 +40,8 @@ def headline(record: RunRecord) -> str:
         return (
             f"The found policy is unverified: {cause}, so it may be better or worse than {verdict.against}."
         )
-    where = f" on these {len(verdict.by_group)} {record.data.group_noun}" if verdict.by_group else ""
+    count, noun = len(verdict.by_group), record.data.group_noun
+    where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")
     return (
         f"{_OUTCOMES[verdict.outcome].format(against=verdict.against)}{where}: {verdict.gain:+.1f} points of "
         f"{metric_name(verdict.metric)} (95% interval {span(verdict.interval)})."

@@ -36,7 +36,7 @@ def rankme(features: Features) -> float:
     return float(torch.special.entr(singular_values / singular_values.sum()).sum().exp())
 
 
-def is_collapsed(features: Features) -> bool:
+def is_collapsed(features: Features, *, count_jitter: bool = True) -> bool:
     """Whether the features are a constant plus at most a little jitter, or are not all finite.
 
     LID cannot tell, since it ignores scale and reads jitter as many dimensions. A low rank does not count: an
@@ -49,7 +49,9 @@ def is_collapsed(features: Features) -> bool:
         return False
     centred = points - points.mean(dim=0)
     spread, size = (float(values.square().mean().sqrt()) for values in (centred, points))
-    return spread <= _CONSTANT * size or (spread <= _JITTER * max(size, 1) and _is_white_noise(centred))
+    if spread <= _CONSTANT * size:
+        return True
+    return count_jitter and spread <= _JITTER * max(size, 1) and _is_white_noise(centred)
 
 
 def _is_white_noise(centred: Tensor) -> bool:

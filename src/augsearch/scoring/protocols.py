@@ -1,5 +1,6 @@
 """How an encoder is scored with labels: which images fit the classifier, and which judge it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +40,10 @@ class Scoring:
         protocol = self.protocol.identity() if isinstance(self.protocol, Finetuning) else self.protocol
         return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
 
+    def check(self) -> None:
+        """Refuse labels that the metric cannot score now, and not after a training."""
+        self.score(np.zeros(self.targets.shape, np.float32))
+
     def score(self, predictions: NDArray[np.float32]) -> float:
         """Each fold has its own probe, whose scores cannot be ranked against another's: so fold by fold."""
         if self.held_out is None and self.metric in ("map", "auroc"):
@@ -55,12 +60,15 @@ class Scoring:
         if isinstance(self.protocol, Finetuning):
             network = self.protocol.run(encoder, self.fit, size, seed, device, monitor)
             return encode(network, self.judged, size, device, monitor, "judged")
+        return self.probed(lambda samples, stage: encode(encoder, samples, size, device, monitor, stage))
+
+    def probed(self, features_of: Callable[[Samples, str], NDArray[np.float32]]) -> NDArray[np.float32]:
+        """A frozen probe's predictions."""
+        assert not isinstance(self.protocol, Finetuning)
         assert self.fit.targets is not None
-        features = encode(encoder, self.fit, size, device, monitor, "fit")
+        features = features_of(self.fit, "fit")
         known, groups, balanced = self.fit.targets, self.fit.groups, self.metric == "balanced_accuracy"
         if self.held_out is None:
-            scores = cross_validated(self.protocol, features, known, groups, balanced=balanced)
-        else:
-            held_out = encode(encoder, self.held_out, size, device, monitor, "judged")
-            scores = predict(self.protocol, features, known, held_out, groups=groups, balanced=balanced)
-        return scores.astype(np.float32)
+            return cross_validated(self.protocol, features, known, groups, balanced=balanced)
+        held_out = features_of(self.held_out, "judged")
+        return predict(self.protocol, features, known, held_out, groups=groups, balanced=balanced)

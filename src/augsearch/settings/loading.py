@@ -1,5 +1,6 @@
 """Combine a recipe, a settings file and overrides; each beats the one before it."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib.resources import files
@@ -28,10 +29,11 @@ def load_settings(
     combined: dict[str, Any] = {}
     for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
         values = flattened(layer)
-        for pair in LENGTH_KEYS:
-            if not values.keys().isdisjoint(pair):
-                combined = {key: value for key, value in combined.items() if key not in pair}
-        combined |= {key: str(value) if isinstance(value, Path) else value for key, value in values.items()}
+        combined = {key: value for key, value in combined.items() if values.keys().isdisjoint(_rivals(key))}
+        combined |= {
+            key: os.fspath(value) if isinstance(value, os.PathLike) else value
+            for key, value in values.items()
+        }
     for key, value in combined.items():
         _check_key(key)
         # pydantic would read true as the number 1.
@@ -55,6 +57,13 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         else:
             values[key] = text.strip("\"'")
     return values
+
+
+def _rivals(key: str) -> tuple[str, ...]:
+    """Keys that say the same in another way, so that a later layer's must displace this one."""
+    if key.startswith("per_method."):
+        return (key.rpartition(".")[2],)
+    return next((pair for pair in LENGTH_KEYS if key in pair), ())
 
 
 def _check_key(key: str) -> None:

@@ -79,7 +79,7 @@ class Settings(DataSettings, Tuning):
     batch_size: int = Field(default=64, ge=2)
     """Images in a step; fewer if the data has fewer."""
     per_method: dict[str, Tuning] = Field(default_factory=dict)
-    """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key."""
+    """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key beside it."""
 
     protocol: Protocol = "linear"
     """How an encoder is scored."""

@@ -8,7 +8,7 @@ from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
 from augsearch.strategies.lid_ascent import LidAscent
 from augsearch.strategies.strategy import Finalist, Findings
 from augsearch.trials.bench import Bench
-from augsearch.trials.trial import RunTrials, Trial
+from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 
 
 class Dda:
@@ -33,21 +33,19 @@ class Dda:
         frozen = bench.frozen(run_trials([bench.first_encoder_trial()])[0])
         ascent = run_trials([_ascent_trial(bench, frozen)])[0].record
         if ascent.policy is None:
-            raise InputError(
-                f"The gradient search is marked {ascent.status}. {ascent.message} "
-                "Lower dda.learning_rate, or exclude the operation that causes it."
-            )
+            remedy = "Lower dda.learning_rate or exclude the operation that causes it"
+            raise cannot_go_on("The gradient search", ascent, remedy)
         policy = Policy.model_validate(ascent.policy)
         found, base = (result.record.score or 0.0 for result in run_trials(_checks(bench, frozen, policy)))
         relation = "above" if found > base else "no higher than"
-        note = (
-            f"On validation images the policy's sampled LID is {found:.2f}, {relation} the crop's {base:.2f}."
-        )
+        is_held_out = bench.neighbourhoods(bench.validation).samples is bench.validation
+        images = "validation images" if is_held_out else "the images that it was searched on"
+        note = f"On {images} the policy's sampled LID is {found:.2f}, {relation} the crop's {base:.2f}."
         finalist = Finalist(policy, bench.settings.method, found, (ascent.key,))
         return Findings((finalist,), fitness="lid", notes=(note,))
 
 
-def _space(bench: Bench) -> SearchSpace:
+def searched_space(bench: Bench) -> SearchSpace:
     """Black borders and orientations that never occur are the cheapest ways to raise LID, and teach nothing."""
     names = {
         "photometric": [name for name in bench.space.names if not operation(name).geometric],
@@ -61,10 +59,17 @@ def _ascent_trial(bench: Bench, frozen: EncoderPlan) -> Trial:
     settings = bench.settings
     assert settings.dda.steps is not None
     task = LidAscent(
-        frozen, _space(bench), bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed
+        frozen, searched_space(bench), bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed
     )
     return Trial(
-        task, bench.fingerprint, "search", "gradient search", settings.method, settings.seed, task.steps
+        task,
+        bench.fingerprint,
+        "search",
+        "gradient search",
+        settings.method,
+        settings.seed,
+        task.steps,
+        essential=True,
     )
 
 

@@ -45,6 +45,8 @@ class PopulationSearch:
         settings = bench.settings.evolve
         assert settings.population is not None
         assert settings.generations is not None
+        if bench.scoring is not None:
+            bench.scoring.check()
         population = _pool(bench).random_population(settings.population, np.random.default_rng(0))
         trials = [_search_trial(bench, bench.encoder, chromosome) for chromosome in population]
         finalists = [
@@ -72,7 +74,7 @@ class PopulationSearch:
             statuses = Counter(record.status for record in records.values())
             raise InputError(
                 f"Every trial failed ({', '.join(f'{count} {status}' for status, count in statuses.items())}). "
-                "Lower learning_rate, raise trial_steps, or choose another method."
+                "Lower learning_rate or --workers, or choose another method, with a new --out."
             )
         notes = []
         if len(set(everyone.fitness) - {None}) == 1:

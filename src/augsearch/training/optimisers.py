@@ -28,7 +28,8 @@ def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.opt
         case "lars":
             from lightly.utils.lars import LARS
 
-            return LARS(groups, rate, momentum=0.9)
+            lars: torch.optim.Optimizer = LARS(groups, rate, momentum=0.9)
+            return lars
 
 
 def rate_factor(schedule: Schedule, step: int, steps: int) -> float:

@@ -16,7 +16,7 @@ from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.model import Settings
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.tasks import MeasureLid, TrainAndScore
-from augsearch.trials.trial import Trial, TrialResult
+from augsearch.trials.trial import Trial, TrialResult, cannot_go_on
 
 _SEEDS_OF_A_RUN = 1000
 _FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200}
@@ -75,23 +75,20 @@ class Bench:
         training = self.pretraining(
             self.space.base, settings.method, settings.dda.encoder_steps, settings.seed
         )
-        return self.training_trial(
-            TrainAndScore(training, None, keep_weights=True), "encoder", "first encoder"
-        )
+        task = TrainAndScore(training, None, keep_weights=True)
+        return replace(self.training_trial(task, "encoder", "first encoder"), essential=True)
 
     def frozen(self, first_encoder: TrialResult) -> EncoderPlan:
         record = first_encoder.record
         if record.status != "ok":
-            raise InputError(
-                f"The crop-only encoder, under which LID is measured, is marked {record.status}. "
-                f"{record.message} Lower learning_rate, or choose another method."
-            )
+            what = "The crop-only encoder, under which LID is measured,"
+            raise cannot_go_on(what, record, "Lower learning_rate or choose another method")
         return replace(self.encoder, weights=first_encoder.file(WEIGHTS))
 
     def neighbourhoods(self, preferred: Samples) -> Neighbourhoods:
         """Among `preferred`, or among all development images where those are too few."""
         dda = self.settings.dda
-        samples = preferred if len(preferred) >= dda.batch_size else self.development
+        samples = preferred if len(preferred) >= dda.neighbours + 2 else self.development
         if len(samples) < dda.neighbours + 2:
             raise InputError(
                 f"LID with {dda.neighbours} neighbours needs at least {dda.neighbours + 2} images outside the "

@@ -55,14 +55,18 @@ class Calibrate:
         return []
 
     def run(self, device: torch.device, monitor: Monitor) -> Outcome:
-        paces = {}
-        for work in self.samples:
-            stopwatch = _Stopwatch(monitor)
-            with contextlib.suppress(_TimedEnoughError):
-                while True:
-                    try:
-                        work.sample(device, stopwatch)
-                    except DivergedError:
-                        stopwatch.beat("diverged", 0)
-            paces[work.pace] = stopwatch.seconds_per_unit()
-        return Outcome(measures=paces)
+        return Outcome(measures={work.pace: _pace(work, device, monitor) for work in self.samples})
+
+
+def _pace(work: Work, device: torch.device, monitor: Monitor) -> float:
+    stopwatch = _Stopwatch(monitor)
+    if work.whole:
+        work.sample(device, monitor)
+        return time.monotonic() - stopwatch.times[0]
+    with contextlib.suppress(_TimedEnoughError):
+        while True:
+            try:
+                work.sample(device, stopwatch)
+            except DivergedError:
+                stopwatch.beat("diverged", 0)
+    return stopwatch.seconds_per_unit()

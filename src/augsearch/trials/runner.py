@@ -46,6 +46,10 @@ class Runner:
         self._spare += trials
 
     def run(self, trials: Sequence[Trial]) -> list[TrialResult]:
+        for trial in trials:
+            record = self._records.get(trial.key)
+            if trial.essential and record and record.status == "failed" and not self._losses[trial.key]:
+                del self._records[trial.key]
         while any(trial.key not in self._records for trial in trials):
             for trial in (*trials, *self._spare):
                 if self._executor.free and trial.key not in self._records and trial.key not in self._running:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from augsearch.data.dataset import Samples
@@ -26,8 +27,9 @@ from augsearch.trials.trial import Outcome, Work
 
 _DIAGNOSED_IMAGES = 512
 _LOSS_POINTS = 50
-# Fitting a frozen probe takes about as long as encoding this many batches.
-_PROBE_FIT_BATCHES = 4
+# Until batch norm's running statistics settle, features are tiny and can pass for jitter.
+_STEPS_TO_SETTLE = 30
+_TIMED_PROBE_IMAGES = 4000
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class TrainAndScore:
         features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
         files = {WEIGHTS: serialise(encoder.backbone, card)} if self.keep_weights else {}
         outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses), files=files)
-        if is_collapsed(features) or self._views_collapse(encoder, device):
+        if self._has_collapsed(encoder, features, device):
             outcome = replace(
                 outcome, status="collapsed", message="Every image has nearly the same features."
             )
@@ -71,23 +73,40 @@ class TrainAndScore:
         return replace(outcome, score=self.scoring.score(predictions), files=files)
 
     @torch.no_grad()
-    def _views_collapse(self, encoder: Encoder, device: torch.device) -> bool:
-        """Views that are all alike teach nothing, yet plain images keep the variety that random weights give."""
+    def _has_collapsed(self, encoder: Encoder, features: NDArray[np.float32], device: torch.device) -> bool:
         training = self.pretraining
-        return training.steps > 0 and is_collapsed(encoder.eval()(training.batches(device).views(0)[0]))
+        if is_collapsed(features, count_jitter=training.steps >= _STEPS_TO_SETTLE):
+            return True
+        # Views that are all alike teach nothing, yet plain images keep the variety that random weights give.
+        views = training.batches(device).views(0)[0]
+        return training.steps > 0 and is_collapsed(encoder.eval()(views), count_jitter=False)
 
 
 def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
     size, finetuning = plan.card.size, scoring.protocol
     if not isinstance(finetuning, Finetuning):
-        images = len(scoring.fit) + len(scoring.held_out or ()) + _PROBE_FIT_BATCHES * images_at_once(size)
-        return [_encoding_work(plan, scoring.fit, images)]
+        images = len(scoring.fit) + len(scoring.held_out or ())
+        return [_encoding_work(plan, scoring.fit, images), _probe_work(plan, scoring)]
     steps = Work(
         "fine-tuning step",
         finetuning.steps(len(scoring.fit)),
         lambda device, monitor: finetuning.run(plan.build(device), scoring.fit, size, 0, device, monitor),
     )
     return [steps, _encoding_work(plan, scoring.fit, len(scoring.judged))]
+
+
+def _probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
+    """Its cost hangs on the labels' pattern and the features' width, so it is timed on random features."""
+
+    def sample(device: torch.device, monitor: Monitor) -> None:
+        width, rng = plan.build(device).width(plan.card.size), np.random.default_rng(0)
+        held_out = scoring.held_out and at_most(scoring.held_out, _TIMED_PROBE_IMAGES)
+        smaller = replace(scoring, fit=at_most(scoring.fit, _TIMED_PROBE_IMAGES), held_out=held_out)
+        smaller.probed(lambda samples, _: rng.standard_normal((len(samples), width), np.float32))
+
+    return Work(
+        f"probe on {scoring.split}", math.ceil(len(scoring.fit) / _TIMED_PROBE_IMAGES), sample, whole=True
+    )
 
 
 def _encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:

@@ -40,6 +40,8 @@ class Work:
     units: int
     sample: Callable[[torch.device, Monitor], object]
     """Does such units, so that they can be timed."""
+    whole: bool = False
+    """`sample` is one unit, with no beat, and is timed once."""
 
 
 class Task(Protocol):
@@ -65,6 +67,8 @@ class Trial:
     steps: int
     policy: Policy | None = None
     genes: tuple[tuple[str, float], ...] | None = None
+    essential: bool = False
+    """The run cannot end without it. If it lost its workers, a repeated command tries it again."""
 
     @cached_property
     def key(self) -> str:
@@ -105,6 +109,16 @@ class TrialResult:
 
 RunTrials = Callable[[Sequence[Trial]], list[TrialResult]]
 """Results come in the order asked."""
+
+
+def cannot_go_on(what: str, record: TrialRecord, remedy: str) -> InputError:
+    """For an essential trial that did not end well. A changed setting makes another run, hence the new folder."""
+    fix = (
+        "Repeat the command with fewer --workers"
+        if record.status == "failed"
+        else f"{remedy}, with a new --out"
+    )
+    return InputError(f"{what} is marked {record.status}. {record.message} {fix}.")
 
 
 def perform(task: Task, device: str, monitor: Monitor) -> tuple[Outcome, float]:

@@ -99,8 +99,8 @@ def wall_seconds(schedule: Schedule, seconds: Callable[[Trial], float], workers:
 
 
 def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
-    # A pace that was not sampled belongs to a variant of a training step; the slowest one stands in.
-    slowest = max(paces.values())
+    # A pace that was not sampled belongs to a variant of a training step; the slowest step stands in.
+    slowest = max(seconds for pace, seconds in paces.items() if "step" in pace)
     return _SECONDS_AROUND_A_TRIAL + sum(
         work.units * paces.get(work.pace, slowest) for work in trial.task.work()
     )

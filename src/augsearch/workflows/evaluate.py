@@ -1,15 +1,14 @@
 """`evaluate`: score one encoder on the test split."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
 from augsearch.console import note, progress_bar, warn
-from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
-from augsearch.encoders.weights import group_digests, read_weights
+from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
 from augsearch.scoring.metrics import per_class, score
 from augsearch.training.devices import best_device
@@ -18,8 +17,14 @@ from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
 from augsearch.trials.tasks import scoring_work
 from augsearch.workflows.finals import UNTRAINED
-from augsearch.workflows.preparation import check_methods, encoder_for, held_back_scoring, with_early_device
-from augsearch.workflows.session import PathLike, Session, open_session, settings_of, source_of
+from augsearch.workflows.preparation import (
+    check_methods,
+    encoder_for,
+    held_back_scoring,
+    leak_warnings,
+    with_early_device,
+)
+from augsearch.workflows.session import PathLike, open_session, settings_of, source_of
 
 
 def evaluate(
@@ -45,9 +50,12 @@ def evaluate(
         recipe, config, settings, encoder if callable(encoder) else None, protocol=protocol, seed=seed
     )
     check_methods(chosen)
-    path = None if own is not None else weights_path(str(encoder))
-    if own is None and (path is not None or encoder != UNTRAINED):
-        chosen = chosen.updated({"init": str(encoder)})
+    name = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else UNTRAINED
+    if own is None and not isinstance(encoder, str | os.PathLike):
+        raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
+    path = None if own is not None else weights_path(name)
+    if path is not None or name != UNTRAINED:
+        chosen = chosen.updated({"init": name})
     if path is not None and (card := read_weights(path)[1]) is not None:
         chosen = chosen.updated({"size": chosen.size or card.size})
 
@@ -60,7 +68,8 @@ def evaluate(
         raise InputError("Scoring needs a class for images on both sides of the test split. Give --labels.")
     plan = encoder_for(session, chosen.init, own)
     plan.check_sizes([session.size])
-    _warn_of_leaks(session, plan)
+    for leak in leak_warnings(session, plan):
+        warn(leak)
     note(
         f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {chosen.protocol} protocol."
     )
@@ -82,22 +91,3 @@ def evaluate(
         "score": score(scoring.metric, scoring.targets, predictions),
         "per_class": dict(zip(session.dataset.class_names, by_class, strict=True)),
     }
-
-
-def _warn_of_leaks(session: Session, plan: EncoderPlan) -> None:
-    dataset = session.dataset
-    if dataset.test.groups is None or plan.weights is None:
-        return
-    # Groups that the data itself puts on both sides have had their own warning.
-    tested = np.setdiff1d(
-        dataset.test.groups, [] if dataset.development.groups is None else dataset.development.groups
-    )
-    names = [dataset.group_names[index] for index in tested]
-    seen = [
-        name for name, digest in zip(names, group_digests(names), strict=True) if digest in plan.card.groups
-    ]
-    if seen:
-        warn(
-            f"These weights were pretrained on {len(seen)} of the test groups ({', '.join(seen[:5])}), "
-            "so the score may flatter them. Use the split that they were pretrained with."
-        )

@@ -3,7 +3,7 @@
 import io
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -47,7 +47,7 @@ class Finals:
                 training = bench.pretraining(entrant.policy or bench.space.base, self.method, steps, seed)
                 task = TrainAndScore(training, self.scoring, seed == self.seeds[0], keep_predictions=True)
                 trials.append(bench.training_trial(task, "final", entrant.name))
-        return trials
+        return [replace(trials[0], essential=True)] if len(trials) == 1 else trials
 
     def run(self, bench: Bench, run_trials: RunTrials) -> "Standings":
         results, count = run_trials(self.trials(bench)), len(self.seeds)
@@ -83,6 +83,8 @@ class Standings:
     def save_first_weights(self, folder: RunFolder) -> None:
         if (weights := self.results[0][0].file(WEIGHTS)) is not None:
             write_atomically(folder.weights_path, weights)
+        else:
+            folder.weights_path.unlink(missing_ok=True)
 
     def _row(self, index: int) -> Row:
         records = [result.record for result in self.results[index]]

@@ -13,7 +13,7 @@ from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.scoring.features import at_most
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning
 from augsearch.scoring.intervals import FEWEST_GROUPS
-from augsearch.scoring.metrics import check_metric, default_metric, score
+from augsearch.scoring.metrics import check_metric, default_metric
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import LENGTH_KEYS, Settings
 from augsearch.training.batches import steps_in_epoch
@@ -56,6 +56,20 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
         else group_digests(dataset.group_names[index] for index in np.unique(groups)),
     )
     return plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
+
+
+def leak_warnings(session: Session, plan: EncoderPlan) -> list[str]:
+    dataset = session.dataset
+    if dataset.test.groups is None or dataset.development.groups is None:
+        return []
+    # Groups that the data itself puts on both sides have had their own warning.
+    names = [dataset.group_names[g] for g in np.setdiff1d(dataset.test.groups, dataset.development.groups)]
+    seen = sum(digest in plan.card.groups for digest in group_digests(names))
+    warning = (
+        f"The starting weights were pretrained on {seen} of the {len(names)} test groups, so scores may flatter "
+        "them. Use the split that they were pretrained with."
+    )
+    return [warning] if seen else []
 
 
 def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
@@ -128,8 +142,7 @@ def held_back_scoring(session: Session) -> Scoring | None:
     scoring = _scoring(
         session, dataset.development.labelled(), held_out, split, session.settings.probe_images
     )
-    # Labels that the metric cannot score are refused now, not after the search.
-    score(scoring.metric, scoring.targets, np.zeros(scoring.targets.shape, np.float32))
+    scoring.check()
     return scoring
 
 

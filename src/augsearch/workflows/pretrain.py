@@ -12,6 +12,7 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
+from augsearch.trials.trial import cannot_go_on
 from augsearch.workflows.announcing import announce_space, announce_training
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import Entrant, Finals
@@ -70,7 +71,7 @@ class _Pretraining:
         standings = self._finals(bench).run(bench, runner.run)
         record = standings.results[0][0].record
         if not record.files:
-            raise InputError(f"The training is marked {record.status}. {record.message} Lower learning_rate.")
+            raise cannot_go_on("The training", record, "Lower learning_rate")
         self.policy.save(folder.policy_path)
         standings.save_first_weights(folder)
         return Result(

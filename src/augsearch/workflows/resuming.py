@@ -70,6 +70,9 @@ def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord)
         {"images, labels or splits": each.data.fingerprint} | each.inputs for each in (stored, record)
     )
     _refuse(folder, {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]})
+    # Only now are lengths that were given in epochs known in steps.
+    before, now = counts_of(stored), counts_of(record)
+    _refuse(folder, {key: (old, now[key]) for key, old in before.items() if (now[key] or 0) < (old or 0)})
 
 
 def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> None:
@@ -79,5 +82,6 @@ def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> No
         ]
         raise InputError(
             "\n".join([f"{folder.path} holds a run that differs from this command:", *lines])
-            + "\nRepeat its command to resume it, raise a count to extend it, or give --out another folder."
+            + "\nRepeat its command to resume it, or give --out another folder. To extend it, raise a length, a "
+            "number of seeds, evolve.generations or evolve.finalists."
         )

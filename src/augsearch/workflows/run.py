@@ -25,6 +25,10 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
 
+    def __fspath__(self) -> str:
+        """So that a run can stand wherever its folder can."""
+        return str(self.path)
+
     @property
     def path(self) -> Path:
         return self._folder.path

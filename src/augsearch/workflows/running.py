@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Protocol
 
-from augsearch.console import duration, note, progress_bar
+from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.report.page import write_report
 from augsearch.runs.folder import RunFolder
@@ -15,7 +15,7 @@ from augsearch.trials.executor import Executor
 from augsearch.trials.runner import Runner
 from augsearch.workflows.budget import Schedule, Workload, fit_budget, with_counts
 from augsearch.workflows.machine import executor_for, with_threads
-from augsearch.workflows.preparation import check_methods, make_bench, with_early_device
+from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench, with_early_device
 from augsearch.workflows.request import Request, new_record
 from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
 from augsearch.workflows.run import Run
@@ -39,7 +39,7 @@ class Command(Workload, Protocol):
 
 
 def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
-    started = time.monotonic() - _SECONDS_TO_START
+    started = time.monotonic()
     check_methods(request.settings)
     folder = RunFolder(request.out or default_folder(request))
     folder.check_free_or_run()
@@ -59,6 +59,9 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         reading = time.monotonic() - reading
         session.announce()
         bench = with_threads(make_bench(session, request.encoder), request.command)
+        leaks = leak_warnings(session, bench.encoder)
+        for leak in leaks:
+            warn(leak)
         command = command_for(session)
         record = new_record(request, session, bench)
         if stored is not None:
@@ -69,8 +72,9 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
 
         executor = stack.enter_context(closing(executor_for(bench.settings, request.workers)))
         budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
-        excused = max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
-        bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - started - excused)
+        counted_from = started - _SECONDS_TO_START + max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
+        if stored is None:
+            bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - counted_from)
         schedule = command.schedule(bench)
         command.announce(bench)
 
@@ -89,7 +93,9 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         result = _perform(command, bench, schedule, executor, folder)
         executor.close()
         seconds = round(time.monotonic() - started, 1)
-        result = result.model_copy(update={"trials": len(folder.trials()), "seconds": seconds})
+        result = result.model_copy(
+            update={"trials": len(folder.trials()), "seconds": seconds, "notes": (*leaks, *result.notes)}
+        )
         record = record.model_copy(update={"result": result})
         write_report(folder, record, session.dataset)
         folder.prune()
@@ -113,7 +119,10 @@ def _planned(
     settings = bench.settings
     if settings.steps is not None:
         filled = with_counts(command, bench, settings.steps)
-        if settings.budget is None or filled.settings == settings:
+        if settings.budget is None:
+            return filled
+        if filled.settings == settings:
+            warn("The settings give every count, so --budget has no effect.")
             return filled
     note("Timing a few steps, to turn the budget into counts.")
     bench, seconds = fit_budget(command, bench, executor, budget, spent)

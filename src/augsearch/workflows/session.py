@@ -1,6 +1,7 @@
 """The first step of every command: read the data at the size that suits the settings."""
 
 import itertools
+import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,7 +59,9 @@ def settings_of(
 
 def named_policy(policy: Policy | PathLike, taken: Collection[str] = ()) -> tuple[str, Policy]:
     """A policy with the name that rows and reports call it by: as it was given, and not one that is `taken`."""
-    name, loaded = ("policy", policy) if isinstance(policy, Policy) else (str(policy), Policy.load(policy))
+    name, loaded = (
+        ("policy", policy) if isinstance(policy, Policy) else (os.fspath(policy), Policy.load(policy))
+    )
     names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
     return next(each for each in names if each not in taken), loaded
 

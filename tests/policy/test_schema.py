@@ -149,3 +149,8 @@ def test_a_brief_description_adds_up_the_rare_choices():
         "    or 15%: one of 2 rarer choices",
     ]
     assert describe_views(views, lines_for_a_stage=4) == describe_views(views)
+
+
+def test_equal_views_are_described_once():
+    policy = Policy.model_validate({"views": [{}, {}, {"count": 3, "relative_size": 0.5}]})
+    assert [line.split(" of ")[0] for line in policy.describe()] == ["2 views", "3 views at 50% size"]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -9,7 +10,7 @@ from augsearch.data.dataset import UNKNOWN
 from augsearch.errors import InputError
 from augsearch.scoring import probes, ridge
 from augsearch.scoring.metrics import score
-from augsearch.scoring.probes import cross_validated, predict
+from augsearch.scoring.probes import assign_folds, cross_validated, predict
 
 both_probes = pytest.mark.parametrize("protocol", ["linear", "knn"])
 
@@ -122,3 +123,14 @@ def test_no_labels_is_an_input_error():
         predict("linear", features, targets, features)
     with pytest.raises(InputError, match="2 labelled images"):
         cross_validated("linear", features, targets, None)
+
+
+@pytest.mark.parametrize("count", [5, 7, 40])
+def test_folds_of_groups_are_scikit_learns(count):
+    features, targets = blobs(200)
+    groups = np.random.default_rng(count).integers(count, size=200) * 3
+
+    folds = assign_folds(targets, groups)
+
+    for fold, (_, held) in enumerate(GroupKFold(5).split(features, groups=groups)):
+        assert np.flatnonzero(folds == fold).tolist() == held.tolist()

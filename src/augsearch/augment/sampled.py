@@ -7,7 +7,6 @@ from torch import Tensor
 
 from augsearch.augment.batched import render_batched
 from augsearch.augment.draws import draw_views
-from augsearch.augment.fused import can_fuse, render_fused
 from augsearch.policy.schema import Policy, View
 
 _UNCHANGED = Policy(views=(View(),))
@@ -22,6 +21,9 @@ def sample_views(
     `images` is [B, C, H, W]: uint8 or uint16 over their full range, or float in 0..1. `size` is the height
     and width of a full-size view. `threads` is for the CPU, and changes no value.
     """
+    # numba takes 100 MB, which a process that only hands out trials should not pay.
+    from augsearch.augment.fused import can_fuse, render_fused
+
     batch, channels, height, width = images.shape
     if batch == 0:
         sizes = [view.size(size) for view in policy.views for _ in range(view.count)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,13 +13,13 @@ if TYPE_CHECKING:
 
 
 def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) -> list[str]:
-    """A line for each view entry, then one for each choice. "or" joins the choices of a stage.
+    """A line for each kind of view, then one for each choice. "or" joins the choices of a stage.
 
     Where a stage has more choices than `lines_for_a_stage`, its last line stands for the rarest.
     """
     lines = []
-    for view in views:
-        lines.append(_view(view))
+    for view, alike in itertools.groupby(views, key=lambda view: view.model_copy(update={"count": 1})):
+        lines.append(_view(view, sum(each.count for each in alike)))
         for stage in view.stages:
             likeliest_first = sorted((c for c in stage if c.p > 0 and c.ops), key=lambda choice: -choice.p)
             phrases = [_choice(choice) for choice in likeliest_first]
@@ -30,8 +31,8 @@ def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) 
     return lines
 
 
-def _view(view: View) -> str:
-    count = "1 view" if view.count == 1 else f"{view.count} views"
+def _view(view: View, copies: int) -> str:
+    count = "1 view" if copies == 1 else f"{copies} views"
     size = "" if view.relative_size == 1 else f" at {view.relative_size:.0%} size"
     if view.crop is None:
         return f"{count}{size} of the whole image"

@@ -58,8 +58,10 @@ def verdict_details(record: RunRecord) -> list[str]:
                 f"{name} {'no data' if gain is None else f'{gain:+.1f}'}"
                 for name, gain in verdict.by_group.items()
             )
+            # These rank all test images together, so the whole can gain where each group loses.
+            caveat = "" if verdict.metric.endswith("accuracy") else " (the whole is not their mean)"
             lines.append(
-                f"Gain in each: {', '.join(gains)}. Too few to speak for other {record.data.group_noun}."
+                f"Gain in each{caveat}: {', '.join(gains)}. Too few to speak for other {record.data.group_noun}."
             )
         for baseline in verdict.baselines:
             name = "the encoder before pretraining" if baseline.name == "untrained" else baseline.name

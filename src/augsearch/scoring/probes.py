@@ -5,7 +5,6 @@ from typing import Literal, get_args
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold
 from torch.nn.functional import normalize
 
 from augsearch.data.dataset import UNKNOWN, Rows
@@ -111,14 +110,15 @@ def assign_folds(targets: Targets, groups: Rows | None, folds: int = _FOLDS) -> 
 
 
 def _group_folds(groups: Rows, folds: int) -> Rows | None:
-    """Folds of whole groups and similar size; None if there is only one group."""
-    folds = min(folds, len(np.unique(groups)))
-    if folds < 2:
+    """The folds of scikit-learn's GroupKFold, whose import would cost each worker 100 MB. None for one group."""
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
         return None
-    fold_of = np.empty(len(groups), dtype=np.int64)
-    for fold, (_, held) in enumerate(GroupKFold(folds).split(groups, groups=groups)):
-        fold_of[held] = fold
-    return fold_of
+    fold_of_group, loads = np.empty(len(sizes), dtype=np.int64), np.zeros(folds)
+    for group in np.argsort(sizes, kind="stable")[::-1]:
+        fold_of_group[group] = loads.argmin()
+        loads[fold_of_group[group]] += sizes[group]
+    return fold_of_group[group_of]
 
 
 def _classes_known_together(known: NDArray[np.bool_]) -> list[list[int]]:

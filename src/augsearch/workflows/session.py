@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ _SMALLEST_SHORT_SIDE = 16
 _LONG_BUDGET_SECONDS = 2 * 3600
 # The cache is larger than a view, so that a tight crop still has detail.
 _CACHE_TO_VIEW = 2
+_REASONS_SHOWN, _PATHS_SHOWN = 10, 3
 
 
 def source_of(
@@ -112,14 +114,19 @@ class Session:
         dataset = self.dataset
         sizes = []
         for name, samples in self.splits.items():
-            groups = "" if samples.groups is None else f" ({len(set(samples.groups.tolist()))} groups)"
+            count = 0 if samples.groups is None else len(set(samples.groups.tolist()))
+            groups = {0: "", 1: " (1 group)"}.get(count, f" ({count:,} groups)")
             sizes.append(f"{len(samples):,} {name}{groups}")
         labels = f"{len(dataset.class_names)} classes, {dataset.task}" if dataset.class_names else "no labels"
         note(f"Data: {', '.join(sizes)}; {labels}.")
-        for skipped in dataset.skipped[:10]:
-            warn(f"Skipped {skipped.path}: {skipped.reason}")
-        if len(dataset.skipped) > 10:
-            warn(f"Skipped {len(dataset.skipped) - 10:,} more files; `augsearch inspect --json` lists all.")
+        by_reason = defaultdict(list)
+        for skipped in dataset.skipped:
+            by_reason[skipped.reason].append(skipped.path)
+        for reason, paths in itertools.islice(by_reason.items(), _REASONS_SHOWN):
+            more = f" and {len(paths) - _PATHS_SHOWN:,} more" if len(paths) > _PATHS_SHOWN else ""
+            warn(f"Skipped {', '.join(paths[:_PATHS_SHOWN])}{more}: {reason}")
+        if len(by_reason) > _REASONS_SHOWN:
+            warn(f"Skipped {len(dataset.skipped):,} files in all; `augsearch inspect --json` lists them.")
         for warning in dataset.warnings:
             warn(warning)
 

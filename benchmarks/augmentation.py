@@ -8,6 +8,7 @@ take turns, and each figure is the median of the rounds, in CPU time.
 """
 
 import argparse
+import math
 import os
 import statistics
 import time
@@ -127,9 +128,11 @@ def smooth_images(case: Case) -> torch.Tensor:
     return (torch.nn.functional.interpolate(patches, case.source, mode="bilinear") + grain).byte()
 
 
-def calls_a_second(pipeline: Pipeline, seconds: float) -> float:
-    start, calls = time.process_time(), 0
-    while (spent := time.process_time() - start) < seconds:
+def calls_a_second(
+    pipeline: Pipeline, seconds: float, clock: Callable[[], float] = time.process_time
+) -> float:
+    start, calls = clock(), 0
+    while (spent := clock() - start) < seconds:
         pipeline()
         calls += 1
     return calls / spent
@@ -145,6 +148,20 @@ def measure(case: Case, libraries: list[str], rounds: int, seconds: float) -> di
         for name, pipeline in pipelines.items():
             rates[name].append(2 * case.batch * calls_a_second(pipeline, seconds))
     return {name: statistics.median(rate) for name, rate in rates.items()}
+
+
+def gain_of_two_threads(case: Case, rounds: int, seconds: float) -> float:
+    """In wall time, on a batch of at least 2 million values: a smaller one is not worth a second thread."""
+    images = smooth_images(case)
+    pipeline = with_augsearch(case, images.repeat(math.ceil(2e6 / images.numel()), 1, 1, 1))
+    gains = []
+    for _ in range(rounds):
+        rates = []
+        for threads in (2, 1):
+            torch.set_num_threads(threads)
+            rates.append(calls_a_second(pipeline, seconds, time.perf_counter))
+        gains.append(rates[0] / rates[1])
+    return statistics.median(gains)
 
 
 def main() -> None:
@@ -166,6 +183,8 @@ def main() -> None:
     rows["over the fastest other"] = [
         f"{rates['augsearch'] / max(rates[name] for name in options.against):.1f}x" for rates in results
     ]
+    gains = (gain_of_two_threads(case, options.rounds, options.seconds) for case in CASES.values())
+    rows["two threads over one"] = [f"{gain:.2f}x" for gain in gains]
     for name, cells in rows.items():
         print(f"| {name:<22} | " + " | ".join(f"{cell:>8}" for cell in cells) + " |")
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from harness import open_bench, open_runner, parser, print_head, print_row, spread
 
-from augsearch.strategies.dda import Dda, searched_space
+from augsearch.strategies.dda import searched_space
+from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.preparation import held_back_scoring
 from augsearch.workflows.session import preset
@@ -28,10 +29,12 @@ def measure(session, bench, runner, forms):
     seed = bench.settings.seed
     policies = {name: session.fitted(preset(name)) for name in ("crop", "simclr")}
     for form in forms:
-        findings = Dda().search(bench.with_settings(bench.settings.updated(FORMS[form])), runner.run)
+        findings = STRATEGIES["dda"].search(
+            bench.with_settings(bench.settings.updated(FORMS[form])), runner.run
+        )
         policies[f"found, {form} form"] = findings.finalists[0].policy
 
-    frozen = bench.frozen(runner.run([bench.first_encoder_trial()])[0])
+    frozen = bench.frozen(runner.run)
     on_test = replace(bench, validation=session.dataset.test, fingerprint=session.fingerprint)
 
     def lids(candidates):

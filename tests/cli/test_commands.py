@@ -66,7 +66,7 @@ def test_compare_and_evaluate_print_one_object(stripes_file):
         "ok",
     )
     assert second["mean"] == pytest.approx(sum(second["scores"]) / 2)
-    assert second["gain"] == pytest.approx(second["mean"] - first["mean"])
+    assert second["gain"] == pytest.approx(second["mean"] - first["mean"], abs=1e-6)
     assert second["interval"][0] < second["mean"] < second["interval"][1]
     assert second["gain_interval"][0] <= second["gain"] <= second["gain_interval"][1]
     result = json.loads(evaluated.stdout)

@@ -118,4 +118,4 @@ def test_a_stage_of_many_choices_shows_its_likeliest_and_folds_the_whole_policy_
     history.result.policies["mine"] = Policy.load("trivial").model_dump(mode="json")
     shown, _, folded = Page(report_page(history, None)).text.partition("Every choice")
     assert (shown.count("7.14%"), folded.count("7.14%")) == (4, 13)
-    assert "or one of 9 more" in shown
+    assert "one of 9 rarer choices" in shown

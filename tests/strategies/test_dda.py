@@ -8,7 +8,8 @@ from augsearch.data.dataset import Samples
 from augsearch.policy.schema import Choice, Step
 from augsearch.runs.folder import CURVES
 from augsearch.scoring.sampled_lid import Neighbourhoods
-from augsearch.strategies.lid_ascent import LidAscent
+from augsearch.strategies.ascent import Ascent
+from augsearch.strategies.lid_objective import LidObjective
 from augsearch.training.monitor import Monitor
 from augsearch.trials.tasks import MeasureLid
 from augsearch.trials.trial import perform
@@ -35,7 +36,9 @@ def ascend(bench_for):
         bench = bench_for(own=MeanColour, size=4, normalise=False, **{"dda.stages": 1} | settings)
         space = bench.space.only(operations)
         among = Neighbourhoods(Samples(FlatColours(), np.arange(256)), (4, 4), bench.settings.dda)
-        outcome, _ = perform(LidAscent(bench.encoder, space, among, steps=150, seed=0), "cpu", Monitor())
+        outcome, _ = perform(
+            Ascent(LidObjective, bench.encoder, space, among, steps=150, seed=0), "cpu", Monitor()
+        )
 
         def lid(*stages):
             task = MeasureLid(bench.encoder, space.policy(stages), among, 40, seed=7)

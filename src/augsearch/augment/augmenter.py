@@ -84,6 +84,7 @@ def _checked(images: Tensor) -> Tensor:
                 f"images must be uint8, uint16 or float in 0..1, got {images.dtype}. Convert them."
             )
     elif len(images):
+        # On a GPU this is a wait, which integer images are spared.
         low, high = (float(end) for end in images.detach().aminmax())
         # Another library's resize may overshoot by a rounding error.
         if not -1e-4 <= low <= high <= 1 + 1e-4:

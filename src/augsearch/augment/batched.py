@@ -1,4 +1,7 @@
-"""The sampled path for any device: whole batches through the operations' torch functions."""
+"""The sampled path for any device: whole batches through the operations' torch functions.
+
+All draws are on the host, so it never has to read from the device, and never waits for it.
+"""
 
 import math
 
@@ -7,6 +10,7 @@ from torch import Tensor
 
 from augsearch.augment.draws import ViewDraws
 from augsearch.augment.functions import apply_chosen
+from augsearch.augment.transfer import upload
 
 
 def render_batched(images: Tensor, draws: ViewDraws) -> Tensor:
@@ -18,18 +22,15 @@ def render_batched(images: Tensor, draws: ViewDraws) -> Tensor:
         rows = _resample(floats, 2, top, height, draws.size[0])
         crops.append(_resample(rows, 3, left, width, draws.size[1]))
     views = torch.cat(crops).clamp_(0, 1)
-    magnitudes, seeds = (
-        torch.from_numpy(array).to(images.device) for array in (draws.magnitudes, draws.seeds)
-    )
-    for slot, chosen in enumerate(torch.from_numpy(draws.operations)):
-        views = apply_chosen(draws.names, chosen, views, magnitudes[slot], seeds[slot])
+    for slot in zip(*map(torch.from_numpy, (draws.operations, draws.magnitudes, draws.seeds)), strict=True):
+        views = apply_chosen(draws.names, slot[0], views, *slot[1:])
     return views
 
 
 def _resample(images: Tensor, dim: int, starts: Tensor, lengths: Tensor, side: int) -> Tensor:
     """Each image's own stretch of `dim`, resized to `side` with an antialiasing triangle filter."""
     taps = max(2, math.ceil(2 * int(lengths.max()) / side))
-    starts, lengths = (ends.to(images.device).view(-1, 1, 1) for ends in (starts, lengths))
+    starts, lengths = upload(torch.stack([starts, lengths]), images.device).view(2, -1, 1, 1)
     # Positions are whole numbers of 1 / (2 side) pixels, which float32 would not hold exactly in wide images.
     centres = (2 * torch.arange(side, device=images.device) + 1) * lengths
     reach = 2 * lengths.clamp_min(side)

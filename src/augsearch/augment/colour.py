@@ -10,9 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from augsearch.augment.transfer import upload
+
 # Ruifrok and Johnston's optical densities of haematoxylin, eosin and DAB, one to a row.
 RGB_FROM_STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 STAINS_FROM_RGB = np.linalg.inv(RGB_FROM_STAINS)
+_STAIN_MATRICES = torch.from_numpy(np.stack([STAINS_FROM_RGB.T, RGB_FROM_STAINS.T]))
 _DARKEST = 1 / 255
 _SOLARIZE_SOFTNESS = 0.05
 
@@ -106,7 +109,7 @@ def noise(images: Tensor, deviation: Tensor, seeds: Tensor) -> Tensor:
 def stain(images: Tensor, spread: Tensor, seeds: Tensor) -> Tensor:
     """Each stain's amount is scaled by 1 +- spread and shifted by +- spread (Tellez et al., 2018)."""
     jitter = spread.view(-1, 1, 1) * (2 * seeded_uniforms(seeds, 6).view(-1, 6, 1) - 1)
-    separate, combine = (images.new_tensor(matrix.T) for matrix in (STAINS_FROM_RGB, RGB_FROM_STAINS))
+    separate, combine = upload(_STAIN_MATRICES.to(images.dtype), images.device)
     density = -torch.log(images.flatten(2) + _DARKEST)
     density = density + (combine @ (jitter[:, :3] * separate)) @ density + combine @ jitter[:, 3:]
     return (torch.exp(-density) - _DARKEST).view(images.shape)

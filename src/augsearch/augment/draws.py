@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +30,12 @@ class ViewDraws:
     """[slots, N]."""
     seeds: NDArray[np.int64]
     """[slots, N] for the operations that need more random numbers than a magnitude, such as noise."""
+
+    def of_part(self, index: int, parts: int, images: int) -> "ViewDraws":
+        """The draws of the `index`-th among `parts` runs of `images` that make up the batch."""
+        rows = np.arange(len(self.boxes)).reshape(-1, parts, images)[:, index].ravel()
+        steps: Any = (array.take(rows, axis=1) for array in (self.operations, self.magnitudes, self.seeds))
+        return ViewDraws(self.size, self.boxes[rows], self.names, *steps)
 
 
 @dataclass(frozen=True)
@@ -71,49 +78,36 @@ def _boxes(
     crop: Crop | None, source: tuple[int, int], size: tuple[int, int], uniforms: NDArray[np.float64]
 ) -> NDArray[np.int64]:
     """As torchvision: the first of ten boxes that fits, or else the largest central box of a valid ratio."""
+    # numba takes 100 MB, which a process that only hands out trials should not pay.
+    from augsearch.augment.kernels.drawing import fill_boxes
+
     height, width = source
     count = uniforms.shape[1]
     if crop is None:
         return np.tile(np.array([0, 0, height, width], np.int64), (count, 1))
     aspect = size[1] / size[0] if crop.relative_ratio else 1.0
     narrowest, widest = crop.ratio[0] * aspect, crop.ratio[1] * aspect
-    least, most = crop.scale[0] * height * width, crop.scale[1] * height * width
-    areas = least + (most - least) * uniforms[:_CROP_ATTEMPTS]
-    ratios = narrowest * np.exp(np.log(widest / narrowest) * uniforms[_CROP_ATTEMPTS:-2])
-    heights, widths = np.rint(np.sqrt(areas / ratios)), np.rint(np.sqrt(areas * ratios))
-    fits = (heights > 0) & (heights <= height) & (widths > 0) & (widths <= width)
-    attempt = fits.argmax(axis=0), np.arange(count)
-
-    boxes = np.empty((count, 4), np.int64)
-    boxes[:, 2], boxes[:, 3] = heights[attempt], widths[attempt]
-    boxes[:, 0] = uniforms[-2] * (height + 1 - boxes[:, 2])
-    boxes[:, 1] = uniforms[-1] * (width + 1 - boxes[:, 3])
     tall, wide = max(1, min(height, round(width / narrowest))), max(1, min(width, round(height * widest)))
-    boxes[~fits[attempt]] = (height - tall) // 2, (width - wide) // 2, tall, wide
+    boxes = np.empty((count, 4), np.int64)
+    boxes[:] = (height - tall) // 2, (width - wide) // 2, tall, wide
+    fill_boxes(uniforms, source, crop.scale, (narrowest, widest), boxes)
     return boxes
 
 
 def _steps(
     tables: Sequence[_StageTable], uniforms: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.int64]]:
-    count = uniforms.shape[1]
-    slots = sum(table.slots for table in tables)
-    steps, numbers = np.empty((slots, count, 4)), np.empty((_NUMBERS_PER_STEP, slots, count))
+    from augsearch.augment.kernels.drawing import fill_steps
+
+    shape = sum(table.slots for table in tables), uniforms.shape[1]
+    drawn = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.int64)
     row = slot = 0
     for table in tables:
-        here = slice(slot, slot + table.slots)
-        chosen = table.cumulative.searchsorted(uniforms[row], side="right")
         end = row + 1 + _NUMBERS_PER_STEP * table.slots
-        numbers[:, here] = uniforms[row + 1 : end].reshape(_NUMBERS_PER_STEP, table.slots, count)
-        order = np.arange(table.slots)[:, None]
-        if table.slots > 1:
-            order = np.where(table.shuffled[chosen], numbers[3, here].argsort(axis=0), order)
-        steps[here] = table.steps.reshape(-1, 4).take(chosen * table.slots + order, axis=0)
-        row, slot = end, here.stop
-    operations, low, width, sign_chance = steps.transpose(2, 0, 1)
-    magnitudes = (low + width * numbers[0]) * np.where(numbers[1] < sign_chance, -1, 1)
-    seeds = numbers[2] * SEED_LIMIT
-    return operations.astype(np.int64), magnitudes.astype(np.float32), seeds.astype(np.int64)
+        here: Any = [array[slot : slot + table.slots] for array in drawn]
+        fill_steps(uniforms[row:end], table.cumulative, table.shuffled, table.steps, SEED_LIMIT, *here)
+        row, slot = end, slot + table.slots
+    return drawn
 
 
 @functools.lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from augsearch.augment import colour, spatial
+from augsearch.augment.transfer import upload
 from augsearch.errors import InputError
 from augsearch.policy.operations import Operation, add_operation, operation
 
@@ -19,6 +20,7 @@ _FUNCTIONS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
         *(colour.stain, colour.band_gain, colour.autocontrast, colour.equalize),
     )
 }
+_SEEDED_ON_THE_HOST: set[str] = set()
 
 
 def register_operation(record: Operation, function: Callable[[Tensor, Tensor], Tensor]) -> None:
@@ -47,13 +49,16 @@ def register_operation(record: Operation, function: Callable[[Tensor, Tensor], T
 
     add_operation(record)
     _FUNCTIONS[record.name] = seeded
+    _SEEDED_ON_THE_HOST.add(record.name)
 
 
 def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
     """One operation on images [B, C, H, W], with a magnitude [B] and a seed [B] for each."""
     if not operation(name).suits(images.shape[1]):
         return images
-    with torch.autocast(images.device.type, enabled=False):
+    magnitudes = upload(magnitudes, images.device)
+    seeds = seeds if name in _SEEDED_ON_THE_HOST else upload(seeds, images.device)
+    with torch.autocast("cpu" if images.is_meta else images.device.type, enabled=False):
         return _FUNCTIONS[name](images, magnitudes.to(images.dtype).view(-1, 1, 1, 1), seeds).clamp(0, 1)
 
 
@@ -62,15 +67,19 @@ def apply_chosen(
 ) -> Tensor:
     """To each image, the operation that it chose: 0 does nothing, and k is `names[k - 1]`.
 
-    Each operation sees only its own images. `chosen` [B] is best kept on the CPU, where it costs no wait.
+    Each operation sees only its own images. `chosen` [B] is on the CPU, and the draws may be too.
     """
     counts = chosen.bincount(minlength=1 + len(names)).tolist()
     if counts[0] == len(images):
         return images
-    order = chosen.argsort(stable=True).to(images.device)
+    order = chosen.argsort(stable=True)
     parts = zip(
-        *(whole.index_select(0, order).split(counts) for whole in (images, magnitudes, seeds)), strict=True
+        *(
+            whole.index_select(0, upload(order, whole.device)).split(counts)
+            for whole in (images, magnitudes, seeds)
+        ),
+        strict=True,
     )
     results = [next(parts)[0]]
     results += [apply_operation(name, *part) for name, part in zip(names, parts, strict=True) if len(part[0])]
-    return torch.cat(results).index_select(0, order.argsort())
+    return torch.cat(results).index_select(0, upload(order.argsort(), images.device))

@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augsearch.augment.draws import SEED_LIMIT
+from augsearch.augment.draws import SEED_LIMIT, ViewDraws
 from augsearch.augment.functions import apply_chosen, apply_operation
+from augsearch.augment.sampled import render
+from augsearch.augment.transfer import upload
 from augsearch.policy.schema import Choice, Policy
 from augsearch.policy.space import SearchSpace
 
@@ -28,6 +30,11 @@ class RelaxedDraws:
     """[stages, operations, B] of 1, or -1 for half of a signed operation's images."""
     seeds: Tensor
     """[stages, operations, B] for the operations that need more random numbers, such as noise."""
+
+    def of(self, images: slice) -> "RelaxedDraws":
+        return RelaxedDraws(
+            *(each[..., images] for each in (self.choices, self.uniforms, self.signs, self.seeds))
+        )
 
 
 class RelaxedPolicy(nn.Module):
@@ -93,7 +100,19 @@ class RelaxedPolicy(nn.Module):
 
     def drawn(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
         """Each image gets only the operation that it drew, as in training. The logits get no gradient."""
-        return self._chain(self._drawn, images, draws)
+        if torch.is_grad_enabled() or images.dtype != torch.float32:
+            return self._chain(self._drawn, images, draws)
+        own = (draws.choices - 1).clamp_min(0)[:, None]
+        magnitudes, seeds = (
+            every.gather(1, own)[:, 0].numpy()
+            for every in (self._magnitudes(draws, images).cpu(), draws.seeds)
+        )
+        size = images.shape[2], images.shape[3]
+        whole = np.tile(np.array([0, 0, *size]), (len(images), 1))
+        return render(
+            images,
+            ViewDraws(size, whole, self.space.names, draws.choices.contiguous().numpy(), magnitudes, seeds),
+        )
 
     def to_policy(self, min_probability: float = 0.01) -> Policy:
         """The space's base followed by these stages. A rarer choice's probability goes to "do nothing"."""
@@ -117,16 +136,19 @@ class RelaxedPolicy(nn.Module):
         )
         return torch.stack([learned, other], dim=2)
 
+    def _magnitudes(self, draws: RelaxedDraws, like: Tensor) -> Tensor:
+        learned, other = self._ends().to(like.dtype).split(1, dim=2)
+        uniforms, signs = upload(torch.stack([draws.uniforms, draws.signs]), like.device).to(like.dtype)
+        return torch.mul(other + (learned - other) * uniforms, signs)
+
     def _chain(self, stage: Callable[..., Tensor], images: Tensor, draws: RelaxedDraws) -> Tensor:
         # Half precision cannot hold a pixel's position or a faint change of colour.
         views = images.to(torch.promote_types(images.dtype, torch.float32))
-        learned, other = self._ends().to(views.dtype).split(1, dim=2)
-        magnitudes = (other + (learned - other) * draws.uniforms.to(views)) * draws.signs.to(views)
         rows = (
             self.probabilities().to(views.dtype),
             draws.choices.cpu(),
-            magnitudes,
-            draws.seeds.to(views.device),
+            self._magnitudes(draws, views),
+            upload(draws.seeds, views.device),
         )
         for row in zip(*rows, strict=True):
             views = stage(views, *row)
@@ -139,7 +161,7 @@ class RelaxedPolicy(nn.Module):
         return total.clamp(0, 1)
 
     def _drawn(self, views: Tensor, _: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        own = (chosen - 1).clamp_min(0)[None].to(views.device)
+        own = upload((chosen - 1).clamp_min(0)[None], views.device)
         return apply_chosen(
             self.space.names, chosen, views, magnitudes.gather(0, own)[0], seeds.gather(0, own)[0]
         )

@@ -73,15 +73,25 @@ def sharpness(images: Tensor, factor: Tensor, seeds: Tensor) -> Tensor:
 
 
 def blur(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
-    """Each image's Gaussian reaches round(3 sigma) pixels to either side; edges are mirrored."""
-    batch, channels, height, width = images.shape
+    """Each image's Gaussian reaches round(3 sigma) pixels to either side; edges are mirrored.
+
+    It is a product with two matrices. A convolution's width would have to be read back from the device.
+    """
+    height, width = images.shape[2:]
     sigma = share.view(-1, 1) * min(height, width)
     radii = (3 * sigma.detach() + 0.5).floor().clamp_max(min(height, width) - 1)
-    radius = int(radii.max())
-    offsets = torch.arange(-radius, radius + 1, dtype=images.dtype, device=images.device)
-    weights = torch.exp(-0.5 * (offsets / sigma.clamp_min(0.1)) ** 2) * (offsets.abs() <= radii)
-    weights = (weights / weights.sum(dim=1, keepdim=True)).repeat_interleave(channels, dim=0)
-    planes = functional.pad(images, (radius,) * 4, mode="reflect").flatten(0, 1)[None]
-    planes = functional.conv2d(planes, weights[:, None, None, :], groups=batch * channels)
-    planes = functional.conv2d(planes, weights[:, None, :, None], groups=batch * channels)
-    return planes.reshape(images.shape)
+    down = _blurring_matrices(sigma, radii, height)
+    across = down if width == height else _blurring_matrices(sigma, radii, width)
+    return down[:, None] @ (images.flatten(1, 2) @ across.mT).view(images.shape)
+
+
+def _blurring_matrices(sigma: Tensor, radii: Tensor, side: int) -> Tensor:
+    """[B, side, side]: the weight of each column's pixel in each row's."""
+    reach = side - 1
+    offsets = torch.arange(-2 * reach, 2 * reach + 1, dtype=sigma.dtype, device=sigma.device)
+    is_near = offsets.abs() <= radii
+    weights = torch.exp(-0.5 * (offsets * is_near / sigma.clamp_min(0.1)) ** 2) * is_near
+    windows = (weights / weights.sum(dim=1, keepdim=True)).unfold(1, side + 2 * reach, 1).flip(1)
+    before, inside, after = windows.split([reach, side, reach], dim=2)
+    mirrored = functional.pad(before.flip(2), (1, 0)) + functional.pad(after.flip(2), (0, 1))
+    return mirrored.add(inside)

@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -58,4 +59,11 @@ for _command in (search, compare, pretrain, evaluate, explain, inspect, preview,
 
 
 def main() -> None:
-    app(prog_name="augsearch")
+    if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
+        app(prog_name="augsearch")
+        return
+    from augsearch.trials.lockstep import joined
+
+    with joined() as is_first_rank:
+        if is_first_rank:
+            app(prog_name="augsearch")

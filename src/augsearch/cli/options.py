@@ -62,6 +62,9 @@ OnePolicy = Annotated[str, Option("--policy", metavar="P", help="A policy file, 
 Workers = Annotated[
     int | None, Option(metavar="N", help="Trials at a time. Default: as many as fill all cores.")
 ]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread trials over the Ray cluster at HOST:PORT, or auto.")
+]
 OutFolder = Annotated[
     Path | None, Option("--out", metavar="PATH", help="The run folder. Default: under runs/.")
 ]

@@ -20,6 +20,7 @@ def search(
         str | None, Option(metavar="NAME", help="dda (the default), evolve or random.")
     ] = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     labels: options.Labels = None,
     no_labels: options.NoLabels = False,
     masks: options.Masks = None,
@@ -47,6 +48,7 @@ def search(
         data,
         strategy=strategy,
         workers=workers,
+        cluster=cluster,
         method=method,
         budget=budget,
         settings=parse_assignments(assignments or ()),

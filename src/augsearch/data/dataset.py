@@ -1,5 +1,6 @@
 """A data set as every higher layer sees it: arrays, never paths."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
@@ -13,7 +14,7 @@ UNKNOWN = -1
 """A target that nobody gave."""
 
 
-class Pixels(Protocol):
+class Pixels(Hashable, Protocol):
     """Decoded images of one size. Pickles small: processes share the cache by mapping it."""
 
     @property

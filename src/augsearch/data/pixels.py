@@ -1,5 +1,6 @@
 """Cached images as training reads them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,18 +46,26 @@ class CompressedPixels:
 
     def take(self, rows: Rows) -> NDArray[Any]:
         images = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        for image, (part, offset, length) in zip(images, self._places[rows].tolist(), strict=True):
-            with (self.folder / f"part-{part}").open("rb", buffering=0) as file:
-                file.seek(offset)
-                image[...] = self._decompress(file.read(length))
+        for image, data in zip(images, self.read(rows), strict=True):
+            image[...] = self.decompress(data)
         return images
 
-    def _decompress(self, data: bytes) -> NDArray[Any]:
+    def read(self, rows: Rows) -> Iterator[bytes]:
+        for part, offset, length in self._places[rows].tolist():
+            with (self.folder / f"part-{part}").open("rb", buffering=0) as file:
+                file.seek(offset)
+                yield file.read(length)
+
+    def decompress(self, data: bytes) -> NDArray[Any]:
         import imagecodecs
 
         if self.lossy:
             return np.atleast_3d(imagecodecs.jpeg8_decode(data)).transpose(2, 0, 1)
         return np.frombuffer(imagecodecs.zstd_decode(data), self.dtype).reshape(self.shape[1:])
+
+    @property
+    def stored_bytes(self) -> int:
+        return int(self._places["length"].sum())
 
     @cached_property
     def _places(self) -> NDArray[np.void]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,8 +12,19 @@ import torch
 from torch import Tensor, nn
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
+from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.weights import WeightsCard
 from augsearch.errors import InputError
+from augsearch.settings.model import Compilation, Precision
+
+
+@dataclass(frozen=True)
+class Running:
+    """How a backbone is run, as in the settings of the same names."""
+
+    precision: Precision = "fp32"
+    compile: Compilation = "off"
+    recompute: bool = False
 
 
 class Encoder(nn.Module):
@@ -21,15 +33,21 @@ class Encoder(nn.Module):
     mean: Tensor
     std: Tensor
 
-    def __init__(self, backbone: nn.Module, mean: tuple[float, ...], std: tuple[float, ...]) -> None:
+    def __init__(
+        self, backbone: nn.Module, mean: tuple[float, ...], std: tuple[float, ...], running: Running
+    ) -> None:
         super().__init__()
-        self.backbone = backbone
+        self.backbone, self.running = backbone, running
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
-        features: Tensor = self.backbone((images - self.mean) / self.std)
-        return features.flatten(1)
+        """Features are always fp32, and so are the heads, losses and LID that follow."""
+        is_mixed = self.running.precision == "bf16" and (self.training or images.is_cuda)
+        standard = (images - self.mean) / self.std
+        with torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext():
+            features: Tensor = self.backbone(standard)
+        return features.flatten(1).to(images.dtype)
 
     @torch.no_grad()
     def width(self, size: tuple[int, int]) -> int:
@@ -47,11 +65,13 @@ class EncoderPlan:
     """The backbone's starting weights as safetensors. Without them, the seed draws them."""
     factory: Callable[[], nn.Module] | None = None
     """The user's own backbone. `card.encoder` then holds a digest of its structure."""
+    running: Running = field(default_factory=Running)
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         weights = None if self.weights is None else hashlib.sha256(self.weights).hexdigest()
-        return self.card.model_dump(include={"encoder", "size", "mean", "std"}) | {"weights": weights}
+        start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
+        return start | {"weights": weights, "precision": self.running.precision}
 
     def backbone(self) -> nn.Module:
         if self.factory is not None:
@@ -62,11 +82,19 @@ class EncoderPlan:
         backbone = self.backbone()
         if (start := weights or self.weights) is not None:
             backbone.load_state_dict(safetensors.torch.load(start))
-        encoder = Encoder(backbone, self.card.mean, self.card.std).to(device)
+        if self.running.recompute:
+            recompute_blocks(backbone, self.card.encoder)
+        encoder = Encoder(backbone, self.card.mean, self.card.std, self.running).to(device)
         if self.factory is None:
             # The user's own network may call .view(), which this layout breaks.
             encoder.to(memory_format=torch.channels_last)
         return encoder
+
+    def compile_in(self, module: nn.Module) -> None:
+        """After any copy is made, since a copy of a compiled network is not compiled."""
+        for encoder in module.modules() if self.running.compile != "off" else ():
+            if isinstance(encoder, Encoder):
+                encoder.backbone.compile(mode="reduce-overhead" if self.running.compile == "graphs" else None)
 
     def check_sizes(self, sizes: Iterable[tuple[int, int]]) -> None:
         """Refuse, before any training, a view that the network cannot take."""

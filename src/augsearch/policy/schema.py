@@ -189,6 +189,16 @@ class Policy(_Part):
         ]
         return type(self)(views=tuple(views), origin=self.origin)
 
+    def argmax(self) -> Self:
+        """Each stage keeps only its likeliest choice, at its own probability; or none, if "do nothing" is likelier."""
+
+        def likeliest(stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
+            tops = ((max(stage, key=lambda c: c.p), 1 - sum(c.p for c in stage)) for stage in stages if stage)
+            return tuple((top,) for top, nothing in tops if top.p >= nothing)
+
+        views = tuple(view.model_copy(update={"stages": likeliest(view.stages)}) for view in self.views)
+        return type(self)(views=views, origin=self.origin)
+
     def describe(self) -> list[str]:
         """The policy in plain words, as short lines."""
         return describe_views(self.views)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from augsearch.augment.sampled import resize_batch
 from augsearch.data.dataset import Samples
+from augsearch.training.feeding import feed_for
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
@@ -21,9 +22,10 @@ def images_at_once(size: tuple[int, int]) -> int:
 
 def plain_batches(samples: Samples, size: tuple[int, int], device: torch.device) -> Iterator[Tensor]:
     count = images_at_once(size)
+    feed = feed_for(samples.pixels, device)
     for start in range(0, len(samples), count):
-        images = samples.images(np.arange(start, min(start + count, len(samples))))
-        yield resize_batch(torch.from_numpy(images).to(device), size)
+        rows, coming = samples.rows[start : start + count], samples.rows[start + count : start + 2 * count]
+        yield resize_batch(feed.take(rows, coming if len(coming) else None), size)
 
 
 @torch.no_grad()

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from augsearch.errors import InputError
+from augsearch.settings.sections import Estimator
 
 LOWEST_DIMENSION = 0.1
 """What a neighbourhood with no extent reads as. It is above zero so that the logarithm stays moderate."""
@@ -39,7 +40,12 @@ def lid(features: Tensor, k: int = 16) -> Tensor:
 
 
 def local_dimension(
-    features: Tensor, k: int, *, detach_neighbours: bool = False, excluded: Tensor | None = None
+    features: Tensor,
+    k: int,
+    *,
+    detach_neighbours: bool = False,
+    excluded: Tensor | None = None,
+    estimator: Estimator = "moments",
 ) -> Tensor:
     """`lid` with a search's options. Features that are not finite give NaN, which is a trial's result.
 
@@ -56,11 +62,11 @@ def local_dimension(
     measure = partial(checkpoint, _distances, use_reentrant=False) if recompute else _distances
     distances = torch.cat([measure(points[rows], references, neighbours[rows]) for rows in chunks])
 
-    dimensions = dimension_from_distances(distances).where(points.isfinite().all(), torch.nan)
+    dimensions = dimension_from_distances(distances, estimator).where(points.isfinite().all(), torch.nan)
     return dimensions.to(torch.promote_types(features.dtype, torch.float32)).to(features.device)
 
 
-def dimension_from_distances(sorted_nearest: Tensor) -> Tensor:
+def dimension_from_distances(sorted_nearest: Tensor, estimator: Estimator = "moments") -> Tensor:
     """The estimate from the ascending distances to the k nearest neighbours: [..., k] -> [...].
 
     Equal distances would give infinity, a prize for any policy that makes images alike. They give
@@ -70,7 +76,12 @@ def dimension_from_distances(sorted_nearest: Tensor) -> Tensor:
     mean, radius = distances[..., :-1].mean(dim=-1), distances[..., -1]
     gap = radius - mean
     tied = gap <= _TIED * radius
-    estimate = mean / gap.masked_fill(tied, 1.0)
+    if estimator == "moments":
+        estimate = mean / gap.masked_fill(tied, 1.0)
+    else:
+        # Levina and Bickel's (2004). A copy among the neighbours would have the logarithm of zero.
+        shares = distances[..., :-1] / radius.masked_fill(tied, 1.0)[..., None]
+        estimate = -1 / shares.clamp(min=_COPY).log().mean(dim=-1).masked_fill(tied, -1.0)
     return estimate.masked_fill(tied, 0.0).clamp(min=LOWEST_DIMENSION)
 
 

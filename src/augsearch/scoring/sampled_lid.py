@@ -8,11 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from augsearch.data.dataset import Samples
+from augsearch.encoders.recomputing import in_chunks
 from augsearch.policy.schema import Policy
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.settings.sections import DdaSettings
 from augsearch.training.batches import Batches
 from augsearch.training.monitor import Monitor
+from augsearch.training.ranks import ALONE, Ranks
 
 
 @dataclass(frozen=True)
@@ -24,11 +26,13 @@ class Neighbourhoods:
     settings: DdaSettings
 
     def identity(self) -> dict[str, Any]:
-        return self.settings.model_dump(include={"batch_size", "neighbours", "time_window"})
+        return self.settings.model_dump(include={"batch_size", "neighbours", "time_window", "estimator"})
 
-    def batches(self, policy: Policy, seed: int, device: torch.device) -> Batches:
-        one_view = Policy(views=(policy.views[0].model_copy(update={"count": 1}),))
-        return Batches(self.samples, one_view, self.size, self.settings.batch_size, seed, device)
+    def batches(
+        self, policy: Policy, seed: int, device: torch.device, ranks: Ranks = ALONE, views: int = 1
+    ) -> Batches:
+        large = Policy(views=(policy.views[0].model_copy(update={"count": views}),))
+        return Batches(self.samples, large, self.size, self.settings.batch_size, seed, device, ranks)
 
     def by_group(self) -> list["Neighbourhoods"]:
         """One for each group that fills a batch."""
@@ -46,7 +50,7 @@ class Neighbourhoods:
         return near_in_time(batch.groups, batch.times, self.settings.time_window)
 
     @torch.no_grad()
-    def sampled_lid(
+    def dimensions(
         self,
         encoder: nn.Module,
         policy: Policy,
@@ -54,14 +58,21 @@ class Neighbourhoods:
         seed: int,
         device: torch.device,
         monitor: Monitor,
-    ) -> float:
-        """The geometric mean over `count` batches. One seed gives every policy the same images and crops."""
+    ) -> Tensor:
+        """Each image's LID in `count` batches. One seed gives every policy the same images and crops."""
         encoder.eval()
-        batches = self.batches(policy, seed, device)
-        logs = []
+        batches, settings = self.batches(policy, seed, device), self.settings
+        found = []
         for step in range(count):
-            features = encoder(batches.views(step)[0])
-            excluded = self.excluded(batches, step)
-            logs.append(local_dimension(features, self.settings.neighbours, excluded=excluded).log().mean())
+            features, excluded = _encoded(encoder, batches.views(step)[0]), self.excluded(batches, step)
+            found.append(
+                local_dimension(
+                    features, settings.neighbours, excluded=excluded, estimator=settings.estimator
+                )
+            )
             monitor.beat("lid", step + 1)
-        return float(torch.stack(logs).mean().exp())
+        return torch.cat(found).cpu()
+
+
+def _encoded(encoder: nn.Module, images: Tensor) -> Tensor:
+    return in_chunks(lambda rows: encoder(images[rows]), images)

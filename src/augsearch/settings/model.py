@@ -43,6 +43,8 @@ def _parse_size(value: object) -> object:
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 Side = Annotated[int, Field(ge=3, le=4096)]
 Size = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]
+Precision = Literal["fp32", "bf16"]
+Compilation = Literal["off", "on", "graphs"]
 Protocol = Literal["linear", "knn", "finetune"]
 
 
@@ -94,6 +96,8 @@ class Settings(DataSettings, Tuning):
         default_factory=dict
     )
     """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
+    sampling: Literal["categorical", "argmax"] = "categorical"
+    """`argmax` keeps only each stage's likeliest choice: in what a gradient search finds, and in each `--policy`."""
     baseline: str | None = None
     """The policy that you use today. The verdict is then against it."""
 
@@ -101,6 +105,14 @@ class Settings(DataSettings, Tuning):
     """`cpu`, `cuda`, `cuda:1` or `mps`. By default the best that works."""
     threads: int | None = Field(default=None, ge=1, le=1024)
     """For each trial. Fixed for a run, since they change the floats."""
+    precision: Precision | None = None
+    """Of the encoder in training. By default `bf16` where the hardware has it. Losses and LID are always fp32."""
+    compile: Compilation = "off"
+    """`on` compiles the encoder for pretraining, which can take each worker minutes. `graphs` adds CUDA graphs."""
+    recompute: bool = False
+    """A timm encoder keeps few activations and computes the rest again: the same result, slower, in less memory."""
+    trials_per_gpu: int | None = Field(default=None, ge=1, le=64)
+    """Trials that share a GPU. By default 4 with a small encoder and size, and otherwise 1."""
     inline: bool = False
     """Run trials in the calling process, for a debugger. A hung trial is then not noticed."""
     checkpoint_every: Seconds = 30
@@ -115,7 +127,9 @@ class Settings(DataSettings, Tuning):
     landscape: LandscapeSettings = LandscapeSettings()
     explain: ExplainSettings = ExplainSettings()
 
-    @field_validator("strategy", "method", "protocol", "metric", "optimiser", "device", mode="before")
+    @field_validator(
+        "strategy", "method", "protocol", "metric", "optimiser", "device", "precision", mode="before"
+    )
     @classmethod
     def _ignore_case(cls, value: object) -> object:
         return value.strip().lower() if isinstance(value, str) else value

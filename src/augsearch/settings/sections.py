@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from augsearch.settings.section import Section, split_commas
 
+Estimator = Literal["moments", "likelihood"]
+
 
 class DdaSettings(Section):
     gradient: Literal["counterfactual", "paper"] = "counterfactual"
@@ -16,10 +18,18 @@ class DdaSettings(Section):
     """Learn both ends of each range, one end, or a single value."""
     stages: int = Field(default=3, ge=1, le=16)
     """Choices made in turn for each image."""
+    estimator: Estimator = "moments"
+    """Of LID: the method of moments, or maximum likelihood."""
+    encoder: str | None = None
+    """A run folder, weights file or timm tag to search under. It replaces the first pretraining."""
+    first_augmentation: Literal["crop", "rotation"] = "crop"
+    """What the first encoder is pretrained with: the crop and the flip, or turns of up to 30 degrees alone."""
     encoder_steps: int | None = Field(default=None, ge=1)
     """Length of the first, crop-only pretraining."""
     steps: int | None = Field(default=None, ge=1)
     """Length of the gradient search."""
+    epochs: float | None = Field(default=None, gt=0)
+    """`dda.steps`, counted in passes over the training images."""
     batch_size: int = Field(default=64, ge=4, le=1024)
     """Images among which LID looks for neighbours."""
     neighbours: int = Field(default=16, ge=2)

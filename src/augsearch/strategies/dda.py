@@ -1,19 +1,24 @@
-"""DDA (Zhou et al., 2024): pretrain with crops, then climb the LID of that frozen encoder's features."""
+"""DDA's phases (Zhou et al., 2024): pretrain with crops, then search a policy under that frozen encoder."""
+
+from dataclasses import dataclass
 
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
 from augsearch.policy.operations import operation
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
-from augsearch.strategies.lid_ascent import LidAscent
+from augsearch.strategies.ascent import Ascent, Objective
 from augsearch.strategies.strategy import Finalist, Findings
 from augsearch.trials.bench import Bench
 from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 
 
-class Dda:
+@dataclass(frozen=True)
+class GradientSearch:
+    objective: type[Objective]
+
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
-        return {"dda.encoder_steps": steps, "dda.steps": 2 * steps}
+        return ({} if bench.given_encoder else {"dda.encoder_steps": steps}) | {"dda.steps": 2 * steps}
 
     def rounds(self, bench: Bench) -> list[list[Trial]]:
         if bench.settings.methods:
@@ -21,21 +26,22 @@ class Dda:
                 "Only evolve and random can search the method. Drop methods, or change --strategy."
             )
         return [
-            [bench.first_encoder_trial()],
-            [_ascent_trial(bench, bench.encoder)],
-            _checks(bench, bench.encoder, bench.space.base),
+            bench.first_phase(),
+            [_ascent_trial(bench, self.objective, bench.given_encoder or bench.encoder)],
+            _checks(bench, bench.given_encoder or bench.encoder, bench.space.base),
         ]
 
     def cautions(self, bench: Bench) -> list[str]:
         return []
 
     def search(self, bench: Bench, run_trials: RunTrials) -> Findings:
-        frozen = bench.frozen(run_trials([bench.first_encoder_trial()])[0])
-        ascent = run_trials([_ascent_trial(bench, frozen)])[0].record
+        frozen = bench.frozen(run_trials)
+        ascent = run_trials([_ascent_trial(bench, self.objective, frozen)])[0].record
         if ascent.policy is None:
             remedy = "Lower dda.learning_rate or exclude the operation that causes it"
             raise cannot_go_on("The gradient search", ascent, remedy)
         policy = Policy.model_validate(ascent.policy)
+        policy = policy.argmax() if bench.settings.sampling == "argmax" else policy
         found, base = (result.record.score or 0.0 for result in run_trials(_checks(bench, frozen, policy)))
         relation = "above" if found > base else "no higher than"
         is_held_out = bench.neighbourhoods(bench.validation).samples is bench.validation
@@ -55,11 +61,16 @@ def searched_space(bench: Bench) -> SearchSpace:
     return bench.space.only(names[bench.settings.dda.operations])
 
 
-def _ascent_trial(bench: Bench, frozen: EncoderPlan) -> Trial:
+def _ascent_trial(bench: Bench, objective: type[Objective], frozen: EncoderPlan) -> Trial:
     settings = bench.settings
     assert settings.dda.steps is not None
-    task = LidAscent(
-        frozen, searched_space(bench), bench.neighbourhoods(bench.train), settings.dda.steps, settings.seed
+    task = Ascent(
+        objective,
+        frozen,
+        searched_space(bench),
+        bench.neighbourhoods(bench.train),
+        settings.dda.steps,
+        settings.seed,
     )
     return Trial(
         task,

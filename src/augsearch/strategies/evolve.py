@@ -52,7 +52,7 @@ class PopulationSearch:
         finalists = [
             _finalist_trials(bench, bench.encoder, each) for each in population[: settings.finalists]
         ]
-        first = [[bench.first_encoder_trial()]] if bench.scoring is None else []
+        first = [bench.first_phase()] if bench.scoring is None else []
         bred = [trials[settings.elites :]] * settings.generations
         return [*first, trials, *bred, [trial for seeds in finalists for trial in seeds]]
 
@@ -60,7 +60,7 @@ class PopulationSearch:
         settings = bench.settings.evolve
         frozen = bench.encoder
         if bench.scoring is None:
-            frozen = bench.frozen(run_trials([bench.first_encoder_trial()])[0])
+            frozen = bench.frozen(run_trials)
         records: dict[Chromosome, TrialRecord] = {}
 
         def evaluate(population: list[Chromosome]) -> list[Fitness]:

@@ -1,13 +1,16 @@
 """Strategies by name."""
 
 from augsearch.errors import unknown_name
-from augsearch.strategies.dda import Dda
+from augsearch.strategies.dda import GradientSearch
 from augsearch.strategies.evolve import PopulationSearch
 from augsearch.strategies.genetics import breed, draw_afresh
+from augsearch.strategies.lid_objective import LidObjective
+from augsearch.strategies.selfaugment import SelfAugmentObjective
 from augsearch.strategies.strategy import Strategy
 
 STRATEGIES: dict[str, Strategy] = {
-    "dda": Dda(),
+    "dda": GradientSearch(LidObjective),
+    "selfaugment": GradientSearch(SelfAugmentObjective),
     "evolve": PopulationSearch(breed),
     "random": PopulationSearch(draw_afresh),
 }

@@ -1,18 +1,27 @@
 """What a batch's log LID gains when one of its points moves, and how far it moved, for every point at once."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
 from augsearch.scoring.lid import dimension_from_distances
+from augsearch.settings.sections import Estimator
 
 
-def swap_gains(features: Tensor, alternatives: Tensor, k: int, excluded: Tensor | None = None) -> Tensor:
+def swap_gains(
+    features: Tensor,
+    alternatives: Tensor,
+    k: int,
+    excluded: Tensor | None = None,
+    estimator: Estimator = "moments",
+) -> Tensor:
     """[B]: the change in the sum of all log LIDs if row i alone became `alternatives[i]`.
 
     That counts the point's own LID and that of each point whose neighbour it was or becomes. It is
     differentiable in `alternatives`. `excluded` is as in `local_dimension`.
     """
-    count = len(features)
+    count, estimate = len(features), partial(dimension_from_distances, estimator=estimator)
     rows = torch.arange(count, device=features.device)
     barred = rows[:, None] == rows
     if excluded is not None:
@@ -21,12 +30,10 @@ def swap_gains(features: Tensor, alternatives: Tensor, k: int, excluded: Tensor 
     centre = features.mean(dim=0)
     points, moved = (features - centre).float(), (alternatives - centre).float()
     nearest, neighbours = _distances(points, points).masked_fill(barred, torch.inf).topk(k + 1, largest=False)
-    before = dimension_from_distances(nearest[:, :k]).log()
+    before = estimate(nearest[:, :k]).log()
 
     to_moved = _distances(moved, points)
-    own = dimension_from_distances(
-        to_moved.masked_fill(barred, torch.inf).topk(k, largest=False).values
-    ).log()
+    own = estimate(to_moved.masked_fill(barred, torch.inf).topk(k, largest=False).values).log()
 
     # [i, j]: row j's k nearest without row i. Then i returns, displacing the farthest if it is nearer.
     rank_of_moved = (
@@ -40,9 +47,7 @@ def swap_gains(features: Tensor, alternatives: Tensor, k: int, excluded: Tensor 
     farthest = torch.minimum(without[..., -1], to_moved.masked_fill(barred.T, torch.inf))
     second, last = torch.minimum(without[..., -2], farthest), torch.maximum(without[..., -2], farthest)
     # The estimate needs only the farthest in its place: it averages the others.
-    theirs = dimension_from_distances(
-        torch.cat([without[..., :-2], second[..., None], last[..., None]], dim=-1)
-    )
+    theirs = estimate(torch.cat([without[..., :-2], second[..., None], last[..., None]], dim=-1))
     return own - before + (theirs.log() - before).sum(dim=1)
 
 

@@ -7,6 +7,8 @@ from torch import Tensor
 from augsearch.augment.sampled import sample_views
 from augsearch.data.dataset import Rows, Samples
 from augsearch.policy.schema import Policy
+from augsearch.training.feeding import feed_for
+from augsearch.training.ranks import ALONE, Ranks
 from augsearch.training.seeds import Stream
 
 
@@ -24,14 +26,17 @@ class Batches:
         batch_size: int,
         seed: int,
         device: torch.device,
+        ranks: Ranks = ALONE,
     ) -> None:
         self.samples, self.policy, self.size, self.seed, self.device = samples, policy, size, seed, device
         self.batch_size = min(batch_size, len(samples))
+        self._ranks, self._share = ranks, ranks.share(self.batch_size)
+        self._feed = feed_for(samples.pixels, device)
         self._epoch = -1
         self._order = np.arange(0)
 
     def positions(self, step: int) -> Rows:
-        """Which of the samples this step sees."""
+        """Which of the samples this step sees, on all ranks together."""
         epoch, batch = divmod(step, steps_in_epoch(len(self.samples), self.batch_size))
         if epoch != self._epoch:
             self._order = np.random.default_rng([self.seed, Stream.ORDER, epoch]).permutation(
@@ -41,6 +46,13 @@ class Batches:
         return self._order[batch * self.batch_size : (batch + 1) * self.batch_size]
 
     def views(self, step: int) -> list[Tensor]:
-        images = torch.from_numpy(self.samples.images(self.positions(step))).to(self.device)
-        seed = (self.seed, Stream.VIEWS, step)
-        return sample_views(self.policy, images, self.size, seed, threads=torch.get_num_threads())
+        """Of this rank's share."""
+        rows, coming = (self.samples.rows[self.positions(each)[self._share]] for each in (step, step + 1))
+        return sample_views(
+            self.policy,
+            self._feed.take(rows, coming),
+            self.size,
+            (self.seed, Stream.VIEWS, step),
+            threads=torch.get_num_threads(),
+            part=(self._ranks.rank, self._ranks.count),
+        )

@@ -1,15 +1,19 @@
 """The one training loop: pretraining, fine-tuning and the gradient search all run through it."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from augsearch.encoders.encoder import Encoder
+from augsearch.encoders.recomputing import statistics_counted_once
 from augsearch.settings.tuning import Schedule
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import rate_factor
+from augsearch.training.ranks import ALONE, Ranks
 from augsearch.training.seeds import Stream, seed_torch
 
 # Reading a loss makes the host wait for the device, so it is not read at every step.
@@ -31,6 +35,7 @@ def train(
     monitor: Monitor,
     stage: str,
     after_step: Callable[[], None] = lambda: None,
+    ranks: Ranks = ALONE,
 ) -> Tensor:
     """Minimise `module(batch_at(step))`, from where the monitor's checkpoint left off. Returns each loss."""
     peak_rates = [group["lr"] for group in optimiser.param_groups]
@@ -51,14 +56,17 @@ def train(
         losses.copy_(saved["losses"])
         first = saved["done"]
 
+    recomputes = any(isinstance(part, Encoder) and part.running.recompute for part in module.modules())
     module.train()
     for step in range(first, steps):
         for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
             group["lr"] = peak * rate_factor(schedule, step, steps)
-        seed_torch(seed, Stream.DROPOUT, step)
+        seed_torch(seed, Stream.DROPOUT, step * ranks.count + ranks.rank)
         loss = module(batch_at(step))
         optimiser.zero_grad()
-        loss.backward()
+        with statistics_counted_once(module) if recomputes else nullcontext():
+            loss.backward()
+        ranks.average_gradients(module)
         optimiser.step()
         after_step()
         losses[step] = loss.detach()

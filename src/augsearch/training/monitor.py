@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from augsearch.training.ranks import ALONE, Ranks
+
 _REPORT_EVERY_SECONDS = 0.5
 
 
@@ -20,7 +22,10 @@ class Monitor:
         report: Callable[[int], None] = lambda done: None,
         save: Callable[[bytes], None] | None = None,
         save_every: float = 30,
+        ranks: Ranks = ALONE,
     ) -> None:
+        self.ranks = ranks
+        """The processes that run this trial together."""
         # A trial may run the loop more than once (pretraining, then fine-tuning): one state for each.
         self._states: dict[str, bytes] = {} if checkpoint is None else _load(checkpoint)
         self._done: dict[str, int] = {}

@@ -15,6 +15,7 @@ from augsearch.training.batches import Batches
 from augsearch.training.loop import train
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
+from augsearch.training.ranks import ALONE, Ranks
 from augsearch.training.seeds import Stream, seed_torch
 
 
@@ -43,24 +44,32 @@ class Pretraining:
             "batch_size": self.batch_size,
         }
 
-    def batches(self, device: torch.device) -> Batches:
-        return Batches(self.samples, self.policy, self.encoder.card.size, self.batch_size, self.seed, device)
+    def batches(self, device: torch.device, ranks: Ranks = ALONE) -> Batches:
+        size = self.encoder.card.size
+        return Batches(self.samples, self.policy, size, self.batch_size, self.seed, device, ranks)
 
     def run(self, device: torch.device, monitor: Monitor) -> tuple[Encoder, Tensor]:
         """The trained encoder, and the loss at each step."""
         seed_torch(self.seed, Stream.WEIGHTS)
-        encoder = self.encoder.build(device)
+        ranks, encoder = monitor.ranks, self.encoder.build(device)
         width = encoder.width(self.encoder.card.size)
-        method = method_class(self.method)(encoder, width, self.hyper).to(device)
-        losses = train(
-            method,
-            self.batches(device).views,
-            create_optimiser(method, self.hyper),
-            steps=self.steps,
-            schedule=self.hyper.schedule,
-            seed=self.seed,
-            monitor=monitor,
-            stage="pretraining",
-            after_step=method.after_step,
-        )
+        encoder.backbone = ranks.share_statistics(encoder.backbone, device)
+        batches = self.batches(device, ranks)
+        # A method's slow copy takes the hook along.
+        with encoder.register_forward_hook(lambda _, __, own: ranks.gather(own, batches.batch_size)):
+            method = method_class(self.method)(encoder, width, self.hyper).to(device)
+            self.encoder.compile_in(method)
+            losses = train(
+                method,
+                batches.views,
+                create_optimiser(method, self.hyper),
+                steps=self.steps,
+                schedule=self.hyper.schedule,
+                seed=self.seed,
+                monitor=monitor,
+                stage="pretraining",
+                after_step=method.after_step,
+                ranks=ranks,
+            )
+        ranks.take_buffers_of_first(encoder)
         return encoder, losses

@@ -23,16 +23,17 @@ class _TimedEnoughError(Exception):
 
 
 class _Stopwatch(Monitor):
-    def __init__(self, outer: Monitor) -> None:
-        super().__init__()
-        self._outer = outer
+    def __init__(self, outer: Monitor, device: torch.device) -> None:
+        super().__init__(ranks=outer.ranks)
+        self._outer, self._device = outer, device
         self.times = [time.monotonic()]
 
     def beat(self, stage: str, done: int) -> None:
         self._outer.beat("calibration", 0)
+        torch.get_device_module(self._device).synchronize()
         self.times.append(time.monotonic())
         timed = self.times[_WARM_UP_UNITS:]
-        if len(timed) > _LEAST_UNITS and timed[-1] - timed[0] >= _LEAST_SECONDS:
+        if self.ranks.any(len(timed) > _LEAST_UNITS and timed[-1] - timed[0] >= _LEAST_SECONDS):
             raise _TimedEnoughError
 
     def seconds_per_unit(self) -> float:
@@ -59,7 +60,7 @@ class Calibrate:
 
 
 def _pace(work: Work, device: torch.device, monitor: Monitor) -> float:
-    stopwatch = _Stopwatch(monitor)
+    stopwatch = _Stopwatch(monitor, device)
     if work.whole:
         work.sample(device, monitor)
         return time.monotonic() - stopwatch.times[0]

@@ -8,6 +8,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from augsearch.training.monitor import Monitor
+from augsearch.training.ranks import ALONE, Ranks
 from augsearch.trials.trial import Outcome, Task, perform
 
 
@@ -28,8 +29,24 @@ class Listener(Protocol):
 
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None: ...
 
-    def lost(self, key: str, reason: str) -> None:
-        """The job's worker died or hung."""
+    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
+        """The job's worker died or hung. It is `blameless` if the job cannot have been the cause."""
+
+
+class Deaf:
+    """A listener that ignores everything."""
+
+    def progressed(self, key: str, units: int) -> None:
+        pass
+
+    def checkpointed(self, key: str, state: bytes) -> None:
+        pass
+
+    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+        pass
+
+    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
+        pass
 
 
 class Executor(Protocol):
@@ -45,13 +62,15 @@ class Executor(Protocol):
     def close(self) -> None: ...
 
 
-def run_job(job: Job, listener: Listener) -> None:
+def run_job(job: Job, listener: Listener, ranks: Ranks = ALONE) -> None:
+    listener.progressed(job.key, 0)
     torch.set_num_threads(job.threads)
     monitor = Monitor(
         job.checkpoint,
         report=partial(listener.progressed, job.key),
-        save=partial(listener.checkpointed, job.key),
+        save=partial(listener.checkpointed, job.key) if ranks.rank == 0 else None,
         save_every=job.checkpoint_every,
+        ranks=ranks,
     )
     with threadpool_limits(job.threads):
         listener.finished(job.key, *perform(job.task, job.device, monitor))
@@ -74,9 +93,12 @@ class InlineExecutor:
         threads = torch.get_num_threads()
         try:
             with torch.random.fork_rng(devices=[]):
-                run_job(self._jobs.pop(), listener)
+                self.run(self._jobs.pop(), listener)
         finally:
             torch.set_num_threads(threads)
+
+    def run(self, job: Job, listener: Listener) -> None:
+        run_job(job, listener)
 
     def close(self) -> None:
         self._jobs.clear()

@@ -4,6 +4,8 @@ import contextlib
 import os
 import signal
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 
 import cloudpickle
@@ -13,24 +15,20 @@ from augsearch.console import duration
 from augsearch.trials.executor import Job, Listener
 from augsearch.trials.worker import serve
 
-# Without these, glibc hands each step's activations back to the system and faults them in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _POLL_SECONDS = 1.0
 # A new worker says nothing until it has imported torch, however short the hang timeout is.
 _START_SECONDS = 120.0
 
 
 class _Worker:
-    def __init__(self, threads: int) -> None:
+    def __init__(self, threads: int, device: str) -> None:
+        self.device = device
         # loky's processes need no `__main__` guard in the user's script.
         context = get_context("loky")
         self.connection: Connection
         self.connection, theirs = context.Pipe()
         lifeline, self._lifeline = context.Pipe(duplex=False)
-        environment = _KEEP_FREED_MEMORY | {
-            "OMP_NUM_THREADS": str(threads),
-            "OPENBLAS_NUM_THREADS": str(threads),
-        }
+        environment = {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
         self._process = context.Process(target=serve, args=(theirs, lifeline), env=environment, daemon=True)
         self._process.start()
         theirs.close()
@@ -48,10 +46,10 @@ class _Worker:
 
 
 class ProcessExecutor:
-    """Starts a worker when a job first needs it."""
+    """Starts a worker when a job first needs it, on the one of `devices` that has the fewest."""
 
-    def __init__(self, workers: int, hang_timeout: float) -> None:
-        self._limit, self._hang_timeout = workers, hang_timeout
+    def __init__(self, workers: int, hang_timeout: float, devices: Sequence[str] = ("cpu",)) -> None:
+        self._limit, self._hang_timeout, self._devices = workers, hang_timeout, devices
         self._workers: list[_Worker] = []
         self._unsent: list[tuple[_Worker, Job]] = []
 
@@ -62,11 +60,12 @@ class ProcessExecutor:
     def start(self, job: Job) -> None:
         worker = next((worker for worker in self._workers if worker.key is None), None)
         if worker is None:
-            worker = _Worker(job.threads)
+            taken = [worker.device for worker in self._workers]
+            worker = _Worker(job.threads, min(self._devices, key=taken.count))
             self._workers.append(worker)
         worker.key = job.key
         # Sending blocks until a new worker listens, so it waits until all of them are starting.
-        self._unsent.append((worker, job))
+        self._unsent.append((worker, replace(job, device=worker.device)))
 
     def wait(self, listener: Listener) -> None:
         while self._unsent:

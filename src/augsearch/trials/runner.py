@@ -77,8 +77,8 @@ class Runner:
         if record.status != "ok":
             warn(f"The trial {trial.name!r} (seed {trial.seed}) is marked {record.status}. {record.message}")
 
-    def lost(self, key: str, reason: str) -> None:
-        self._losses[key] += 1
+    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
+        self._losses[key] += not blameless
         if self._losses[key] < _ATTEMPTS:
             warn(f"The trial {self._running.pop(key).name!r} starts again: {reason}.")
         else:

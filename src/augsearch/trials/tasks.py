@@ -147,9 +147,8 @@ class MeasureLid:
 
     def run(self, device: torch.device, monitor: Monitor) -> Outcome:
         encoder = self.encoder.build(device)
-        value = self.neighbourhoods.sampled_lid(
-            encoder, self.policy, self.batches, self.seed, device, monitor
-        )
+        each = self.neighbourhoods.dimensions(encoder, self.policy, self.batches, self.seed, device, monitor)
+        value = float(each.log().mean().exp())
         if not math.isfinite(value):
             raise DivergedError("The features are not finite.")
         return Outcome(score=value)

@@ -13,6 +13,7 @@ import torch
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Phase, Status, TrialRecord
+from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
@@ -125,9 +126,8 @@ def perform(task: Task, device: str, monitor: Monitor) -> tuple[Outcome, float]:
     """The task's outcome, and the seconds that it took. Divergence is an outcome, not an error."""
     start = time.monotonic()
     try:
-        outcome = task.run(torch.device(device), monitor)
+        with working_on(device) as chosen:
+            outcome = task.run(chosen, monitor)
     except DivergedError as error:
         outcome = Outcome(status="nan", message=str(error))
-    except torch.OutOfMemoryError:
-        raise InputError(f"{device} ran out of memory. Lower batch_size, size or --workers.") from None
     return outcome, time.monotonic() - start

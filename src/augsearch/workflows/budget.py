@@ -12,7 +12,7 @@ from augsearch.errors import InputError
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.bench import Bench
 from augsearch.trials.calibration import Calibrate
-from augsearch.trials.executor import Executor
+from augsearch.trials.executor import Deaf, Executor
 from augsearch.trials.runner import job_for
 from augsearch.trials.trial import Outcome, Trial
 
@@ -106,24 +106,18 @@ def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
     )
 
 
-class _Timings:
+class _Timings(Deaf):
     """Listens to calibration jobs."""
 
     def __init__(self) -> None:
         self.paces: list[dict[str, float]] = []
         self.ended = 0
 
-    def progressed(self, key: str, units: int) -> None:
-        pass
-
-    def checkpointed(self, key: str, state: bytes) -> None:
-        pass
-
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
         self.paces.append(outcome.measures)
         self.ended += 1
 
-    def lost(self, key: str, reason: str) -> None:
+    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
         self.ended += 1
 
 

@@ -37,6 +37,7 @@ def compare(
     encoder: str | OwnEncoder | None = None,
     budget: str | float | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
     seed: int | None = None,
     recipe: str | None = None,
     config: PathLike | None = None,
@@ -54,7 +55,7 @@ def compare(
         named.update([named_policy(policy, taken=named)])
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request(
-        "compare", source, chosen, out, workers, own, [each.digest() for each in named.values()]
+        "compare", source, chosen, out, workers, own, [each.digest() for each in named.values()], cluster
     )
     return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))
 

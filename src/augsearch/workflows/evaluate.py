@@ -11,18 +11,18 @@ from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
 from augsearch.scoring.metrics import per_class, score
-from augsearch.training.devices import best_device
+from augsearch.training.devices import best_device, working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
 from augsearch.trials.tasks import scoring_work
 from augsearch.workflows.finals import UNTRAINED
+from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import (
     check_methods,
     encoder_for,
     held_back_scoring,
     leak_warnings,
-    with_early_device,
 )
 from augsearch.workflows.session import PathLike, open_session, settings_of, source_of
 
@@ -59,9 +59,7 @@ def evaluate(
     if path is not None and (card := read_weights(path)[1]) is not None:
         chosen = chosen.updated({"size": chosen.size or card.size})
 
-    session = open_session(
-        source_of(data, labels, no_labels, masks, group_by, test), with_early_device(chosen)
-    )
+    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), with_hardware(chosen))
     session.announce()
     scoring = held_back_scoring(session)
     if scoring is None:
@@ -74,11 +72,13 @@ def evaluate(
         f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {chosen.protocol} protocol."
     )
 
-    device = torch.device(
-        session.settings.device or best_device(lambda each: plan.build(each).width(session.size))
-    )
+    chosen_device = session.settings.device or best_device(lambda each: plan.build(each).width(session.size))
     units = sum(work.units for work in scoring_work(plan, scoring))
-    with torch.random.fork_rng(devices=[]), progress_bar("Scoring", units) as show_progress:
+    with (
+        torch.random.fork_rng(devices=[]),
+        working_on(chosen_device) as device,
+        progress_bar("Scoring", units) as show_progress,
+    ):
         seed_torch(chosen.seed, Stream.WEIGHTS)
         try:
             monitor = Monitor(report=show_progress)

@@ -14,7 +14,7 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings, flattened
-from augsearch.workflows.preparation import with_early_device
+from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.session import PathLike, Session, open_session, source_of
 
 _OWN_PREFIXES = ("explain.", "landscape.", "finetune.")
@@ -43,7 +43,7 @@ def settings_for(folder: RunFolder, record: RunRecord, own: Mapping[str, Any]) -
     except ValidationError as error:
         raise invalid_fields(f"A setting in {folder.record_path}", error) from None
     length = {"finetune.steps": None} if "finetune.epochs" in own else {}
-    return with_early_device(stored.updated({"device": None, **length, **own}))
+    return with_hardware(stored.updated({"device": None, **length, **own}))
 
 
 def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any]) -> Session | None:

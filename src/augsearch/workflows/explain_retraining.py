@@ -18,7 +18,7 @@ from augsearch.strategies.chromosomes import Chromosome, Gene, gene_pool
 from augsearch.strategies.evolve import chromosome_trial
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
-from augsearch.workflows.machine import executor_for
+from augsearch.workflows.machine import check_placement, executor_for
 from augsearch.workflows.preparation import make_bench
 from augsearch.workflows.session import Session
 
@@ -27,6 +27,7 @@ def retrain(
     history: History, session: Session, store: RunFolder, own: OwnEncoder | None, workers: int | None
 ) -> None:
     """The trials go into the journal of `store`, so that the run's own stays as the search left it."""
+    check_placement(workers, None)
     bench, chosen = make_bench(session, own), _chosen(history)
     frozen = bench.encoder if bench.scoring is not None else _first_encoder(history, bench)
     genes = [Gene(*gene) for gene in chosen.genes or ()]

@@ -1,32 +1,99 @@
-"""How a run shares out this machine's cores."""
+"""Where a run's trials go, and how they share the cores and GPUs there."""
 
+import os
+from functools import partial
+
+import torch
 from loky import cpu_count
 
 from augsearch.errors import InputError
 from augsearch.settings.model import Settings
+from augsearch.training.devices import check_device, native_precision
 from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor, InlineExecutor
+from augsearch.trials.lockstep import LockstepExecutor, leader
 from augsearch.trials.processes import ProcessExecutor
 
 _MOST_DEFAULT_WORKERS = 8
 _MOST_DEFAULT_THREADS = 16
+_THREADS_BESIDE_A_GPU = 2
+# Such a trial launches kernels more slowly than a GPU runs them.
+_SMALL_TRIALS_ON_A_GPU, _MOST_PIXELS_OF_A_SMALL_TRIAL = 4, 256 * 64 * 64
+
+
+def with_hardware(settings: Settings, *, on_cluster: bool = False) -> Settings:
+    """The device, where it is known before there is a trial to try, and the precision that suits it."""
+    if on_cluster:
+        return _with_cluster_hardware(settings)
+    if settings.device is not None:
+        check_device(settings.device)
+    device = settings.device or ("cuda" if torch.cuda.is_available() else None)
+    precision = settings.precision or native_precision(device or "cpu")
+    return settings.updated({"device": device, "precision": precision})
 
 
 def with_threads(bench: Bench, command: str) -> Bench:
     """Threads follow the machine and never --workers, so that the number of workers changes no result."""
-    if command == "pretrain" or bench.settings.device != "cpu":
+    if _is_cuda(bench.settings):
+        threads = min(cpu_count(), _THREADS_BESIDE_A_GPU)
+    elif leader() is not None:
+        threads = max(1, cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", os.environ["WORLD_SIZE"])))
+    elif command == "pretrain" or bench.settings.device != "cpu":
         threads = min(cpu_count(), _MOST_DEFAULT_THREADS)
     else:
         threads = -(-cpu_count() // _MOST_DEFAULT_WORKERS)
     return bench.with_settings(bench.settings.updated({"threads": bench.settings.threads or threads}))
 
 
-def executor_for(settings: Settings, workers: int | None) -> Executor:
-    """It starts no process until it gets a job."""
+def check_placement(workers: int | None, cluster: str | None) -> None:
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}.")
+    if leader() is not None and (cluster is not None or (workers or 1) > 1):
+        raise InputError(
+            "torchrun spreads one training over its ranks, and --workers and --cluster spread many trials. "
+            "Use one or the other."
+        )
+
+
+def executor_for(settings: Settings, workers: int | None, *, on_cluster: bool = False) -> Executor:
+    """It starts no process until it gets a job."""
+    assert settings.threads is not None
+    if (first_rank := leader()) is not None:
+        return LockstepExecutor(first_rank)
+    if on_cluster:
+        from augsearch.trials.cluster import RayExecutor
+
+        gpu_share = _is_cuda(settings) / _trials_on_a_gpu(settings)
+        return RayExecutor(workers, settings.threads, gpu_share, settings.hang_timeout)
     if settings.inline:
         return InlineExecutor()
-    assert settings.threads is not None
-    fitting = max(1, cpu_count() // settings.threads) if settings.device == "cpu" else 1
-    return ProcessExecutor(workers or fitting, settings.hang_timeout)
+    fitting = max(1, cpu_count() // settings.threads)
+    devices = [str(settings.device)]
+    if settings.device == "cuda":
+        devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if settings.device != "cpu":
+        most = len(devices) * (_trials_on_a_gpu(settings) if _is_cuda(settings) else 1)
+        fitting = min(max(fitting, len(devices)), most)
+    return ProcessExecutor(workers or fitting, settings.hang_timeout, devices)
+
+
+def _with_cluster_hardware(settings: Settings) -> Settings:
+    from augsearch.trials.cluster import ask_a_node, has_gpus
+
+    available = ["cpu", *["cuda"] * has_gpus()]
+    device = settings.device or available[-1]
+    if device not in available:
+        raise InputError(f"The cluster has no device {device!r}. Set device to {' or '.join(available)}.")
+    precision = settings.precision or ask_a_node(partial(native_precision, device), with_gpu=device == "cuda")
+    return settings.updated({"device": device, "precision": precision})
+
+
+def _is_cuda(settings: Settings) -> bool:
+    return (settings.device or "").startswith("cuda")
+
+
+def _trials_on_a_gpu(settings: Settings) -> int:
+    assert isinstance(settings.size, tuple)
+    pixels = settings.batch_size * settings.size[0] * settings.size[1]
+    is_small = settings.encoder in ("small", "six-conv") and pixels <= _MOST_PIXELS_OF_A_SMALL_TRIAL
+    return settings.trials_per_gpu or (_SMALL_TRIALS_ON_A_GPU if is_small else 1)

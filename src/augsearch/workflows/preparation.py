@@ -1,11 +1,12 @@
 """From a session to the bench that trials are made on. Whatever can be refused is refused here."""
 
+from dataclasses import replace
+
 import numpy as np
-import torch
 
 from augsearch.console import warn
 from augsearch.data.dataset import Dataset, Samples
-from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.planning import OwnEncoder, plan_encoder
 from augsearch.encoders.weights import WeightsCard, group_digests
 from augsearch.errors import InputError
@@ -17,7 +18,7 @@ from augsearch.scoring.metrics import check_metric, default_metric
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import LENGTH_KEYS, Settings
 from augsearch.training.batches import steps_in_epoch
-from augsearch.training.devices import best_device, check_device
+from augsearch.training.devices import best_device
 from augsearch.training.monitor import Monitor
 from augsearch.trials.bench import Bench
 from augsearch.workflows.session import Session
@@ -33,15 +34,6 @@ def check_methods(settings: Settings) -> None:
         method_class(method)
 
 
-def with_early_device(settings: Settings) -> Settings:
-    """The device, where it is known before there is a trial to try: it decides the default size."""
-    if settings.device is not None:
-        check_device(settings.device)
-    elif torch.cuda.is_available():
-        return settings.updated({"device": "cuda"})
-    return settings
-
-
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
     settings, dataset = session.settings, session.dataset
     groups = dataset.development.groups
@@ -55,7 +47,8 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
         if groups is None
         else group_digests(dataset.group_names[index] for index in np.unique(groups)),
     )
-    return plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
+    plan = plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
+    return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
 
 
 def leak_warnings(session: Session, plan: EncoderPlan) -> list[str]:

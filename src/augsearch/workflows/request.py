@@ -28,6 +28,7 @@ class Request:
     encoder: OwnEncoder | None
     policies: list[str] = field(default_factory=list)
     """Digests of the policies that the command names."""
+    cluster: str | None = None
 
     @property
     def given(self) -> dict[str, Any]:

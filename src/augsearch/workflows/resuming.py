@@ -15,7 +15,17 @@ from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
 from augsearch.workflows.request import Request
 
 _OF_EXPLAIN = tuple(key for key in Settings().by_key() if key.startswith(("explain.", "landscape.")))
-_CHANGE_NO_RESULT = ("device", "inline", "checkpoint_every", "hang_timeout", "cache_limit_gb", *_OF_EXPLAIN)
+_CHANGE_NO_RESULT = (
+    "device",
+    "inline",
+    "compile",
+    "recompute",
+    "trials_per_gpu",
+    "checkpoint_every",
+    "hang_timeout",
+    "cache_limit_gb",
+    *_OF_EXPLAIN,
+)
 _CHECKED_BY_CONTENT = ("init", "baseline")
 _COUNTS = (
     *(key for pair in LENGTH_KEYS for key in pair),

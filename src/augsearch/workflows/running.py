@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 from typing import Protocol
 
 from augsearch.console import duration, note, progress_bar, warn
@@ -10,12 +11,14 @@ from augsearch.errors import InputError
 from augsearch.report.page import write_report
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
+from augsearch.trials.attaching import attached
 from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor
+from augsearch.trials.lockstep import leader
 from augsearch.trials.runner import Runner
 from augsearch.workflows.budget import Schedule, Workload, fit_budget, with_counts
-from augsearch.workflows.machine import executor_for, with_threads
-from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench, with_early_device
+from augsearch.workflows.machine import check_placement, executor_for, with_hardware, with_threads
+from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench
 from augsearch.workflows.request import Request, new_record
 from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
 from augsearch.workflows.run import Run
@@ -41,6 +44,7 @@ class Command(Workload, Protocol):
 def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
     started = time.monotonic()
     check_methods(request.settings)
+    check_placement(request.workers, request.cluster)
     folder = RunFolder(request.out or default_folder(request))
     folder.check_free_or_run()
 
@@ -54,8 +58,15 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         if stored is not None:
             settings = resumed_settings(folder, stored, request)
 
+        on_cluster = request.cluster is not None
+        if request.cluster is not None:
+            stack.enter_context(attached(request.cluster))
+        settings = with_hardware(settings, on_cluster=on_cluster)
         reading = time.monotonic()
-        session = open_session(request.source, with_early_device(settings))
+        session = open_session(request.source, settings)
+        if (first_rank := leader()) is not None:
+            # A rank on another machine needs its own cache.
+            first_rank.order(partial(open_session, request.source, settings))
         reading = time.monotonic() - reading
         session.announce()
         bench = with_threads(make_bench(session, request.encoder), request.command)
@@ -70,7 +81,9 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
                 note(f"{folder.path} is finished, and stays as it is.")
                 return Run(folder.path)
 
-        executor = stack.enter_context(closing(executor_for(bench.settings, request.workers)))
+        executor = stack.enter_context(
+            closing(executor_for(bench.settings, request.workers, on_cluster=on_cluster))
+        )
         budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
         counted_from = started - _SECONDS_TO_START + max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
         if stored is None:

@@ -40,6 +40,7 @@ def search(
     encoder: str | OwnEncoder | None = None,
     budget: str | float | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
     seed: int | None = None,
     recipe: str | None = None,
     config: PathLike | None = None,
@@ -60,7 +61,7 @@ def search(
     )
     digests = [baseline.policy.digest()] if baseline and baseline.policy else []
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request("search", source, chosen, out, workers, own, digests)
+    request = Request("search", source, chosen, out, workers, own, digests, cluster)
     return carry_out(
         request, lambda session: _Search(session, searcher, baseline, held_back_scoring(session))
     )

@@ -1,10 +1,12 @@
 from .augment.augmenter import Augmenter as Augmenter
+from .augment.own import register_operation as register_operation
 from .errors import InputError as InputError
 from .policy.schema import Policy as Policy
 from .scoring.lid import lid as lid
 from .workflows.compare import compare as compare
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.explain import explain as explain
+from .workflows.export import export as export
 from .workflows.inspect import inspect as inspect
 from .workflows.pretrain import pretrain as pretrain
 from .workflows.preview import preview as preview

@@ -15,7 +15,8 @@ def images():
 
 @pytest.fixture
 def register(monkeypatch):
-    """`register_operation`, undone after the test."""
+    """`add_function`, undone after the test."""
     monkeypatch.setattr(operations, "_REGISTRY", dict(operations._REGISTRY))
     monkeypatch.setattr(functions, "_FUNCTIONS", dict(functions._FUNCTIONS))
-    return functions.register_operation
+    monkeypatch.setattr(functions, "_OWN", {})
+    return functions.add_function

@@ -20,17 +20,16 @@ _FUNCTIONS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
         *(colour.stain, colour.band_gain, colour.autocontrast, colour.equalize),
     )
 }
-_SEEDED_ON_THE_HOST: set[str] = set()
+OwnFunction = Callable[[Tensor, Tensor], Tensor]
+_OWN: dict[str, OwnFunction] = {}
 
 
-def register_operation(record: Operation, function: Callable[[Tensor, Tensor], Tensor]) -> None:
-    """Add an operation that policies can name and every strategy can search.
+def own_functions() -> tuple[tuple[Operation, OwnFunction], ...]:
+    """What another process must give `add_function` to know the operations that this one does."""
+    return tuple((operation(name), function) for name, function in _OWN.items())
 
-    `function(images, magnitudes)` takes float images [B, C, H, W] in 0..1 and magnitudes [B], and returns new
-    images of the same shape, which are clamped to 0..1. It may draw from torch's default generator: that is
-    seeded for the call and put back afterwards.
-    """
 
+def add_function(record: Operation, function: OwnFunction) -> None:
     def seeded(images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
         device, seed = images.device, int(seeds[0])
         accelerators = [] if device.type == "cpu" else [device]
@@ -49,7 +48,7 @@ def register_operation(record: Operation, function: Callable[[Tensor, Tensor], T
 
     add_operation(record)
     _FUNCTIONS[record.name] = seeded
-    _SEEDED_ON_THE_HOST.add(record.name)
+    _OWN[record.name] = function
 
 
 def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
@@ -57,7 +56,7 @@ def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor
     if not operation(name).suits(images.shape[1]):
         return images
     magnitudes = upload(magnitudes, images.device)
-    seeds = seeds if name in _SEEDED_ON_THE_HOST else upload(seeds, images.device)
+    seeds = seeds if name in _OWN else upload(seeds, images.device)
     with torch.autocast("cpu" if images.is_meta else images.device.type, enabled=False):
         return _FUNCTIONS[name](images, magnitudes.to(images.dtype).view(-1, 1, 1, 1), seeds).clamp(0, 1)
 

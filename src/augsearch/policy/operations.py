@@ -27,6 +27,14 @@ class Operation:
     """Whether it is in the default search space."""
     geometric: bool = False
     """It moves pixels, where the others change their values."""
+    defined_in: tuple[str, str] | None = None
+    """The module and the name of a user's function."""
+    code: str = ""
+    """A digest of that function."""
+
+    @property
+    def is_own(self) -> bool:
+        return all(self.name != built_in.name for built_in in _BUILT_IN)
 
     @property
     def has_magnitude(self) -> bool:
@@ -113,7 +121,7 @@ def operations() -> tuple[Operation, ...]:
 
 def add_operation(record: Operation) -> None:
     """Make a user's operation known. Adding it again replaces it, as when a notebook cell is run twice."""
-    if record.name == "crop" or any(record.name == built_in.name for built_in in _BUILT_IN):
+    if record.name == "crop" or not record.is_own:
         raise InputError(f"{record.name!r} is a built-in operation. Give yours another name.")
     lowest, highest = record.bounds
     low, high = record.search_range
@@ -123,3 +131,8 @@ def add_operation(record: Operation) -> None:
             f"got {record.search_range}."
         )
     _REGISTRY[record.name] = record
+
+
+def own_operations() -> dict[str, list[object]]:
+    """What decides the results of each operation that a user added, as JSON."""
+    return {each.name: [each.code, each.neutral, *each.bounds] for each in operations() if each.is_own}

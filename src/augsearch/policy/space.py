@@ -62,9 +62,9 @@ class SearchSpace(BaseModel):
         return tuple(searched.name for searched in self.operations)
 
     def only(self, names: Iterable[str]) -> "SearchSpace":
-        """The same space with just those of `names` that it holds."""
+        """The same space with just those of `names` that it holds, and the user's own."""
         wanted = [operation(name).name for name in names]
-        kept = tuple(searched for searched in self.operations if searched.name in wanted)
+        kept = tuple(each for each in self.operations if each.name in wanted or operation(each.name).is_own)
         if not kept:
             raise InputError(f"None of {', '.join(wanted)} is left to search. Exclude fewer operations.")
         return self.model_copy(update={"operations": kept})

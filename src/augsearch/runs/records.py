@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 FORMAT = 1
 
 Status = Literal["ok", "collapsed", "nan", "failed"]
-Phase = Literal["encoder", "search", "check", "finalist", "final"]
+Phase = Literal["encoder", "search", "check", "finalist", "part", "final"]
 Outcome = Literal["better", "no_clear_difference", "worse", "unverified"]
 Interval = tuple[float, float]
 
@@ -86,6 +86,33 @@ class Verdict(Record):
     by_group: dict[str, float | None] = {}
 
 
+class Standing(Record):
+    """One candidate in one round of a search."""
+
+    name: str
+    """The same in every round."""
+    score: float | None
+    """On validation data, as the mean over its trials; None if none of them ended well."""
+    trials: tuple[str, ...]
+
+
+class Rung(Record):
+    """Candidates that were trained equally long, best first."""
+
+    steps: int
+    standings: tuple[Standing, ...]
+
+
+class Part(Record):
+    """What the found policy loses on validation data without one of its parts, paired by seed."""
+
+    name: str
+    worth: float | None
+    """In points; negative if the policy does better without it. None if no pair of trials ended well."""
+    per_seed: tuple[float, ...]
+    steps: int
+
+
 class Result(Record):
     """How a run ended."""
 
@@ -102,6 +129,9 @@ class Result(Record):
     """The trial keys of each generation's population, in full: survivors appear again."""
     finalists: tuple[tuple[str, ...], ...] = ()
     """Each finalist's trial keys, the winner's first."""
+    rungs: tuple[Rung, ...] = ()
+    """From the shortest trials to the longest, in a search that lengthens them."""
+    parts: tuple[Part, ...] = ()
     policies: dict[str, dict[str, Any]] = {}
     """Each row's policy as it was trained, by the row's name. The untrained encoder has none."""
     notes: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
+from augsearch.settings.modules import import_operations
 from augsearch.settings.tuning import Tuning
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -37,12 +38,15 @@ def load_settings(
     for key, value in combined.items():
         _check_key(key)
         # pydantic would read true as the number 1.
-        if isinstance(value, bool) and not isinstance(_DEFAULTS.get(key), bool):
+        if isinstance(value, bool) and not isinstance(_DEFAULTS.get(key), bool) and key != "parts":
             raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
-        return Settings.model_validate(nested(combined))
+        settings = Settings.model_validate(nested(combined))
     except ValidationError as error:
         raise invalid_fields("A setting", error) from None
+    for module in settings.operations:
+        import_operations(module)
+    return settings
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from operator import attrgetter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
@@ -90,6 +91,8 @@ class Settings(DataSettings, Tuning):
     probe_images: int = Field(default=50_000, ge=10)
     """At most this many labelled images fit a frozen probe."""
 
+    operations: Names = ()
+    """Python files or modules to import, which call `augsearch.register_operation`."""
     exclude: Names = ()
     """Operations, or `crop`, that no training may use."""
     bounds: dict[str, Annotated[tuple[float, float], BeforeValidator(split_commas)]] = Field(
@@ -98,6 +101,8 @@ class Settings(DataSettings, Tuning):
     """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
     sampling: Literal["categorical", "argmax"] = "categorical"
     """`argmax` keeps only each stage's likeliest choice: in what a gradient search finds, and in each `--policy`."""
+    parts: bool | None = None
+    """Measure what each part of the found policy is worth, by leaving it out. By default only `auto` does."""
     baseline: str | None = None
     """The policy that you use today. The verdict is then against it."""
 
@@ -142,7 +147,7 @@ class Settings(DataSettings, Tuning):
     @model_validator(mode="after")
     def _one_length(self) -> Self:
         for steps, epochs in LENGTH_KEYS:
-            if getattr(self, steps) is not None and getattr(self, epochs) is not None:
+            if None not in attrgetter(steps, epochs)(self):
                 raise ValueError(f"{steps} and {epochs} both give the length of a training. Set one of them.")
         return self
 
@@ -155,7 +160,7 @@ class Settings(DataSettings, Tuning):
         return flattened(self.model_dump(mode="json"))
 
 
-LENGTH_KEYS = (("steps", "epochs"), ("trial_steps", "trial_epochs"))
+LENGTH_KEYS = (("steps", "epochs"), ("trial_steps", "trial_epochs"), ("dda.steps", "dda.epochs"))
 """Pairs of keys that say the same thing in two units."""
 
 

@@ -1,12 +1,14 @@
 """What runs tasks. Checkpoints and outcomes come back through it, to the run folder's one writer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
 
 import torch
 from threadpoolctl import threadpool_limits
 
+from augsearch.augment.functions import OwnFunction, add_function, own_functions
+from augsearch.policy.operations import Operation
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import ALONE, Ranks
 from augsearch.trials.trial import Outcome, Task, perform
@@ -20,6 +22,7 @@ class Job:
     threads: int
     checkpoint: bytes | None
     checkpoint_every: float
+    operations: tuple[tuple[Operation, OwnFunction], ...] = field(default_factory=own_functions)
 
 
 class Listener(Protocol):
@@ -64,6 +67,8 @@ class Executor(Protocol):
 
 def run_job(job: Job, listener: Listener, ranks: Ranks = ALONE) -> None:
     listener.progressed(job.key, 0)
+    for record, function in job.operations:
+        add_function(record, function)
     torch.set_num_threads(job.threads)
     monitor = Monitor(
         job.checkpoint,

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import torch
 
 from augsearch.errors import InputError
+from augsearch.policy.operations import own_operations
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Phase, Status, TrialRecord
 from augsearch.training.devices import working_on
@@ -73,7 +74,7 @@ class Trial:
 
     @cached_property
     def key(self) -> str:
-        decisive = [NUMERICS, self.data, type(self.task).__name__, self.task.identity()]
+        decisive = [NUMERICS, self.data, type(self.task).__name__, self.task.identity(), own_operations()]
         return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:20]
 
     @property

@@ -88,7 +88,7 @@ class _Comparison:
 
     def _finals(self, bench: Bench) -> Finals:
         settings = bench.settings
-        entrants = [Entrant(name, self.session.fitted(policy)) for name, policy in self.policies.items()]
+        entrants = [Entrant(name, self.session.as_given(policy)) for name, policy in self.policies.items()]
         return Finals(
             entrants, settings.method, range(settings.seed, settings.seed + settings.seeds), self.scoring
         )

@@ -7,8 +7,8 @@ import numpy as np
 from augsearch.console import warn
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.encoders.encoder import EncoderPlan, Running
-from augsearch.encoders.planning import OwnEncoder, plan_encoder
-from augsearch.encoders.weights import WeightsCard, group_digests
+from augsearch.encoders.planning import OwnEncoder, plan_encoder, weights_path
+from augsearch.encoders.weights import WeightsCard, group_digests, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.scoring.features import at_most
@@ -76,11 +76,12 @@ def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
     encoder = encoder_for(session, settings.init, own)
     filled: dict[str, object] = {"encoder": encoder.card.encoder, "size": session.size}
     for steps, epochs in LENGTH_KEYS:
-        if (passes := getattr(settings, epochs)) is not None:
-            filled |= {
-                steps: max(1, round(passes * steps_in_epoch(images, settings.batch_size))),
-                epochs: None,
-            }
+        if (passes := settings.by_key()[epochs]) is not None:
+            is_search = steps == "dda.steps"
+            epoch = (
+                (len(dataset.train), settings.dda.batch_size) if is_search else (images, settings.batch_size)
+            )
+            filled |= {steps: max(1, round(passes * steps_in_epoch(*epoch))), epochs: None}
     settings = settings.updated(filled)
 
     methods = dict.fromkeys((settings.method, *settings.methods))
@@ -102,10 +103,24 @@ def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
         validation=dataset.validation,
         fingerprint=dataset.development_fingerprint,
         scoring=validation_scoring(session),
+        given_encoder=_given_encoder(session, own),
     )
     one_step = bench.pretraining(bench.space.base, settings.method, steps=1, seed=0)
     device = settings.device or best_device(lambda device: one_step.run(device, Monitor()))
     return bench.with_settings(settings.updated({"device": device}))
+
+
+def _given_encoder(session: Session, own: OwnEncoder | None) -> EncoderPlan | None:
+    """It may be another architecture than the one that the verdict trains, if its file or its tag says which."""
+    source = session.settings.dda.encoder
+    if source is None:
+        return None
+    path = weights_path(source)
+    if own is None and (path is None or read_weights(path)[1] is not None):
+        session = replace(session, settings=session.settings.updated({"encoder": None}))
+    plan = encoder_for(session, source, own if path else None)
+    plan.check_sizes([session.size])
+    return plan
 
 
 def has_labels(dataset: Dataset) -> bool:

@@ -49,7 +49,7 @@ def pretrain(
     name, loaded = named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("pretrain", source, chosen, out, 1, own, [loaded.digest()])
-    return carry_out(request, lambda session: _Pretraining(name, session.fitted(loaded)))
+    return carry_out(request, lambda session: _Pretraining(name, session.as_given(loaded)))
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from augsearch.data.dataset import Dataset
 from augsearch.data.source import Source
+from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
+from augsearch.policy.operations import own_operations
 from augsearch.runs.records import DataRecord, RunRecord
 from augsearch.settings.model import Settings
 from augsearch.trials.bench import Bench
@@ -57,15 +59,23 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
         group_noun=_group_noun(request.source.group_by, dataset),
         warnings=dataset.warnings,
     )
-    encoder = hashlib.sha256(json.dumps(bench.encoder.identity, sort_keys=True).encode()).hexdigest()
     return RunRecord(
         command=request.command,
         given=request.given,
-        inputs={"policies": [digest[:12] for digest in request.policies], "starting encoder": encoder[:12]},
+        inputs={
+            "policies": [digest[:12] for digest in request.policies],
+            "starting encoder": _digest(bench.encoder),
+            "dda.encoder": bench.given_encoder and _digest(bench.given_encoder),
+            "own operations": own_operations(),
+        },
         settings=bench.settings.model_dump(mode="json"),
         data=data,
         versions={library: version(library) for library in _LIBRARIES},
     )
+
+
+def _digest(encoder: EncoderPlan) -> str:
+    return hashlib.sha256(json.dumps(encoder.identity, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def _is_path(value: object) -> bool:

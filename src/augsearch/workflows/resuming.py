@@ -14,7 +14,7 @@ from augsearch.runs.records import RunRecord
 from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
 from augsearch.workflows.request import Request
 
-_OF_EXPLAIN = tuple(key for key in Settings().by_key() if key.startswith(("explain.", "landscape.")))
+_OF_PICTURES = ("explain.", "landscape.", "preview.", "report.")
 _CHANGE_NO_RESULT = (
     "device",
     "inline",
@@ -24,12 +24,12 @@ _CHANGE_NO_RESULT = (
     "checkpoint_every",
     "hang_timeout",
     "cache_limit_gb",
-    *_OF_EXPLAIN,
+    *(key for key in Settings().by_key() if key.startswith(_OF_PICTURES)),
 )
-_CHECKED_BY_CONTENT = ("init", "baseline")
+_CHECKED_BY_CONTENT = ("init", "baseline", "dda.encoder", "operations")
 _COUNTS = (
     *(key for pair in LENGTH_KEYS for key in pair),
-    *("seeds", "verdict.seeds", "dda.encoder_steps", "dda.steps"),
+    *("seeds", "verdict.seeds", "dda.encoder_steps"),
     *("evolve.generations", "evolve.finalists", "evolve.finalist_seeds", "evolve.finalist_steps"),
 )
 """Raising one extends a run."""

@@ -109,6 +109,10 @@ class Session:
             policy = policy.laid_over(standard)
         return self.space(method).restrict(policy)
 
+    def as_given(self, policy: Policy) -> Policy:
+        """A `--policy`, sampled as the settings say and fitted."""
+        return self.fitted(policy.argmax() if self.settings.sampling == "argmax" else policy)
+
     def announce(self) -> None:
         """Say what was read, and what may hurt."""
         dataset = self.dataset

@@ -1,0 +1,67 @@
+"""Operations that users add."""
+
+import hashlib
+import inspect
+import math
+from collections.abc import Callable, Sequence
+
+import cloudpickle
+from torch import Tensor
+
+from augsearch.augment.functions import add_function
+from augsearch.errors import InputError
+from augsearch.policy.operations import Operation
+
+
+def register_operation(
+    name: str, function: Callable[[Tensor, Tensor], Tensor], *, neutral: float, bounds: Sequence[float]
+) -> None:
+    """Add an operation that policies can name and every strategy can search.
+
+    `function(images, magnitudes)` takes float images [B, C, H, W] in 0..1 and magnitudes [B], and returns new
+    images of the same shape, which are clamped to 0..1. It changes values and moves no pixel. It may draw from
+    torch's default generator, which is seeded for the call and put back afterwards. `neutral` is the magnitude
+    that changes nothing, and `bounds` are the lowest and the highest that a policy may use.
+    """
+    if not isinstance(name, str) or not name.isidentifier():
+        raise InputError(f"An operation's name must be a word such as 'speckle', got {name!r:.80}.")
+    if not callable(function):
+        raise InputError(
+            f"The operation {name!r} needs a function of (images, magnitudes), got {function!r:.80}."
+        )
+    if (
+        len(bounds) != 2
+        or not -math.inf < bounds[0] <= neutral <= bounds[1] < math.inf
+        or bounds[0] == bounds[1]
+    ):
+        raise InputError(
+            f"The bounds of {name!r} must be (lowest, highest) around its neutral value {neutral}, got {bounds}."
+        )
+    ends = float(bounds[0]), float(bounds[1])
+    record = Operation(
+        name,
+        phrase=name,
+        unit="strength",
+        neutral=float(neutral),
+        bounds=ends,
+        search_range=ends,
+        anchor=float(neutral),
+        defined_in=(function.__module__, getattr(function, "__qualname__", "<object>")),
+        code=_digest(name, function),
+    )
+    add_function(record, function)
+
+
+def _digest(name: str, function: Callable[..., Tensor]) -> str:
+    """Of the source, since a pickle changes with the file's path. What the function calls is not seen."""
+    try:
+        sent = cloudpickle.dumps(function)
+    except Exception as error:
+        raise InputError(
+            f"The operation {name!r} cannot be sent to a worker: {error}. Create that object inside the function."
+        ) from None
+    try:
+        content = inspect.getsource(function).encode()
+    except (OSError, TypeError):
+        content = sent
+    return hashlib.sha256(content).hexdigest()[:12]

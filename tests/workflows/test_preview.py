@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 import augsearch
 from augsearch.cli.app import app
+from augsearch.policy.operations import operations
 from augsearch.policy.schema import Choice, Policy, Step, View
 
 HALVED = Policy(
@@ -69,3 +70,41 @@ def test_the_command(stripes_file, tmp_path, monkeypatch):
         ["--policy", "crop", "--method", "x"],
     ):
         assert CliRunner().invoke(app, ["preview", str(stripes_file), *wrong]).exit_code == 2
+
+
+def cells_of(path):
+    """The red of each flat picture in a gallery, row by row. The sheet and its lettering have no warm colour."""
+    pixels = np.asarray(Image.open(path)).astype(int)
+    is_warm = np.pad(pixels[..., 0] > pixels[..., 2], ((1, 0), (1, 0)))
+    corners = is_warm[1:, 1:] & ~is_warm[:-1, 1:] & ~is_warm[1:, :-1]
+    return [pixels[top, corners[top], 0].tolist() for top in np.flatnonzero(corners.any(axis=1))]
+
+
+@pytest.fixture
+def flat(tmp_path):
+    images = np.full((20, 16, 16, 3), (200, 100, 40), np.uint8)
+    return saved(tmp_path / "flat.npz", images, images)
+
+
+def test_the_gallery_runs_through_the_magnitudes_that_the_search_or_the_policy_allows(flat, tmp_path):
+    others = [record.name for record in operations() if record.name != "brightness"]
+    settings = {"preview.show": "operations", "exclude": others, "bounds.brightness": [0.2, 0.7]}
+    searched = augsearch.preview(flat, settings=settings, out=tmp_path)
+    assert cells_of(searched) == [[200, 40, 60, 80, 100, 120, 140]]
+    assert cells_of(augsearch.preview(flat, HALVED, settings=settings, out=tmp_path)) == [[200, 100]]
+    with pytest.raises(augsearch.InputError, match="No operation is left"):
+        augsearch.preview(flat, "crop", settings=settings, out=tmp_path)
+    with pytest.raises(augsearch.InputError, match="needs a policy"):
+        augsearch.preview(flat, out=tmp_path)
+
+
+def test_each_stage_continues_the_draw_of_the_one_before(flat, tmp_path):
+    dimmed = (Choice(p=1, ops=(Step(op="brightness", range=(0.3, 0.9)),)),)
+    policy = Policy(views=(View(stages=(dimmed, *HALVED.views[0].stages)),))
+    picture = augsearch.preview(flat, policy, settings={"preview.show": "stages"}, out=tmp_path)
+    reds = cells_of(picture)
+    assert len({row[2] for row in reds}) == len(reds) == 6
+    for original, crop, first, second in reds:
+        assert original == crop == 200
+        assert 60 <= first <= 180
+        assert second == pytest.approx(first / 2, abs=1)

@@ -13,7 +13,14 @@ from augsearch.settings.loading import parse_assignments
 
 def preview(
     data: options.Data,
-    policy: options.OnePolicy,
+    policy: Annotated[
+        str | None,
+        Option(
+            "--policy",
+            metavar="P",
+            help="A policy file, a run folder or a preset. preview.show=operations needs none.",
+        ),
+    ] = None,
     labels: options.Labels = None,
     no_labels: options.NoLabels = False,
     masks: options.Masks = None,
@@ -30,7 +37,11 @@ def preview(
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Draw a picture of your images beside their views under a policy."""
+    """Draw a picture of your images beside their views under a policy.
+
+    --set preview.show=operations draws each operation across its magnitudes.
+    --set preview.show=stages draws one image stage by stage.
+    """
     path = augsearch.preview(
         data,
         policy,

@@ -19,6 +19,8 @@ from augsearch.policy.schema import Policy, Stage, View
 
 Size = tuple[int, int]
 
+FAINT_INK = "#50565e"
+
 _SHOWN_SHORT_SIDE = 128
 _SHOWN_LONG_SIDE = 320
 # Images that use less of the range than this would look flat, or black.
@@ -70,11 +72,13 @@ class Examples:
             )
         return self._drawn(groups, "")
 
-    def _drawn(self, groups: Sequence[tuple[str, list[Tensor]]], title: str) -> Image.Image:
+    def picture(self, image: Tensor) -> Image.Image:
         enlargement = max(1, min(_SHOWN_SHORT_SIDE // min(self.size), _SHOWN_LONG_SIDE // max(self.size)))
+        return self.display.picture(image, enlargement)
+
+    def _drawn(self, groups: Sequence[tuple[str, list[Tensor]]], title: str) -> Image.Image:
         columns = [
-            (head, [[self.display.picture(image, enlargement) for image in view] for view in views])
-            for head, views in groups
+            (head, [[self.picture(image) for image in view] for view in views]) for head, views in groups
         ]
         return _laid_out(columns, title, self.display.note if title else "")
 
@@ -96,6 +100,14 @@ def as_png(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
     picture.save(buffer, "PNG", compress_level=3)
     return buffer.getvalue()
+
+
+def font_of(size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(_FONT, size)
+
+
+def one_line(text: str) -> str:
+    return printable(text).encode(errors="backslashreplace").decode().replace("\n", " ")
 
 
 def _varied(samples: Samples, count: int, seed: int) -> Rows:
@@ -136,11 +148,11 @@ def _laid_out(groups: list[tuple[str, list[list[Image.Image]]]], title: str, foo
     across = sum(column[0].width for column in columns)
     # A sheet without a title is shrunk to fit a page, so its lettering grows with its width.
     lettering = 16 if title else max(14, across // 36)
-    font, gap, line = ImageFont.truetype(_FONT, lettering), lettering // 4, round(1.6 * lettering)
+    font, gap, line = font_of(lettering), lettering // 4, round(1.6 * lettering)
     margin = lettering if title else 0
     row_height = max(column[0].height for column in columns) + gap
     top = margin + line * (2 if title else 1)
-    title = printable(title).encode(errors="backslashreplace").decode().replace("\n", " ")
+    title = one_line(title)
     width = max(
         across + gap * (len(columns) - 1) + 3 * gap * (len(groups) - 1),
         *(round(font.getlength(text)) for text in (title, footnote)),
@@ -149,13 +161,13 @@ def _laid_out(groups: list[tuple[str, list[list[Image.Image]]]], title: str, foo
     sheet = Image.new("RGB", (width + 2 * margin, bottom + margin + line * bool(footnote)), "white")
     pen = ImageDraw.Draw(sheet)
     pen.text((margin, margin), title, "black", font)
-    pen.text((margin, bottom + gap), footnote, "#50565e", font)
+    pen.text((margin, bottom + gap), footnote, FAINT_INK, font)
     left = margin
     for head, group in groups:
         room = sum(column[0].width + gap for column in group) + 2 * gap
         while len(head) > 2 and font.getlength(head) > room:
             head = f"{head[:-2]}\N{HORIZONTAL ELLIPSIS}"
-        pen.text((left, top - line), head, "#50565e", font)
+        pen.text((left, top - line), head, FAINT_INK, font)
         for column in group:
             for row, picture in enumerate(column):
                 sheet.paste(

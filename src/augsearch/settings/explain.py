@@ -1,10 +1,25 @@
-"""The settings under `explain.`. Like those under `landscape.`, they change no run's result."""
+"""The settings under `explain.` and `preview.`. Like those under `landscape.`, they change no run's result."""
+
+from typing import Literal
+
+from pydantic import Field
 
 from augsearch.settings.section import Section
 
 
 class ExplainSettings(Section):
+    pictures: bool = True
+    """Show some of your images in the report. Every command that writes a report takes it."""
+    features: bool = True
+    """Measure LID under each policy, and map the kept encoders' features by t-SNE."""
+    feature_images: int | None = Field(default=None, ge=8, le=20_000)
+    """Images for both. By default 500, and fewer under a slow encoder."""
     landscapes: bool = True
     """Fine-tune the kept encoders and measure their loss landscapes."""
     retrain: bool = False
     """Also measure sensitivity by replacing each operation of the chosen chromosome and training again."""
+
+
+class PreviewSettings(Section):
+    show: Literal["views", "operations", "stages"] = "views"
+    """Images beside their views, each operation across its magnitudes, or one image stage by stage."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from augsearch.settings.data import DataSettings
-from augsearch.settings.explain import ExplainSettings
+from augsearch.settings.explain import ExplainSettings, PreviewSettings
 from augsearch.settings.section import Names, split_commas
 from augsearch.settings.sections import (
     DdaSettings,
@@ -131,6 +131,7 @@ class Settings(DataSettings, Tuning):
     finetune: FinetuneSettings = FinetuneSettings()
     landscape: LandscapeSettings = LandscapeSettings()
     explain: ExplainSettings = ExplainSettings()
+    preview: PreviewSettings = PreviewSettings()
 
     @field_validator(
         "strategy", "method", "protocol", "metric", "optimiser", "device", "precision", mode="before"

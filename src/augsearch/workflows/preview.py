@@ -1,4 +1,4 @@
-"""`preview`: a picture of the user's images beside their views."""
+"""`preview`: a picture of what a policy, or each operation, does to the user's images."""
 
 import hashlib
 import io
@@ -13,10 +13,11 @@ from PIL.PngImagePlugin import PngInfo
 from augsearch.analysis.privacy import without_folders
 from augsearch.console import note
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, Step
+from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
 from augsearch.runs.files import write_atomically
-from augsearch.workflows.session import PathLike, named_policy, open_session, settings_of, source_of
+from augsearch.workflows.session import PathLike, Session, named_policy, open_session, settings_of, source_of
 
 _SHORT_SIDE = 128
 _IMAGES, _VIEWS_ACROSS = 6, 6
@@ -28,7 +29,7 @@ _MARK = "augsearch preview"
 
 def preview(
     data: PathLike,
-    policy: Policy | PathLike,
+    policy: Policy | PathLike | None = None,
     *,
     labels: PathLike | None = None,
     no_labels: bool = False,
@@ -42,31 +43,58 @@ def preview(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Path:
-    """Draw a few images from outside the test split under `policy`, and return the picture's path.
+    """Draw images from outside the test split under `policy`, and return the picture's path.
 
+    The setting `preview.show` chooses the picture. `operations` needs no policy, and then shows the search space.
     `out` is a PNG or JPEG file, or a folder. With a `method`, the policy is laid over that method's views.
     """
     chosen, _ = settings_of(recipe, config, settings, method=method, seed=seed)
-    name, given = named_policy(policy)
+    if policy is None and chosen.preview.show != "operations":
+        raise InputError(
+            "preview needs a policy, such as --policy simclr. To see every operation of the search space "
+            "instead, use --set preview.show=operations."
+        )
+    name, given = ("the search space", None) if policy is None else named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    path = _picture_path(out, data, [source, given.digest(), chosen])
+    path = _picture_path(out, data, [source, given and given.digest(), chosen])
     session = open_session(source, chosen.updated({"sample": chosen.sample or _DECODED_IMAGES}), _SHORT_SIDE)
     if len(session.dataset.development) == 0:
         raise InputError(
             f"Every image of {data} is in the test split, and those are never shown. Add others."
         )
-    space = session.space()
-    shown = session.fitted(given) if "method" in chosen.model_fields_set else space.restrict(given)
-    used = {step.op for view in given.views for stage in view.stages for each in stage for step in each.ops}
-    for operation in sorted(used & space.dropped.keys()):
-        note(f"Left out, as in training: {operation} ({space.dropped[operation]}).")
-
-    height, width = session.size
-    examples = choose_examples(session.dataset, session.size, _IMAGES, chosen.seed)
-    across = sum(view.count * view.relative_size for view in shown.views) * max(1, width / height)
-    title = f"{without_folders(name)} on {without_folders(session.dataset.name)}, at {height}x{width} px"
-    _save(examples.sheet(shown, max(1, round(_VIEWS_ACROSS / across)), title), path)
+    shown = None if given is None else _as_trained(given, session, "method" in chosen.model_fields_set)
+    _save(_picture(session, without_folders(name), shown), path)
     return path
+
+
+def _as_trained(policy: Policy, session: Session, on_the_methods_views: bool) -> Policy:
+    space = session.space()
+    for operation in sorted({step.op for step in _steps(policy)} & space.dropped.keys()):
+        note(f"Left out, as in training: {operation} ({space.dropped[operation]}).")
+    return session.fitted(policy) if on_the_methods_views else space.restrict(policy)
+
+
+def _picture(session: Session, name: str, policy: Policy | None) -> Image.Image:
+    (height, width), show = session.size, session.settings.preview.show
+    examples = choose_examples(session.dataset, session.size, _IMAGES, session.settings.seed)
+    title = f"{name} on {without_folders(session.dataset.name)}, at {height}x{width} px"
+    if policy is None or show == "operations":
+        searched = [each.step(each.low, each.high) for each in session.space().operations]
+        steps = searched if policy is None else _steps(policy)
+        if not steps:
+            raise InputError(
+                f"No operation is left to show in {name}. Give another --policy, or exclude fewer operations."
+            )
+        return operations_gallery(examples, steps, f"The operations of {title}")
+    if show == "stages":
+        return stages_gallery(examples, policy, f"The stages of {title}")
+    across = sum(view.count * view.relative_size for view in policy.views) * max(1, width / height)
+    return examples.sheet(policy, max(1, round(_VIEWS_ACROSS / across)), title)
+
+
+def _steps(policy: Policy) -> list[Step]:
+    choices = (choice for view in policy.views for stage in view.stages for choice in stage)
+    return [step for choice in choices if choice.p > 0 for step in choice.ops]
 
 
 def _picture_path(out: PathLike | None, data: PathLike, decisive: object) -> Path:

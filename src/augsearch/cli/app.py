@@ -13,6 +13,7 @@ from augsearch.cli.cache import cache
 from augsearch.cli.compare import compare
 from augsearch.cli.evaluate import evaluate
 from augsearch.cli.explain import explain
+from augsearch.cli.export import export
 from augsearch.cli.inspect import inspect
 from augsearch.cli.pretrain import pretrain
 from augsearch.cli.preview import preview
@@ -54,7 +55,7 @@ def _stop(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, cache):
+for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, export, cache):
     app.command()(_without_tracebacks(_command))
 
 

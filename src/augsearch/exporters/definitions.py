@@ -1,0 +1,111 @@
+"""The imports and definitions that an export may use, of which its file gets only those that it does."""
+
+import ast
+import builtins
+import keyword
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from augsearch.errors import InputError
+from augsearch.policy.operations import Operation
+
+_WRITTEN_OUT = Path(__file__).with_name("written_out")
+_PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|MEAN|STD")
+
+
+def written_out(name: str) -> str:
+    """Python kept as text: it is copied into exports, and never runs here."""
+    return (_WRITTEN_OUT / f"{name}.py.txt").read_text(encoding="utf-8")
+
+
+class Definitions:
+    """The top-level statements of `source` by the names that they bind."""
+
+    def __init__(self, source: str) -> None:
+        self._lines = source.splitlines()
+        self._statements = {name: node for node in ast.parse(source).body for name in _bound_names(node)}
+        self._own: dict[tuple[str, str], str] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._statements
+
+    def import_own(self, record: Operation) -> str:
+        """The expression by which the file reaches a user's function, under a name that hides no other."""
+        module, path = _importable(record)
+        name, dot, attributes = path.partition(".")
+        alias = self._own.get((module, name))
+        if alias is None:
+            alias = name
+            while self._is_taken(alias):
+                alias = f"own_{alias}"
+            self._own[module, name] = alias
+        return alias + dot + attributes
+
+    def preamble(self, body: str) -> str:
+        """All that must stand above `body`: the imports, then the definitions in their own order."""
+        needed, waiting = set(), list(_names(ast.parse(body)))
+        while waiting:
+            if (name := waiting.pop()) in self._statements and name not in needed:
+                needed.add(name)
+                waiting += _names(self._statements[name])
+        nodes = dict.fromkeys(node for name, node in self._statements.items() if name in needed)
+        imports = sorted(
+            (_import_line(node, needed) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
+            key=lambda line: (line.startswith("from "), line.lower()),
+        )
+        standard = [line for line in imports if line.split()[1] in sys.stdlib_module_names]
+        own = [
+            f"from {module} import {name}" + ("" if alias == name else f" as {alias}")
+            for (module, name), alias in sorted(self._own.items())
+        ]
+        groups = (standard, [line for line in imports if line not in standard], own)
+        head = "\n\n".join("\n".join(group) for group in groups if group)
+        defined = [self._text(node) for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        return "\n\n\n".join([head, *defined]) + ("\n\n\n" if defined else "\n\n")
+
+    def _is_taken(self, name: str) -> bool:
+        is_bound = name in self._statements or name in self._own.values() or hasattr(builtins, name)
+        return is_bound or _PIPELINE_NAMES.fullmatch(name) is not None
+
+    def _text(self, node: ast.stmt) -> str:
+        return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
+
+
+def _bound_names(node: ast.stmt) -> list[str]:
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return [alias.asname or alias.name for alias in node.names]
+    assert isinstance(node, ast.FunctionDef | ast.ClassDef)
+    return [node.name]
+
+
+def _import_line(node: ast.Import | ast.ImportFrom, needed: set[str]) -> str:
+    opening = "import" if isinstance(node, ast.Import) else f"from {node.module} import"
+    used = (ast.unparse(alias) for alias in node.names if (alias.asname or alias.name) in needed)
+    return f"{opening} {', '.join(used)}"
+
+
+def _names(tree: ast.AST) -> Iterator[str]:
+    return (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+
+
+def _importable(record: Operation) -> tuple[str, str]:
+    assert record.defined_in is not None
+    module, path = record.defined_in
+    if module == "__main__":
+        cause = "it is defined in a script or a notebook"
+    elif not _is_dotted_name(path):
+        cause = f"its function, {path!r}, is a lambda or is defined inside another"
+    elif not _is_dotted_name(module):
+        cause = f"an import statement cannot name its module, {module!r}"
+    else:
+        return module, path
+    raise InputError(
+        f"An export imports the operation {record.name!r} from its module, but {cause}. Define it with def at "
+        "the top level of a file such as my_operations.py, and name that with --set operations=my_operations.py."
+    )
+
+
+def _is_dotted_name(text: str) -> bool:
+    return all(part.isidentifier() and not keyword.iskeyword(part) for part in text.split("."))

@@ -1,0 +1,79 @@
+"""The docstring of an export: what goes in, what comes out, and where the policy came from."""
+
+import itertools
+import json
+import textwrap
+
+from augsearch.exporters.code import WIDTH, flat
+from augsearch.exporters.target import Range, Size, Target
+from augsearch.policy.schema import Policy
+
+# The other fields of an origin may hold paths, and an export gets passed around.
+_ORIGIN_FIELDS = ("preset", "source", "strategy", "method")
+_LONGEST_FIELD = 60
+_LABEL_WIDTH = 8
+
+
+def header(
+    policy: Policy,
+    target: Target,
+    size: Size,
+    *,
+    channels: int,
+    scale: Range | None,
+    is_normalised: bool,
+    pipeline: str,
+) -> str:
+    if is_normalised:
+        normalisation = "Views are normalised by MEAN and STD, as they were in the run's training."
+    else:
+        example = flat(target.normalise("mean", "std"))
+        normalisation = f"There is no normalisation. To add one, end each view with {example}."
+    fields = {
+        "Input": _input(target, channels, scale),
+        "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
+        "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch. "
+        "In distributed training, give each rank its own seed.",
+        "Note": " ".join(remark for name, remark in target.remarks.items() if name in pipeline),
+    }
+    lines = [
+        f'"""An augmentation policy for {target.library}: `views = transform(image)`.',
+        "",
+        textwrap.fill(normalisation, WIDTH),
+        "",
+        *(_labelled(label, text) for label, text in fields.items() if text),
+        '"""',
+        "",
+        textwrap.fill(_provenance(policy), WIDTH, initial_indent="# ", subsequent_indent="# "),
+    ]
+    return "\n".join(lines) + "\n\n"
+
+
+def _labelled(label: str, text: str) -> str:
+    first, later = f"{label}:".ljust(_LABEL_WIDTH), " " * _LABEL_WIDTH
+    return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
+
+
+def _input(target: Target, channels: int, scale: Range | None) -> str:
+    kind = {1: "grey", 3: "RGB"}.get(channels, f"{channels}-band")
+    if scale is None:
+        values = "uint8 in 0..255, uint16 in 0..65535, or float in 0..1"
+    else:
+        values = f"as they are stored, of any type: {scale[0]:g} is black and {scale[1]:g} is white"
+    return f"one {kind} image, as {target.takes.format(channels=channels)}. Values are {values}."
+
+
+def _output(policy: Policy, target: Target, size: Size, channels: int) -> str:
+    sizes = (view.size(size) for view in policy.views for _ in range(view.count))
+    runs = (
+        f"{len(list(run))} x {target.gives.format(channels=channels, height=height, width=width)}"
+        for (height, width), run in itertools.groupby(sizes)
+    )
+    return f"a list of {', then '.join(runs)}"
+
+
+def _provenance(policy: Policy) -> str:
+    """JSON escapes every character that could end the comment or steer a terminal."""
+    values = ((name, policy.origin.get(name)) for name in _ORIGIN_FIELDS)
+    known = (f", {name} {json.dumps(v[:_LONGEST_FIELD])}" for name, v in values if isinstance(v, str))
+    return f"Policy {policy.digest()[:12]}{''.join(known)}."

@@ -1,0 +1,100 @@
+"""A policy as a Python file that defines `transform`."""
+
+import importlib
+import itertools
+import math
+import pkgutil
+
+from augsearch.errors import InputError, unknown_name
+from augsearch.exporters import targets
+from augsearch.exporters.code import Code, assignment, rounded
+from augsearch.exporters.definitions import Definitions
+from augsearch.exporters.header import header
+from augsearch.exporters.pipeline import Translator
+from augsearch.exporters.target import Range, Size, Target
+from augsearch.policy.schema import Policy
+
+Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
+
+_EIGHT_BIT = (0, 255)
+
+
+def target_names() -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(targets.__path__))
+
+
+def export_source(
+    policy: Policy,
+    target: str,
+    size: tuple[int, int],
+    *,
+    channels: int = 3,
+    normalisation: tuple[tuple[float, ...], tuple[float, ...]] | None = None,
+    scale: tuple[float, float] | None = None,
+) -> str:
+    """Source in which `transform(image)` gives the views that `Augmenter(policy, size)` would.
+
+    `normalisation` is each channel's mean and standard deviation, of pixels in 0..1. `scale` is the stored
+    values that become 0 and 1; without one, the image's type decides.
+    """
+    library = _target(target)
+    _check(size, channels, normalisation, scale)
+    scale = None if scale is None or tuple(scale) == _EIGHT_BIT else (float(scale[0]), float(scale[1]))
+    definitions = Definitions(library.definitions())
+
+    constants, ending = [], []
+    if normalisation is not None and not _changes_nothing(normalisation):
+        mean, std = (tuple(map(rounded, values)) for values in normalisation)
+        constants = [f"{assignment('MEAN', mean)}\n{assignment('STD', std)}"]
+        ending = [library.normalise("MEAN", "STD")]
+    views: list[Code] = []
+    for view in policy.views:
+        transforms = Translator(library, definitions, channels, view.size(size)).transforms(view)
+        views += [library.view([*library.to_unit(scale), *transforms, *ending])] * view.count
+    pipeline = "\n\n".join([*constants, *_assignments(library, views)]) + "\n"
+
+    docstring = header(
+        policy, library, size, channels=channels, scale=scale, is_normalised=bool(ending), pipeline=pipeline
+    )
+    return docstring + definitions.preamble(pipeline) + pipeline
+
+
+def _target(name: str) -> Target:
+    if name not in target_names():
+        raise unknown_name("export target", name, target_names())
+    target: Target = importlib.import_module(f"{targets.__name__}.{name}").TARGET
+    return target
+
+
+def _check(size: Size, channels: int, normalisation: Normalisation | None, scale: Range | None) -> None:
+    if len(size) != 2 or not all(isinstance(side, int) and side >= 1 for side in size):
+        raise InputError(f"size must be (height, width) in whole pixels, got {size!r}.")
+    if channels < 1:
+        raise InputError(f"channels must be 1 or more, got {channels!r}.")
+    if scale is not None and not -math.inf < scale[0] < scale[1] < math.inf:
+        raise InputError(f"scale must be the stored values of black and white, lower first, got {scale!r}.")
+    if normalisation is not None:
+        mean, std = normalisation
+        if not (len(mean) == len(std) == channels and all(map(math.isfinite, (*mean, *std))) and min(std) > 0):
+            raise InputError(
+                f"The normalisation must hold a mean and a positive standard deviation for each of {channels} "
+                f"channels, got {mean!r} and {std!r}."
+            )
+
+
+def _changes_nothing(normalisation: Normalisation) -> bool:
+    return set(normalisation[0]) == {0} and set(normalisation[1]) == {1}
+
+
+def _assignments(library: Target, views: list[Code]) -> list[str]:
+    """Each kind of view once, by name, and then `transform`."""
+    kinds: list[Code] = []
+    for view in views:
+        if view not in kinds:
+            kinds.append(view)
+    names = ["view"] if len(kinds) == 1 else [f"view_{number + 1}" for number in range(len(kinds))]
+    listed: list[Code] = []
+    for kind, run in itertools.groupby(map(kinds.index, views)):
+        count = len(list(run))
+        listed += [names[kind]] * count if count <= 2 else [f"*[{names[kind]}] * {count}"]
+    return [*map(assignment, names, kinds), assignment("transform", library.views(listed))]

@@ -1,0 +1,71 @@
+"""albumentations 2.0.8."""
+
+from collections.abc import Mapping, Sequence
+
+from augsearch.exporters.code import Call, Code, call, rounded
+from augsearch.exporters.definitions import written_out
+from augsearch.exporters.target import JITTER, Range, Size, Target
+
+_WITHOUT_MAGNITUDE = {"flip_x": "A.HorizontalFlip", "flip_y": "A.VerticalFlip", "grey": "A.ToGray"}
+
+
+class Albumentations(Target):
+    library = "albumentations"
+    takes = "an array [H, W, {channels}] or a PIL image"
+    gives = "float32 array [{height}, {width}, {channels}]"
+    generator = "Python's `random`"
+
+    def definitions(self) -> str:
+        return written_out("albumentations")
+
+    def to_unit(self, scale: Range | None) -> list[Code]:
+        return [call("A.ToFloat") if scale is None else call("Window", *scale)]
+
+    def crop(self, size: Size, **limits: Range) -> Call:
+        return call("RandomResizedCrop", size, **limits)
+
+    def resize(self, size: Size) -> Call:
+        return call("Resize", *size)
+
+    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
+        class_name = name.title().replace("_", "")
+        if magnitudes is None:
+            return call(_WITHOUT_MAGNITUDE.get(name, class_name), p=1.0)
+        if name in JITTER and (jitter := self.jitter({name: magnitudes}, channels)):
+            return jitter
+        return call("A.Solarize" if name == "solarize" else class_name, magnitudes, p=1.0)
+
+    def own(self, function: str, magnitudes: Range) -> Call:
+        return call("TorchOperation", function, magnitudes, p=1.0)
+
+    def jitter(self, ranges: Mapping[str, Range], channels: int) -> Call | None:
+        if channels not in (1, 3):
+            return None
+        # What is left unsaid would be jittered by default.
+        return call("A.ColorJitter", **{name: ranges.get(name, 0) for name in JITTER}, p=1.0)
+
+    def in_order(self, transforms: list[Code]) -> Call:
+        return call("A.Sequential", transforms, p=1.0)
+
+    def in_random_order(self, transforms: list[Code]) -> Call:
+        return call("A.RandomOrder", transforms, n=len(transforms), p=1.0)
+
+    def one_of(self, choices: Sequence[tuple[float, Call]]) -> Call:
+        weighted: list[Code] = []
+        for p, transform in choices:
+            # Once picked, a RandomOrder would still draw against its own p.
+            is_ordering = transform.function == "A.RandomOrder"
+            weighted.append((self.in_order([transform]) if is_ordering else transform).with_keywords(p=p))
+        return call("A.OneOf", weighted, p=min(rounded(sum(p for p, _ in choices)), 1.0))
+
+    def normalise(self, mean: Code, std: Code) -> Call:
+        return call("A.Normalize", mean, std, max_pixel_value=1.0)
+
+    def view(self, transforms: list[Code]) -> Call:
+        return call("A.Compose", transforms)
+
+    def views(self, names: list[Code]) -> Call:
+        return call("MultiView", names)
+
+
+TARGET = Albumentations()

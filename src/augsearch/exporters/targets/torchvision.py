@@ -1,0 +1,92 @@
+"""torchvision's `transforms.v2`."""
+
+from collections.abc import Mapping, Sequence
+
+from augsearch.exporters.code import Call, Code, call, rounded
+from augsearch.exporters.definitions import written_out
+from augsearch.exporters.target import JITTER, Range, Size, Target
+
+_WITHOUT_MAGNITUDE = {
+    "flip_x": "v2.RandomHorizontalFlip",
+    "flip_y": "v2.RandomVerticalFlip",
+    "grey": "v2.RandomGrayscale",
+    "equalize": "v2.RandomEqualize",
+}
+_GREY_OR_RGB = (1, 3)
+
+
+class Torchvision(Target):
+    library = "torchvision"
+    takes = "a PIL image, an array [H, W, {channels}] or a tensor [{channels}, H, W]"
+    gives = "float32 tensor [{channels}, {height}, {width}]"
+    generator = "torch's generator"
+
+    def definitions(self) -> str:
+        return written_out("torchvision")
+
+    def to_unit(self, scale: Range | None) -> list[Code]:
+        # On uint8, torchvision would round after every operation.
+        floats = call("v2.ToDtype", "torch.float32", scale=True) if scale is None else call("Window", *scale)
+        return [call("v2.ToImage"), floats, call("v2.ToPureTensor")]
+
+    def crop(self, size: Size, **limits: Range) -> Call:
+        return call("v2.RandomResizedCrop", size, **limits)
+
+    def resize(self, size: Size) -> Call:
+        return call("v2.Resize", size)
+
+    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
+        if magnitudes is None:
+            if name in _WITHOUT_MAGNITUDE:
+                return call(_WITHOUT_MAGNITUDE[name], p=1.0)
+            return call("v2.Lambda", name)
+        if name in JITTER and (jitter := self.jitter({name: magnitudes}, channels)):
+            return jitter
+        low, high = magnitudes
+        match name:
+            case "rotate":
+                # A fill of 0 would be blended into the edges a second time.
+                bilinear = "v2.InterpolationMode.BILINEAR"
+                return call("v2.RandomRotation", magnitudes, interpolation=bilinear, fill=None)
+            case "solarize" if low == high:
+                return call("v2.RandomSolarize", low, p=1.0)
+            case "solarize":
+                name = "F.solarize"
+            case "sharpness" if channels in _GREY_OR_RGB and low == high:
+                return call("v2.RandomAdjustSharpness", low, p=1.0)
+            case "sharpness" if channels in _GREY_OR_RGB:
+                name = "F.adjust_sharpness"
+        return call("RandomMagnitude", name, low, high)
+
+    def own(self, function: str, magnitudes: Range) -> Call:
+        return call("RandomMagnitude", call("partial", "as_a_batch", function), *magnitudes)
+
+    def jitter(self, ranges: Mapping[str, Range], channels: int) -> Call | None:
+        return call("v2.ColorJitter", **ranges) if channels in _GREY_OR_RGB else None
+
+    def in_order(self, transforms: list[Code]) -> Call:
+        return call("v2.Compose", transforms)
+
+    def in_random_order(self, transforms: list[Code]) -> Call:
+        return call("v2.RandomOrder", transforms)
+
+    def one_of(self, choices: Sequence[tuple[float, Call]]) -> Call:
+        if len(choices) == 1:
+            p, only = choices[0]
+            transforms = only.arguments[0] if only.function == "v2.Compose" else [only]
+            return call("v2.RandomApply", transforms, p=p)
+        rest = rounded(round(1 - sum(p for p, _ in choices), 9))
+        rows = [*choices, (rest, call("v2.Identity"))] if rest > 0 else choices
+        return call("v2.RandomChoice", [transform for _, transform in rows], p=[p for p, _ in rows])
+
+    def normalise(self, mean: Code, std: Code) -> Call:
+        return call("v2.Normalize", mean, std)
+
+    def view(self, transforms: list[Code]) -> Call:
+        return self.in_order(transforms)
+
+    def views(self, names: list[Code]) -> Call:
+        return call("MultiView", names)
+
+
+TARGET = Torchvision()

@@ -1,0 +1,126 @@
+"""`export`: a policy as Python source for another library. It starts without torch."""
+
+import os
+import pkgutil
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from augsearch import methods
+from augsearch.console import note, warn
+from augsearch.errors import InputError, unknown_name
+from augsearch.exporters.source import export_source
+from augsearch.exporters.trained import Trained, read_trained
+from augsearch.policy.presets import PRESET_FOLDER, preset_names
+from augsearch.policy.schema import Policy
+from augsearch.runs.files import write_atomically
+from augsearch.settings.loading import load_settings
+from augsearch.settings.model import Settings
+
+PathLike = str | os.PathLike[str]
+
+_USUAL_SIZE = (224, 224)
+
+
+def export(
+    policy: Policy | PathLike,
+    to: str,
+    *,
+    size: int | str | Sequence[int] | None = None,
+    method: str | None = None,
+    recipe: str | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> str:
+    """Source for the library `to`, in which `transform(image)` gives the policy's views.
+
+    A run or its folder also gives its channels, intensity scale, normalisation and size. `size` is one side of
+    a square, or height and width. `out` is a file to write, which must be new or hold the same source.
+    """
+    options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
+    chosen = load_settings(recipe, config, dict(settings or {}) | options)
+    loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
+    trained = _trained(policy, chosen)
+    sides = _size(chosen, trained, is_square=size is not None)
+    source = export_source(
+        _fitted(loaded, chosen, trained.channels, sides),
+        to.strip().lower(),
+        sides,
+        channels=trained.channels,
+        normalisation=trained.normalisation if chosen.normalise else None,
+        scale=chosen.intensity_range or trained.scale,
+    )
+    if out is not None:
+        _save(source, Path(out).expanduser())
+    return source
+
+
+def _trained(policy: Policy | PathLike, settings: Settings) -> Trained:
+    """What the run knows about its images; without a run, plain RGB."""
+    path = None if isinstance(policy, Policy) else Path(policy).expanduser()
+    if path is not None and path.name == "policy.json" and path.with_name("run.json").exists():
+        note(f"This is the policy alone. For its run's size, scale and normalisation, export {path.parent}.")
+    trained = read_trained(path) if path is not None and path.is_dir() else None
+    if trained is not None and trained.normalisation is None and settings.normalise:
+        warn(f"The run in {path} has no encoder.safetensors, so the export has no normalisation.")
+    return trained or Trained(channels=3)
+
+
+def _size(settings: Settings, trained: Trained, *, is_square: bool) -> tuple[int, int]:
+    """One number is a square as an option; as a setting it is the short side, as in every other command."""
+    if isinstance(settings.size, tuple):
+        return settings.size
+    height, width = trained.size or _USUAL_SIZE
+    if settings.size is None:
+        return height, width
+    if is_square:
+        return settings.size, settings.size
+    factor = settings.size / min(height, width)
+    return round(height * factor), round(width * factor)
+
+
+def _fitted(policy: Policy, settings: Settings, channels: int, size: tuple[int, int]) -> Policy:
+    """The policy that `pretrain` would train on under these settings."""
+    if settings.sampling == "argmax":
+        policy = policy.argmax()
+    if "method" in settings.model_fields_set:
+        standard = _standard_policy(settings.method)
+        wanted, given = (sum(view.count for view in each.views) for each in (standard, policy))
+        if given <= 2 if wanted > 2 else given != 2:
+            policy = policy.laid_over(standard)
+    if not settings.exclude:
+        return policy
+    from augsearch.policy.space import build_space  # imports numpy, which most exports can do without
+
+    space = build_space(
+        standard=policy, channels=channels, grey=False, size=size, exclude=settings.exclude, bounds={}
+    )
+    return space.restrict(policy)
+
+
+def _standard_policy(method: str) -> Policy:
+    """The registry of methods imports torch, so their names come from their files."""
+    names = {module.name for module in pkgutil.iter_modules(methods.__path__)}.intersection(preset_names())
+    if method not in names:
+        raise unknown_name("method", method, names)
+    return Policy.load(PRESET_FOLDER / f"{method}.json")
+
+
+def _save(source: str, path: Path) -> None:
+    if path.stem in re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE):
+        raise InputError(
+            f"A file named {path.name} would hide the module {path.stem}, which it imports. "
+            f"Use --out {path.with_name('augmentation.py')}."
+        )
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --out a file, such as {path / 'augmentation.py'}.")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, source)
+        elif not path.is_file() or path.read_bytes() != source.encode():
+            raise InputError(f"{path} exists, with other content. Give --out a new file, or delete that one.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --out another place.") from None

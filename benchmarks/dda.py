@@ -8,7 +8,7 @@ from harness import open_bench, open_runner, parser, print_head, print_row, spre
 from augsearch.strategies.dda import searched_space
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.session import preset
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20

@@ -11,6 +11,7 @@ from augsearch.settings.loading import load_settings
 from augsearch.trials.bench import Bench
 from augsearch.trials.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
+from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import make_bench
 from augsearch.workflows.session import Session, open_session, source_of
 
@@ -18,6 +19,8 @@ DATA_SETS = {
     "blood_cells": ("blood_cells/blood_32.npz", None, None),
     "m2cai16_tool": ("m2cai16_tool", "m2cai16_tool/tools.csv", "video"),
     "cifar10_12k": ("cifar10/cifar10_12k.npz", None, None),
+    "pneumoniamnist": ("pneumoniamnist/pneumoniamnist_balanced.npz", None, None),
+    "kvasir_seg": ("kvasir_seg", None, None),
 }
 
 
@@ -31,7 +34,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 def open_bench(root: Path, name: str, **settings: object) -> tuple[Session, Bench]:
     data, labels, group_by = DATA_SETS[name]
     source = source_of(root / data, labels and root / labels, group_by=group_by)
-    session = open_session(source, load_settings(overrides={"device": "cpu", "threads": 1} | settings))
+    chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
+    session = open_session(source, with_hardware(chosen))
     return session, make_bench(session, None)
 
 

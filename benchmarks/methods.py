@@ -6,7 +6,7 @@ from harness import DATA_SETS, open_bench, open_runner, parser, print_head, prin
 
 from augsearch.methods.registry import METHODS
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.session import preset
 
 STEPS, SEEDS = 400, 3

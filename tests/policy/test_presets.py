@@ -8,6 +8,7 @@ DIGESTS = {
     "byol": "1cb27df34abe",
     "crop": "979ccb356303",
     "dda-cholec80": "0bacb2aab14a",
+    "dda-random": "1f8130d9e3b6",
     "dda-svhm": "b014e6e4e107",
     "dino": "3aaf32351ba4",
     "evolved-cifar10-byol": "d5e8b1f96348",

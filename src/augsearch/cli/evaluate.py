@@ -7,7 +7,7 @@ from typer import Option
 
 import augsearch
 from augsearch.cli import options
-from augsearch.cli.printing import print_json, print_lines, save_json, table
+from augsearch.cli.printing import print_json, print_lines, table
 from augsearch.report.sentences import metric_name
 from augsearch.settings.loading import parse_assignments
 
@@ -18,7 +18,7 @@ def evaluate(
         str, Option(metavar="RUN_OR_WEIGHTS", help="A run folder, a weights file, a timm tag, or untrained.")
     ],
     protocol: Annotated[
-        str | None, Option(metavar="NAME", help="linear (the default), knn or finetune.")
+        str | None, Option(metavar="NAME", help="linear (the default), knn, finetune or segment.")
     ] = None,
     labels: options.Labels = None,
     no_labels: options.NoLabels = False,
@@ -32,13 +32,11 @@ def evaluate(
     assignments: options.Set = None,
     seed: options.Seed = None,
     out: Annotated[
-        Path | None, Option(metavar="PATH", help="Also write the result to this new JSON file.")
+        Path | None, Option(metavar="PATH", help="A new folder for the result and any trained network.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score an encoder on the test split."""
-    if out is not None and out.exists():
-        raise augsearch.InputError(f"{out} exists. Give --out a new file.")
     result = augsearch.evaluate(
         data,
         encoder,
@@ -50,8 +48,10 @@ def evaluate(
         test=test,
         recipe=recipe,
         config=config,
-        settings=parse_assignments(assignments or ()) | options.given(method=method, budget=budget),
+        settings=parse_assignments(assignments or ()) | options.given(method=method),
+        budget=budget,
         seed=seed,
+        out=out,
     )
     if as_json:
         print_json(result)
@@ -62,5 +62,5 @@ def evaluate(
             for name, value in result["per_class"].items()
         ]
         print_lines(["", *table([["class", metric], *classes]), f"Overall {metric}: {result['score']:.1f}"])
-    if out is not None:
-        save_json(result, out)
+        if result["files"]:
+            print_lines(["Files:", *(f"  {path}" for path in result["files"])])

@@ -42,7 +42,8 @@ Budget = Annotated[
     Option(metavar="TIME", help="Wall time for the whole command. Default: 10m.", rich_help_panel=_RUN),
 ]
 Recipe = Annotated[
-    str | None, Option(metavar="NAME", help="Named settings: evolve-paper.", rich_help_panel=_RUN)
+    str | None,
+    Option(metavar="NAME", help="Named settings: dda-paper or evolve-paper.", rich_help_panel=_RUN),
 ]
 Config = Annotated[
     Path | None, Option(metavar="FILE.toml", help="Settings; beats --recipe.", rich_help_panel=_RUN)

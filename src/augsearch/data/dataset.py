@@ -12,6 +12,8 @@ Rows = NDArray[np.int64]
 
 UNKNOWN = -1
 """A target that nobody gave."""
+IGNORED = 255
+"""A pixel of a mask that has no class."""
 
 
 class Pixels(Hashable, Protocol):
@@ -38,7 +40,7 @@ class Samples:
     times: NDArray[np.float64] | None = None
     """[n] seconds from the start of each image's group; NaN where unknown."""
     masks: Pixels | None = None
-    """Class indices as [N, 1, H, W] uint8, in the rows of `pixels`; 255 is ignored."""
+    """Class indices as [N, 1, H, W] uint8, in the rows of `pixels`."""
 
     def __len__(self) -> int:
         return len(self.rows)

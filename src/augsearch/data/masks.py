@@ -15,7 +15,7 @@ from augsearch.console import progress_bar
 from augsearch.data import cache
 from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
-from augsearch.data.dataset import UNKNOWN, Skipped
+from augsearch.data.dataset import IGNORED, UNKNOWN, Skipped
 from augsearch.data.format import Size, UnreadableError, format_of, reading
 from augsearch.data.formats import npy, tiff
 from augsearch.data.formats.photo import open_image
@@ -26,7 +26,6 @@ from augsearch.data.writer import Decoded
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
-IGNORED = 255
 _COLOUR = 1 << 24
 """Added to 0xRRGGBB, to tell a colour from a grey value or an index."""
 _MOST_VALUES = 1_000
@@ -56,7 +55,8 @@ def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
         raise InputError(f"No mask can be read: {reasons}. Save masks as PNG files of class numbers.")
     seen = [counts[item.mask] for item in catalog.items if item.mask in counts and item.split != "test"]
     classes, ignored = _classes(seen or list(counts.values()), settings, catalog)
-    indices = {value: index for index, value in enumerate(classes)}
+    names = tuple(dict.fromkeys(classes.values()))
+    indices = {value: names.index(name) for value, name in classes.items()}
     known = ignored.union(classes)
     unknown = Counter(value for mask in counts.values() for value in mask if value not in known)
     if unknown:
@@ -67,16 +67,17 @@ def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
             f"Masks hold unknown values, which are ignored: {listed}. Declare the classes with "
             "--set mask_values=0,1,2, and what to ignore with --set mask_ignore=255."
         )
-    presence = np.full((len(catalog.items), len(classes)), UNKNOWN, np.int8)
+    presence = np.full((len(catalog.items), len(names)), UNKNOWN, np.int8)
     for row, item in enumerate(catalog.items):
         if item.mask in counts:
-            presence[row] = [value in counts[item.mask] for value in classes]
+            presence[row] = 0
+            presence[row, [indices[value] for value in counts[item.mask] if value in indices]] = 1
     addresses = [(item.mask if item.mask in counts else "", None) for item in catalog.items]
     form = Form(size, 1, "uint8", (0, 255))
     stored = store(
         cache.digest(signature, indices), addresses, form, settings.cache_limit_gb, _MaskDecoder(indices)
     )
-    return Masks(stored, tuple(classes.values()), presence)
+    return Masks(stored, names, presence)
 
 
 def read_mask(path: str) -> NDArray[np.int32]:

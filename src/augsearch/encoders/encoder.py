@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -43,11 +43,17 @@ class Encoder(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         """Features are always fp32, and so are the heads, losses and LID that follow."""
-        is_mixed = self.running.precision == "bf16" and (self.training or images.is_cuda)
-        standard = (images - self.mean) / self.std
-        with torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext():
+        standard = self.standardised(images)
+        with self.mixed_precision(images):
             features: Tensor = self.backbone(standard)
         return features.flatten(1).to(images.dtype)
+
+    def standardised(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+    def mixed_precision(self, images: Tensor) -> AbstractContextManager[object]:
+        is_mixed = self.running.precision == "bf16" and (self.training or images.is_cuda)
+        return torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext()
 
     @torch.no_grad()
     def width(self, size: tuple[int, int]) -> int:

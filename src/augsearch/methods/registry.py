@@ -46,7 +46,7 @@ def hyperparameters(method: str, settings: Settings, *, images: int, pretrained:
     defaults = _SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
     chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
     match chosen.get("optimiser", defaults.optimiser):
-        case "sgd":
+        case "sgd" | "nesterov":
             rate = 0.06
         case "lars":
             rate = 0.075 * math.sqrt(settings.batch_size)

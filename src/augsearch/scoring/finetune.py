@@ -1,100 +1,116 @@
-"""Fine-tuning: the encoder and a new classifier learn the labels together."""
+"""Classifiers trained by gradient: with the encoder (fine-tuning), or on top of it (the DDA paper's probe)."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from augsearch.augment.transfer import upload
 from augsearch.data.dataset import UNKNOWN, Samples
 from augsearch.encoders.encoder import Encoder
-from augsearch.policy.schema import Choice, Policy, Step, View
-from augsearch.settings.sections import FinetuneSettings
-from augsearch.settings.tuning import Optimisation
-from augsearch.training.batches import Batches, steps_in_epoch
-from augsearch.training.loop import train
-from augsearch.training.monitor import Monitor
-from augsearch.training.optimisers import create_optimiser
-from augsearch.training.seeds import Stream, seed_torch
+from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.scoring.supervised import Loss, Size, Supervised
+from augsearch.settings.downstream import FinetuneSettings, ProbeSettings
+from augsearch.training.batches import Batches
 
+FLIP = (Choice(p=0.5, ops=(Step(op="flip_x"),)),)
 SHIFT_AND_FLIP = Policy(
     views=(
         View(
             stages=(
                 (Choice(p=1, ops=(Step(op="translate_x", range=(-1 / 8, 1 / 8)),)),),
                 (Choice(p=1, ops=(Step(op="translate_y", range=(-1 / 8, 1 / 8)),)),),
-                (Choice(p=0.5, ops=(Step(op="flip_x"),)),),
+                FLIP,
             )
         ),
     )
 )
 """The usual supervised augmentation: at 32 px, padding by 4 and cropping back, and a flip."""
+CROP_AND_FLIP = Policy(views=(View(crop=Crop(), stages=(FLIP,)),))
 
 
-def supervised_loss(logits: Tensor, targets: Tensor, *, multilabel: bool) -> Tensor:
+def class_weights(targets: NDArray[np.int8]) -> NDArray[np.float32]:
+    """Median frequency balancing. A class with no example keeps the weight 1."""
+    counts = (targets == 1).sum(axis=0)
+    median = np.median(counts[counts > 0]) if counts.any() else 1
+    return np.where(counts > 0, median / np.maximum(counts, 1), 1).astype(np.float32)
+
+
+def supervised_loss(
+    logits: Tensor, targets: Tensor, *, multilabel: bool, weights: Tensor | None = None
+) -> Tensor:
+    """A class's weight multiplies its whole term, for images that lack it too."""
     if not multilabel:
-        return cross_entropy(logits.float(), targets.argmax(dim=1))
+        return cross_entropy(logits.float(), targets.argmax(dim=1), weights)
     known = targets != UNKNOWN
-    losses = binary_cross_entropy_with_logits(logits.float(), targets.clamp(min=0).float(), reduction="none")
+    losses = binary_cross_entropy_with_logits(
+        logits.float(), targets.clamp(min=0).float(), weights, reduction="none"
+    )
     return (losses * known).sum() / known.sum()
 
 
-class _Supervised(nn.Module):
-    def __init__(self, network: nn.Module, *, multilabel: bool) -> None:
-        super().__init__()
-        self.network, self.multilabel = network, multilabel
+def _classification_loss(samples: Samples, device: torch.device, *, multilabel: bool, weighted: bool) -> Loss:
+    targets = samples.targets
+    assert targets is not None
+    weights = torch.from_numpy(class_weights(targets)).to(device) if weighted else None
 
-    def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        images, targets = batch
-        return supervised_loss(self.network(images), targets, multilabel=self.multilabel)
+    def loss(logits: Tensor, batches: Batches, step: int) -> Tensor:
+        own = upload(torch.from_numpy(targets[batches.positions(step)]), device)
+        return supervised_loss(logits, own, multilabel=multilabel, weights=weights)
+
+    return loss
 
 
 @dataclass(frozen=True)
-class Finetuning:
+class Finetuning(Supervised):
     settings: FinetuneSettings
-    policy: Policy
     multilabel: bool
 
-    def identity(self) -> dict[str, Any]:
-        return self.settings.model_dump() | {"policy": self.policy.digest()}
+    optimiser = "adam"
+    schedule = "constant"
 
-    def steps(self, images: int) -> int:
-        return self.settings.steps or self.settings.epochs * steps_in_epoch(images, self.settings.batch_size)
-
-    def run(
-        self,
-        encoder: Encoder,
-        samples: Samples,
-        size: tuple[int, int],
-        seed: int,
-        device: torch.device,
-        monitor: Monitor,
-    ) -> nn.Module:
-        """Changes `encoder` in place. Returns the whole network, from images to logits."""
-        assert samples.targets is not None
-        targets = torch.from_numpy(samples.targets).to(device)
-        seed_torch(seed, Stream.WEIGHTS, step=1)
+    def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
         layers: list[nn.Module] = []
-        for before, after in pairwise((encoder.width(size), *self.settings.hidden_widths, targets.shape[1])):
+        for before, after in pairwise((encoder.width(size), *self.settings.hidden_widths, classes)):
             layers += [nn.Linear(before, after), nn.ReLU()]
-        network = nn.Sequential(encoder, *layers[:-1]).to(device)
-        batches = Batches(samples, self.policy, size, self.settings.batch_size, seed, device)
-        optimisation = Optimisation(
-            optimiser="adam",
-            learning_rate=self.settings.learning_rate,
-            weight_decay=self.settings.weight_decay,
-            schedule="constant",
+        return nn.Sequential(encoder, *layers[:-1])
+
+    def loss(self, samples: Samples, device: torch.device) -> Loss:
+        return _classification_loss(
+            samples, device, multilabel=self.multilabel, weighted=self.settings.class_weights
         )
-        train(
-            _Supervised(network, multilabel=self.multilabel),
-            lambda step: (batches.views(step)[0], targets[batches.positions(step)]),
-            create_optimiser(network, optimisation),
-            steps=self.steps(len(samples)),
-            schedule=optimisation.schedule,
-            seed=seed,
-            monitor=monitor,
-            stage="fine-tuning",
+
+
+class _OnFrozen(nn.Sequential):
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        self[0].eval()
+        return self
+
+
+@dataclass(frozen=True)
+class TrainedProbe(Supervised):
+    settings: ProbeSettings
+    multilabel: bool
+
+    optimiser = "nesterov"
+
+    def size(self, pretrained_at: Size) -> Size:
+        wanted = self.settings.size or pretrained_at
+        if isinstance(wanted, tuple):
+            return wanted
+        height, width = (round(side * wanted / min(pretrained_at)) for side in pretrained_at)
+        return height, width
+
+    def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
+        return _OnFrozen(encoder.requires_grad_(False), nn.Linear(encoder.width(size), classes))
+
+    def loss(self, samples: Samples, device: torch.device) -> Loss:
+        return _classification_loss(
+            samples, device, multilabel=self.multilabel, weighted=self.settings.class_weights
         )
-        return network

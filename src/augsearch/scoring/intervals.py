@@ -180,7 +180,7 @@ def _degrees_of_freedom(seed_share: float, seeds: int, block_share: float, block
 
 def _check(targets: Targets, groups: Rows | None, policies: list[Predictions]) -> None:
     shapes = [predictions.shape for predictions in policies]
-    if len(set(shapes)) > 1 or shapes[0][1:] != targets.shape or shapes[0][0] == 0:
+    if len(set(shapes)) > 1 or shapes[0][1:3] != targets.shape or shapes[0][0] == 0:
         raise InputError(
             f"Each policy needs predictions [seeds, images, classes] for the same seeds and for the targets "
             f"{list(targets.shape)}, got {' and '.join(str(list(shape)) for shape in shapes)}."

@@ -1,4 +1,4 @@
-"""Accuracy, balanced accuracy, mAP and macro AUROC, in points from 0 to 100.
+"""Accuracy, balanced accuracy, mAP, macro AUROC and mIoU, in points from 0 to 100.
 
 Each is computed from counts that add up over images, so that an interval can leave out every block of the
 test set in turn for the price of one pass. The values are scikit-learn's.
@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from augsearch.data.dataset import UNKNOWN, Rows, Task
 from augsearch.errors import InputError, unknown_name
 
-Metric = Literal["accuracy", "balanced_accuracy", "map", "auroc"]
+Metric = Literal["accuracy", "balanced_accuracy", "map", "auroc", "miou"]
 Targets = NDArray[np.int8]
 """[n, classes] of 1, 0 or UNKNOWN."""
 Predictions = NDArray[np.floating[Any]]
-"""[n, classes]; higher means more likely. NaN ranks below every number."""
+"""[n, classes]; higher means more likely. NaN ranks below every number.
+
+For `miou` it is [n, classes, 2]: the pixels that the predicted and the true mask share, and those in either.
+"""
 Floats = NDArray[np.float64]
 
 _Pool = Callable[[Rows], Rows]
@@ -27,14 +30,18 @@ _PICK_ONE_CLASS = ("accuracy", "balanced_accuracy")
 
 
 def default_metric(task: Task) -> Metric:
-    return "map" if task == "multilabel" else "accuracy"
+    return "miou" if task == "segmentation" else "map" if task == "multilabel" else "accuracy"
 
 
 def check_metric(metric: str, task: Task) -> None:
     if metric not in get_args(Metric):
         raise unknown_name("metric", metric, get_args(Metric))
-    if task == "segmentation":
-        raise InputError(f"The metric {metric!r} scores a label for each image, but these labels are masks.")
+    if task == "segmentation" and metric != "miou":
+        raise InputError(
+            f"The metric {metric!r} scores a label for each image, but these are masks. Use miou."
+        )
+    if task != "segmentation" and metric == "miou":
+        raise InputError("The metric 'miou' scores masks, and this data has none. Give --masks.")
     if task == "multilabel" and metric in _PICK_ONE_CLASS:
         raise InputError(
             f"The metric {metric!r} needs one class for each image, but these images can have several. "
@@ -43,13 +50,13 @@ def check_metric(metric: str, task: Task) -> None:
 
 
 def score(metric: Metric, targets: Targets, predictions: Predictions) -> float:
-    """The metric over the known targets. A class that they do not hold is left out of the mean."""
+    """The metric over the known targets. A class that they lack is left out; in `miou`, unless it is predicted."""
     overall, _ = _score_whole(metric, targets, predictions)
     return overall
 
 
 def per_class(metric: Metric, targets: Targets, predictions: Predictions) -> list[float | None]:
-    """Each class's recall (for both accuracies), average precision or AUROC; None where it has none."""
+    """Each class's recall (for both accuracies), average precision, AUROC or IoU; None where it has none."""
     _, classes = _score_whole(metric, targets, predictions)
     return [None if np.isnan(value) else float(value) for value in classes]
 
@@ -80,6 +87,10 @@ def _score_subsets(
     metric: Metric, targets: Targets, predictions: Predictions, blocks: Rows, pool: _Pool
 ) -> tuple[Floats, Floats]:
     """The metric, [subsets], and its value for each class, [subsets, classes]."""
+    if metric == "miou":
+        overlaps = np.zeros((blocks.max(initial=0) + 1, *predictions.shape[1:]), np.int64)
+        np.add.at(overlaps, blocks, predictions.astype(np.int64))
+        return _with_mean(100 * _ratio(*np.moveaxis(pool(overlaps), 2, 0)))
     check_metric(metric, "multiclass")
     if targets.ndim != 2 or targets.shape != predictions.shape:
         raise InputError(
@@ -110,6 +121,10 @@ def _score_subsets(
             known = count(truth != UNKNOWN, bins, 2 * len(levels) + 1)
             columns.append(measure(positives, known))
         classes = 100 * np.stack(columns, axis=1)
+    return _with_mean(classes)
+
+
+def _with_mean(classes: Floats) -> tuple[Floats, Floats]:
     return _ratio(np.nansum(classes, axis=1), np.isfinite(classes).sum(axis=1)), classes
 
 

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from augsearch.data.dataset import UNKNOWN, Rows
 from augsearch.errors import InputError, unknown_name
 from augsearch.scoring.metrics import Targets
-from augsearch.scoring.ridge import Features, Floats, ridge_predict
+from augsearch.scoring.ridge import Features, Floats, fit_ridge
 
 Probe = Literal["linear", "knn"]
 
@@ -55,7 +55,7 @@ def predict(
             scores = _vote(train_features[rows], targets, features)
         else:
             folds = None if groups is None else _group_folds(groups[rows], _STRENGTH_FOLDS)
-            scores = ridge_predict(train_features[rows], targets, features, folds)
+            scores = fit_ridge(train_features[rows], targets, folds).predict(features)
         if balanced:
             scores /= np.maximum(targets.mean(axis=0), 1 / len(targets))
         predictions[:, classes] = scores

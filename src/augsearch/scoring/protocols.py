@@ -1,25 +1,28 @@
 """How an encoder is scored with labels: which images fit the classifier, and which judge it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import nn
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder
 from augsearch.scoring.features import encode
-from augsearch.scoring.finetune import Finetuning
+from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.metrics import Metric, score, score_within_blocks
+from augsearch.scoring.overlaps import overlaps, overlaps_of_first_class
 from augsearch.scoring.probes import Probe, assign_folds, cross_validated, predict
+from augsearch.scoring.supervised import Supervised
 from augsearch.training.monitor import Monitor
 
 
 @dataclass(frozen=True)
 class Scoring:
-    protocol: Probe | Finetuning
+    protocol: Probe | MaskProbe | Supervised
     metric: Metric
     fit: Samples
     held_out: Samples | None
@@ -37,12 +40,18 @@ class Scoring:
         return self.judged.targets
 
     def identity(self) -> dict[str, Any]:
-        protocol = self.protocol.identity() if isinstance(self.protocol, Finetuning) else self.protocol
+        protocol = self.protocol if isinstance(self.protocol, str) else self.protocol.identity()
         return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
 
     def check(self) -> None:
         """Refuse labels that the metric cannot score now, and not after a training."""
-        self.score(np.zeros(self.targets.shape, np.float32))
+        self.score(self.guess())
+
+    def guess(self) -> NDArray[np.float32]:
+        """The predictions of a classifier that knows nothing."""
+        if self.metric == "miou":
+            return overlaps_of_first_class(self.judged)
+        return np.zeros(self.targets.shape, np.float32)
 
     def score(self, predictions: NDArray[np.float32]) -> float:
         """Each fold has its own probe, whose scores cannot be ranked against another's: so fold by fold."""
@@ -56,15 +65,39 @@ class Scoring:
     def predictions(
         self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor
     ) -> NDArray[np.float32]:
-        """[n, classes] for the `judged` images. Fine-tuning changes `encoder`."""
-        if isinstance(self.protocol, Finetuning):
+        """For the `judged` images. A protocol that trains the encoder changes it."""
+        if isinstance(self.protocol, str):
+            return self.probed(lambda samples, stage: encode(encoder, samples, size, device, monitor, stage))
+        if self.held_out is not None:
             network = self.protocol.run(encoder, self.fit, size, seed, device, monitor)
-            return encode(network, self.judged, size, device, monitor, "judged")
-        return self.probed(lambda samples, stage: encode(encoder, samples, size, device, monitor, stage))
+            return self.outputs(network, self.held_out, size, device, monitor)
+        assert isinstance(self.protocol, MaskProbe)
+        halves = assign_folds(self.targets, self.fit.groups, 2)
+        predictions = np.empty((*self.targets.shape, 2), np.float32)
+        for held in (halves == 0, halves == 1):
+            rest, judged = (self.fit.select(np.flatnonzero(side)) for side in (~held, held))
+            predictions[held] = replace(self, fit=rest, held_out=judged).predictions(
+                encoder, size, seed, device, monitor
+            )
+        return predictions
+
+    def outputs(
+        self,
+        network: nn.Module,
+        samples: Samples,
+        size: tuple[int, int],
+        device: torch.device,
+        monitor: Monitor,
+    ) -> NDArray[np.float32]:
+        """The predictions of the network that the protocol's `run` gave."""
+        size = self.protocol.size(size) if isinstance(self.protocol, Supervised) else size
+        if self.metric == "miou":
+            return overlaps(network, samples, size, device, monitor)
+        return encode(network, samples, size, device, monitor, "judged")
 
     def probed(self, features_of: Callable[[Samples, str], NDArray[np.float32]]) -> NDArray[np.float32]:
         """A frozen probe's predictions."""
-        assert not isinstance(self.protocol, Finetuning)
+        assert isinstance(self.protocol, str)
         assert self.fit.targets is not None
         features = features_of(self.fit, "fit")
         known, groups, balanced = self.fit.targets, self.fit.groups, self.metric == "balanced_accuracy"

@@ -18,10 +18,23 @@ _ROUNDING = 1e-12
 _ELEMENTS_AT_ONCE = 2**21
 
 
-def ridge_predict(
-    train_features: Features, train_targets: Floats, features: Features, folds: Rows | None
-) -> Floats:
-    """Fits [n, width] to [n, outputs] and predicts for `features`.
+@dataclass(frozen=True)
+class Ridge:
+    """A linear map of features less their `mean`."""
+
+    mean: Floats
+    weights: Floats
+    offset: Floats
+
+    def predict(self, features: Features) -> Floats:
+        predictions = np.empty((len(features), len(self.offset)))
+        for rows in _chunks(np.arange(len(features)), features.shape[1]):
+            predictions[rows] = (features[rows] - self.mean) @ self.weights + self.offset
+        return predictions
+
+
+def fit_ridge(train_features: Features, train_targets: Floats, folds: Rows | None) -> Ridge:
+    """Fits [n, width] to [n, outputs].
 
     The strength is chosen by leaving out each of `folds` in turn, or by generalised cross-validation.
     """
@@ -44,11 +57,8 @@ def ridge_predict(
         if agreement.max() > 0:
             choice = agreement.argmax()
     weights = fit.weights(STRENGTHS[choice])
-
-    predictions = np.empty((len(features), len(offset)))
-    for rows in _chunks(np.arange(len(features)), features.shape[1]):
-        predictions[rows] = basis.coordinates(features[rows]) @ weights + offset
-    return predictions
+    standard = weights if basis.span is None else basis.span @ weights
+    return Ridge(basis.mean, basis.gain[:, None] * standard, offset)
 
 
 @dataclass(frozen=True)

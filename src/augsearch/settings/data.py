@@ -42,7 +42,9 @@ class DataSettings(Section):
     intensity_range: IntensityRange | None = None
     """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
     mask_values: Names = ()
-    """The masks' values or `#rrggbb` colours in class order, each as `VALUE` or `VALUE=NAME`."""
+    """The masks' values or `#rrggbb` colours in class order, each as `VALUE` or `VALUE=NAME`. One name is one class."""
+    merge_cholecseg8k: bool = False
+    """Merge CholecSeg8k's 13 classes into the DDA paper's 8."""
     mask_ignore: Names = ()
     """The mask values that mean "no class". By default 255, unless the masks hold only 0 and 255."""
     max_unreadable: float = Field(default=0.25, ge=0, le=1)

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
 
 from augsearch.settings.data import DataSettings
+from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, SegmentSettings
 from augsearch.settings.explain import ExplainSettings, PreviewSettings
-from augsearch.settings.section import Names, split_commas
+from augsearch.settings.section import Names, Size, split_commas
 from augsearch.settings.sections import (
     DdaSettings,
     EvolveSettings,
-    FinetuneSettings,
     LandscapeSettings,
     VerdictSettings,
 )
@@ -32,21 +32,10 @@ def _parse_duration(value: object) -> object:
     return sum(float(amount) * _SECONDS_IN[unit[0]] for amount, unit in re.findall(_DURATION_PART, text))
 
 
-def _parse_size(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    match = re.fullmatch(r"\s*(\d+)\s*(?:[x,\N{MULTIPLICATION SIGN}]\s*(\d+)\s*)?", value.lower())
-    if match is None:
-        raise ValueError("write the short side, such as 64, or height and width, such as 64x112")
-    return int(match[1]) if match[2] is None else (int(match[1]), int(match[2]))
-
-
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
-Side = Annotated[int, Field(ge=3, le=4096)]
-Size = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]
 Precision = Literal["fp32", "bf16"]
 Compilation = Literal["off", "on", "graphs"]
-Protocol = Literal["linear", "knn", "finetune"]
+Protocol = Literal["linear", "knn", "finetune", "segment"]
 
 
 class Settings(DataSettings, Tuning):
@@ -86,10 +75,12 @@ class Settings(DataSettings, Tuning):
 
     protocol: Protocol = "linear"
     """How an encoder is scored."""
-    metric: Literal["accuracy", "balanced_accuracy", "map", "auroc"] | None = None
-    """By default `accuracy`, or `map` for multi-label data."""
+    metric: Literal["accuracy", "balanced_accuracy", "map", "auroc", "miou"] | None = None
+    """By default `accuracy`; `map` for multi-label data, and `miou` for masks."""
     probe_images: int = Field(default=50_000, ge=10)
     """At most this many labelled images fit a frozen probe."""
+    label_fraction: float = Field(default=1, gt=0, le=1)
+    """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
 
     operations: Names = ()
     """Python files or modules to import, which call `augsearch.register_operation`."""
@@ -129,6 +120,8 @@ class Settings(DataSettings, Tuning):
     evolve: EvolveSettings = EvolveSettings()
     verdict: VerdictSettings = VerdictSettings()
     finetune: FinetuneSettings = FinetuneSettings()
+    probe: ProbeSettings = ProbeSettings()
+    segment: SegmentSettings = SegmentSettings()
     landscape: LandscapeSettings = LandscapeSettings()
     explain: ExplainSettings = ExplainSettings()
     preview: PreviewSettings = PreviewSettings()

@@ -1,8 +1,9 @@
 """What every group of settings shares."""
 
+import re
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Section(BaseModel):
@@ -19,3 +20,16 @@ def split_commas(value: object) -> object:
 
 Names = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
 """A list of names, which the shell may also give as `a,b`."""
+
+
+def _parse_size(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    match = re.fullmatch(r"\s*(\d+)\s*(?:[x,\N{MULTIPLICATION SIGN}]\s*(\d+)\s*)?", value.lower())
+    if match is None:
+        raise ValueError("write the short side, such as 64, or height and width, such as 64x112")
+    return int(match[1]) if match[2] is None else (int(match[1]), int(match[2]))
+
+
+Side = Annotated[int, Field(ge=3, le=4096)]
+Size = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]

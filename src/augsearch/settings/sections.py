@@ -1,10 +1,10 @@
-"""The settings under a prefix: `dda.`, `evolve.`, `verdict.`, `finetune.` and `landscape.`."""
+"""The settings under a prefix: `dda.`, `evolve.`, `verdict.` and `landscape.`."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from augsearch.settings.section import Section, split_commas
+from augsearch.settings.section import Section
 
 Estimator = Literal["moments", "likelihood"]
 
@@ -98,21 +98,6 @@ class EvolveSettings(Section):
 class VerdictSettings(Section):
     seeds: int = Field(default=3, ge=3, le=100)
     """Fresh seeds on which the found policy and each baseline are trained."""
-
-
-class FinetuneSettings(Section):
-    epochs: int = Field(default=10, ge=1)
-    """Passes over the labelled images."""
-    steps: int | None = Field(default=None, ge=1)
-    """Replaces `finetune.epochs`."""
-    batch_size: int = Field(default=32, ge=2)
-    """Labelled images in a step."""
-    learning_rate: float = Field(default=0.001, gt=0)
-    """Adam's, constant."""
-    weight_decay: float = Field(default=5e-4, ge=0)
-    """Adam's."""
-    hidden_widths: Annotated[tuple[PositiveInt, ...], BeforeValidator(split_commas)] = ()
-    """Hidden layers of the classifier. By default it is linear."""
 
 
 class LandscapeSettings(Section):

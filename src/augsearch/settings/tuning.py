@@ -6,13 +6,13 @@ from pydantic import Field
 
 from augsearch.settings.section import Section
 
-OptimiserName = Literal["adamw", "adam", "sgd", "lars"]
+OptimiserName = Literal["adamw", "adam", "sgd", "nesterov", "lars"]
 Schedule = Literal["cosine", "constant"]
 
 
 class Tuning(Section):
     optimiser: OptimiserName | None = None
-    """`sgd` has no momentum; `lars` has 0.9."""
+    """`sgd` has no momentum; `nesterov` and `lars` have 0.9."""
     learning_rate: float | None = Field(default=None, gt=0)
     """The peak rate. By default it follows the optimiser, the encoder and `init`."""
     weight_decay: float | None = Field(default=None, ge=0)

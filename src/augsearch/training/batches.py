@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
-from augsearch.data.dataset import Rows, Samples
+from augsearch.data.dataset import IGNORED, Rows, Samples
 from augsearch.policy.schema import Policy
 from augsearch.training.feeding import feed_for
 from augsearch.training.ranks import ALONE, Ranks
@@ -56,3 +57,9 @@ class Batches:
             threads=torch.get_num_threads(),
             part=(self._ranks.rank, self._ranks.count),
         )
+
+    def masks(self, step: int) -> Tensor:
+        """[B, H, W] for the first of the step's views, where there is one rank."""
+        assert self.samples.masks is not None
+        masks = feed_for(self.samples.masks, self.device).take(self.samples.rows[self.positions(step)])
+        return sample_masks(self.policy, masks[:, 0], self.size, (self.seed, Stream.VIEWS, step), IGNORED)[0]

@@ -25,6 +25,8 @@ def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.opt
             return torch.optim.Adam(groups, rate, fused=True)
         case "sgd":
             return torch.optim.SGD(groups, rate)
+        case "nesterov":
+            return torch.optim.SGD(groups, rate, momentum=0.9, nesterov=True)
         case "lars":
             from lightly.utils.lars import LARS
 

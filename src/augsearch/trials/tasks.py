@@ -16,8 +16,8 @@ from augsearch.encoders.weights import serialise
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.scoring.features import at_most, encode, images_at_once
-from augsearch.scoring.finetune import Finetuning
 from augsearch.scoring.label_free import is_collapsed, rankme
+from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.training.loop import DivergedError
@@ -30,6 +30,7 @@ _LOSS_POINTS = 50
 # Until batch norm's running statistics settle, features are tiny and can pass for jitter.
 _STEPS_TO_SETTLE = 30
 _TIMED_PROBE_IMAGES = 4000
+_TIMED_MASK_BATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -83,16 +84,34 @@ class TrainAndScore:
 
 
 def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
-    size, finetuning = plan.card.size, scoring.protocol
-    if not isinstance(finetuning, Finetuning):
+    size, protocol = plan.card.size, scoring.protocol
+    if isinstance(protocol, str):
         images = len(scoring.fit) + len(scoring.held_out or ())
         return [_encoding_work(plan, scoring.fit, images), _probe_work(plan, scoring)]
+    if isinstance(protocol, MaskProbe):
+        return [_mask_probe_work(plan, scoring)]
     steps = Work(
-        "fine-tuning step",
-        finetuning.steps(len(scoring.fit)),
-        lambda device, monitor: finetuning.run(plan.build(device), scoring.fit, size, 0, device, monitor),
+        "supervised step",
+        protocol.steps(len(scoring.fit)),
+        lambda device, monitor: protocol.run(plan.build(device), scoring.fit, size, 0, device, monitor),
     )
     return [steps, _encoding_work(plan, scoring.fit, len(scoring.judged))]
+
+
+def _mask_probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
+    size = plan.card.size
+    timed = _TIMED_MASK_BATCHES * images_at_once(size)
+    smaller = replace(
+        scoring,
+        fit=at_most(scoring.fit, timed),
+        held_out=scoring.held_out and at_most(scoring.held_out, timed),
+    )
+    return Work(
+        f"mask probe on {scoring.split}",
+        math.ceil(max(len(scoring.fit), len(scoring.judged)) / timed),
+        lambda device, monitor: smaller.predictions(plan.build(device), size, 0, device, Monitor()),
+        whole=True,
+    )
 
 
 def _probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:

@@ -5,7 +5,6 @@ from collections import defaultdict
 import numpy as np
 
 from augsearch.console import note, warn
-from augsearch.data.dataset import Dataset
 from augsearch.policy.space import SearchSpace
 from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
 from augsearch.scoring.protocols import Scoring
@@ -31,14 +30,9 @@ def announce_space(space: SearchSpace) -> None:
         note(f"Left out ({reason}): {', '.join(names)}.")
 
 
-def announce_test(dataset: Dataset, scoring: Scoring | None, seeds: int) -> None:
+def announce_test(scoring: Scoring | None, seeds: int) -> None:
     if scoring is None:
-        missing = (
-            "Masks cannot judge a policy yet"
-            if dataset.task == "segmentation"
-            else "There are no test labels"
-        )
-        warn(f"{missing}, so the result will be unverified.")
+        warn("There are no test labels, so the result will be unverified.")
         return
     test = scoring.judged
     groups = None if test.groups is None else len(np.unique(test.groups))

@@ -25,6 +25,8 @@ _LENGTHS = [
 _MOST_EPOCHS = 1000
 _SECONDS_AROUND_A_TRIAL = 0.15
 _SECONDS_TO_CLOSE = 5.0
+SECONDS_TO_START = 5.0
+"""Starting Python and importing torch come before any clock of ours."""
 _MARGIN_ON_MINIMUM = 1.25
 
 
@@ -59,24 +61,31 @@ def fit_budget(
     workload: Workload, bench: Bench, executor: Executor, budget: float, spent: Callable[[], float]
 ) -> tuple[Bench, float]:
     """The longest version of the workload that fits, and the seconds that it is expected to take from now."""
-    most = max(_MOST_EPOCHS * steps_in_epoch(len(bench.development), bench.settings.batch_size), _LENGTHS[0])
-    lengths = [length for length in _LENGTHS if length <= most]
     paces = _measure_paces(workload.schedule(with_counts(workload, bench, 200)), bench, executor)
     workers = executor.free
 
     def seconds(steps: int) -> float:
         schedule = workload.schedule(with_counts(workload, bench, steps))
-        return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers) + _SECONDS_TO_CLOSE
+        return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers)
 
-    already = spent()
-    fitting = bisect_right(lengths, budget - already, key=seconds)
+    most = _MOST_EPOCHS * steps_in_epoch(len(bench.development), bench.settings.batch_size)
+    steps, expected = longest_within(budget, spent(), seconds, most)
+    return with_counts(workload, bench, steps), expected
+
+
+def longest_within(
+    budget: float, spent: float, seconds: Callable[[int], float], most: int
+) -> tuple[int, float]:
+    """A round number of steps up to `most`, and the seconds until the command ends."""
+    lengths = [length for length in _LENGTHS if length <= max(most, _LENGTHS[0])]
+    fitting = bisect_right(lengths, budget - spent - _SECONDS_TO_CLOSE, key=seconds)
     if fitting == 0:
-        least = 5 * math.ceil((already + seconds(lengths[0])) * _MARGIN_ON_MINIMUM / 5)
+        least = 5 * math.ceil((spent + _SECONDS_TO_CLOSE + seconds(lengths[0])) * _MARGIN_ON_MINIMUM / 5)
         raise InputError(
             f"A budget of {duration(budget)} is too small for this job on this machine: the minimum is about "
             f"{duration(least)}. Raise --budget, or make the job smaller (size, encoder, steps, sample)."
         )
-    return with_counts(workload, bench, lengths[fitting - 1]), seconds(lengths[fitting - 1])
+    return lengths[fitting - 1], seconds(lengths[fitting - 1]) + _SECONDS_TO_CLOSE
 
 
 def wall_seconds(schedule: Schedule, seconds: Callable[[Trial], float], workers: int) -> float:

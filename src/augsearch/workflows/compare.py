@@ -15,8 +15,8 @@ from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
 from augsearch.workflows.budget import Schedule
-from augsearch.workflows.finals import Entrant, Finals
-from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
+from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
@@ -44,26 +44,31 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Run:
-    """Train under each of `policies`. The run's `rows` hold their scores, and their gains over the first."""
+    """Train under each of `policies`. The run's `rows` hold their scores, and their gains over the first.
+
+    Among them, "untrained" stands for the encoder before pretraining.
+    """
     if isinstance(policies, str | Path | Policy) or not policies:
         raise InputError("Give the policies to compare as a list, or with one --policy for each.")
     chosen, own = settings_of(
         recipe, config, settings, encoder, method=method, budget=budget, seed=seed, seeds=seeds
     )
-    named: dict[str, Policy] = {}
+    named: dict[str, Policy | None] = {}
     for policy in policies:
-        named.update([named_policy(policy, taken=named)])
+        is_untrained = policy == UNTRAINED and not Path(UNTRAINED).exists()
+        named.update([(UNTRAINED, None) if is_untrained else named_policy(policy, taken=named)])
+    if not any(named.values()):
+        raise InputError("Nothing is pretrained in this comparison. Add a policy, or use evaluate.")
+    digests = [policy.digest() if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request(
-        "compare", source, chosen, out, workers, own, [each.digest() for each in named.values()], cluster
-    )
+    request = Request("compare", source, chosen, out, workers, own, digests, cluster)
     return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))
 
 
 @dataclass(frozen=True)
 class _Comparison:
     session: Session
-    policies: Mapping[str, Policy]
+    policies: Mapping[str, Policy | None]
     scoring: Scoring | None
 
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
@@ -75,7 +80,7 @@ class _Comparison:
     def announce(self, bench: Bench) -> None:
         announce_training(bench)
         announce_space(bench.space)
-        announce_test(self.session.dataset, self.scoring, bench.settings.seeds)
+        announce_test(self.scoring, bench.settings.seeds)
 
     def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
         standings = self._finals(bench).run(bench, runner.run)
@@ -88,7 +93,9 @@ class _Comparison:
 
     def _finals(self, bench: Bench) -> Finals:
         settings = bench.settings
-        entrants = [Entrant(name, self.session.as_given(policy)) for name, policy in self.policies.items()]
+        entrants = [
+            Entrant(name, policy and self.session.as_given(policy)) for name, policy in self.policies.items()
+        ]
         return Finals(
             entrants, settings.method, range(settings.seed, settings.seed + settings.seeds), self.scoring
         )

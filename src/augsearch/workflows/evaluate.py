@@ -1,30 +1,39 @@
 """`evaluate`: score one encoder on the test split."""
 
 import os
+import time
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
 
-from augsearch.console import note, progress_bar, warn
+from augsearch.console import duration, note, progress_bar, warn
+from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
 from augsearch.scoring.metrics import per_class, score
+from augsearch.scoring.protocols import Scoring
+from augsearch.scoring.supervised import Supervised
+from augsearch.settings.model import Settings
+from augsearch.training.batches import steps_in_epoch
 from augsearch.training.devices import best_device, working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
+from augsearch.trials.calibration import Calibrate
 from augsearch.trials.tasks import scoring_work
+from augsearch.workflows.budget import SECONDS_TO_START, longest_within
+from augsearch.workflows.evaluate_files import check_free, free_folder, network_files, save_files
 from augsearch.workflows.finals import UNTRAINED
+from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.machine import with_hardware
-from augsearch.workflows.preparation import (
-    check_methods,
-    encoder_for,
-    held_back_scoring,
-    leak_warnings,
-)
-from augsearch.workflows.session import PathLike, open_session, settings_of, source_of
+from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings
+from augsearch.workflows.session import PathLike, default_short_side, open_session, settings_of, source_of
+
+_MOST_EPOCHS = 300
 
 
 def evaluate(
@@ -37,18 +46,24 @@ def evaluate(
     masks: PathLike | None = None,
     group_by: str | None = None,
     test: PathLike | None = None,
+    budget: str | float | None = None,
     seed: int | None = None,
     recipe: str | None = None,
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
 ) -> dict[str, Any]:
     """Score `encoder`: a run folder, a weights file, a timm tag, a torch module, or "untrained".
 
-    Returns `metric`, `score` in points, and `per_class`, in which a class absent from the test split is None.
+    Returns `metric`, `score` in points, `per_class`, in which a class absent from the test split is None, and
+    the `files` written. They go to `out`, a new folder; by default there is one only if a network was trained.
     """
-    chosen, own = settings_of(
-        recipe, config, settings, encoder if callable(encoder) else None, protocol=protocol, seed=seed
-    )
+    started = time.monotonic() - SECONDS_TO_START
+    factory = encoder if callable(encoder) else None
+    given, own = settings_of(recipe, config, settings, factory, protocol=protocol, budget=budget, seed=seed)
+    chosen = with_hardware(given)
+    if out is not None:
+        check_free(Path(out).expanduser())
     check_methods(chosen)
     name = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else UNTRAINED
     if own is None and not isinstance(encoder, str | os.PathLike):
@@ -57,13 +72,17 @@ def evaluate(
     if path is not None or name != UNTRAINED:
         chosen = chosen.updated({"init": name})
     if path is not None and (card := read_weights(path)[1]) is not None:
-        chosen = chosen.updated({"size": chosen.size or card.size})
+        # Masks gain from more pixels than a small pretraining had.
+        is_too_small = chosen.protocol == "segment" and min(card.size) < _least_side(chosen, card.encoder)
+        chosen = chosen.updated(
+            {"size": chosen.size or (_least_side(chosen, card.encoder) if is_too_small else card.size)}
+        )
 
-    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), with_hardware(chosen))
+    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
     session.announce()
     scoring = held_back_scoring(session)
     if scoring is None:
-        raise InputError("Scoring needs a class for images on both sides of the test split. Give --labels.")
+        raise InputError("Scoring needs labels on both sides of the test split. Give --labels or --masks.")
     plan = encoder_for(session, chosen.init, own)
     plan.check_sizes([session.size])
     for leak in leak_warnings(session, plan):
@@ -73,21 +92,65 @@ def evaluate(
     )
 
     chosen_device = session.settings.device or best_device(lambda each: plan.build(each).width(session.size))
-    units = sum(work.units for work in scoring_work(plan, scoring))
-    with (
-        torch.random.fork_rng(devices=[]),
-        working_on(chosen_device) as device,
-        progress_bar("Scoring", units) as show_progress,
-    ):
+    with torch.random.fork_rng(devices=[]), working_on(chosen_device) as device:
+        if given.budget is not None:
+            scoring = _within_budget(scoring, plan, device, given, time.monotonic() - started)
         seed_torch(chosen.seed, Stream.WEIGHTS)
-        try:
+        built, files = plan.build(device), {}
+        with progress_bar(
+            "Scoring", sum(work.units for work in scoring_work(plan, scoring))
+        ) as show_progress:
             monitor = Monitor(report=show_progress)
-            predictions = scoring.predictions(plan.build(device), session.size, chosen.seed, device, monitor)
-        except DivergedError as error:
-            raise InputError(f"{error} Check the weights, or lower finetune.learning_rate.") from None
+            try:
+                if isinstance(scoring.protocol, str):
+                    predictions = scoring.predictions(built, session.size, chosen.seed, device, monitor)
+                else:
+                    network = scoring.protocol.run(
+                        built, scoring.fit, session.size, chosen.seed, device, monitor
+                    )
+                    predictions = scoring.outputs(network, scoring.judged, session.size, device, monitor)
+                    files = network_files(session, scoring, plan, built, network, device)
+            except DivergedError as error:
+                raise InputError(
+                    f"{error} Check the weights, or lower the protocol's learning_rate."
+                ) from None
     by_class = per_class(scoring.metric, scoring.targets, predictions)
-    return {
+    result = {
         "metric": scoring.metric,
         "score": score(scoring.metric, scoring.targets, predictions),
         "per_class": dict(zip(session.dataset.class_names, by_class, strict=True)),
     }
+    if out is None and not files:
+        return result | {"files": []}
+    folder = free_folder(data, plan, given) if out is None else Path(out).expanduser()
+    return result | {"files": save_files(folder, result, files)}
+
+
+def _least_side(settings: Settings, architecture: str) -> int:
+    return default_short_side(settings.updated({"init": None, "encoder": architecture}))
+
+
+def _within_budget(
+    scoring: Scoring, plan: EncoderPlan, device: torch.device, given: Settings, spent: float
+) -> Scoring:
+    """The longest training that fits, unless the settings give its length."""
+    protocol = scoring.protocol
+    if not isinstance(protocol, Supervised):
+        return scoring
+    section = next(each for each in (given.finetune, given.probe, given.segment) if each == protocol.settings)
+    if section.model_fields_set & {"steps", "epochs"}:
+        warn("The settings give the training's length, so --budget has no effect.")
+        return scoring
+    assert given.budget is not None
+    timing, (training, judging) = time.monotonic(), scoring_work(plan, scoring)
+    paces = Calibrate((training, judging)).run(device, Monitor()).measures
+    steps, seconds = longest_within(
+        given.budget,
+        spent + time.monotonic() - timing,
+        lambda steps: steps * paces[training.pace] + judging.units * paces[judging.pace],
+        most=_MOST_EPOCHS * steps_in_epoch(len(scoring.fit), section.batch_size),
+    )
+    note(
+        f"Training for {steps:,} steps of {section.batch_size} images, which takes about {duration(seconds)}."
+    )
+    return replace(scoring, protocol=replace(protocol, settings=section.model_copy(update={"steps": steps})))

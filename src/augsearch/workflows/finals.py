@@ -110,6 +110,6 @@ class Standings:
     def _predictions(self, index: int) -> NDArray[np.float32]:
         """[seeds, n, classes]. A seed that gave none counts, as a constant guess: dropping it would flatter."""
         assert self.finals.scoring is not None
-        guess = np.zeros(self.finals.scoring.targets.shape, np.float32)
+        guess = self.finals.scoring.guess()
         stored = (result.file(PREDICTIONS) for result in self.results[index])
         return np.stack([guess if content is None else np.load(io.BytesIO(content)) for content in stored])

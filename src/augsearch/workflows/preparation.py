@@ -5,27 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from augsearch.console import warn
-from augsearch.data.dataset import Dataset, Samples
 from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.planning import OwnEncoder, plan_encoder, weights_path
 from augsearch.encoders.weights import WeightsCard, group_digests, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
-from augsearch.scoring.features import at_most
-from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning
-from augsearch.scoring.intervals import FEWEST_GROUPS
-from augsearch.scoring.metrics import check_metric, default_metric
-from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import LENGTH_KEYS, Settings
 from augsearch.training.batches import steps_in_epoch
 from augsearch.training.devices import best_device
 from augsearch.training.monitor import Monitor
 from augsearch.trials.bench import Bench
+from augsearch.workflows.judging import validation_scoring
 from augsearch.workflows.session import Session
 
-_FEWEST_VALIDATION_LABELS = 500
-# A short trial's probe must not cost more than its training.
-_SEARCH_PROBE_IMAGES = 4000
 _LEAST_STD = 1e-3
 
 
@@ -121,48 +113,3 @@ def _given_encoder(session: Session, own: OwnEncoder | None) -> EncoderPlan | No
     plan = encoder_for(session, source, own if path else None)
     plan.check_sizes([session.size])
     return plan
-
-
-def has_labels(dataset: Dataset) -> bool:
-    return dataset.task in ("multiclass", "multilabel") and len(dataset.development.labelled()) > 0
-
-
-def validation_scoring(session: Session) -> Scoring | None:
-    """With few validation labels or groups, a frozen probe is cross-validated over all development data."""
-    dataset = session.dataset
-    if not has_labels(dataset):
-        return None
-    most = min(session.settings.probe_images, _SEARCH_PROBE_IMAGES)
-    fit, held_out = dataset.train.labelled(), dataset.validation.labelled()
-    few_groups = held_out.groups is not None and len(np.unique(held_out.groups)) < FEWEST_GROUPS
-    if session.settings.protocol != "finetune" and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
-        return _scoring(session, dataset.development.labelled(), None, "cross-validation", most)
-    return _scoring(session, fit, at_most(held_out, most), "validation", most)
-
-
-def held_back_scoring(session: Session) -> Scoring | None:
-    """On the test split. None where either side has no labels."""
-    dataset = session.dataset
-    held_out = dataset.test.labelled()
-    if not has_labels(dataset) or len(held_out) == 0:
-        return None
-    split = f"test {dataset.test_fingerprint}"
-    scoring = _scoring(
-        session, dataset.development.labelled(), held_out, split, session.settings.probe_images
-    )
-    scoring.check()
-    return scoring
-
-
-def _scoring(session: Session, fit: Samples, held_out: Samples | None, split: str, most: int) -> Scoring:
-    settings, task = session.settings, session.dataset.task
-    metric = settings.metric or default_metric(task)
-    check_metric(metric, task)
-    if len(fit) < 2 or (held_out is not None and len(held_out) == 0):
-        raise InputError(
-            f"Too few labelled images to score on {split.split()[0]}. Add labels, or use --no-labels."
-        )
-    if settings.protocol != "finetune":
-        return Scoring(settings.protocol, metric, at_most(fit, most), held_out, split)
-    finetuning = Finetuning(settings.finetune, session.space().restrict(SHIFT_AND_FLIP), task == "multilabel")
-    return Scoring(finetuning, metric, fit, held_out, split)

@@ -42,14 +42,16 @@ def counts_of(record: RunRecord) -> dict[str, Any]:
 def default_folder(request: Request) -> Path:
     """Named without the folders that the data lies in, so that it may move."""
     source = request.source
-    name = (
-        re.sub(r"[^\w-]+", "-", Path(source.data).absolute().name.partition(".")[0]).strip("-")[:40] or "data"
-    )
     files = [None if path is None else Path(path).name for path in (source.labels, source.masks, source.test)]
     settings = {key: value for key, value in request.given.items() if key not in _CHANGE_NO_RESULT}
     decisive = [settings, files, source.no_labels, source.group_by, request.policies]
+    return named_folder(source.data, request.command, decisive)
+
+
+def named_folder(data: str | Path, command: str, decisive: object) -> Path:
+    name = re.sub(r"[^\w-]+", "-", Path(data).absolute().name.partition(".")[0]).strip("-")[:40] or "data"
     digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
-    return Path("runs") / f"{name}-{request.command}-{digest[:8]}"
+    return Path("runs") / f"{name}-{command}-{digest[:8]}"
 
 
 def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> Settings:

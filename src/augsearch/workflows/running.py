@@ -16,7 +16,7 @@ from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor
 from augsearch.trials.lockstep import leader
 from augsearch.trials.runner import Runner
-from augsearch.workflows.budget import Schedule, Workload, fit_budget, with_counts
+from augsearch.workflows.budget import SECONDS_TO_START, Schedule, Workload, fit_budget, with_counts
 from augsearch.workflows.machine import check_placement, executor_for, with_hardware, with_threads
 from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench
 from augsearch.workflows.request import Request, new_record
@@ -25,8 +25,6 @@ from augsearch.workflows.run import Run
 from augsearch.workflows.session import Session, open_session
 
 _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
-# Starting Python and importing torch come before any clock of ours.
-_SECONDS_TO_START = 5.0
 # A first, long decoding must not leave the search nothing.
 _READING_SHARE_OF_BUDGET = 0.25
 
@@ -85,7 +83,7 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
             closing(executor_for(bench.settings, request.workers, on_cluster=on_cluster))
         )
         budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
-        counted_from = started - _SECONDS_TO_START + max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
+        counted_from = started - SECONDS_TO_START + max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
         if stored is None:
             bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - counted_from)
         schedule = command.schedule(bench)

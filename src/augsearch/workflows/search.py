@@ -17,7 +17,7 @@ from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
-from augsearch.workflows.preparation import held_back_scoring
+from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
@@ -98,7 +98,7 @@ class _Search:
             * is_cross_validated
         )
         note(f"Search: {bench.settings.strategy}, with {counts}.{few}")
-        announce_test(self.session.dataset, self.scoring, bench.settings.verdict.seeds)
+        announce_test(self.scoring, bench.settings.verdict.seeds)
         for caution in self.strategy.cautions(bench):
             warn(caution)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from augsearch.console import note, warn
 from augsearch.data.dataset import Dataset, Samples
+from augsearch.data.few_labels import with_fewer_labels
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.errors import unknown_name
@@ -151,16 +152,19 @@ def open_session(source: Source, settings: Settings, short_side: int | None = No
         )
         return _scaled(native, min(enough, 1))
 
-    dataset = load_dataset(source, settings, cache_size)
+    dataset = with_fewer_labels(
+        load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed
+    )
     return Session(settings, dataset, view_size(dataset.native_size))
 
 
 def default_short_side(settings: Settings) -> int:
-    """32 px, doubled for each of: a standard architecture, a GPU, a long budget. At most 224."""
+    """32 px, doubled for each of: a standard architecture, a GPU, a long budget, segmentation. At most 224."""
     doublings = (
         settings.init is not None or settings.encoder not in (None, "small", "six-conv"),
         (settings.device or "").startswith("cuda"),
         (settings.budget or 0) >= _LONG_BUDGET_SECONDS,
+        settings.protocol == "segment",
     )
     return min(32 << sum(doublings), 224)
 

@@ -11,6 +11,9 @@ _CLASSES = (
     "31=grasper", "23=connective tissue", "24=blood", "25=cystic duct", "32=L-hook electrocautery",
     "22=gallbladder", "33=hepatic vein", "5=liver ligament",
 )  # fmt: skip
+_MERGED = dict.fromkeys(("31", "32"), "instruments") | dict.fromkeys(
+    ("23", "24", "25", "33", "5"), "other tissue"
+)
 _TRUTH = "_endo_watershed_mask.png"
 
 
@@ -26,6 +29,9 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         truth = item.path.removesuffix("_endo.png") + _TRUTH
         item.mask = truth if truth in truths else None
     catalog.task, catalog.mask_values, catalog.mask_ignore = "segmentation", _CLASSES, ("0", "255")
+    if settings.merge_cholecseg8k:
+        entries = (entry.split("=") for entry in _CLASSES)
+        catalog.mask_values = tuple(f"{value}={_MERGED.get(value, name)}" for value, name in entries)
     return True
 
 

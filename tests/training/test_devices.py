@@ -1,0 +1,92 @@
+"""What a GPU would run, on the CPU; and on the GPU too where there is one."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from augsearch.augment.batched import render_batched
+from augsearch.augment.draws import draw_views
+from augsearch.encoders import recomputing
+from augsearch.encoders.weights import serialise
+from augsearch.errors import InputError
+from augsearch.policy.operations import operations
+from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.runs.folder import CURVES
+from augsearch.strategies.ascent import Ascent
+from augsearch.strategies.lid_objective import LidObjective
+from augsearch.training.devices import working_on
+from augsearch.training.feeding import Resident, Streamed
+from augsearch.training.monitor import Monitor
+
+CPU = torch.device("cpu")
+
+
+def test_the_batched_path_never_reads_from_the_device():
+    """Meta tensors hold no values, so any read raises."""
+    steps = (Step(op=r.name, range=r.search_range if r.has_magnitude else None) for r in operations())
+    policy = Policy(
+        views=(View(count=2, crop=Crop(), stages=tuple((Choice(p=0.7, ops=(s,)),) for s in steps)),)
+    )
+    (draws,) = draw_views(policy, 8, (20, 20), (12, 12), (0,))
+
+    views = render_batched(torch.empty(8, 3, 20, 20, dtype=torch.uint8, device="meta"), draws)
+
+    assert set(draws.operations.ravel()) == set(range(len(operations()) + 1))
+    assert (views.shape, views.is_meta) == ((16, 3, 12, 12), True)
+
+
+@pytest.mark.parametrize("feed", [Resident, Streamed])
+def test_a_feed_gives_the_rows_asked_for_whatever_was_announced(bench_for, feed, device):
+    pixels = bench_for().development.pixels
+    fed, (first, second, third) = feed(pixels, device), np.random.default_rng(0).integers(120, size=(3, 9))
+    for rows, coming in ((first, second), (second, first), (third, None)):
+        np.testing.assert_array_equal(fed.take(rows, coming).cpu(), pixels.take(rows))
+
+
+def test_bf16_trains_nearly_as_fp32_does_with_its_loss_in_fp32(bench_for, device):
+    losses = {}
+    for precision in ("fp32", "bf16"):
+        bench = bench_for(precision=precision)
+        encoder, losses[precision] = bench.pretraining(bench.space.base, "simclr", 3, 0).run(
+            device, Monitor()
+        )
+    assert encoder.train()(torch.rand(2, 3, 16, 16, device=device)).dtype == torch.float32
+    assert not torch.equal(*losses.values())
+    torch.testing.assert_close(*losses.values(), atol=0.1, rtol=0)
+
+
+def test_recomputing_changes_no_weight_and_no_statistic(bench_for):
+    states = []
+    for recompute in (False, True):
+        bench = bench_for(encoder="test_resnet", size=32, recompute=recompute)
+        states.append(bench.pretraining(bench.space.base, "simclr", 2, 0).run(CPU, Monitor())[0].state_dict())
+    torch.testing.assert_close(*states, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("gradient", ["paper", "counterfactual"])
+def test_searching_in_chunks_finds_the_same_policy(bench_for, monkeypatch, gradient):
+
+    bench = bench_for(**{"dda.batch_size": 20, "dda.stages": 2, "dda.gradient": gradient})
+    encoder, _ = bench.pretraining(bench.space.base, "simclr", 20, 0).run(CPU, Monitor())
+    frozen = replace(bench.encoder, weights=serialise(encoder.backbone))
+    space = bench.space.only(["brightness", "blur", "hue", "noise"])
+    ascent = Ascent(LidObjective, frozen, space, bench.neighbourhoods(bench.train), 3, 0)
+
+    whole = np.load(io.BytesIO(ascent.run(CPU, Monitor()).files[CURVES]))
+    monkeypatch.setattr(recomputing, "_PIXELS_AT_ONCE", 7 * 16 * 16)
+    chunked = np.load(io.BytesIO(ascent.run(CPU, Monitor()).files[CURVES]))
+
+    assert np.ptp(whole["probabilities"][-1]) > 0.01
+    for name in ("lid", "probabilities", "ranges"):
+        np.testing.assert_allclose(chunked[name], whole[name], rtol=2e-3, atol=1e-4)
+
+
+def test_running_out_of_memory_gives_advice(device):
+    with (
+        pytest.raises(InputError, match=r"ran out of memory\. Lower --workers, batch_size"),
+        working_on(str(device)),
+    ):
+        torch.empty(2**50, device=device)

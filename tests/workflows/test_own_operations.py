@@ -1,0 +1,71 @@
+import pytest
+import torch
+
+import augsearch
+from augsearch.augment import functions
+from augsearch.policy import operations
+from augsearch.policy.schema import Choice, Policy, Step, View
+from augsearch.strategies.chromosomes import gene_pool
+from augsearch.strategies.dda import searched_space
+
+MODULE = """
+import augsearch
+
+def dim(images, share):
+    return images * (1 - {factor} * share.view(-1, 1, 1, 1))
+
+augsearch.register_operation("dim", dim, neutral=0, bounds=(0, 1))
+"""
+
+
+@pytest.fixture(autouse=True)
+def forgetting(monkeypatch):
+    monkeypatch.setattr(operations, "_REGISTRY", dict(operations._REGISTRY))
+    monkeypatch.setattr(functions, "_FUNCTIONS", dict(functions._FUNCTIONS))
+    monkeypatch.setattr(functions, "_OWN", {})
+
+
+def always(name, magnitude):
+    stage = (Choice(p=1, ops=(Step(op=name, range=(magnitude, magnitude)),)),)
+    return Policy(views=(View(count=2, stages=(stage,)),))
+
+
+def test_a_worker_runs_an_operation_from_a_file_and_a_changed_one_is_refused(quick, tmp_path):
+    module, policy = tmp_path / "my_operations.py", tmp_path / "policy.json"
+    module.write_text(MODULE.format(factor="1"))
+    always("brightness", 0.5).save(policy)
+    policy.write_text(policy.read_text().replace("brightness", "dim"))
+    with pytest.raises(augsearch.InputError, match="Unknown operation 'dim'"):
+        Policy.load(policy)
+
+    settings = {"operations": str(module), "inline": False}
+    run = quick("compare", [policy, always("brightness", 0.5)], seeds=1, workers=1, settings=settings)
+
+    assert run.rows[0].scores == run.rows[1].scores
+    module.write_text(MODULE.format(factor="0.50"))
+    with pytest.raises(augsearch.InputError, match="own operations"):
+        quick("compare", [policy, always("brightness", 0.5)], seeds=1, settings=settings)
+
+
+def test_every_strategy_draws_from_a_registered_operation(bench_for):
+    augsearch.register_operation("lift", lambda x, m: x + m.view(-1, 1, 1, 1), neutral=0, bounds=(0, 0.5))
+    bench = bench_for(**{"dda.operations": "paper"})
+
+    assert "lift" in searched_space(bench).names
+    assert "lift" in repr(gene_pool(bench.space, ["simclr"], bench.settings.evolve))
+    view = augsearch.Augmenter(always("lift", 0.25), 8)(torch.zeros(1, 3, 8, 8))[0]
+    assert view.unique().tolist() == [0.25]
+
+
+@pytest.mark.parametrize(
+    ("name", "bounds", "cause"),
+    [("blur", (0, 1), "built-in"), ("a b", (0, 1), "must be a word"), ("fog", (1, 2), "around its neutral")],
+)
+def test_a_bad_registration_is_refused(name, bounds, cause):
+    with pytest.raises(augsearch.InputError, match=cause):
+        augsearch.register_operation(name, torch.add, neutral=0, bounds=bounds)
+
+
+def test_a_missing_module_is_named(bench_for):
+    with pytest.raises(augsearch.InputError, match="operations=nowhere"):
+        bench_for(operations="nowhere")

@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint gpu
 
 demo: .venv/.installed
 	$(BIN)/augsearch search demo
 
 test: lint
 	$(BIN)/pytest -n 2
+
+gpu: .venv/.installed-dev
+	$(BIN)/python -c 'import torch; torch.cuda.init()'
+	$(BIN)/pytest -m gpu
+	$(BIN)/python benchmarks/gpu.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

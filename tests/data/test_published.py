@@ -165,6 +165,10 @@ def test_cholecseg8k(read, data, write_images):
     assert (found.dataset.class_names[2], found.groups) == ("liver", ["video01", "video09"])
     assert "unknown values, which are ignored: 99 (in 2 masks)" in found.warnings
 
+    merged = read(data, merge_cholecseg8k=True)
+    assert merged.masks[0, 0, :6:2].tolist() == [0, 2, 6]
+    assert merged.dataset.class_names[5:] == ("instruments", "other tissue", "gallbladder")
+
 
 def test_the_published_cholecseg8k_frame(read, shared_data):
     assert np.unique(read(shared_data / "formats/cholecseg8k").masks).tolist() == [0, 2, 3, 4, 10, 255]

@@ -7,6 +7,7 @@ from augsearch.policy.schema import Policy
 DIGESTS = {
     "byol": "1cb27df34abe",
     "crop": "979ccb356303",
+    "dda-base": "979ccb356303",
     "dda-cholec80": "0bacb2aab14a",
     "dda-random": "1f8130d9e3b6",
     "dda-svhm": "b014e6e4e107",

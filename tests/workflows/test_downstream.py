@@ -70,8 +70,8 @@ def test_a_protocol_must_suit_the_labels(squares, stripes_file):
 
 
 def test_the_trained_probe_learns_and_leaves_the_encoder_as_it_was(quick, stripes_file, tmp_path):
-    run = quick("pretrain", "crop", settings={"steps": 30})
-    settings = ON_CPU | {"probe.trained": True, "probe.steps": 40, "probe.batch_size": 32}
+    run = quick("pretrain", "crop", settings={"steps": 60})
+    settings = ON_CPU | {"probe.trained": True, "probe.steps": 150, "probe.batch_size": 32, "exclude": "crop"}
 
     result = augsearch.evaluate(stripes_file, run, settings=settings, out=tmp_path / "out")
 

@@ -1,6 +1,7 @@
 """A picture of predicted masks beside the true ones."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -35,7 +36,7 @@ def mask_sheet(
     height, width = truth.shape[1:]
     images = resize_batch(torch.from_numpy(shown.images(np.arange(len(shown)))), (height, width))
     images = images[:, [0, 1, 2] if images.shape[1] >= 3 else [0, 0, 0]].permute(0, 2, 3, 1)
-    colours = [
+    colours: list[Any] = [
         *_COLOURS,
         *(matplotlib.colormaps["tab20b"](k % 20) for k in range(IGNORED - len(_COLOURS))),
         "white",

@@ -21,7 +21,8 @@ def export(
         str | None, Option(metavar="H[xW]", help="Of a full-size view. Default: the run's, or else 224.")
     ] = None,
     method: Annotated[
-        str | None, Option(metavar="NAME", help="Lay the policy over this method's views, if it needs others.")
+        str | None,
+        Option(metavar="NAME", help="Lay the policy over this method's views, if it needs others."),
     ] = None,
     recipe: options.Recipe = None,
     config: options.Config = None,

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from augsearch.errors import InputError
-from augsearch.policy.operations import Operation
 
 _WRITTEN_OUT = Path(__file__).with_name("written_out")
 _PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|MEAN|STD")
@@ -31,17 +30,15 @@ class Definitions:
     def __contains__(self, name: str) -> bool:
         return name in self._statements
 
-    def import_own(self, record: Operation) -> str:
-        """The expression by which the file reaches a user's function, under a name that hides no other."""
-        module, path = _importable(record)
-        name, dot, attributes = path.partition(".")
-        alias = self._own.get((module, name))
-        if alias is None:
+    def import_own(self, operation: str, module: str, name: str) -> str:
+        """The name under which the file imports a user's function. It hides no other."""
+        _check_importable(operation, module, name)
+        if (module, name) not in self._own:
             alias = name
             while self._is_taken(alias):
                 alias = f"own_{alias}"
             self._own[module, name] = alias
-        return alias + dot + attributes
+        return self._own[module, name]
 
     def preamble(self, body: str) -> str:
         """All that must stand above `body`: the imports, then the definitions in their own order."""
@@ -90,22 +87,20 @@ def _names(tree: ast.AST) -> Iterator[str]:
     return (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
 
 
-def _importable(record: Operation) -> tuple[str, str]:
-    assert record.defined_in is not None
-    module, path = record.defined_in
+def _check_importable(operation: str, module: str, name: str) -> None:
     if module == "__main__":
         cause = "it is defined in a script or a notebook"
-    elif not _is_dotted_name(path):
-        cause = f"its function, {path!r}, is a lambda or is defined inside another"
-    elif not _is_dotted_name(module):
+    elif not _is_name(name):
+        cause = f"{name!r} is no top-level function"
+    elif not all(map(_is_name, module.split("."))):
         cause = f"an import statement cannot name its module, {module!r}"
     else:
-        return module, path
+        return
     raise InputError(
-        f"An export imports the operation {record.name!r} from its module, but {cause}. Define it with def at "
+        f"An export imports the operation {operation!r} from its module, but {cause}. Define it with def at "
         "the top level of a file such as my_operations.py, and name that with --set operations=my_operations.py."
     )
 
 
-def _is_dotted_name(text: str) -> bool:
-    return all(part.isidentifier() and not keyword.iskeyword(part) for part in text.split("."))
+def _is_name(text: str) -> bool:
+    return text.isidentifier() and not keyword.iskeyword(text)

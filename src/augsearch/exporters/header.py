@@ -28,18 +28,20 @@ def header(
         normalisation = "Views are normalised by MEAN and STD, as they were in the run's training."
     else:
         example = flat(target.normalise("mean", "std"))
-        normalisation = f"There is no normalisation. To add one, end each view with {example}."
+        normalisation = (
+            f"There is no normalisation. To add one, end each view with\n`{example}`, for pixels in 0..1."
+        )
     fields = {
         "Input": _input(target, channels, scale),
         "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
-        "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch. "
+        "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch.\n"
         "In distributed training, give each rank its own seed.",
         "Note": " ".join(remark for name, remark in target.remarks.items() if name in pipeline),
     }
     lines = [
         f'"""An augmentation policy for {target.library}: `views = transform(image)`.',
         "",
-        textwrap.fill(normalisation, WIDTH),
+        normalisation,
         "",
         *(_labelled(label, text) for label, text in fields.items() if text),
         '"""',
@@ -50,8 +52,8 @@ def header(
 
 
 def _labelled(label: str, text: str) -> str:
-    first, later = f"{label}:".ljust(_LABEL_WIDTH), " " * _LABEL_WIDTH
-    return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
+    lines = (line for part in text.splitlines() for line in textwrap.wrap(part, WIDTH - _LABEL_WIDTH))
+    return f"{label}:".ljust(_LABEL_WIDTH) + ("\n" + " " * _LABEL_WIDTH).join(lines)
 
 
 def _input(target: Target, channels: int, scale: Range | None) -> str:
@@ -59,8 +61,8 @@ def _input(target: Target, channels: int, scale: Range | None) -> str:
     if scale is None:
         values = "uint8 in 0..255, uint16 in 0..65535, or float in 0..1"
     else:
-        values = f"as they are stored, of any type: {scale[0]:g} is black and {scale[1]:g} is white"
-    return f"one {kind} image, as {target.takes.format(channels=channels)}. Values are {values}."
+        values = f"as they are stored, of any type: {scale[0]:.8g} is black and {scale[1]:.8g} is white"
+    return f"one {kind} image, as {target.takes.format(channels=channels)}.\nValues are {values}."
 
 
 def _output(policy: Policy, target: Target, size: Size, channels: int) -> str:

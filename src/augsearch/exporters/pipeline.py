@@ -64,9 +64,8 @@ class Translator:
         return self.target.one_of([(0.5, self._operation(step.op, side)) for side in sides])
 
     def _operation(self, name: str, magnitudes: Range | None) -> Call:
-        record = operation(name)
-        if record.is_own:
-            return self.target.own(self.definitions.import_own(record), magnitudes or (0.0, 0.0))
+        if (defined_in := operation(name).defined_in) is not None:
+            return self.target.own(self.definitions.import_own(name, *defined_in), magnitudes or (0.0, 0.0))
         if name == "blur" and magnitudes is not None:
             magnitudes = rounded(magnitudes[0] * min(self.size)), rounded(magnitudes[1] * min(self.size))
         transform = self.target.built_in(name, magnitudes, self.channels)

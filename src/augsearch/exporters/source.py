@@ -50,7 +50,7 @@ def export_source(
     views: list[Code] = []
     for view in policy.views:
         transforms = Translator(library, definitions, channels, view.size(size)).transforms(view)
-        views += [library.view([*library.to_unit(scale), *transforms, *ending])] * view.count
+        views += [library.view([*library.to_unit(scale, channels), *transforms, *ending])] * view.count
     pipeline = "\n\n".join([*constants, *_assignments(library, views)]) + "\n"
 
     docstring = header(
@@ -75,7 +75,9 @@ def _check(size: Size, channels: int, normalisation: Normalisation | None, scale
         raise InputError(f"scale must be the stored values of black and white, lower first, got {scale!r}.")
     if normalisation is not None:
         mean, std = normalisation
-        if not (len(mean) == len(std) == channels and all(map(math.isfinite, (*mean, *std))) and min(std) > 0):
+        if not (
+            len(mean) == len(std) == channels and all(map(math.isfinite, (*mean, *std))) and min(std) > 0
+        ):
             raise InputError(
                 f"The normalisation must hold a mean and a positive standard deviation for each of {channels} "
                 f"channels, got {mean!r} and {std!r}."

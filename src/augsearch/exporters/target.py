@@ -30,7 +30,7 @@ class Target(ABC):
         """Source with every import, function and class that the calls below may name."""
 
     @abstractmethod
-    def to_unit(self, scale: Range | None) -> list[Code]:
+    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
         """From the input to floats in 0..1: by its type, or with the ends of `scale` as 0 and 1."""
 
     @abstractmethod

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from augsearch.errors import InputError
 from augsearch.exporters.code import Call, Code, call, rounded
 from augsearch.exporters.definitions import written_out
 from augsearch.exporters.target import JITTER, Range, Size, Target
 
 _WITHOUT_MAGNITUDE = {"flip_x": "A.HorizontalFlip", "flip_y": "A.VerticalFlip", "grey": "A.ToGray"}
+_MOST_OPENCV_CHANNELS = 128
 
 
 class Albumentations(Target):
@@ -18,7 +20,12 @@ class Albumentations(Target):
     def definitions(self) -> str:
         return written_out("albumentations")
 
-    def to_unit(self, scale: Range | None) -> list[Code]:
+    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
+        if channels > _MOST_OPENCV_CHANNELS:
+            raise InputError(
+                f"albumentations works through OpenCV, which takes up to {_MOST_OPENCV_CHANNELS} channels, and "
+                f"the images have {channels}. Export to torchvision or kornia."
+            )
         return [call("A.ToFloat") if scale is None else call("Window", *scale)]
 
     def crop(self, size: Size, **limits: Range) -> Call:

@@ -34,7 +34,7 @@ class Kornia(Target):
     def definitions(self) -> str:
         return written_out("kornia")
 
-    def to_unit(self, scale: Range | None) -> list[Code]:
+    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
         return [call("ToFloat") if scale is None else call("Window", *scale)]
 
     def crop(self, size: Size, **limits: Range) -> Call:

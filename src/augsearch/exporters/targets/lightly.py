@@ -11,7 +11,9 @@ class Lightly(Torchvision):
     library = "lightly"
 
     def definitions(self) -> str:
-        return "from lightly.transforms.multi_view_transform import MultiViewTransform\n" + super().definitions()
+        return (
+            "from lightly.transforms.multi_view_transform import MultiViewTransform\n" + super().definitions()
+        )
 
     def views(self, names: list[Code]) -> Call:
         return call("MultiViewTransform", names)

@@ -24,7 +24,7 @@ class Torchvision(Target):
     def definitions(self) -> str:
         return written_out("torchvision")
 
-    def to_unit(self, scale: Range | None) -> list[Code]:
+    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
         # On uint8, torchvision would round after every operation.
         floats = call("v2.ToDtype", "torch.float32", scale=True) if scale is None else call("Window", *scale)
         return [call("v2.ToImage"), floats, call("v2.ToPureTensor")]
@@ -73,7 +73,7 @@ class Torchvision(Target):
     def one_of(self, choices: Sequence[tuple[float, Call]]) -> Call:
         if len(choices) == 1:
             p, only = choices[0]
-            transforms = only.arguments[0] if only.function == "v2.Compose" else [only]
+            transforms: Code = only.arguments[0] if only.function == "v2.Compose" else [only]
             return call("v2.RandomApply", transforms, p=p)
         rest = rounded(round(1 - sum(p for p, _ in choices), 9))
         rows = [*choices, (rest, call("v2.Identity"))] if rest > 0 else choices

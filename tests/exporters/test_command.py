@@ -1,0 +1,152 @@
+"""`augsearch export` and `augsearch.export`."""
+
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from typer.testing import CliRunner
+
+import augsearch
+from augsearch import InputError, Policy
+from augsearch.cli.app import app
+from augsearch.encoders.weights import WeightsCard, serialise
+from augsearch.exporters.source import export_source
+from augsearch.policy.schema import View
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import DataRecord, RunRecord
+
+HEAVY = ("torch", "torchvision", "numpy", "pandas", "matplotlib", "numba")
+
+
+@pytest.fixture
+def run(tmp_path):
+    """The folder of a run on wide, grey, 12-bit images."""
+    folder = RunFolder(tmp_path / "run")
+    Policy(views=[View(count=2)]).save(folder.policy_path)
+    card = WeightsCard(encoder="small", size=(4, 6), mean=(0.25,), std=(0.5,), scale=(0, 4095))
+    folder.weights_path.write_bytes(serialise(torch.nn.Linear(1, 1), card))
+    about = {"name": "scans", "source": {}, "fingerprint": "", "task": "none", "group_noun": "groups"}
+    data = DataRecord(channels=1, scale=(0, 4095), class_names=(), images={}, groups={}, **about)
+    folder.save_record(
+        RunRecord(command="pretrain", given={}, inputs={}, settings={}, data=data, versions={})
+    )
+    return folder.path
+
+
+def command(*words):
+    return CliRunner().invoke(app, ["export", *map(str, words)])
+
+
+def plain(policy, size=(224, 224)):
+    return export_source(policy, "torchvision", size)
+
+
+def test_the_command_imports_no_torch(run):
+    script = (
+        "import sys\n"
+        "from augsearch.cli.app import app\n"
+        "for policy in sys.argv[1:]:\n"
+        "    app(['export', policy, '--to', 'torchvision', '--method', 'simclr'], standalone_mode=False)\n"
+        f"print(sorted(sys.modules.keys() & {HEAVY}), file=sys.stderr)"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "simclr", run], capture_output=True, text=True)
+    assert done.stderr == "[]\n"
+    assert done.stdout == plain(Policy.load("simclr")) + augsearch.export(run, "torchvision")
+
+
+def test_a_run_gives_its_size_scale_and_normalisation(run, imported):
+    transform = imported(augsearch.export(run, "torchvision")).transform
+    stored = torch.linspace(0, 4095, 24).view(1, 4, 6).to(torch.uint16)
+    torch.testing.assert_close(transform(stored), [(stored.float() / 4095 - 0.25) / 0.5] * 2)
+
+
+def test_settings_replace_what_the_run_gives(run):
+    source = augsearch.export(
+        run, "kornia", settings={"normalise": False, "intensity_range": "100,900", "size": 8}
+    )
+    assert source == export_source(Policy.load(run), "kornia", (8, 12), channels=1, scale=(100, 900))
+
+
+def test_a_run_without_weights_keeps_its_scale_and_warns(run):
+    (run / "encoder.safetensors").unlink()
+    result = command(run, "--to", "kornia")
+    assert result.stdout == export_source(Policy.load(run), "kornia", (224, 224), channels=1, scale=(0, 4095))
+    assert "no normalisation" in result.stderr
+
+
+def test_a_runs_policy_file_is_the_policy_alone(run):
+    result = command(run / "policy.json", "--to", "torchvision")
+    assert result.stdout == plain(Policy.load(run))
+    assert f"normalisation, export {run}" in result.stderr
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff" * 64, serialise(torch.nn.Linear(1, 1))], ids=len)
+def test_weights_without_a_card_are_refused(run, content):
+    (run / "encoder.safetensors").write_bytes(content)
+    with pytest.raises(InputError, match=r"normalisation from .*encoder\.safetensors.*policy\.json"):
+        augsearch.export(run, "torchvision")
+
+
+@pytest.mark.parametrize(("given", "size"), [("48", (48, 48)), ("480x854", (480, 854))])
+def test_size(run, given, size):
+    assert command("dino", "--to", "torchvision", "--size", given).stdout == plain(Policy.load("dino"), size)
+    assert f"v2.Resize({size})" in command(run, "--to", "torchvision", "--size", given).stdout
+
+
+def test_a_method_lends_its_views_only_where_training_would_take_them():
+    simclr = Policy.load("simclr")
+    assert augsearch.export(simclr, "torchvision", method="swav") == plain(
+        simclr.laid_over(Policy.load("swav"))
+    )
+    assert augsearch.export(simclr, "torchvision", method="moco") == plain(simclr)
+
+
+def test_argmax_and_exclusions():
+    found = augsearch.export("dda-svhm", "torchvision", settings={"sampling": "argmax"})
+    assert found == plain(Policy.load("dda-svhm").argmax()) != plain(Policy.load("dda-svhm"))
+    thinned = command("crop", "--to", "torchvision", "--set", "exclude=flip_x,crop").stdout
+    assert thinned == plain(Policy(views=[View(count=2)], origin=Policy.load("crop").origin))
+
+
+def test_out_is_written_once_and_never_overwritten(tmp_path):
+    path = tmp_path / "new" / "augmentation.py"
+    for _ in range(2):
+        printed = json.loads(command("crop", "--to", "torchvision", "--out", path, "--json").stdout)
+        assert printed == {"source": plain(Policy.load("crop")), "path": str(path)}
+    refused = command("simclr", "--to", "torchvision", "--out", path)
+    assert (refused.exit_code, path.read_text()) == (2, printed["source"])
+    assert "exists, with other content" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--to", "keras"], "Choose from: albumentations, kornia, lightly, torchvision"),
+        (["--to", "kornia", "--size", "big"], "64x112"),
+        (
+            ["--to", "kornia", "--method", "crop"],
+            "Choose from: byol, dino, moco, nnclr, simclr, simsiam, swav",
+        ),
+        (["--to", "kornia", "--set", "exclude=flipx"], "Did you mean 'flip_x'"),
+        (["--to", "kornia", "--out", "kornia.py"], "would hide the module kornia"),
+        (["--to", "kornia", "--out", "."], "is a folder"),
+    ],
+)
+def test_wrong_input_exits_with_the_cause(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    result = command("simclr", *words)
+    assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in result.stderr
+
+
+def test_the_lightly_example_learns(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "lightly_loop.py"))
+    losses, accuracy = example["main"](["--epochs", "2", "--images", "384", "--workers", "0"])
+    assert losses[1] < losses[0] - 0.1
+    assert accuracy > 70

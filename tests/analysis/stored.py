@@ -1,11 +1,14 @@
 """Finished runs made up without training."""
 
+import io
 from itertools import count
 from statistics import fmean
 
+import numpy as np
+
 from augsearch.analysis.history import read_history
 from augsearch.policy.schema import Policy
-from augsearch.runs.folder import RunFolder
+from augsearch.runs.folder import CURVES, RunFolder
 from augsearch.runs.records import DataRecord, Result, Row, RunRecord, Trained, TrialRecord, Verdict
 from augsearch.settings.loading import load_settings
 
@@ -19,8 +22,11 @@ def trial(operations, score, method="simclr", status="ok", **fields):
     return TrialRecord(key=f"t{next(_KEYS)}", method=method, status=status, score=score, **fields)
 
 
-def stored_run(path, scores, generations=(), *, command="search", data=None, **given):
-    """`scores` maps each row's name to a score for each seed. A search's first row is the found policy."""
+def stored_run(path, scores, generations=(), *, command="search", data=None, result=None, trials=(), **given):
+    """`scores` maps each row's name to a score for each seed. A search's first row is the found policy.
+
+    `data` and `result` replace fields of those records, and `trials` are added to the journal.
+    """
     settings = load_settings(overrides={"size": [16, 16], "steps": 4, "encoder": "small"} | given)
     first_seed = 1000 * (settings.seed + 1) if command == "search" else settings.seed
     finals = {
@@ -56,9 +62,10 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, **g
             interval=(gain - 1, gain + 1),
             baselines=(),
             trained=trained,
+            covers="seeds_and_groups",
         )
     searched = [each for generation in generations for each in generation]
-    result = Result(
+    ending = Result(
         metric="accuracy",
         rows=rows,
         verdict=verdict,
@@ -87,11 +94,32 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, **g
         settings=settings.model_dump(mode="json"),
         data=DataRecord(**described | (data or {})),
         versions={},
-        result=result,
+        result=Result(**dict(ending) | (result or {})),
     )
     folder = RunFolder(path)
     with folder.locked():
-        lines = (each.model_dump_json() + "\n" for group in (searched, *finals.values()) for each in group)
+        lines = (
+            each.model_dump_json() + "\n" for group in (searched, trials, *finals.values()) for each in group
+        )
         folder.journal_path.write_text("".join(lines), encoding="utf-8")
         folder.record_path.write_text(record.model_dump_json(), encoding="utf-8")
     return read_history(folder, record)
+
+
+def climbed_run(path, scores, ended, **given):
+    """A gradient search of two steps, from even chances to `ended`: [stages, (nothing, blur, grey)]."""
+    ascent = trial((), None, files=(CURVES,))
+    history = stored_run(
+        path, scores, result={"finalists": [[ascent.key]], "fitness": "lid"}, trials=[ascent], **given
+    )
+    log = io.BytesIO()
+    np.savez(
+        log,
+        operations=["blur", "grey"],
+        lid=[4.0, 5.0],
+        spread=[1.0, 1.0],
+        probabilities=[np.full_like(ended, 1 / 3, float), ended],
+        ranges=np.broadcast_to([0.02, 0.01], (2, len(ended), 2, 2)),
+    )
+    history.folder.save_checkpoint(ascent.key, CURVES, log.getvalue())
+    return history

@@ -4,12 +4,21 @@ import base64
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+from augsearch.report.blocks import Document
+
+HOSTILE = ["<img src=x>", r"$\frac{$ & $x$", "=1+1", "_{{ 7*7 }}", "</pre><script>"]
+
+
+def shown(section):
+    """One section as a page, which spares drawing the others."""
+    return Page(Document("", "", "", [section]))
+
 
 class Page(HTMLParser):
     def __init__(self, content):
         super().__init__()
         self.tags, self.attributes, self.images, self._pieces = set(), set(), {}, []
-        self.feed(content.decode())
+        self.feed((content if isinstance(content, bytes) else content.html()).decode())
         self.text = " ".join(" ".join(self._pieces).split())
 
     def handle_starttag(self, tag, attributes):

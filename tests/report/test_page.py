@@ -12,12 +12,12 @@ from augsearch.policy.schema import Policy
 from augsearch.report.across import comparison_page
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
+from augsearch.report.policies import policy_section
 from augsearch.report.scores import answer
 from augsearch.settings.sections import LandscapeSettings
 from tests.analysis.stored import stored_run, trial
-from tests.report.pages import Page
+from tests.report.pages import HOSTILE, Page, shown
 
-HOSTILE = ["<img src=x>", r"$\frac{$ & $x$", "=1+1", "_{{ 7*7 }}", "</pre><script>"]
 SCORES = {"found": [80.1, 81.2, 82.3], "simclr": [70.4, 71.5, 72.6]}
 
 
@@ -99,7 +99,7 @@ def test_neither_folders_nor_patients_reach_the_page_or_the_tables(tmp_path):
         assert "Smith" not in text
 
 
-def test_a_landscape_that_is_partly_or_wholly_unknown_says_so(tmp_path):
+def test_a_landscape_that_is_partly_or_wholly_unknown_says_so():
     surfaces = [
         Surface(policy="found", centre=1, losses=[[3, 3, 3], [3, 1, 3], [3, 3, 3]]),
         Surface(policy="simclr", centre=1, losses=[[None, 2, 2], [2, 1, 2], [2, 2, 2]]),
@@ -107,7 +107,7 @@ def test_a_landscape_that_is_partly_or_wholly_unknown_says_so(tmp_path):
         Surface(policy=None, problem="It diverged."),
     ]
     landscapes = Landscapes(settings=LandscapeSettings(points=3), steps=5, budget=60, surfaces=surfaces)
-    text = Page(report_page(stored_run(tmp_path, SCORES), None, None, landscapes_section(landscapes))).text
+    text = shown(landscapes_section(landscapes)).text
     assert "Loss 1 at the centre; mean rise to the edge: +2." in text
     assert "mean rise to the edge: no data." in text
     assert "Supervised from scratch no data It diverged." in text
@@ -116,6 +116,6 @@ def test_a_landscape_that_is_partly_or_wholly_unknown_says_so(tmp_path):
 def test_a_stage_of_many_choices_shows_its_likeliest_and_folds_the_whole_policy_away(tmp_path):
     history = stored_run(tmp_path, {"mine": [70]}, command="compare")
     history.result.policies["mine"] = Policy.load("trivial").model_dump(mode="json")
-    shown, _, folded = Page(report_page(history, None)).text.partition("Every choice")
-    assert (shown.count("7.14%"), folded.count("7.14%")) == (4, 13)
-    assert "one of 9 rarer choices" in shown
+    short, _, folded = shown(policy_section(history)).text.partition("Every choice")
+    assert (short.count("7.14%"), folded.count("7.14%")) == (4, 13)
+    assert "one of 9 rarer choices" in short

@@ -1,5 +1,9 @@
+import html
 import json
+import re
+import shlex
 import shutil
+from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
@@ -9,6 +13,7 @@ from typer.testing import CliRunner
 
 import augsearch
 from augsearch.cli.app import app
+from augsearch.report.blocks import Figure
 from augsearch.runs.folder import RunFolder
 from augsearch.workflows import explain as workflow
 from tests.analysis.stored import stored_run
@@ -17,8 +22,11 @@ from tests.report.pages import Page
 QUICK = {"inline": True, "steps": 2, "batch_size": 16}
 SEARCH = QUICK | {"evolve.population": 3, "evolve.generations": 1, "evolve.finalists": 1, "evolve.genes": 2}
 SEARCH |= {"exclude": "shear_x,shear_y,translate_x,translate_y,flip_x,flip_y,solarize,sharpness"}
-SMALL = {"landscape.points": 3, "landscape.images": 8, "finetune.steps": 2}
-NO_LANDSCAPES = {"explain.landscapes": False}
+SMALL = {"landscape.points": 3, "landscape.images": 8, "finetune.steps": 2, "explain.features": False}
+NOTHING_MEASURED = {"explain.landscapes": False, "explain.features": False}
+# The four batches on which such a search checks its policy.
+AS_CHECKED = {"explain.feature_images": 80, "explain.landscapes": False}
+GRADIENT = QUICK | {"strategy": "dda", "dda.steps": 3, "dda.batch_size": 20, "dda.stages": 1}
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +45,13 @@ def table(result, name):
     return pd.read_csv(result["tables"][name], na_values="no data")
 
 
+def assert_lid_is_the_searchs_own(run, result):
+    checks = run.trials.query("phase == 'check'").set_index("name")["score"]
+    means = table(result, "lid_by_policy").groupby("policy")["lid"].agg(geometric_mean)
+    assert means[["found", "crop"]].tolist() == pytest.approx(checks[["found", "crop"]].tolist(), rel=1e-4)
+    assert means["found"] != means["simclr"] != means["crop"]
+
+
 def point_at(run, data):
     record = json.loads(run.record_path.read_text())
     record["data"]["source"]["data"] = str(data)
@@ -44,9 +59,8 @@ def point_at(run, data):
 
 
 def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run, stripes_file, monkeypatch):
-    before = {
-        path: path.read_bytes() for path in run.path.rglob("*") if path.is_file() and path != run.report_path
-    }
+    kept = (run.record_path, run.journal_path, run.policy_path, run.weights_path)
+    before = {path: path.read_bytes() for path in (*kept, *run.path.glob("checkpoints/*"))}
     result = augsearch.explain(run.path, settings=SMALL | {"landscape.extent": 0.05})
     assert {path: path.read_bytes() for path in before} == before
 
@@ -103,14 +117,14 @@ def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run
 
 
 def test_landscapes_past_the_budget_are_left_out_with_the_budget_that_they_need(run):
-    result = augsearch.explain(run.path, budget="1s")
+    result = augsearch.explain(run.path, budget="1s", settings={"explain.features": False})
     assert "with --budget 1m" in result["summary"][-1]
 
 
 def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_remembered(run):
     journal = run.journal_path.read_bytes()
-    augsearch.explain(run.path, settings=NO_LANDSCAPES | {"explain.retrain": True})
-    result = augsearch.explain(run.path, settings=NO_LANDSCAPES)
+    augsearch.explain(run.path, settings=NOTHING_MEASURED | {"explain.retrain": True})
+    result = augsearch.explain(run.path, settings=NOTHING_MEASURED)
     held = {name for name, _ in run.trials()[run.record().result.finalists[0][0]].genes}
     others = {"brightness", "contrast", "saturation", "rotate"} - held
     retrained = table(result, "retraining")
@@ -121,9 +135,13 @@ def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_r
 
 
 def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_file, tmp_path):
-    settings = QUICK | {"dda.steps": 3, "dda.batch_size": 20, "dda.stages": 1}
+    settings = GRADIENT | {"explain.pictures": False}
     run = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path)
-    result = augsearch.explain(run)
+    assert b"image/png" not in run.report.read_bytes()
+    result = augsearch.explain(run, settings=AS_CHECKED)
+    assert b"image/png" not in run.report.read_bytes()
+    assert_lid_is_the_searchs_own(run, result)
+    assert table(result, "tsne")["label"].isna().all()
     assert table(result, "choices").groupby("step")["probability"].sum().tolist() == pytest.approx(
         [1] * 3, abs=1e-4
     )
@@ -133,6 +151,51 @@ def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_f
     augsearch.explain(run)
     assert "the search's log is missing" in Page(run.report.read_bytes()).text
     assert not result["tables"]["choices"].exists()
+    assert not result["figures"]["lid-over-the-search"].exists()
+
+
+def test_lid_is_measured_under_the_encoder_that_was_given_and_no_other(
+    run, stripes_file, tmp_path, no_reports, monkeypatch
+):
+    given = shutil.copy(run.weights_path, tmp_path / "given.safetensors")
+    settings = GRADIENT | {"strategy": "selfaugment", "dda.encoder": str(given)}
+    searched = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path / "under")
+    monkeypatch.setattr(
+        "augsearch.report.charts.panels", lambda title, caption, *_: Figure(title, None, caption)
+    )
+
+    shutil.copy(searched.weights, given)
+    assert "lid_by_policy" not in augsearch.explain(searched, settings=AS_CHECKED)["tables"]
+    assert "no longer holds the weights" in searched.report.read_text("utf-8")
+    result = augsearch.explain(searched, settings=AS_CHECKED | {"dda.encoder": str(run.weights_path)})
+    assert_lid_is_the_searchs_own(searched, result)
+    page = searched.report.read_text("utf-8")
+    assert "Under a given, frozen encoder (given.safetensors), SelfAugment moved" in page
+    assert str(tmp_path) not in page
+
+
+def test_features_are_mapped_with_their_labels_and_kept_and_the_pictures_can_go(run, bench_for):
+    settings = {"explain.landscapes": False}
+    points = table(augsearch.explain(run.path, settings=settings), "tsne")
+    labels = bench_for().validation.targets.argmax(axis=1).tolist()
+    assert points.groupby("policy")["label"].agg(list).to_dict() == {"found": labels, "simclr": labels}
+    assert b"image/png" in run.report_path.read_bytes()
+
+    point_at(run, "gone.npz")
+    again = augsearch.explain(run.path, settings=settings | {"explain.pictures": False})
+    pd.testing.assert_frame_equal(table(again, "tsne"), points)
+    assert b"image/png" not in run.report_path.read_bytes()
+    assert "Under the encoder pretrained with crop" in run.report_path.read_text("utf-8")
+
+
+def test_the_code_on_the_page_is_what_its_command_writes(searched, monkeypatch, tmp_path):
+    shutil.copytree(searched.path, tmp_path / searched.path.name)
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall('<pre class="code.*?>(.*?)</pre>', searched.report.read_text("utf-8"), re.DOTALL)
+    source, command = map(html.unescape, blocks)
+    assert CliRunner().invoke(app, shlex.split(command)[1:]).exit_code == 0
+    assert (tmp_path / "augmentation.py").read_text("utf-8") == source
+    assert "Normalize" in source
 
 
 def test_the_command_compares_runs_in_a_folder_of_its_own(tmp_path, monkeypatch):
@@ -156,17 +219,19 @@ def test_the_command_compares_runs_in_a_folder_of_its_own(tmp_path, monkeypatch)
         (["run", "--set", "steps=9"], "steps cannot change"),
         (["run", "--set", "landscape.point=9"], "landscape.points"),
         (["run", "--out", "mine"], "explain did not write"),
-        (["run", "--out", "mine/scores.csv"], "is a file"),
+        (["run", "--out", "mine/tables/scores.csv"], "is a file"),
+        (["run", "--out", "other"], "is a run folder"),
     ],
 )
 def test_wrong_input_is_refused_with_its_cause(run, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine").mkdir()
-    (tmp_path / "mine" / "scores.csv").write_text("mine")
+    stored_run(tmp_path / "other", {"crop": [70]}, command="compare")
+    (tmp_path / "mine" / "tables").mkdir(parents=True)
+    (tmp_path / "mine" / "tables" / "scores.csv").write_text("mine")
     done = CliRunner().invoke(app, ["explain", *arguments])
     assert done.exit_code == 2
     assert cause in done.stderr
-    assert (tmp_path / "mine" / "scores.csv").read_text() == "mine"
+    assert (tmp_path / "mine" / "tables" / "scores.csv").read_text() == "mine"
 
 
 def test_out_receives_a_copy_and_a_read_only_run_is_left_alone(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
-"""The log of DDA's gradient search."""
+"""The log of a gradient search."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,23 @@ class Ascent:
         )
         columns = {"probability": self.probabilities, "low": ends[..., 0], "high": ends[..., 1]}
         return pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index).reset_index()
+
+    def by_stage(self) -> pd.DataFrame:
+        """`by_choice` at the last step."""
+        last = replace(self, probabilities=self.probabilities[-1:], ranges=self.ranges[-1:])
+        return last.by_choice().drop(columns="step")
+
+    def shares(self) -> pd.DataFrame:
+        """Each choice's share of all draws at the last step, the largest first, and its chance to reach a view."""
+        last = self.probabilities[-1].astype(float)
+        table = pd.DataFrame(
+            {
+                "operation": self.choices,
+                "share": last.mean(axis=0),
+                "at_least_once": 1 - (1 - last).prod(axis=0),
+            }
+        )
+        return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)
 
 
 def ascent_trial(history: History) -> TrialRecord | None:

@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pydantic import ValidationError
+
 from augsearch.analysis.privacy import shareable
-from augsearch.errors import InputError
+from augsearch.errors import InputError, invalid_fields
+from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Result, RunRecord, TrialRecord
+from augsearch.runs.records import Interval, Result, RunRecord, TrialRecord
+from augsearch.scoring.intervals import FEWEST_GROUPS
 from augsearch.settings.model import flattened
 
 
@@ -33,6 +37,36 @@ class History:
     def has_scores(self) -> bool:
         """Whether labels judged the rows. Otherwise they hold a label-free diagnostic."""
         return self.result.metric != "rankme"
+
+    @property
+    def gains(self) -> dict[str, tuple[float | None, Interval | None]]:
+        """A search gives the found policy's gain over each baseline; a comparison, each row's over the first."""
+        verdict = self.result.verdict
+        if verdict is None:
+            return {row.policy: (row.gain, row.gain_interval) for row in self.result.rows[1:]}
+        if verdict.gain is None:
+            return {}
+        others = {baseline.name: (baseline.gain, baseline.interval) for baseline in verdict.baselines}
+        return {verdict.against: (verdict.gain, verdict.interval)} | others
+
+    @property
+    def intervals_cover(self) -> str:
+        """In words. Only a verdict records it; for a comparison it follows from the size of the test split."""
+        verdict, data = self.result.verdict, self.record.data
+        noun = data.group_noun if data.groups.get("test") else "images"
+        if verdict is not None:
+            return f"seeds and test {noun}" if verdict.covers == "seeds_and_groups" else "seeds only"
+        if (data.groups.get("test") or data.images["test"]) < FEWEST_GROUPS:
+            return "seeds only"
+        return f"seeds and, if {FEWEST_GROUPS} or more hold labels, test {noun}"
+
+    def policy(self, name: str) -> Policy:
+        try:
+            return Policy.model_validate(self.result.policies[name])
+        except ValidationError as error:
+            # A run folder may come from anyone, so the modules that it names are never imported unasked.
+            fix = "If the run has operations of your own, name their module with --set operations=FILE."
+            raise InputError(f"{invalid_fields(f'The policy {name} of the run', error)}\n{fix}") from None
 
     @cached_property
     def searched(self) -> list[TrialRecord]:

@@ -1,20 +1,19 @@
 """Reports and tables get passed on, so they name neither the user's folders nor the user's patients."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
-from augsearch.runs.records import Result, RunRecord
+from augsearch.runs.records import Result, RunRecord, Standing
 
 _PEOPLE = ("patients", "subjects")
-_PATH_SETTINGS = ("init", "baseline")
+_PATH_SETTINGS = ("init", "baseline", "operations", "dda.encoder")
 
 
 def shareable(record: RunRecord) -> RunRecord:
-    source = record.data.source
-    warnings = record.data.warnings
-    for path in sorted((value for value in source.values() if isinstance(value, str)), key=len, reverse=True):
-        warnings = tuple(warning.replace(path, without_folders(path)) for warning in warnings)
+    paths = [value for value in record.data.source.values() if isinstance(value, str)]
+    warnings = tuple(without_paths(warning, paths) for warning in record.data.warnings)
     noun = record.data.group_noun
     if noun in _PEOPLE:
         # Warnings give their examples, which are files and groups, in brackets.
@@ -23,8 +22,8 @@ def shareable(record: RunRecord) -> RunRecord:
     return record.model_copy(
         update={
             "data": record.data.model_copy(update=data),
-            "settings": _without_paths(record.settings),
-            "given": _without_paths(record.given),
+            "settings": _settings_without_paths(record.settings),
+            "given": _settings_without_paths(record.given),
             "result": record.result and _renamed(record.result, noun),
         }
     )
@@ -36,8 +35,24 @@ def without_folders(name: str) -> str:
     return path.name if path.root else name
 
 
-def _without_paths(settings: dict[str, Any]) -> dict[str, Any]:
-    return settings | {key: without_folders(settings[key]) for key in _PATH_SETTINGS if settings.get(key)}
+def without_paths(text: str, paths: Iterable[str]) -> str:
+    """`text`, with each of `paths` cut to its last part."""
+    for path in sorted(paths, key=len, reverse=True):
+        text = text.replace(path, without_folders(path))
+    return text
+
+
+def _settings_without_paths(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The keys may be dotted or nested."""
+
+    def cut(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _settings_without_paths(value, f"{key}.")
+        if key not in _PATH_SETTINGS or not value:
+            return value
+        return without_folders(value) if isinstance(value, str) else [without_folders(each) for each in value]
+
+    return {key: cut(prefix + key, value) for key, value in settings.items()}
 
 
 def _renamed(result: Result, group_noun: str) -> Result:
@@ -52,6 +67,16 @@ def _renamed(result: Result, group_noun: str) -> Result:
             return by_group
         return {f"{group_noun[:-1]} {number}": gain for number, gain in enumerate(by_group.values(), start=1)}
 
+    def plain(standing: Standing) -> Standing:
+        """A candidate may be named after the user's baseline."""
+        name = standing.name
+        for path in sorted(names, key=len, reverse=True):
+            name = name.replace(path, names[path])
+        return standing.model_copy(update={"name": name})
+
+    rungs = (
+        rung.model_copy(update={"standings": tuple(map(plain, rung.standings))}) for rung in result.rungs
+    )
     verdict = result.verdict
     if verdict is not None:
         baselines = tuple(
@@ -65,5 +90,7 @@ def _renamed(result: Result, group_noun: str) -> Result:
             "rows": tuple(row.model_copy(update={"policy": names[row.policy]}) for row in result.rows),
             "policies": {names[name]: policy for name, policy in result.policies.items()},
             "verdict": verdict,
+            "rungs": tuple(rungs),
+            "notes": tuple(without_paths(note, names) for note in result.notes),
         }
     )

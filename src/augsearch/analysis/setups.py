@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from augsearch.analysis.history import History
 
 _NO_FACTOR = ("seed", "seeds", "verdict.seeds", "device", "threads", "inline", "method", "methods")
-_NO_FACTOR_PREFIXES = ("explain.", "landscape.", "checkpoint_every", "hang_timeout", "cache_limit_gb")
+_NO_FACTOR_PREFIXES = (
+    "explain.",
+    "preview.",
+    "landscape.",
+    "checkpoint_every",
+    "hang_timeout",
+    "cache_limit_gb",
+)
 _SHOWN_BARE = ("data", "strategy", "method", "policies")
 
 

@@ -13,6 +13,7 @@ from augsearch.analysis.landscape import Landscapes, offsets
 from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.pooled import pooled_generations, pooled_operations
 from augsearch.analysis.privacy import without_folders
+from augsearch.analysis.rungs import agreement, standings, worth_by_seed
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
 
@@ -21,9 +22,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def run_tables(
-    history: History, retrained: pd.DataFrame | None, landscapes: Landscapes | None
+    history: History, retrained: pd.DataFrame | None = None, landscapes: Landscapes | None = None
 ) -> dict[str, pd.DataFrame]:
-    tables = {"scores": scores(history), "trials": _trials(history)}
+    tables = {"scores": scores(history), "trials": _trials(history), "losses": _training_losses(history)}
+    if history.has_scores:
+        tables["summary"] = _summary(history)
+    if rungs := history.result.rungs:
+        tables |= {"rounds": standings(rungs), "ranking": agreement(rungs)}
+    if history.result.parts:
+        tables["parts"] = worth_by_seed(history.result.parts)
     if history.result.generations:
         tables |= {
             "generations": fitness_by_generation(history),
@@ -37,6 +44,7 @@ def run_tables(
         tables["retraining"] = retrained
     if (ascent := read_ascent(history)) is not None:
         tables |= {"lid": ascent.by_step(), "choices": ascent.by_choice()}
+        tables |= {"stages": ascent.by_stage(), "shares": ascent.shares()}
     if landscapes is not None:
         tables["landscapes"] = _losses(landscapes)
     return tables
@@ -51,6 +59,7 @@ def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[
         "paired_setups": paired_between(setups),
         "generations": pooled_generations(setups),
         "operations": pooled_operations(setups),
+        "shares": _pooled_shares(setups),
     }
     return {name: table for name, table in tables.items() if len(table)}
 
@@ -82,7 +91,46 @@ def _as_text(value: object) -> object:
 def _trials(history: History) -> pd.DataFrame:
     columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds"]
     table = pd.DataFrame([dict(trial) for trial in history.trials.values()], columns=columns)
-    return table.assign(name=table["name"].map(without_folders))
+    return table.assign(name=table["name"].map(_without_any_folders))
+
+
+def _without_any_folders(name: str) -> str:
+    """A trial's name may be a path, or a phrase that holds one."""
+    return " ".join(map(without_folders, without_folders(name).split(" ")))
+
+
+def _summary(history: History) -> pd.DataFrame:
+    """One row for each policy. A search gives the found policy's gain over it; a comparison, its own over the first."""
+    verdict, gains = history.result.verdict, history.gains
+    rows = []
+    for row in history.result.rows:
+        gain, ends = gains.get(row.policy, (None, None))
+        rows.append((row.policy, row.mean, *(row.interval or (None, None)), gain, *(ends or (None, None))))
+    gained = "gain_over_first" if verdict is None else "gain_of_found"
+    table = pd.DataFrame(rows, columns=["policy", "mean", "low", "high", gained, "gain_low", "gain_high"])
+    return table.assign(metric=history.result.metric)
+
+
+def _training_losses(history: History) -> pd.DataFrame:
+    """Each loss is the mean over a stretch of a final training, and `step` is that stretch's middle."""
+    rows = [
+        (row.policy, trial.seed, (stretch + 0.5) * trial.steps / len(trial.losses), loss)
+        for row in history.result.rows
+        for trial in (history.trials[key] for key in row.trials)
+        for stretch, loss in enumerate(trial.losses)
+    ]
+    return pd.DataFrame(rows, columns=["policy", "seed", "step", "loss"])
+
+
+def _pooled_shares(setups: Sequence[Setup]) -> pd.DataFrame:
+    rows = [
+        (setup.factors["data"], setup.name(), seed, row.operation, row.share)
+        for setup in setups
+        for seed, run in setup.runs.items()
+        if (ascent := read_ascent(run)) is not None
+        for row in ascent.shares().itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["data", "setup", "seed", "operation", "share"])
 
 
 def _losses(landscapes: Landscapes) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def explain(
         Path | None,
         Option(
             metavar="PATH",
-            help="A folder for the page and the tables. Default: the run's; for several, under runs/.",
+            help="A folder for the page, the figures and the tables. Default: the run's; for several, under runs/.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -60,13 +60,14 @@ def explain(
     if as_json:
         print_json(result)
         return
-    tables = list(result["tables"].values())
+    tables, figures = (list(result[kind].values()) for kind in ("tables", "figures"))
     each = [f"  {run['report']}" for run in result["runs"]] if len(result["runs"]) > 1 else []
     print_lines(
         [
             "",
             *result["summary"],
             f"Report: {result['report']}",
+            *([f"{len(figures)} figures as SVG in {figures[0].parent}"] if figures else []),
             f"Tables in {tables[0].parent}: {', '.join(table.name for table in tables)}",
             *(["Each run's own report:", *each] if each else []),
         ]

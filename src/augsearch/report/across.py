@@ -11,9 +11,9 @@ from augsearch.analysis.history import History
 from augsearch.analysis.landscape import Landscapes
 from augsearch.analysis.setups import Setup
 from augsearch.report import landscapes as surfaces
-from augsearch.report.blocks import NO_DATA, Block, Caution, Figure, Section, Table, counted, number, render
+from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
-from augsearch.report.pooled import pooled_sections
+from augsearch.report.pooled import pooled_sections, shares_sections
 from augsearch.report.sentences import metric_name
 
 _LONGEST_NAME = 34
@@ -25,11 +25,12 @@ def comparison_page(
     setups: Sequence[Setup],
     tables: Mapping[str, pd.DataFrame],
     landscapes: Mapping[History, Landscapes],
-) -> bytes:
+) -> Document:
     sections = [_scores_section(setups), *_tests_sections(tables), *pooled_sections(tables)]
+    sections += shares_sections(tables)
     sections += [*_landscapes_sections(setups, landscapes), _runs_section(runs, setups)]
     title = f"augsearch explain on {counted(len(runs), 'run')}"
-    return render(title, comparison_answer(runs, setups), "", sections)
+    return Document(title, comparison_answer(runs, setups), "", sections)
 
 
 def comparison_answer(runs: Mapping[str, History], setups: Sequence[Setup]) -> str:

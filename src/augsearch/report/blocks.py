@@ -2,21 +2,31 @@
 
 import base64
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 NO_DATA = "no data"
+SVG, PNG = "image/svg+xml", "image/png"
+
+_LONGEST_FILE_NAME = 60
 
 
 @dataclass(frozen=True)
 class Figure:
     title: str
-    source: str | None
-    """A data URI. None where there is nothing to draw."""
+    content: bytes | None
+    """None where there is nothing to draw."""
     caption: str
     """Says how to read the figure, and how many trials it rests on."""
+    media_type: str = SVG
+
+    @property
+    def source(self) -> str:
+        return f"data:{self.media_type};base64,{base64.b64encode(self.content or b'').decode()}"
 
 
 @dataclass(frozen=True)
@@ -41,8 +51,20 @@ class Caution:
     text: str
 
 
-Block = str | Caution | Table | Sequence[Figure] | Sequence[Listing]
-"""A paragraph, a warning, a table, or things that stand side by side where there is room."""
+@dataclass(frozen=True)
+class Code:
+    text: str
+    scrolls: bool = False
+    """On a screen it takes a few lines of the page, however long it is."""
+
+
+@dataclass(frozen=True)
+class References:
+    entries: Sequence[str]
+
+
+Block = str | Caution | Code | References | Table | Sequence[Figure] | Sequence[Listing]
+"""A paragraph, another thing of the page's full width, or things that stand side by side where there is room."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +84,32 @@ class KeptSection:
     note: str
 
 
-def render(title: str, answer: str, tone: str, sections: Sequence[Section | KeptSection]) -> bytes:
+@dataclass(frozen=True)
+class Document:
+    title: str
+    answer: str
+    tone: str
+    sections: Sequence[Section | KeptSection]
+
+    def html(self) -> bytes:
+        return _template().render(vars(self)).encode(errors="backslashreplace")
+
+    def charts(self) -> dict[str, bytes]:
+        """As SVG, each under a name that is made from its title and is safe for a file."""
+        blocks = (block for each in self.sections if isinstance(each, Section) for block in each.blocks)
+        charts: dict[str, bytes] = {}
+        for item in (item for block in blocks if isinstance(block, list | tuple) for item in block):
+            if isinstance(item, Figure) and item.content and item.media_type == SVG:
+                stem = "-".join(re.findall("[a-z0-9]+", item.title.lower().replace("'", "")))
+                name = stem = stem[:_LONGEST_FILE_NAME]
+                for copy in range(2, len(charts) + 2):
+                    name = f"{stem}-{copy}" if name in charts else name
+                charts[name] = item.content
+        return charts
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("augsearch.report"),
         autoescape=True,
@@ -71,20 +118,13 @@ def render(title: str, answer: str, tone: str, sections: Sequence[Section | Kept
         lstrip_blocks=True,
     )
     environment.tests["a"] = lambda value, kind: type(value).__name__ == kind
-    page = environment.get_template("page.html.jinja")
-    return page.render(title=title, answer=answer, tone=tone, sections=sections).encode(
-        errors="backslashreplace"
-    )
+    return environment.get_template("page.html.jinja")
 
 
 def body_of(page: str, anchor: str) -> str | None:
     """The blocks of one section of a rendered page. Escaping keeps the marks out of any user's text."""
     _, found, rest = page.partition(f"<!-- begin {anchor} -->\n")
     return rest.partition(f"<!-- end {anchor} -->")[0] if found else None
-
-
-def data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
 def number(value: float | None, form: str = ".1f") -> str:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 
@@ -11,16 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from augsearch.console import printable
-from augsearch.report.blocks import NO_DATA, Figure, data_uri
+from augsearch.report.blocks import NO_DATA, Figure
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000")
 """Okabe and Ito's, which stay distinct under colour blindness."""
 MARKERS = "osD^vPX"
 BLUE, RED = COLOURS[:2]
-GREY, PALE = "#6B7280", "#C9CDD3"
+GREY, PALE, PALE_BLUE = "#6B7280", "#C9CDD3", "#9CC8E2"
 
 _WIDTH = 4.4
-_LONGEST_LABEL = 26
+_LONGEST_LABEL, _LONGEST_LINE = 26, 30
 _STYLE = {
     "font.size": 9,
     "font.family": "sans-serif",
@@ -65,7 +66,7 @@ def panels(title: str, caption: str, draw: Callable[[Canvas], object], height: f
         canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
         draw(canvas)
         canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return Figure(title, data_uri(buffer.getvalue(), "image/svg+xml"), caption)
+    return Figure(title, buffer.getvalue(), caption)
 
 
 def height_for(rows: int) -> float:
@@ -82,6 +83,21 @@ def name_rows(axes: Axes, names: Sequence[str], longest: int = _LONGEST_LABEL) -
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
     axes.locator_params(axis="x", nbins=5)
+
+
+def name_long_rows(axes: Axes, names: Sequence[str]) -> None:
+    """For names that are phrases: each may take two lines."""
+    name_rows(axes, [_wrapped(name) for name in names], _LONGEST_LINE)
+
+
+def wrapped_height(names: Sequence[str]) -> float:
+    has_two_lines = any("\n" in _wrapped(name) for name in names)
+    return 0.75 + 0.36 * len(names) if has_two_lines else height_for(len(names))
+
+
+def _wrapped(name: str) -> str:
+    first, *rest = textwrap.wrap(name, _LONGEST_LINE, break_long_words=False) or [""]
+    return f"{first}\n{' '.join(rest)}".strip()
 
 
 def mark_no_data(axes: Axes, row: float) -> None:

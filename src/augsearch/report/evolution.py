@@ -9,10 +9,18 @@ from augsearch.analysis import genes
 from augsearch.analysis.generations import best_by_method, finalists, fitness_by_generation
 from augsearch.analysis.history import History, fitness_of
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted, number
-from augsearch.report.charts import BLUE, GREY, PALE, RED, chart, height_for, mark_no_data, name_rows
+from augsearch.report.charts import (
+    BLUE,
+    GREY,
+    PALE,
+    PALE_BLUE,
+    RED,
+    chart,
+    height_for,
+    mark_no_data,
+    name_rows,
+)
 from augsearch.report.sentences import fitness_name
-
-_PALE_BLUE = "#9CC8E2"
 
 
 def operations_in_words(history: History) -> list[str]:
@@ -95,7 +103,7 @@ def _sensitivity_chart(history: History) -> Figure:
         )
 
     def draw(axes: Axes) -> None:
-        axes.barh(known.index, known["sensitivity"], 0.65, color=_PALE_BLUE, label="absolute gap")
+        axes.barh(known.index, known["sensitivity"], 0.65, color=PALE_BLUE, label="absolute gap")
         axes.plot(known["gap"], known.index, "D", color=RED, label="signed gap")
         axes.axvline(0, color=GREY, lw=1)
         for row in table.index.difference(known.index):
@@ -116,7 +124,7 @@ def _importance_chart(history: History) -> Figure:
     top, everyone = int(table["top_trials"][0]), int(table["all_trials"][0])
 
     def draw(axes: Axes) -> None:
-        axes.barh(table.index, 100 * table["importance"], 0.65, color=_PALE_BLUE, label=f"best {top}")
+        axes.barh(table.index, 100 * table["importance"], 0.65, color=PALE_BLUE, label=f"best {top}")
         if everyone > genes.BEST:
             axes.plot(
                 100 * table["share_of_best"],

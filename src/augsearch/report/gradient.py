@@ -1,4 +1,4 @@
-"""The curves of DDA's gradient search."""
+"""A gradient search: its curves, and where it ended, as in figures 2 and 6 to 10 of Zhou et al. (2024)."""
 
 import math
 
@@ -8,11 +8,24 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from numpy.typing import NDArray
 
-from augsearch.analysis.ascent import Ascent, checked_lid, read_ascent
+from augsearch.analysis.ascent import NOTHING, Ascent, checked_lid, read_ascent
 from augsearch.analysis.history import History
 from augsearch.policy.operations import operations
 from augsearch.report.blocks import Block, Caution, Figure, Section, counted
-from augsearch.report.charts import BLUE, GREY, PALE, RED, chart, colour, label, panels
+from augsearch.report.charts import (
+    BLUE,
+    GREY,
+    PALE,
+    PALE_BLUE,
+    RED,
+    chart,
+    colour,
+    height_for,
+    label,
+    name_rows,
+    panels,
+)
+from augsearch.report.sentences import frozen_encoder_in_words
 
 _MOST_POINTS = 200
 _NAMED_CHOICES = 6
@@ -21,8 +34,7 @@ _SHOWN_MAGNITUDES = 6
 
 def gradient_section(history: History) -> Section:
     blocks: list[Block] = [
-        "DDA froze an encoder that was pretrained with crops alone, then moved the policy so as to raise the "
-        "local intrinsic dimension (LID) of its features. LID guides the search; it does not judge the result.",
+        _introduction(history),
         *history.result.notes,
     ]
     ascent = read_ascent(history)
@@ -33,8 +45,62 @@ def gradient_section(history: History) -> Section:
         stages = range(ascent.probabilities.shape[1])
         magnitudes = [_magnitudes_chart(ascent, basis)] if ascent.has_magnitude.any() else []
         choices = [_choices_chart(ascent, stage, basis) for stage in stages]
+        ended = f"At the last step{', before argmax' * (history.settings['sampling'] == 'argmax')}. {basis}"
+        blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
         blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
     return Section("search", "Search", blocks)
+
+
+def _introduction(history: History) -> str:
+    encoder = frozen_encoder_in_words(history.settings)
+    if history.settings["strategy"] == "selfaugment":
+        return (
+            f"Under {encoder}, SelfAugment moved the policy so that a view's rotation stays easy to tell and "
+            "matching two views gets hard. The local intrinsic dimension (LID) of the features was only logged: "
+            "it neither guides this search nor judges its result."
+        )
+    return (
+        f"Under {encoder}, DDA moved the policy so as to raise the local intrinsic dimension (LID) of the "
+        "features. LID guides the search; it does not judge the result."
+    )
+
+
+def _stages_chart(ascent: Ascent, basis: str) -> Figure:
+    names = list(ascent.shares()["operation"])
+    percents = 100 * ascent.probabilities[-1].T[[ascent.choices.index(name) for name in names]]
+    stages = percents.shape[1]
+
+    def draw(axes: Axes) -> None:
+        edges = np.arange(stages + 1) + 0.5, np.arange(len(names) + 1) - 0.5
+        axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=100, edgecolors="white", lw=1)
+        for (row, stage), percent in np.ndenumerate(percents):
+            text = "<1" if percent < 1 else f"{percent:.0f}"
+            shade = "white" if percent > 60 else GREY if percent < 1 else "black"
+            size = 9 if stages <= 10 else 6.5
+            axes.text(stage + 1, row, text, ha="center", va="center", color=shade, size=size)
+        name_rows(axes, names)
+        axes.grid(False)
+        axes.set(xticks=range(1, stages + 1), xlabel="searched stage")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+
+    caption = f"The chance, in %, that a stage picks each choice. {basis}"
+    return chart("Choice probabilities by stage", caption, draw, height_for(len(names)))
+
+
+def _shares_chart(ascent: Ascent, basis: str) -> Figure:
+    table = ascent.shares()
+
+    def draw(axes: Axes) -> None:
+        shades = [PALE if name == NOTHING else PALE_BLUE for name in table["operation"]]
+        bars = axes.barh(table.index, 100 * table["share"], 0.65, color=shades)
+        axes.bar_label(bars, fmt="%.1f", padding=3)
+        name_rows(axes, list(table["operation"]))
+        axes.margins(x=0.13)
+        axes.set_xlabel("share of all choices, %")
+
+    caption = f"The mean of its chances over the stages. {basis}"
+    return chart("Each operation's share", caption, draw, height_for(len(table)))
 
 
 def _lid_chart(ascent: Ascent, checks: dict[str, float], basis: str) -> Figure:

@@ -1,50 +1,67 @@
 """report.html: one file that needs no network and no script."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from augsearch.analysis.ascent import ascent_trial
 from augsearch.analysis.history import History, read_history
+from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
-from augsearch.report.blocks import KeptSection, Section, render
+from augsearch.report.blocks import Document, KeptSection, Section
 from augsearch.report.evolution import generations_section, operations_section
+from augsearch.report.files import write_files
 from augsearch.report.gradient import gradient_section
+from augsearch.report.methods import methods_section
+from augsearch.report.parts import parts_section
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
+from augsearch.report.rungs import rungs_section
 from augsearch.report.scores import answer, scores_section, training_section
-from augsearch.runs.files import write_atomically
+from augsearch.report.usage import usage_section
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 
 
 def write_report(folder: RunFolder, record: RunRecord, dataset: Dataset | None) -> None:
-    """The caller holds the folder's lock."""
-    write_atomically(folder.report_path, report_page(read_history(folder, record), dataset))
+    """The page, its figures and its tables. The caller holds the folder's lock."""
+    history = read_history(folder, record)
+    write_files(folder.path, report_page(history, dataset), run_tables(history))
 
 
 def report_page(
     history: History,
     dataset: Dataset | None,
+    *,
+    pictures: bool | None = None,
     retrained: pd.DataFrame | None = None,
-    landscapes: Section | None = None,
-) -> bytes:
-    """`retrained` and `landscapes` are what `explain` adds."""
+    measured: Sequence[Section] = (),
+) -> Document:
+    """`pictures` overrides the run's own setting. `retrained` and `measured` are what `explain` adds."""
+    command, verdict = history.record.command, history.result.verdict
+    if pictures is None:
+        pictures = history.settings.get("explain.pictures", True)
     sections: list[Section | KeptSection] = [
+        *([] if command == "compare" else [usage_section(history)]),
         scores_section(history),
         policy_section(history),
-        views_section(history, dataset),
+        *([parts_section(history)] if command == "search" else []),
+        views_section(history, dataset, pictures=pictures),
         *_search_sections(history, retrained),
         training_section(history),
-        *([] if landscapes is None else [landscapes]),
+        *measured,
+        methods_section(history),
         data_section(history, dataset),
         settings_section(history),
     ]
-    verdict = history.result.verdict
     strategy = "" if verdict is None else f" ({history.settings['strategy']})"
-    title = f"augsearch {history.record.command}{strategy} on {history.record.data.name}"
-    return render(title, answer(history), "" if verdict is None else verdict.outcome, sections)
+    title = f"augsearch {command}{strategy} on {history.record.data.name}"
+    return Document(title, answer(history), "" if verdict is None else verdict.outcome, sections)
 
 
 def _search_sections(history: History, retrained: pd.DataFrame | None) -> list[Section]:
+    if history.result.rungs:
+        return [rungs_section(history)]
     if history.result.generations:
         return [generations_section(history), operations_section(history, retrained)]
     if ascent_trial(history) is not None:

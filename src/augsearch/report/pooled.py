@@ -1,4 +1,4 @@
-"""Searches by generations across runs, as in figures 3 and 7 of Barrett et al. (2023)."""
+"""Searches pooled across runs. Those by generations are as in figures 3 and 7 of Barrett et al. (2023)."""
 
 from collections.abc import Mapping
 
@@ -27,6 +27,31 @@ def pooled_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         for figure in (_sensitivity_chart(rows, series), _importance_chart(rows, series))
     ]
     return [Section("search", "Search", [curves]), Section("operations", "Operations", [bars])]
+
+
+def shares_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
+    """As in figure 2 of Zhou et al. (2024)."""
+    if "shares" not in tables:
+        return []
+    figures = [_shares_chart(data, rows) for data, rows in tables["shares"].groupby("data", sort=False)]
+    return [Section("shares", "Gradient searches", [figures])]
+
+
+def _shares_chart(data: str, table: pd.DataFrame) -> Figure:
+    order = table.groupby("operation")["share"].mean().sort_values(ascending=False, kind="stable").index
+    setups = table.groupby("setup", sort=False)
+
+    def draw(axes: Axes) -> None:
+        for index, (name, rows) in enumerate(setups):
+            heights = order.get_indexer(rows["operation"]) + 0.5 * ((index + 0.5) / len(setups) - 0.5)
+            text = label(name, _LONGEST_NAME)
+            axes.plot(100 * rows["share"], heights, marker(index), color=colour(index), alpha=0.8, label=text)
+        name_rows(axes, list(order))
+        axes.set_xlabel("share of all choices, %")
+
+    runs = len(table.drop_duplicates(["setup", "seed"]))
+    caption = f"Each mark is one search's mean over its stages. From {counted(runs, 'run')}."
+    return chart(f"Each operation's share on {data}", caption, draw, height_for(len(order)))
 
 
 def _fitness_chart(table: pd.DataFrame, series: list[str]) -> Figure:

@@ -10,7 +10,12 @@ from augsearch.report.blocks import Block, Caution, Section, Table, counted
 
 _MOST_CLASSES = 30
 _KEY_SETTINGS = ("method", "encoder", "size", "steps", "batch_size", "seed", "device")
-_TASKS = {"multiclass": "one class for each image", "multilabel": "any number of classes for each image"}
+_DURATIONS = ("budget", "checkpoint_every", "hang_timeout")
+_TASKS = {
+    "multiclass": "one class for each image",
+    "multilabel": "any number of classes for each image",
+    "segmentation": "one class for each pixel",
+}
 
 
 def data_section(history: History, dataset: Dataset | None) -> Section:
@@ -42,7 +47,7 @@ def settings_section(history: History) -> Section:
     values = history.settings | {"method": result.method}
 
     def rows(keys: Iterable[str]) -> list[list[str]]:
-        return [[key, _as_typed(values[key])] for key in keys if values.get(key) is not None]
+        return [[key, _as_typed(key, values[key])] for key in keys if values.get(key) is not None]
 
     versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
     heads = ["Setting", "Value"]
@@ -50,7 +55,8 @@ def settings_section(history: History) -> Section:
         "settings",
         "Settings",
         [
-            f"{counted(result.trials, 'trial')} in {duration(result.seconds)}, with {versions}.",
+            f"{counted(result.trials, 'trial')} in {duration(result.seconds)}, with {versions}. "
+            "The run's folder holds each chart as SVG in figures/, and the numbers as CSV in tables/.",
             Table(
                 heads,
                 rows(dict.fromkeys((*_KEY_SETTINGS, *record.given))),
@@ -61,5 +67,9 @@ def settings_section(history: History) -> Section:
     )
 
 
-def _as_typed(value: object) -> str:
+def _as_typed(key: str, value: object) -> str:
+    if key in _DURATIONS and isinstance(value, int | float):
+        return (
+            duration(value) if value == round(value) and (value < 3600 or value % 60 == 0) else f"{value:g}s"
+        )
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

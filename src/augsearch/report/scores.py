@@ -50,7 +50,7 @@ def scores_section(history: History) -> Section:
     remarks = failures(result) if result.verdict is None else verdict_details(history.record)
     blocks: list[Block] = [*remarks]
     if history.has_scores:
-        gains = _gains(history)
+        gains = [(name, *gain) for name, gain in history.gains.items()]
         charts = [_scores_chart(history)] + ([_gains_chart(history, gains)] if gains else [])
         blocks += [charts, _scores_table(history, gains)]
     else:
@@ -92,17 +92,6 @@ def training_section(history: History) -> Section:
     )
 
 
-def _gains(history: History) -> list[Gain]:
-    """A search shows the found policy's gain over each baseline; a comparison, each row's over the first."""
-    verdict = history.result.verdict
-    if verdict is None:
-        return [(row.policy, row.gain, row.gain_interval) for row in history.result.rows[1:]]
-    if verdict.gain is None:
-        return []
-    others = ((baseline.name, baseline.gain, baseline.interval) for baseline in verdict.baselines)
-    return [(verdict.against, verdict.gain, verdict.interval), *others]
-
-
 def _gain_title(history: History) -> str:
     first = history.result.rows[0].policy
     return f"Gain over {first}" if history.result.verdict is None else "The found policy's gain over it"
@@ -136,11 +125,12 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
         name_rows(axes, [f"over {name}" if is_search else name for name, _, _ in gains])
         axes.set_xlabel("gain, points")
 
-    caption = (
-        f"Paired by seed and by test image{_bars(gains[0][2])}. From {counted(_trial_count(rows), 'trial')}."
-    )
+    caption = f"Paired by seed. From {counted(_trial_count(rows), 'trial')}."
     if gains[0][2] is not None:
-        caption += " A bar that crosses 0 shows no clear difference."
+        caption += (
+            f" The bars are 95% intervals, and cover {history.intervals_cover}. One that crosses 0 shows no "
+            "clear difference."
+        )
     return chart(
         "The found policy's gain" if is_search else _gain_title(history), caption, draw, height_for(len(rows))
     )

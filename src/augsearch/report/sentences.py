@@ -1,11 +1,15 @@
 """A run's result in plain words, for the terminal and the report alike."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from augsearch.runs.records import Interval, Result, RunRecord, Verdict
 
 _METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "map": "mAP",
     "auroc": "macro AUROC",
+    "miou": "mIoU",
     "rankme": "RankMe",
     "lid": "sampled LID",
 }
@@ -26,6 +30,14 @@ def metric_name(metric: str) -> str:
 
 def fitness_name(fitness: str | None) -> str:
     return metric_name(fitness) if fitness == "lid" else f"validation {metric_name(fitness or '')}"
+
+
+def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
+    """`settings` are by dotted key."""
+    if settings.get("dda.encoder"):
+        return f"a given, frozen encoder ({settings['dda.encoder']})"
+    alone = "small rotations" if settings.get("dda.first_augmentation") == "rotation" else "crops and flips"
+    return f"a frozen encoder that was pretrained with {alone} alone"
 
 
 def span(interval: Interval | None, sign: str = "+") -> str:
@@ -58,7 +70,7 @@ def verdict_details(record: RunRecord) -> list[str]:
                 f"{name} {'no data' if gain is None else f'{gain:+.1f}'}"
                 for name, gain in verdict.by_group.items()
             )
-            # These rank all test images together, so the whole can gain where each group loses.
+            # The others pool all test images, so the whole can gain where each group loses.
             caveat = "" if verdict.metric.endswith("accuracy") else " (the whole is not their mean)"
             lines.append(
                 f"Gain in each{caveat}: {', '.join(gains)}. Too few to speak for other {record.data.group_noun}."
@@ -104,11 +116,11 @@ def _simpler_choice(verdict: Verdict) -> list[str]:
         return [
             f"{best} did better than the found policy: {advice if best == 'untrained' else 'use it instead'}."
         ]
-    return [f"{_listed(list(unbeaten))} did as well, as far as this test can tell: {advice}."]
+    return [f"{listed(list(unbeaten))} did as well, as far as this test can tell: {advice}."]
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def listed(names: list[str], conjunction: str = "and") -> str:
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def _result(record: RunRecord) -> Result:

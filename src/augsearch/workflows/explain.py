@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from augsearch.analysis.features import Features
 from augsearch.analysis.history import History, read_history
 from augsearch.analysis.landscape import Landscapes
 from augsearch.analysis.setups import Setup, sort_into_setups
@@ -18,15 +19,19 @@ from augsearch.console import note, warn
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.report.across import comparison_answer, comparison_page
+from augsearch.report.blocks import Document
 from augsearch.report.evolution import operations_in_words
+from augsearch.report.features import features_section
+from augsearch.report.files import PAGE, write_files
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.scores import answer
-from augsearch.runs.files import write_atomically
 from augsearch.runs.folder import RunFolder
-from augsearch.workflows.explain_files import PAGE, check_out, write_files
+from augsearch.workflows.explain_encoders import Unavailable
+from augsearch.workflows.explain_features import FeatureRequest, measure_features
+from augsearch.workflows.explain_files import check_out
 from augsearch.workflows.explain_inputs import own_settings, reopen_data, settings_for
-from augsearch.workflows.explain_landscapes import LandscapeRequest, Unavailable, measure_landscapes
+from augsearch.workflows.explain_landscapes import LandscapeRequest, measure_landscapes
 from augsearch.workflows.explain_retraining import retrain, stored_replacements
 from augsearch.workflows.run import Run
 from augsearch.workflows.session import PathLike, Session
@@ -48,11 +53,11 @@ def explain(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Rebuild each run's report with every analysis, write them as CSV, and compare the runs if there are several.
+    """Rebuild each run's report with every analysis, and compare the runs if there are several.
 
     `data`, `labels`, `masks` and `test` say where the runs' data has moved to. `encoder` is for a run that
-    was given one of your own. Returns the paths of the `report` and the `tables` on all that was given, a
-    `summary` in words, and the same for each of the `runs`.
+    was given one of your own. Returns the paths of the `report`, the `figures` and the `tables` on all that
+    was given, a `summary` in words, and the same for each of the `runs`.
     """
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}.")
@@ -73,16 +78,16 @@ def explain(
         assert folder is not None
         return _compare(histories, setups, explained, folder) | {"runs": each}
     (only,) = explained.values()
-    result = {key: only.result[key] for key in ("report", "tables", "summary")} | {"runs": each}
+    result = {key: only.result[key] for key in ("report", "figures", "tables", "summary")} | {"runs": each}
     if folder is not None:
-        result |= {"report": folder / PAGE, "tables": write_files(folder, only.tables, only.page)}
+        result |= {"report": folder / PAGE, **write_files(folder, only.page, only.tables)}
     return result
 
 
 @dataclass(frozen=True)
 class _Explanation:
     result: dict[str, Any]
-    page: bytes
+    page: Document
     tables: dict[str, pd.DataFrame]
     landscapes: Landscapes | None
 
@@ -94,7 +99,7 @@ class _Explainer:
     encoder: OwnEncoder | None
     workers: int | None
     measured: Sequence[History]
-    """The runs that get landscapes: one of each setup."""
+    """The runs that get features and landscapes: one of each setup."""
 
     def explain(self, history: History, home: RunFolder) -> _Explanation:
         note(f"Explaining {history.folder.path}")
@@ -102,9 +107,12 @@ class _Explainer:
         with home.locked():
             record = history.folder.record()
             settings = settings_for(history.folder, record, self.own)
+            for name in history.result.policies:
+                history.policy(name)
             session = reopen_data(record, settings, self.moved)
             if settings.explain.retrain:
                 self._retrain(history, session, store)
+            features = self._features(FeatureRequest(history, settings, store.path), session)
             budget = self.own.get("budget")
             request = LandscapeRequest(
                 history, settings, frozenset(self.own), budget and budget / len(self.measured), store.path
@@ -113,12 +121,15 @@ class _Explainer:
             landscapes = outcome if isinstance(outcome, Landscapes) else None
             retrained = stored_replacements(history, store)
             dataset = None if session is None else session.dataset
-            page = report_page(history, dataset, retrained, landscapes_section(outcome))
+            sections = [features_section(features), landscapes_section(outcome)]
+            pictures = settings.explain.pictures
+            page = report_page(history, dataset, pictures=pictures, retrained=retrained, measured=sections)
             tables = run_tables(history, retrained, landscapes)
-            write_atomically(home.report_path, page)
-            paths = write_files(home.path / "explain", tables)
-        summary = [answer(history), *operations_in_words(history), *([outcome] if landscapes is None else [])]
-        result = {"run": history.folder.path, "report": home.report_path, "tables": paths, "summary": summary}
+            tables |= {} if isinstance(features, str) else features.tables()
+            paths = write_files(home.path, page, tables)
+        left_out = [each for each in (features, outcome) if isinstance(each, str)]
+        summary = [answer(history), *operations_in_words(history), *left_out]
+        result = {"run": history.folder.path, "report": home.report_path, **paths, "summary": summary}
         return _Explanation(result, page, tables, landscapes)
 
     def _retrain(self, history: History, session: Session | None, store: RunFolder) -> None:
@@ -133,25 +144,40 @@ class _Explainer:
             as_searched = Session(searched.updated(machine), session.dataset, session.size)
             retrain(history, as_searched, store, self.encoder, self.workers)
 
+    def _features(self, request: FeatureRequest, session: Session | None) -> Features | str:
+        """Or why there are none."""
+        if (stored := request.stored()) is not None:
+            return stored
+        try:
+            if not request.settings.explain.features:
+                raise Unavailable("explain.features is off.")
+            return measure_features(request, self._for_measuring(request.history, session), self.encoder)
+        except Unavailable as reason:
+            return f"No LID distributions or t-SNE maps: {reason}"
+
     def _landscapes(self, request: LandscapeRequest, session: Session | None) -> Landscapes | str:
         """Or why there are none."""
-        history, stored = request.history, request.stored()
+        task, stored = request.history.record.data.task, request.stored()
         if stored is not None and (request.budget or 0) <= stored.budget:
             return stored
-        if history.record.data.task not in ("multiclass", "multilabel"):
-            reason = "they show a classifier's loss, and this run has no class labels."
-        elif not request.settings.explain.landscapes:
-            reason = "explain.landscapes is off."
-        elif history not in self.measured:
-            reason = "among several runs, one of each setup gets them. Explain this run by itself."
-        elif session is None:
-            reason = "the run's data was not at hand. Tell augsearch explain with --data where it is now."
-        else:
-            try:
-                return measure_landscapes(request, session, self.encoder)
-            except Unavailable as error:
-                reason = str(error)
-        return stored or f"No loss landscapes: {reason}"
+        try:
+            if task not in ("multiclass", "multilabel"):
+                has = "was judged on masks" if task == "segmentation" else "has no class labels"
+                raise Unavailable(f"they show a classifier's loss, and this run {has}.")
+            if not request.settings.explain.landscapes:
+                raise Unavailable("explain.landscapes is off.")
+            return measure_landscapes(request, self._for_measuring(request.history, session), self.encoder)
+        except Unavailable as reason:
+            return stored or f"No loss landscapes: {reason}"
+
+    def _for_measuring(self, history: History, session: Session | None) -> Session:
+        if history not in self.measured:
+            raise Unavailable("among several runs, one of each setup gets them. Explain this run by itself.")
+        if session is None:
+            raise Unavailable(
+                "the run's data was not at hand. Tell augsearch explain with --data where it is now."
+            )
+        return session
 
 
 def _histories(runs: Sequence[Run | PathLike]) -> dict[str, History]:
@@ -191,5 +217,5 @@ def _compare(
 ) -> dict[str, Any]:
     tables = tables_across(runs, setups)
     landscapes = {history: each.landscapes for history, each in explained.items() if each.landscapes}
-    paths = write_files(folder, tables, comparison_page(runs, setups, tables, landscapes))
-    return {"report": folder / PAGE, "tables": paths, "summary": [comparison_answer(runs, setups)]}
+    paths = write_files(folder, comparison_page(runs, setups, tables, landscapes), tables)
+    return {"report": folder / PAGE, **paths, "summary": [comparison_answer(runs, setups)]}

@@ -18,7 +18,10 @@ from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.session import PathLike, Session, open_session, source_of
 
 _OWN_PREFIXES = ("explain.", "landscape.", "finetune.")
-_OWN_KEYS = ("budget", "seed", "device", "threads", "inline", "hang_timeout", "cache_limit_gb")
+_OWN_KEYS = (
+    *("budget", "seed", "operations", "dda.encoder"),
+    *("device", "threads", "inline", "hang_timeout", "cache_limit_gb"),
+)
 
 
 def own_settings(recipe: str | None, config: PathLike | None, overrides: Mapping[str, Any]) -> dict[str, Any]:

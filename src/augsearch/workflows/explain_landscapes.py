@@ -12,39 +12,33 @@ from pathlib import Path
 import torch
 from pydantic import ValidationError
 from torch import nn
-from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch.analysis.history import History
 from augsearch.analysis.landscape import Landscapes, Surface, loss_grid
 from augsearch.console import duration, note, progress_bar
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
-from augsearch.errors import InputError
 from augsearch.runs.files import write_atomically
-from augsearch.runs.folder import WEIGHTS
 from augsearch.scoring.features import at_most, plain_batches
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning, supervised_loss
 from augsearch.settings.model import Settings
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
-from augsearch.workflows.preparation import encoder_for
+from augsearch.workflows.explain_encoders import (
+    LONGEST_UNASKED,
+    Unavailable,
+    kept_checkpoints,
+    kept_encoder,
+    seconds_for_an_image,
+)
 from augsearch.workflows.session import Session
 
 _DEFAULT_BUDGET = 60.0
-# Without --budget, work that cannot shrink to this is left out.
-_LONGEST_UNASKED = 180.0
-_MOST_POLICIES = 3
 _FEWEST_IMAGES, _FEWEST_STEPS = 32, 100
 _SHARE_FOR_FINETUNING = 0.4
-# Nominal speeds, of two CPU cores and of a GPU: unlike timings, they give the same counts each time.
-_FLOPS_A_SECOND = {"cpu": 8e10, "cuda": 3e12}
 _FORWARD_PASSES_IN_A_STEP = 5
 _SECONDS_FOR_A_CALL = 0.002
-
-
-class Unavailable(Exception):
-    """The landscapes cannot be measured. The message says why, for the report."""
 
 
 @dataclass(frozen=True)
@@ -57,17 +51,13 @@ class LandscapeRequest:
     store: Path
 
     @property
-    def checkpoints(self) -> dict[str, str]:
-        """The keys of the trials that kept their weights, by policy."""
-        keys = {row.policy: row.trials[0] for row in self.history.result.rows}
-        return {name: keys[name] for name in self.history.featured[:_MOST_POLICIES]}
-
-    @property
     def path(self) -> Path:
         """Named by what decides the surfaces, none of which needs the data."""
         settings = self.settings.model_dump(include={"landscape", "finetune", "seed"})
         counts = sorted(self.fixed & {"landscape.images", "finetune.steps", "finetune.epochs"})
-        digest = hashlib.sha256(json.dumps([self.checkpoints, settings, counts]).encode()).hexdigest()
+        digest = hashlib.sha256(
+            json.dumps([kept_checkpoints(self.history), settings, counts]).encode()
+        ).hexdigest()
         return self.store / f"landscapes-{digest[:16]}.json"
 
     def stored(self) -> Landscapes | None:
@@ -81,7 +71,10 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
     fit, judged = dataset.train.labelled(), dataset.validation.labelled()
     if len(fit) < 2 or len(judged) < 2:
         raise Unavailable("they need labelled images in both train and validation.")
-    plans = {name: _kept_encoder(request, session, key, own) for name, key in request.checkpoints.items()}
+    history = request.history
+    plans = {
+        name: kept_encoder(history, session, key, own) for name, key in kept_checkpoints(history).items()
+    }
     kept = [plan for plan in plans.values() if isinstance(plan, EncoderPlan)]
     if not kept:
         raise Unavailable(str(next(iter(plans.values()))))
@@ -91,7 +84,7 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
         settings.finetune, session.space().restrict(SHIFT_AND_FLIP), dataset.task == "multilabel"
     )
     wanted = _Effort(finetuning.steps(len(fit)), min(settings.landscape.images, len(judged)))
-    costs = _Costs(_seconds_for_an_image(kept[0], device), settings, models=len(kept) + 1)
+    costs = _Costs(seconds_for_an_image(kept[0], device), settings, models=len(kept) + 1)
     effort = _within_budget(request, wanted, costs)
     note(
         f"Landscapes: {costs.models} models, fine-tuned for {effort.steps:,} steps and measured on "
@@ -147,24 +140,6 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
     return landscapes
 
 
-def _kept_encoder(
-    request: LandscapeRequest, session: Session, key: str, own: OwnEncoder | None
-) -> EncoderPlan | str:
-    """The plan, or why there is none."""
-    trial, path = request.history.trials[key], request.history.folder.checkpoint_path(key, WEIGHTS)
-    if WEIGHTS not in trial.files:
-        return f"the pretraining is marked {trial.status}, and left no weights."
-    if not path.exists():
-        return f"the weights are missing from checkpoints/ ({path.name})."
-    try:
-        return encoder_for(session, str(path), own)
-    except InputError:
-        return (
-            f"checkpoints/{path.name} is damaged, or its encoder is your own. In that case, call "
-            "augsearch.explain(run, encoder=...) from Python."
-        )
-
-
 def _reinitialise(network: nn.Module) -> None:
     """The user's own encoder may come with trained weights."""
     for layer in network.modules():
@@ -203,13 +178,6 @@ class _Costs:
         return self.models * (effort.steps * self.step + points * self.point(effort.images))
 
 
-def _seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
-    encoder = plan.build(torch.device("cpu"))
-    with FlopCounterMode(display=False) as counter:
-        encoder.eval()(torch.zeros(1, len(plan.card.mean), *plan.card.size))
-    return max(counter.get_total_flops(), 1) / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
-
-
 def _within_budget(request: LandscapeRequest, wanted: _Effort, costs: _Costs) -> _Effort:
     least = _Effort(
         wanted.steps
@@ -218,7 +186,7 @@ def _within_budget(request: LandscapeRequest, wanted: _Effort, costs: _Costs) ->
         wanted.images if "landscape.images" in request.fixed else min(wanted.images, _FEWEST_IMAGES),
     )
     shortest = costs.seconds(least)
-    if shortest > (request.budget or _LONGEST_UNASKED):
+    if shortest > (request.budget or LONGEST_UNASKED):
         raise Unavailable(
             f"they would take about {duration(shortest)} or more. To have them, run augsearch explain on this "
             f"run with --budget {math.ceil(shortest / 60)}m, or lower landscape.points."

@@ -68,6 +68,8 @@ def _chosen(history: History) -> TrialRecord:
 
 
 def _first_encoder(history: History, bench: Bench) -> EncoderPlan:
+    if bench.given_encoder is not None:
+        return bench.given_encoder
     keys = [trial.key for trial in history.trials.values() if trial.phase == "encoder"]
     weights = history.folder.checkpoint(keys[-1], WEIGHTS) if keys else None
     if weights is None:

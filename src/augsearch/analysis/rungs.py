@@ -1,0 +1,51 @@
+"""A search that lengthens its trials: whether the ranking held, and what each part of the winner is worth."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from augsearch.runs.records import Part, Rung
+
+
+def standings(rungs: Sequence[Rung]) -> pd.DataFrame:
+    """One row for each round and candidate. Equal scores share a place; one without a score has none."""
+    rows = [
+        (number, rung.steps, each.name, each.score, len(each.trials))
+        for number, rung in enumerate(rungs, start=1)
+        for each in rung.standings
+    ]
+    table = pd.DataFrame(rows, columns=["round", "steps", "candidate", "score", "trials"])
+    table = table.astype({"score": float})
+    return table.assign(place=table.groupby("round")["score"].rank(method="min", ascending=False))
+
+
+def by_success(rungs: Sequence[Rung]) -> list[str]:
+    """The candidates of the last round from the best down, then those that ended a round earlier, and so on."""
+    return list(dict.fromkeys(each.name for rung in reversed(rungs) for each in rung.standings))
+
+
+def agreement(rungs: Sequence[Rung]) -> pd.DataFrame:
+    """One row for each round but the last: of the pairs that it and the next both ordered, those that held."""
+    rows = []
+    for number, (shorter, longer) in enumerate(itertools.pairwise(rungs), start=1):
+        before, after = (
+            {each.name: each.score for each in rung.standings if each.score is not None}
+            for rung in (shorter, longer)
+        )
+        signs = [
+            np.sign((before[one] - before[other]) * (after[one] - after[other]))
+            for one, other in itertools.combinations(before.keys() & after.keys(), 2)
+        ]
+        held, pairs = signs.count(1), len(signs) - signs.count(0)
+        rows.append((number, shorter.steps, longer.steps, pairs, held, held / pairs if pairs else np.nan))
+    return pd.DataFrame(rows, columns=["round", "steps", "next_steps", "pairs", "held", "share_held"])
+
+
+def worth_by_seed(parts: Sequence[Part]) -> pd.DataFrame:
+    """One row for each part and pair of trials; a part that has no pair keeps one row."""
+    rows = [
+        (part.name, part.steps, part.worth, loss) for part in parts for loss in part.per_seed or (np.nan,)
+    ]
+    return pd.DataFrame(rows, columns=["part", "steps", "worth", "on_one_seed"]).astype({"worth": float})

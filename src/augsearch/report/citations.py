@@ -1,0 +1,114 @@
+"""The papers that a report cites."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Paper:
+    name: str
+    """What the text calls the thing that the paper brought."""
+    short: str
+    authors: str
+    year: int
+    title: str
+    venue: str
+
+    @property
+    def cited(self) -> str:
+        return f"{self.name} ({self.short}, {self.year})"
+
+    @property
+    def reference(self) -> str:
+        return f"{self.authors} ({self.year}). {self.title}. {self.venue}."
+
+
+DDA = Paper(
+    "DDA",
+    "Zhou et al.",
+    "Zhou, Y., Badgery, H., Read, M., Bailey, J. and Davey, C. E.",
+    2024,
+    "DDA: Dimensionality Driven Augmentation Search for Contrastive Learning in Laparoscopic Surgery",
+    "MIDL",
+)
+SELFAUGMENT = Paper(
+    "SelfAugment",
+    "Reed et al.",
+    "Reed, C. J., Metzger, S., Srinivas, A., Darrell, T. and Keutzer, K.",
+    2021,
+    "SelfAugment: Automatic Augmentation Policies for Self-Supervised Learning",
+    "CVPR",
+)
+EVOLUTION = Paper(
+    "a genetic algorithm",
+    "Barrett et al.",
+    "Barrett, N., Sadeghi, Z. and Matwin, S.",
+    2023,
+    "Evolutionary Augmentation Policy Optimization for Self-Supervised Learning",
+    "arXiv:2303.01584",
+)
+HALVING = Paper(
+    "successive halving",
+    "Jamieson and Talwalkar",
+    "Jamieson, K. and Talwalkar, A.",
+    2016,
+    "Non-stochastic Best Arm Identification and Hyperparameter Optimization",
+    "AISTATS",
+)
+METHODS = {
+    "simclr": Paper(
+        "SimCLR",
+        "T. Chen et al.",
+        "Chen, T., Kornblith, S., Norouzi, M. and Hinton, G.",
+        2020,
+        "A Simple Framework for Contrastive Learning of Visual Representations",
+        "ICML",
+    ),
+    "moco": Paper(
+        "MoCo v2",
+        "X. Chen et al.",
+        "Chen, X., Fan, H., Girshick, R. and He, K.",
+        2020,
+        "Improved Baselines with Momentum Contrastive Learning",
+        "arXiv:2003.04297",
+    ),
+    "byol": Paper(
+        "BYOL",
+        "Grill et al.",
+        "Grill, J.-B., Strub, F., Altché, F., Tallec, C., Richemond, P., Buchatskaya, E. et al.",
+        2020,
+        "Bootstrap Your Own Latent: A New Approach to Self-Supervised Learning",
+        "NeurIPS",
+    ),
+    "simsiam": Paper(
+        "SimSiam",
+        "Chen and He",
+        "Chen, X. and He, K.",
+        2021,
+        "Exploring Simple Siamese Representation Learning",
+        "CVPR",
+    ),
+    "nnclr": Paper(
+        "NNCLR",
+        "Dwibedi et al.",
+        "Dwibedi, D., Aytar, Y., Tompson, J., Sermanet, P. and Zisserman, A.",
+        2021,
+        "With a Little Help from My Friends: Nearest-Neighbor Contrastive Learning of Visual Representations",
+        "ICCV",
+    ),
+    "swav": Paper(
+        "SwAV",
+        "Caron et al.",
+        "Caron, M., Misra, I., Mairal, J., Goyal, P., Bojanowski, P. and Joulin, A.",
+        2020,
+        "Unsupervised Learning of Visual Features by Contrasting Cluster Assignments",
+        "NeurIPS",
+    ),
+    "dino": Paper(
+        "DINO",
+        "Caron et al.",
+        "Caron, M., Touvron, H., Misra, I., Jégou, H., Mairal, J., Bojanowski, P. and Joulin, A.",
+        2021,
+        "Emerging Properties in Self-Supervised Vision Transformers",
+        "ICCV",
+    ),
+}

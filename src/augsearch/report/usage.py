@@ -1,0 +1,62 @@
+"""What to paste into one's own training code."""
+
+import shlex
+
+from augsearch.analysis.history import History
+from augsearch.analysis.privacy import without_paths
+from augsearch.errors import InputError
+from augsearch.exporters.source import export_source, target_names
+from augsearch.exporters.trained import read_trained
+from augsearch.report.blocks import Block, Caution, Code, Section
+from augsearch.report.sentences import listed
+
+_TARGET = "torchvision"
+
+
+def usage_section(history: History) -> Section:
+    """For a search or a pretraining, which end with one policy."""
+    whose = "policy" if history.result.verdict is None else "found policy"
+    blocks: list[Block] = [*_doubts(history)]
+    try:
+        blocks += [f"The {whose}, for {_TARGET}. Calling transform on an image gives its views."]
+        blocks += [Code(_source(history), scrolls=True)]
+    except InputError as error:
+        reason = without_paths(str(error), [str(history.folder.path)])
+        blocks[-1] = Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}")
+    others = listed([name for name in target_names() if name != _TARGET], "or")
+    run = f"./{history.folder.path.resolve().name}"
+    modules = ",".join(history.settings.get("operations", ()))
+    own = ["--set", f"operations={modules}"] if modules else []
+    blocks += [
+        f"To write it to a file, run this beside the run's folder. --to also takes {others}.",
+        Code(shlex.join(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),
+    ]
+    return Section("use", "Use it", blocks)
+
+
+def _source(history: History) -> str:
+    data, (height, width) = history.record.data, history.settings["size"]
+    trained = read_trained(history.folder.path)
+    return export_source(
+        history.policy(history.result.rows[0].policy),
+        _TARGET,
+        (height, width),
+        channels=data.channels,
+        normalisation=None if trained is None else trained.normalisation,
+        scale=data.scale,
+    )
+
+
+def _doubts(history: History) -> list[Caution]:
+    """Nobody should paste a policy that lost without being told so here."""
+    gains = {name: ends for name, (_, ends) in history.gains.items()}
+    better = [
+        name for name, ends in gains.items() if ends and ends[1] < 0 and name in history.result.policies
+    ]
+    if not better:
+        return []
+    return [
+        Caution(
+            f"{listed(better)} did better than the policy below. augsearch export takes a preset or a file too."
+        )
+    ]

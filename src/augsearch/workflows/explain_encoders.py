@@ -1,0 +1,84 @@
+"""The encoders that a finished run left behind, and what a pass through one costs."""
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from augsearch.analysis.history import History
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.runs.folder import WEIGHTS
+from augsearch.workflows.preparation import encoder_for, make_bench
+from augsearch.workflows.request import Request, new_record
+from augsearch.workflows.session import Session, source_of
+
+LONGEST_UNASKED = 180.0
+"""Seconds. Work that cannot shrink to this is left out, unless the user asks for it."""
+
+_MOST_POLICIES = 3
+# Nominal speeds, of two CPU cores and of a GPU: unlike timings, they give the same counts each time.
+_FLOPS_A_SECOND = {"cpu": 8e10, "cuda": 3e12}
+
+
+class Unavailable(Exception):
+    """Something cannot be measured. The message says why, for the report."""
+
+
+def kept_checkpoints(history: History) -> dict[str, str]:
+    """The keys of the trials that kept their weights, by policy."""
+    keys = {row.policy: row.trials[0] for row in history.result.rows}
+    return {name: keys[name] for name in history.featured[:_MOST_POLICIES]}
+
+
+def kept_encoder(history: History, session: Session, key: str, own: OwnEncoder | None) -> EncoderPlan | str:
+    """The plan, or why there is none."""
+    trial, path = history.trials[key], history.folder.checkpoint_path(key, WEIGHTS)
+    if WEIGHTS not in trial.files:
+        return f"the pretraining is marked {trial.status}, and left no weights."
+    if not path.exists():
+        return f"the weights are missing from checkpoints/ ({path.name})."
+    try:
+        return encoder_for(session, str(path), own)
+    except InputError:
+        return (
+            f"checkpoints/{path.name} is damaged, or its encoder is your own. In that case, call "
+            "augsearch.explain(run, encoder=...) from Python."
+        )
+
+
+def frozen_encoder(
+    history: History, session: Session, own: OwnEncoder | None
+) -> tuple[str, EncoderPlan | str]:
+    """The one encoder under which all policies' LID is measured: in words, and its plan or why there is none.
+
+    The words are empty for a run that never had one.
+    """
+    if history.result.fitness == "lid" and session.settings.dda.encoder is not None:
+        return "the encoder that was given to the search", _given_encoder(history, session, own)
+    if firsts := [trial.key for trial in history.trials.values() if trial.phase == "encoder"]:
+        return "the search's frozen encoder", kept_encoder(history, session, firsts[-1], own)
+    for row in history.result.rows:
+        if row.policy == "crop":
+            return "the encoder pretrained with crop", kept_encoder(history, session, row.trials[0], own)
+    return "", "it is measured under an encoder pretrained with crop, and this run has none."
+
+
+def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
+    encoder = plan.build(torch.device("cpu"))
+    with FlopCounterMode(display=False) as counter:
+        encoder.eval()(torch.zeros(1, len(plan.card.mean), *plan.card.size))
+    return max(counter.get_total_flops(), 1) / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
+
+
+def _given_encoder(history: History, session: Session, own: OwnEncoder | None) -> EncoderPlan | str:
+    fix = "Tell augsearch explain where it is now, with --set dda.encoder=PATH."
+    try:
+        bench = make_bench(session, own)
+    except InputError:
+        # The error would put the user's folders into the report.
+        return f"the encoder that was given to the search cannot be read. {fix}"
+    request = Request("search", source_of(history.record.data.name), session.settings, None, None, own, [])
+    if new_record(request, session, bench).inputs["dda.encoder"] != history.record.inputs["dda.encoder"]:
+        return f"dda.encoder no longer holds the weights that were given to the search. {fix}"
+    assert bench.given_encoder is not None
+    return bench.given_encoder

@@ -1,0 +1,101 @@
+"""What the report says of each kind of search."""
+
+import pytest
+
+from augsearch.analysis.setups import sort_into_setups
+from augsearch.analysis.tables import as_csv, run_tables, tables_across
+from augsearch.report.gradient import gradient_section
+from augsearch.report.parts import parts_section
+from augsearch.report.pooled import shares_sections
+from augsearch.report.rungs import rungs_section
+from augsearch.runs.records import Part, Rung, Standing
+from tests.analysis.stored import climbed_run, stored_run
+from tests.report.pages import shown
+
+SCORES = {"found": [80, 81], "simclr": [70, 71]}
+ENDED = [[0.1, 0.896, 0.004], [0.2, 0.3, 0.5]]
+
+
+def rung(steps, scores):
+    return Rung(steps=steps, standings=[Standing(name=n, score=s, trials=["t"]) for n, s in scores.items()])
+
+
+def lines(table):
+    return as_csv(table).decode().splitlines()
+
+
+def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path):
+    history = climbed_run(tmp_path, SCORES, ENDED, strategy="dda")
+    page, tables = shown(gradient_section(history)), run_tables(history)
+    assert page.labels("Choice probabilities by stage")[-9:] == [
+        *("blur", "grey", "nothing"),
+        *("90", "30", "<1", "50", "10", "20"),
+    ]
+    assert page.labels("Each operation's share")[-3:] == ["59.8", "25.2", "15.0"]
+    assert lines(tables["shares"])[1:] == ["blur,0.598,0.9272", "grey,0.252,0.502", "nothing,0.15,0.28"]
+    assert lines(tables["stages"])[-2:] == ["2,blur,0.3,0.01,0.02", "2,grey,0.5,no data,no data"]
+    assert "with crops and flips alone, DDA moved the policy so as to raise the local" in page.text
+
+
+def test_selfaugment_is_not_said_to_raise_lid(tmp_path):
+    history = climbed_run(tmp_path, SCORES, ENDED, strategy="selfaugment")
+    history.folder.checkpoint_path(history.result.finalists[0][0], "curves.npz").unlink()
+    text = shown(gradient_section(history)).text
+    assert "rotation stays easy to tell" in text
+    assert "only logged" in text
+    assert "raise" not in text
+
+
+def test_shares_are_set_side_by_side_across_runs(tmp_path):
+    runs = {str(n): climbed_run(tmp_path / str(n), SCORES, ENDED[:n], **{"dda.stages": n}) for n in (1, 2)}
+    tables = tables_across(runs, sort_into_setups(list(runs.values())))
+    assert tables["shares"].query("operation == 'blur'")["share"].tolist() == pytest.approx([0.896, 0.598])
+    assert "simclr, dda.stages=2" in shown(*shares_sections(tables)).labels("Each operation's share on cells")
+
+
+def test_the_ranking_is_followed_from_round_to_round(tmp_path):
+    rungs = [
+        rung(10, {"a": 60, "b": 50, "c": 40, "d": 30, "lost": None}),
+        rung(30, {"b": 72, "a": 70, "c": 65}),
+        rung(90, {"b": 80, "late": 79, "a": None}),
+    ]
+    history = stored_run(tmp_path, SCORES, result={"rungs": rungs})
+    page = shown(rungs_section(history))
+    assert "from 10 to 30 steps, 2 of 3 pairs kept their order; from 30 to 90 steps, no data." in page.text
+    assert "b 50.00 (2) 72.00 (1) 80.00 (1) late not tried not tried 79.00 (2)" in page.text
+    assert "a 60.00 (1) 70.00 (2) no data" in page.text
+    assert page.labels("Did the ranking hold?").count("no data") == 1
+    assert lines(run_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
+
+
+def test_a_candidate_named_after_a_baseline_loses_its_folders(tmp_path):
+    mine = "/home/ann smith/a.json"
+    rungs = [rung(10, {f"{mine} with blur": 60, "crop": None}), rung(20, {"crop": None})]
+    history = stored_run(tmp_path, {"found": [80], mine: [70]}, result={"rungs": rungs})
+    assert lines(run_tables(history)["rounds"])[1] == "1,10,a.json with blur,60,1,1"
+
+
+def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
+    parts = [
+        Part(name="flip", worth=-0.5, per_seed=[-1, 0], steps=30),
+        Part(name="grey", worth=None, per_seed=[], steps=30),
+        Part(name="blur", worth=2, per_seed=[1.5, 2.5], steps=30),
+    ]
+    history = stored_run(tmp_path, SCORES, result={"parts": parts})
+    page = shown(parts_section(history))
+    assert "blur +2.0 +1.5, +2.5 30 flip -0.5 -1.0, +0.0 30 grey no data no data 30" in page.text
+    assert page.labels("What each part is worth").count("no data") == 1
+    assert "grey,30,no data,no data" in lines(run_tables(history)["parts"])
+
+
+@pytest.mark.parametrize(
+    ("fields", "said"),
+    [
+        ({}, "search with --set parts=true"),
+        ({"result": {"metric": "rankme"}}, "takes labels"),
+        ({"parts": True}, "no data"),
+    ],
+)
+def test_without_parts_one_line_says_why(tmp_path, fields, said):
+    (line,) = parts_section(stored_run(tmp_path, SCORES, **fields)).blocks
+    assert said in line

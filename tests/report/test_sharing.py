@@ -1,0 +1,120 @@
+"""What a colleague or a paper takes from a report."""
+
+import pytest
+
+from augsearch.analysis.tables import as_csv, run_tables
+from augsearch.errors import InputError
+from augsearch.methods.registry import METHODS
+from augsearch.report import citations
+from augsearch.report.blocks import PNG, Document, Figure, Section
+from augsearch.report.files import write_files
+from augsearch.report.methods import methods_section
+from augsearch.report.page import write_report
+from augsearch.report.provenance import settings_section
+from augsearch.report.scores import scores_section
+from augsearch.report.usage import usage_section
+from augsearch.runs.records import Rung
+from tests.analysis.stored import stored_run, trial
+from tests.report.pages import Page, shown
+
+SCORES = {"found": [80, 82], "simclr": [70, 72]}
+
+
+def test_a_bare_run_on_masks_leaves_its_page_with_each_chart_and_table_as_a_file(tmp_path):
+    history = stored_run(tmp_path, SCORES, data={"task": "segmentation"}, result={"metric": "miou"})
+    write_report(history.folder, history.record, None)
+    page = Page(history.folder.report_path.read_bytes())
+    assert page.text.index("is better than") < page.text.index("transform =") < page.text.index("Test score")
+    assert "on their frozen feature maps, in mIoU" in page.text
+    assert {path.name: path.read_bytes() for path in tmp_path.glob("figures/*")} == {
+        "test-score.svg": page.images["Test score"],
+        "the-found-policys-gain.svg": page.images["The found policy's gain"],
+        "pretraining-loss.svg": page.images["Pretraining loss"],
+    }
+    assert (tmp_path / "tables" / "summary.csv").read_text().splitlines()[1:] == [
+        "found,81,80,82,no data,no data,no data,miou",
+        "simclr,71,70,72,10,9,11,miou",
+    ]
+    assert b"found,1000,0.25,2\nfound,1000,0.75,1\n" in as_csv(run_tables(history)["losses"])
+
+
+def test_files_get_safe_names_and_only_outdated_ones_of_ours_go(tmp_path):
+    def write(*figures):
+        write_files(tmp_path, Document("", "", "", [Section("a", "A", [figures])]), {})
+        return {path.name: path.read_bytes() for path in tmp_path.glob("figures/*")}
+
+    twins = Figure("../A, b", b"1", ""), Figure("a/b", b"2", ""), Figure("A B", b"3", "")
+    others = Figure("patient", b"4", "", PNG), Figure("empty", None, "")
+    assert write(*twins, *others) == {"a-b.svg": b"1", "a-b-2.svg": b"2", "a-b-3.svg": b"3"}
+    (tmp_path / "figures" / "mine.svg").write_bytes(b"mine")
+    assert write(twins[1]) == {"a-b.svg": b"2", "mine.svg": b"mine"}
+
+
+@pytest.mark.parametrize(
+    ("fields", "said", "authors"),
+    [
+        ({"strategy": "dda"}, "a variant of DDA (Zhou et al., 2024)", ["Chen", "Zhou"]),
+        ({"strategy": "dda", "dda.gradient": "paper"}, "searched with DDA (Zhou", ["Chen", "Zhou"]),
+        ({"strategy": "selfaugment", "method": "byol"}, "predicting rotations", ["Grill", "Reed", "Zhou"]),
+        (
+            {
+                "strategy": "evolve",
+                "generations": [[trial("abc", 80), trial("abd", 70)]],
+                "methods": "simclr,swav",
+            },
+            "2 chains of 3 operations, each with SimCLR (T. Chen et al., 2020) or SwAV (Caron et al., 2020),",
+            ["Barrett", "Caron", "Chen"],
+        ),
+        (
+            {"strategy": "auto", "result": {"rungs": [Rung(steps=5, standings=[])]}},
+            "successive halving (Jamieson and Talwalkar, 2016)",
+            ["Chen", "Jamieson"],
+        ),
+        ({"command": "compare", "method": "dino"}, "at 16x16 px: 4 steps of 10 images", ["Caron"]),
+    ],
+)
+def test_the_methods_say_what_was_done_and_cite_those_papers_alone(tmp_path, fields, said, authors):
+    paragraph, references = methods_section(stored_run(tmp_path, SCORES, **fields)).blocks
+    assert said in paragraph
+    assert [entry.partition(",")[0] for entry in references.entries] == authors
+
+
+def test_every_method_has_its_paper():
+    assert citations.METHODS.keys() == METHODS.keys()
+
+
+def test_a_policy_that_lost_is_not_offered_without_a_warning(tmp_path):
+    lost, won = ({"found": [score], "simclr": [70]} for score in (60, 80))
+    assert "simclr did better than the policy below" in shown(usage_section(stored_run(tmp_path, lost))).text
+    assert "did better" not in shown(usage_section(stored_run(tmp_path, won))).text
+
+
+def test_where_the_export_is_refused_the_page_says_why_without_folders(tmp_path):
+    history = stored_run(tmp_path / "my run", SCORES)
+    history.folder.weights_path.write_bytes(b"damaged")
+    text = shown(usage_section(history)).text
+    assert "cannot be shown as torchvision code. Cannot read the run's normalisation" in text
+    assert "augsearch export './my run' --to torchvision" in text
+    assert str(tmp_path) not in text
+
+
+def test_an_operation_that_is_not_registered_is_named_with_the_fix(tmp_path):
+    policy = {"views": [{"stages": [[{"p": 1, "ops": [{"op": "no_such_smoke"}]}]]}]}
+    with pytest.raises(InputError, match=r"(?s)no_such_smoke.*--set operations=FILE"):
+        stored_run(tmp_path, SCORES, result={"policies": {"found": policy}}).policy("found")
+
+
+@pytest.mark.parametrize("typed", ["10m", "1m30s", "0.5s", "3601s"])
+def test_a_duration_reads_as_it_is_typed(tmp_path, typed):
+    assert f"budget {typed} " in shown(settings_section(stored_run(tmp_path, SCORES, budget=typed))).text
+
+
+def test_the_gains_caption_says_what_its_intervals_cover(tmp_path):
+    few = {"groups": {"train": 3, "validation": 1, "test": 2}, "group_noun": "videos"}
+    search = stored_run(tmp_path, SCORES, data=few)
+    assert search.intervals_cover == "seeds and test videos"
+    assert stored_run(tmp_path, SCORES, data=few, command="compare").intervals_cover == "seeds only"
+    verdict = search.result.verdict.model_copy(update={"covers": "seeds"})
+    text = shown(scores_section(stored_run(tmp_path, SCORES, data=few, result={"verdict": verdict}))).text
+    assert "95% intervals, and cover seeds only." in text
+    assert "test image" not in text

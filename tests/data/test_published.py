@@ -169,6 +169,12 @@ def test_cholecseg8k(read, data, write_images):
     assert merged.masks[0, 0, :6:2].tolist() == [0, 2, 6]
     assert merged.dataset.class_names[5:] == ("instruments", "other tissue", "gallbladder")
 
+    for video in ("video01", "video09"):
+        dataset = read(data, test_groups=video).dataset
+        assert [dataset.group_names[group] for group in dataset.test.groups] == [video]
+    with pytest.raises(InputError, match=r"names video1, .* are video01"):
+        read(data, test_groups="video1")
+
 
 def test_the_published_cholecseg8k_frame(read, shared_data):
     assert np.unique(read(shared_data / "formats/cholecseg8k").masks).tolist() == [0, 2, 3, 4, 10, 255]

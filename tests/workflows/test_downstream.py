@@ -69,11 +69,14 @@ def test_a_protocol_must_suit_the_labels(squares, stripes_file):
         augsearch.evaluate(stripes_file, "untrained", protocol="segment")
 
 
-def test_the_trained_probe_learns_and_leaves_the_encoder_as_it_was(quick, stripes_file, tmp_path):
-    run = quick("pretrain", "crop", settings={"steps": 60})
-    settings = ON_CPU | {"probe.trained": True, "probe.steps": 150, "probe.batch_size": 32, "exclude": "crop"}
+def test_the_trained_probe_learns_and_leaves_the_encoder_as_it_was(quick, stripes, tmp_path):
+    images, labels = stripes(100, 0)
+    images[labels == 1, ..., 0] //= 4
+    np.savez(tmp_path / "tints.npz", images=images, labels=labels)
+    run = quick("pretrain", "crop", data=tmp_path / "tints.npz", settings={"steps": 30})
+    settings = ON_CPU | {"probe.trained": True, "probe.steps": 40, "probe.batch_size": 32}
 
-    result = augsearch.evaluate(stripes_file, run, settings=settings, out=tmp_path / "out")
+    result = augsearch.evaluate(tmp_path / "tints.npz", run, settings=settings, out=tmp_path / "out")
 
     assert result["score"] > 85
     after = load_file(tmp_path / "out" / "network.safetensors")

@@ -1,8 +1,11 @@
 """The sampled path for the CPU: a few views at a time go through the crop and every kernel while in cache."""
 
+import functools
 import itertools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,7 +21,7 @@ from augsearch.augment.recycling import empty_views
 from augsearch.policy.operations import operation
 
 _VALUES_IN_CACHE = 64_000
-_VALUES_WORTH_A_THREAD = 500_000
+_VALUES_WORTH_A_THREAD = 300_000
 
 
 def can_fuse(images: Tensor, draws: ViewDraws) -> bool:
@@ -45,11 +48,11 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
         kernel_of[k] = KERNELS.index(usable[k])
     codes = kernel_of[draws.operations]
 
-    def run_kernels(slots: slice, start: int, stop: int) -> None:
+    def run_kernels(slots: slice, firsts: Iterator[int]) -> None:
         workspace, spare = crop_workspace(source.shape[2:], draws.size), spare_for(*draws.size)
         steps = codes[slots], draws.magnitudes[slots], draws.seeds[slots]
-        for first in range(start, stop, at_once):
-            last = min(first + at_once, stop)
+        for first in firsts:
+            last = min(first + at_once, count)
             if slots.start == 0:
                 crop_and_resize(source, scale, draws.boxes, views, first, last, *workspace)
             if len(steps[0]):
@@ -60,22 +63,26 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
         rows = np.flatnonzero(draws.operations[slot] == k)
         if len(rows):
             # The kernels catch up, through this slot, before the torch function takes its own views.
-            _share(run_kernels, slice(done, slot + 1), count, threads)
+            _share(partial(run_kernels, slice(done, slot + 1)), range(0, count, at_once), threads)
             done = slot + 1
             own = (
                 torch.from_numpy(array[rows]) for array in (views, draws.magnitudes[slot], draws.seeds[slot])
             )
             views[rows] = apply_operation(name, *own).numpy()
-    _share(run_kernels, slice(done, None), count, threads)
+    _share(partial(run_kernels, slice(done, None)), range(0, count, at_once), threads)
     return result
 
 
-def _share(run: Callable[[slice, int, int], None], slots: slice, count: int, threads: int) -> None:
-    if threads == 1:
-        run(slots, 0, count)
-        return
-    # A pool for each call, since threads that are kept do not survive a fork.
-    with ThreadPoolExecutor(threads) as pool:
-        edges = (count * part // threads for part in range(threads + 1))
-        for future in [pool.submit(run, slots, *part) for part in itertools.pairwise(edges)]:
-            future.result()
+def _share(run: Callable[[Iterator[int]], None], firsts: range, threads: int) -> None:
+    """Each thread takes the next views when it is free, since a blurred view costs several plain ones."""
+    remaining = iter(firsts)
+    helping = [_pool(os.getpid(), threads - 1).submit(run, remaining) for _ in range(threads - 1)]
+    run(remaining)
+    for future in helping:
+        future.result()
+
+
+@functools.lru_cache(maxsize=2)
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """One for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads)

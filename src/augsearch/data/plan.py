@@ -10,7 +10,7 @@ from augsearch.data.layout import apply_layout
 from augsearch.data.listing import list_images
 from augsearch.data.pseudonyms import hide_group_names
 from augsearch.data.source import Source
-from augsearch.data.splits import complete_splits, read_split_folders, take_sample
+from augsearch.data.splits import complete_splits, hold_out_groups, read_split_folders, take_sample
 from augsearch.data.tables.labelling import apply_table, read_table
 from augsearch.data.tables.matching import FileFinder
 from augsearch.errors import InputError
@@ -32,7 +32,11 @@ def plan(source: Source, settings: DataSettings) -> Catalog:
         hide_group_names(catalog)
     assign_times(catalog)
     _settle_task(catalog, source, settings)
-    complete_splits(catalog, settings.split_seed, keep_test=bool(tested))
+    if settings.test_groups:
+        if tested:
+            raise InputError("--test and test_groups both give the test split. Drop one of them.")
+        hold_out_groups(catalog, settings.test_groups)
+    complete_splits(catalog, settings.split_seed, keep_test=bool(tested or settings.test_groups))
     if settings.sample:
         take_sample(catalog, settings.sample, settings.split_seed)
     if all(item.split == "test" for item in catalog.items):

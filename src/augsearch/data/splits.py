@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data import cache
-from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, split_named
+from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, some, split_named
 from augsearch.data.dataset import Rows
 from augsearch.data.targets import class_order, group_numbers, target_matrix
+from augsearch.errors import InputError
 
 SHARE = 0.2
 MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
@@ -67,6 +68,18 @@ def read_split_folders(catalog: Catalog) -> None:
                 above = ("/".join(folder.split("/")[:depth]) for depth in range(folder.count("/") + 2))
                 splits[folder] = next((found[each] for each in above if each in found), None)
             item.split = item.split or splits[folder]
+
+
+def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
+    groups = {item.group for item in catalog.items if item.group}
+    if unknown := [name for name in names if name not in groups]:
+        known = f"Its groups are {some(sorted(groups))}" if groups else "It has none: give --group-by"
+        raise InputError(f"test_groups names {some(unknown)}, which the data lacks. {known}.")
+    for item in catalog.items:
+        if item.group in names:
+            item.split = "test"
+        elif item.split == "test":
+            item.split = None
 
 
 def complete_splits(catalog: Catalog, seed: int, keep_test: bool) -> None:

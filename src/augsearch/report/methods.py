@@ -20,6 +20,7 @@ _PROTOCOLS = {
     "finetune": "fine-tuning with labels",
     "segment": "fine-tuning a DeepLabV3+ on masks",
 }
+_ENCODERS = {"small": "A small convolutional encoder", "six-conv": "An encoder of six convolutional layers"}
 _OPTIMISERS = {
     "adamw": "AdamW",
     "adam": "Adam",
@@ -126,9 +127,10 @@ def _training(history: History) -> str:
         names[0] = "the found policy"
     seeds = len(result.rows[0].trials)
     start = f", starting from {settings['init']}," if settings["init"] else ""
+    encoder = _ENCODERS.get(settings["encoder"], f"The encoder {settings['encoder']}")
     height, width = settings["size"]
     return (
-        f"An encoder ({settings['encoder']}){start} was pretrained with {_cited(result.method)} under "
+        f"{encoder}{start} was pretrained with {_cited(result.method)} under "
         f"{'each of ' * (len(names) > 1)}{listed(names)}, on the training and validation images at "
         f"{height}x{width} px: {counted(settings['steps'], 'step')} of {min(settings['batch_size'], development)} "
         f"images, {_OPTIMISERS.get(hyper.optimiser, hyper.optimiser)} with a learning rate of "

@@ -33,6 +33,8 @@ class DataSettings(Section):
     """What subfolders mean. `auto` takes those named like videos or patients as groups, others as classes."""
     split_seed: int = Field(default=0, ge=0)
     """Seeds the splits that the data does not give itself."""
+    test_groups: Names = ()
+    """The groups that make the test split, by name. They replace any test split that the data gives."""
     sample: int | None = Field(default=None, ge=10)
     """Work on at most this many images outside the test split, and as many in it, drawn by `split_seed`."""
     fps: float = Field(default=1.0, gt=0)

@@ -1,0 +1,175 @@
+"""The DDA paper's experiments. Each seed searches for itself, and all share one journal of trials."""
+
+import io
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from scales import Scale
+
+from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
+from augsearch.scoring.intervals import estimate_gain, estimate_score
+from augsearch.settings.loading import load_settings
+from augsearch.strategies.registry import STRATEGIES
+from augsearch.trials.runner import Runner
+from augsearch.trials.tasks import TrainAndScore
+from augsearch.workflows.budget import with_counts
+from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.machine import executor_for, with_hardware, with_threads
+from augsearch.workflows.preparation import make_bench
+from augsearch.workflows.session import open_session, preset, source_of
+
+SEEDS = 3
+TRAININGS_TO_A_SEARCH = 2
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    policy: str | None
+    """A preset, or a strategy that finds one. None trains nothing before the downstream task."""
+    settings: dict = field(default_factory=dict)
+    data: str = "tools"
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: list[Row]
+    """Gains are over the first row with the same data."""
+    with_masks: bool = True
+
+
+ARGMAX, MOCO = {"sampling": "argmax"}, {"method": "moco"}
+OUR_FORM = {
+    "dda.gradient": "counterfactual",
+    "dda.operations": "photometric",
+    "dda.magnitudes": "free",
+    "dda.within_groups": True,
+    "dda.time_window": 2,
+    "dda.magnitude_learning_rate": 0.03,
+    "dda.stages": 3,
+}
+SIMCLR, DDA = Row("SimCLR", "simclr"), Row("DDA", "dda")
+OTHER_DATA = ("x-rays", "cifar10")
+
+TABLES = {
+    "dda-table-1": Table(
+        [
+            SIMCLR,
+            Row("Supervised", None),
+            Row("Base", "dda-base"),
+            Row("Manual", "surgical-manual"),
+            Row("Random", "dda-random"),
+            Row("SelfAugment", "selfaugment"),
+            DDA,
+        ]
+    ),
+    "dda-table-9": Table(
+        [
+            DDA,
+            Row("DDA, argmax", "dda", ARGMAX),
+            Row("SelfAugment, argmax", "selfaugment", ARGMAX),
+            Row("Random, argmax", "dda-random", ARGMAX),
+        ]
+    ),
+    "dda-table-10": Table([Row("MoCo, its own policy", "moco", MOCO), Row("MoCo, DDA", "dda", MOCO)]),
+    "dda-table-11": Table([DDA, Row("DDA from rotation", "dda", {"dda.first_augmentation": "rotation"})]),
+    "dda-table-12": Table(
+        [replace(row, name=f"{row.name}, {data}", data=data) for data in OTHER_DATA for row in (SIMCLR, DDA)],
+        with_masks=False,
+    ),
+    "dda-figure-2": Table(
+        [SIMCLR, *(Row(f"DDA, {n} stages", "dda", {"dda.stages": n}) for n in (2, 4, 5, 6, 8))]
+    ),
+    "dda-forms": Table(
+        [
+            Row("our form", "dda", OUR_FORM),
+            Row("our form, constant magnitudes", "dda", OUR_FORM | {"dda.magnitudes": "constant"}),
+            Row("our form, maximum likelihood", "dda", OUR_FORM | {"dda.estimator": "likelihood"}),
+            Row("the paper's form", "dda"),
+            Row("the paper's form, constant magnitudes", "dda", {"dda.magnitudes": "constant"}),
+        ],
+        with_masks=False,
+    ),
+}
+
+
+def minutes(name: str, scale: Scale) -> float:
+    table = TABLES[name]
+    masks = scale.dda_data["masks"].minutes * table.with_masks
+    trainings = (bool(row.policy) + TRAININGS_TO_A_SEARCH * (row.policy in STRATEGIES) for row in table.rows)
+    return SEEDS * sum(
+        masks + count * scale.dda_data[row.data].minutes
+        for row, count in zip(table.rows, trainings, strict=True)
+    )
+
+
+def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) -> Iterator[list[str]]:
+    table, firsts = TABLES[name], {}
+    yield ["policy", "probe", "gain", *["segmentation, mIoU", "gain"] * table.with_masks, "marked seeds"]
+    _, bench = opened(scale, root, table.rows[0].data, {})
+    folder = RunFolder(runs / "dda")
+    with folder.locked(), closing(executor_for(bench.settings, workers)) as executor:
+        runner = Runner(folder, executor, bench.settings)
+        for row in table.rows:
+            seeds = [
+                list(downstream(row, seed, scale, root, runner, table.with_masks)) for seed in range(SEEDS)
+            ]
+            cells = [row.name]
+            for task, pairs in enumerate(zip(*seeds, strict=True)):
+                scoring = pairs[0][0]
+                predictions = np.stack([predictions_of(*pair) for pair in pairs])
+                judged = scoring.metric, scoring.targets, scoring.judged.groups
+                first = firsts.setdefault((row.data, task), predictions)
+                cells.append(shown(estimate_score(*judged, predictions), ""))
+                cells.append(
+                    "" if first is predictions else shown(estimate_gain(*judged, predictions, first), "+")
+                )
+            yield [
+                *cells,
+                ", ".join(status for pairs in seeds if (status := pairs[0][1].record.status) != "ok"),
+            ]
+
+
+def opened(scale: Scale, root: Path, name: str, settings: dict):
+    data = scale.dda_data[name]
+    chosen = with_hardware(load_settings("dda-paper", overrides=scale.dda | data.settings | settings))
+    session = open_session(source_of(**data.arguments(root)), chosen)
+    return session, with_threads(make_bench(session, None), "search")
+
+
+def downstream(row: Row, seed: int, scale: Scale, root: Path, runner: Runner, with_masks: bool):
+    """For each downstream task, its scoring and its trial's result."""
+    session, bench = opened(scale, root, row.data, row.settings | {"seed": seed})
+    method, steps = bench.settings.method, bench.settings.steps if row.policy else 0
+    if row.policy in STRATEGIES:
+        strategy = STRATEGIES[row.policy]
+        policy = strategy.search(with_counts(strategy, bench, steps), runner.run).finalists[0].policy
+    else:
+        policy = session.as_given(preset(row.policy or "crop"))
+    (fresh,) = bench.fresh_seeds("verdict", 1)
+
+    def scored(session, bench, policy, steps):
+        scoring = held_back_scoring(session)
+        task = TrainAndScore(bench.pretraining(policy, method, steps, fresh), scoring, True, True)
+        return scoring, runner.run([bench.training_trial(task, "final", row.name)])[0]
+
+    scoring, pretrained = scored(session, bench, policy, steps)
+    yield scoring, pretrained
+    if with_masks:
+        session, other = opened(scale, root, "masks", {"protocol": "segment"})
+        card = bench.encoder.card.model_copy(update={"size": session.size})
+        encoder = replace(bench.encoder, card=card, weights=pretrained.file(WEIGHTS))
+        yield scored(session, replace(other, encoder=encoder), policy, 0)
+
+
+def predictions_of(scoring, result) -> np.ndarray:
+    stored = result.file(PREDICTIONS)
+    return scoring.guess() if stored is None else np.load(io.BytesIO(stored))
+
+
+def shown(estimate, sign: str) -> str:
+    low, high = estimate.interval
+    return f"{estimate.value:{sign}.1f} ({low:{sign}.1f} to {high:{sign}.1f})"

@@ -71,12 +71,15 @@ def read_split_folders(catalog: Catalog) -> None:
 
 
 def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
+    """A name may leave out the folders before it: `video01` is `videos/video01`."""
     groups = {item.group for item in catalog.items if item.group}
-    if unknown := [name for name in names if name not in groups]:
+    meant = {name: {group for group in groups if f"/{group}".endswith(f"/{name}")} for name in names}
+    if unknown := [name for name in names if not meant[name]]:
         known = f"Its groups are {some(sorted(groups))}" if groups else "It has none: give --group-by"
         raise InputError(f"test_groups names {some(unknown)}, which the data lacks. {known}.")
+    held = set().union(*meant.values())
     for item in catalog.items:
-        if item.group in names:
+        if item.group in held:
             item.split = "test"
         elif item.split == "test":
             item.split = None

@@ -72,7 +72,9 @@ def _search(history: History) -> list[str]:
             + f", and the best {len(result.finalists)} were tried again on new seeds to choose one."
         ]
     elif result.rungs:
-        rounds = listed([f"{len(rung.standings)} for {counted(rung.steps, 'step')}" for rung in result.rungs])
+        rounds = listed(
+            [f"{counted(len(r.standings), 'candidate')} for {counted(r.steps, 'step')}" for r in result.rungs]
+        )
         sentences = [
             f"{opening} by {HALVING.cited} over standard policies and changes to them, ranked by "
             f"{fitness_name(result.fitness)}; the rounds trained {rounds}."
@@ -81,7 +83,7 @@ def _search(history: History) -> list[str]:
         sentences = [f"{opening} with the strategy {strategy}."]
     if result.parts:
         sentences.append(
-            "Each of its parts was then left out in turn, and the loss measured on validation data."
+            "Each of its parts was then left out in turn, and the drop in the validation score measured."
         )
     return sentences
 
@@ -134,7 +136,7 @@ def _training(history: History) -> str:
         f"{'each of ' * (len(names) > 1)}{listed(names)}, on the training and validation images at "
         f"{height}x{width} px: {counted(settings['steps'], 'step')} of {min(settings['batch_size'], development)} "
         f"images, {_OPTIMISERS.get(hyper.optimiser, hyper.optimiser)} with a learning rate of "
-        f"{hyper.learning_rate:.2g} ({hyper.schedule} schedule), {counted(seeds, 'seed')}"
+        f"{hyper.learning_rate:.2g} ({hyper.schedule} schedule), on {counted(seeds, 'seed')}"
         f"{' that the search never used' * (result.verdict is not None)}."
     )
 

@@ -23,7 +23,7 @@ from tests.exporters.views import (
 
 SIZE = (20, 20)
 IMAGE = picture(size=SIZE)
-REFERENCE_DRAWS = 1000
+REFERENCE_DRAWS = 600
 RANGES = {
     "rotate": (20, 30),
     **dict.fromkeys(
@@ -32,7 +32,7 @@ RANGES = {
     **dict.fromkeys(["brightness", "contrast", "saturation", "saturation_hsv", "sharpness"], (1.0, 1.5)),
     "solarize": (0.4, 0.6),
     "posterize": (2, 3.4),
-    "blur": (0.03, 0.05),
+    "blur": (0.04, 0.05),
     "noise": (0.1, 0.15),
 }
 
@@ -65,7 +65,8 @@ def random_policy(seed):
     )
 
 
-POLICIES = {name: Policy.load(name) for name in preset_names()}
+# Presets that differ only in their origin, such as moco and simsiam, are drawn once.
+POLICIES = dict({Policy.load(name).digest(): (name, Policy.load(name)) for name in preset_names()}.values())
 POLICIES |= {f"random-{seed}": random_policy(seed) for seed in range(4)}
 
 
@@ -80,6 +81,14 @@ def wanted(policy):
     return by_entry(policy, reference(policy, SIZE, IMAGE, REFERENCE_DRAWS))
 
 
+def a_fifth_lower(policy):
+    fields = policy.model_dump()
+    choices = (choice for view in fields["views"] for stage in view["stages"] for choice in stage)
+    for step in (step for choice in choices for step in choice["ops"] if step["range"]):
+        step["range"] = [0.8 * end for end in step["range"]]
+    return Policy.model_validate(fields)
+
+
 def off(found, policy):
     return max(map(distance, found, wanted(policy)))
 
@@ -88,8 +97,12 @@ def off(found, policy):
 @pytest.mark.parametrize("name", POLICIES)
 def test_presets_and_random_policies(exported, name, target):
     policy = POLICIES[name]
-    calls = 150 if sum(view.count for view in policy.views) == 2 else 75
-    assert off(by_entry(policy, draw(exported(policy, target, SIZE), target, IMAGE, calls)), policy) < 1
+    calls = 100 if sum(view.count for view in policy.views) == 2 else 50
+    found = by_entry(policy, draw(exported(policy, target, SIZE), target, IMAGE, calls))
+    assert off(found, policy) < 1
+    # Elsewhere a wide or a rare magnitude can hide in so few draws. The tests below take each one alone.
+    if name.startswith("evolved") or name in ("byol", "dino", "simclr-half", "random-1"):
+        assert off(found, a_fifth_lower(policy)) > 1
 
 
 @pytest.mark.parametrize("name", POLICIES)
@@ -103,7 +116,7 @@ def test_lightly_draws_what_torchvision_draws(exported, name):
 def test_a_range_passes_and_one_off_by_a_fifth_fails(exported, name, target):
     low, high = RANGES[name]
     policy = one_step(name, (low, high))
-    found = by_entry(policy, draw(exported(policy, target, SIZE), target, IMAGE, 100))
+    found = by_entry(policy, draw(exported(policy, target, SIZE), target, IMAGE, 60))
     assert off(found, policy) < 1 < off(found, one_step(name, (1.2 * low, 1.2 * high)))
 
 

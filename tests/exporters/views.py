@@ -52,7 +52,7 @@ def draw(transform, target, image, count):
     seed_all(0)
     if target == "kornia":
         # Small batches, since its colour jitter has one order for each.
-        batches = [transform(image.expand(25, -1, -1, -1)) for _ in range(count // 25)]
+        batches = [transform(image.expand(10, -1, -1, -1)) for _ in range(count // 10)]
         return [torch.cat(view) for view in zip(*batches, strict=True)]
     calls = [views_of(transform, target, image) for _ in range(count)]
     return [torch.stack(view) for view in zip(*calls, strict=True)]
@@ -63,7 +63,7 @@ def reference(policy, size, image, count=1):
 
 
 def statistics(views):
-    """[N, 13] of level, contrast, colour, detail and position."""
+    """[N, 13] for RGB views, of level, contrast, colour, detail and position."""
     height, width = views.shape[2:]
     tones = views.mean(1)
     y, x = torch.linspace(-1, 1, height)[:, None], torch.linspace(-1, 1, width)

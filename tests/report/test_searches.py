@@ -68,6 +68,12 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
     assert lines(run_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
 
 
+def test_a_single_round_in_which_every_trial_failed_has_no_data(tmp_path):
+    page = shown(rungs_section(stored_run(tmp_path, SCORES, result={"rungs": [rung(10, {"a": None})]})))
+    assert "With one round, there is no data" in page.text
+    assert "10 steps a no data" in page.text
+
+
 def test_a_candidate_named_after_a_baseline_loses_its_folders(tmp_path):
     mine = "/home/ann smith/a.json"
     rungs = [rung(10, {f"{mine} with blur": 60, "crop": None}), rung(20, {"crop": None})]

@@ -62,7 +62,7 @@ def test_files_get_safe_names_and_only_outdated_ones_of_ours_go(tmp_path):
                 "generations": [[trial("abc", 80), trial("abd", 70)]],
                 "methods": "simclr,swav",
             },
-            "2 chains of 3 operations, each with SimCLR (T. Chen et al., 2020) or SwAV (Caron et al., 2020),",
+            "2 chains of 3 operations, each with SimCLR (Chen et al., 2020) or SwAV (Caron et al., 2020),",
             ["Barrett", "Caron", "Chen"],
         ),
         (

@@ -8,12 +8,12 @@ from statistics import geometric_mean
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from torch import nn
 from typer.testing import CliRunner
 
 import augsearch
 from augsearch.cli.app import app
-from augsearch.report.blocks import Figure
 from augsearch.runs.folder import RunFolder
 from augsearch.workflows import explain as workflow
 from tests.analysis.stored import stored_run
@@ -39,6 +39,12 @@ def searched(stripes_file, tmp_path_factory):
 @pytest.fixture
 def run(searched, tmp_path):
     return RunFolder(shutil.copytree(searched.path, tmp_path / "run"))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Charts are put together but not rendered, which is most of an explanation's time."""
+    monkeypatch.setattr(FigureCanvasSVG, "print_svg", lambda self, file, **_: file.write(b"<svg/>"))
 
 
 def table(result, name):
@@ -89,6 +95,7 @@ def test_the_settings_of_explain_do_not_make_a_repeated_search_differ(run, strip
     assert augsearch.search(stripes_file, strategy="evolve", settings=settings, out=run.path).path == run.path
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_without_its_data_the_rest_is_drawn_and_the_pictures_stay(run, stripes, tmp_path):
     pictures = Page(run.report_path.read_bytes()).images["The found policy"]
     np.savez(tmp_path / "other.npz", images=stripes(60, 5)[0], labels=stripes(60, 5)[1])
@@ -103,6 +110,7 @@ def test_without_its_data_the_rest_is_drawn_and_the_pictures_stay(run, stripes, 
         augsearch.explain(run.path, data=tmp_path / "other.npz")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run, stripes_file, tmp_path):
     point_at(run, "gone.npz")
     run.checkpoint_path(run.record().result.rows[1].trials[0], "safetensors").unlink()
@@ -116,6 +124,7 @@ def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run
     )
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_landscapes_past_the_budget_are_left_out_with_the_budget_that_they_need(run):
     result = augsearch.explain(run.path, budget="1s", settings={"explain.features": False})
     assert "with --budget 1m" in result["summary"][-1]
@@ -134,6 +143,7 @@ def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_r
     assert run.journal_path.read_bytes() == journal
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_file, tmp_path):
     settings = GRADIENT | {"explain.pictures": False}
     run = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path)
@@ -154,15 +164,13 @@ def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_f
     assert not result["figures"]["lid-over-the-search"].exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_lid_is_measured_under_the_encoder_that_was_given_and_no_other(
-    run, stripes_file, tmp_path, no_reports, monkeypatch
+    run, stripes_file, tmp_path, no_reports
 ):
     given = shutil.copy(run.weights_path, tmp_path / "given.safetensors")
     settings = GRADIENT | {"strategy": "selfaugment", "dda.encoder": str(given)}
     searched = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path / "under")
-    monkeypatch.setattr(
-        "augsearch.report.charts.panels", lambda title, caption, *_: Figure(title, None, caption)
-    )
 
     shutil.copy(searched.weights, given)
     assert "lid_by_policy" not in augsearch.explain(searched, settings=AS_CHECKED)["tables"]
@@ -174,6 +182,7 @@ def test_lid_is_measured_under_the_encoder_that_was_given_and_no_other(
     assert str(tmp_path) not in page
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_features_are_mapped_with_their_labels_and_kept_and_the_pictures_can_go(run, bench_for):
     settings = {"explain.landscapes": False}
     points = table(augsearch.explain(run.path, settings=settings), "tsne")
@@ -234,6 +243,7 @@ def test_wrong_input_is_refused_with_its_cause(run, tmp_path, monkeypatch, argum
     assert (tmp_path / "mine" / "tables" / "scores.csv").read_text() == "mine"
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_out_receives_a_copy_and_a_read_only_run_is_left_alone(tmp_path, monkeypatch):
     run = stored_run(tmp_path / "run", {"found": [71, 72], "simclr": [70, 70]}).folder
     monkeypatch.setattr(workflow.os, "access", lambda path, mode: path != run.path)
@@ -245,6 +255,7 @@ def test_out_receives_a_copy_and_a_read_only_run_is_left_alone(tmp_path, monkeyp
     assert not run.report_path.exists()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_an_encoder_of_ones_own_must_be_given_again(stripes_file, tmp_path):
     def mine():
         return nn.Sequential(nn.Conv2d(3, 4, 3), nn.AdaptiveAvgPool2d(2))

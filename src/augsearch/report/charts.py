@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import matplotlib
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure as Canvas
 
 from augsearch.console import printable
@@ -40,6 +41,7 @@ _STYLE = {
     "legend.fontsize": 8.5,
     "legend.columnspacing": 1.2,
     "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.4,
     "lines.markersize": 4.5,
 }
 
@@ -51,9 +53,9 @@ def chart(title: str, caption: str, draw: Callable[[Axes], object], height: floa
         axes = canvas.subplots()
         draw(axes)
         if labels := axes.get_legend_handles_labels()[1]:
-            columns = max(1, 56 // (max(map(len, labels)) + 5))
-            canvas.set_figheight(height + 0.19 * math.ceil(len(labels) / columns))
-            canvas.legend(loc="outside lower center", ncols=columns)
+            rows = math.ceil(len(labels) / max(1, 56 // (max(map(len, labels)) + 5)))
+            canvas.set_figheight(height + 0.19 * rows)
+            canvas.legend(loc="outside lower center", ncols=math.ceil(len(labels) / rows))
 
     return panels(title, caption, draw_one, height)
 
@@ -65,7 +67,8 @@ def panels(title: str, caption: str, draw: Callable[[Canvas], object], height: f
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
         draw(canvas)
-        canvas.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
+        # savefig would draw everything twice, once for the layout alone.
+        FigureCanvasSVG(canvas).print_svg(buffer, metadata={"Date": None, "Creator": None})
     return Figure(title, buffer.getvalue(), caption)
 
 
@@ -101,9 +104,8 @@ def _wrapped(name: str) -> str:
 
 
 def mark_no_data(axes: Axes, row: float) -> None:
-    axes.text(
-        0.02, row, NO_DATA, transform=axes.get_yaxis_transform(), va="center", color=GREY, style="italic"
-    )
+    place, backing = axes.get_yaxis_transform(), {"color": "white", "pad": 1}
+    axes.text(0.02, row, NO_DATA, transform=place, va="center", color=GREY, style="italic", bbox=backing)
 
 
 def label(text: str, longest: int = _LONGEST_LABEL) -> str:

@@ -57,7 +57,7 @@ HALVING = Paper(
 METHODS = {
     "simclr": Paper(
         "SimCLR",
-        "T. Chen et al.",
+        "Chen et al.",
         "Chen, T., Kornblith, S., Norouzi, M. and Hinton, G.",
         2020,
         "A Simple Framework for Contrastive Learning of Visual Representations",

@@ -1,6 +1,7 @@
 """LID under each policy, and t-SNE maps of the features, as in figure 4 of Zhou et al. (2024)."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +11,18 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from augsearch.analysis.features import UNLABELLED, Dimensions, FeatureMap, Features
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted
-from augsearch.report.charts import BLUE, PALE, PALE_BLUE, RED, chart, colour, label, marker, name_rows
+from augsearch.report.charts import (
+    BLUE,
+    COLOURS,
+    PALE,
+    PALE_BLUE,
+    RED,
+    chart,
+    colour,
+    label,
+    marker,
+    name_rows,
+)
 
 _ANCHOR, _TITLE = "features", "Features"
 _NAMED_CLASSES, _NAMED_COMBINATIONS = 10, 7
@@ -91,10 +103,12 @@ def _class_map(each: FeatureMap, features: Features) -> Figure:
     def draw(axes: Axes) -> None:
         for index, name in enumerate(named):
             own = places[labels == name]
-            axes.plot(*own.T, marker(index), color=colour(index), ms=3.5, mew=0, alpha=0.8, label=label(name))
+            # Once the colours repeat, shape alone would be too small a difference.
+            fill: dict[str, Any] = {"mew": 0} if index < len(COLOURS) else {"mfc": "none", "mew": 0.8}
+            axes.plot(*own.T, marker(index), color=colour(index), ms=4, label=label(name), **fill)
             if fit_on_the_map:
                 halo = [withStroke(linewidth=3, foreground="white")]
-                x, y = np.median(own, axis=0)
+                x, y = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
                 axes.text(x, y, label(name), ha="center", va="center", weight="bold", path_effects=halo)
         if rest.any():
             others = UNLABELLED if len(named) == len(counts) else "others"
@@ -138,4 +152,6 @@ def _as_a_map(axes: Axes) -> None:
 
 
 def _ticks(low: float, high: float) -> LogLocator | MaxNLocator:
-    return LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5)
+    if high < 3 * low:
+        return MaxNLocator(5)
+    return LogLocator(subs=(1, 2, 3, 5, 7) if high < 10 * low else (1, 2, 5))

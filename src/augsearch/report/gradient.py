@@ -45,7 +45,7 @@ def gradient_section(history: History) -> Section:
         stages = range(ascent.probabilities.shape[1])
         magnitudes = [_magnitudes_chart(ascent, basis)] if ascent.has_magnitude.any() else []
         choices = [_choices_chart(ascent, stage, basis) for stage in stages]
-        ended = f"At the last step{', before argmax' * (history.settings['sampling'] == 'argmax')}. {basis}"
+        ended = f"at the last step{', before argmax' * (history.settings['sampling'] == 'argmax')}. {basis}"
         blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
         blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
     return Section("search", "Search", blocks)
@@ -65,17 +65,17 @@ def _introduction(history: History) -> str:
     )
 
 
-def _stages_chart(ascent: Ascent, basis: str) -> Figure:
+def _stages_chart(ascent: Ascent, when: str) -> Figure:
     names = list(ascent.shares()["operation"])
     percents = 100 * ascent.probabilities[-1].T[[ascent.choices.index(name) for name in names]]
-    stages = percents.shape[1]
+    stages, darkest = percents.shape[1], max(percents.max(), 40)
 
     def draw(axes: Axes) -> None:
         edges = np.arange(stages + 1) + 0.5, np.arange(len(names) + 1) - 0.5
-        axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=100, edgecolors="white", lw=1)
+        axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white", lw=1)
         for (row, stage), percent in np.ndenumerate(percents):
             text = "<1" if percent < 1 else f"{percent:.0f}"
-            shade = "white" if percent > 60 else GREY if percent < 1 else "black"
+            shade = "white" if percent > 0.65 * darkest else GREY if percent < 1 else "black"
             size = 9 if stages <= 10 else 6.5
             axes.text(stage + 1, row, text, ha="center", va="center", color=shade, size=size)
         name_rows(axes, names)
@@ -84,11 +84,11 @@ def _stages_chart(ascent: Ascent, basis: str) -> Figure:
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
 
-    caption = f"The chance, in %, that a stage picks each choice. {basis}"
+    caption = f"The chance, in %, that a stage picks each choice, {when}"
     return chart("Choice probabilities by stage", caption, draw, height_for(len(names)))
 
 
-def _shares_chart(ascent: Ascent, basis: str) -> Figure:
+def _shares_chart(ascent: Ascent, when: str) -> Figure:
     table = ascent.shares()
 
     def draw(axes: Axes) -> None:
@@ -99,7 +99,7 @@ def _shares_chart(ascent: Ascent, basis: str) -> Figure:
         axes.margins(x=0.13)
         axes.set_xlabel("share of all choices, %")
 
-    caption = f"The mean of its chances over the stages. {basis}"
+    caption = f"The mean of its chances over the stages, {when}"
     return chart("Each operation's share", caption, draw, height_for(len(table)))
 
 

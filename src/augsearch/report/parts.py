@@ -34,7 +34,7 @@ def parts_section(history: History) -> Section:
         for part in parts
     ]
     table = Table(["Part", "Worth", "Each seed", "Steps"], rows, caption=f"In points of {metric}.")
-    return Section(_ANCHOR, _TITLE, [introduction, [_chart(parts, metric)], table])
+    return Section(_ANCHOR, _TITLE, [introduction, [_chart(parts)], table])
 
 
 def _why_none(history: History) -> str:
@@ -46,7 +46,7 @@ def _why_none(history: History) -> str:
     return f"{_HEADING} was not measured. To have it, search with --set parts=true."
 
 
-def _chart(parts: Sequence[Part], metric: str) -> Figure:
+def _chart(parts: Sequence[Part]) -> Figure:
     known = [(row, part.worth) for row, part in enumerate(parts) if part.worth is not None]
     seeds = [(loss, row) for row, part in enumerate(parts) for loss in part.per_seed]
     caption = f"From {counted(len(seeds), 'pair')} of trials."
@@ -65,7 +65,7 @@ def _chart(parts: Sequence[Part], metric: str) -> Figure:
             if part.worth is None:
                 mark_no_data(axes, row)
         name_long_rows(axes, names)
-        axes.set_xlabel(f"{metric} lost, points")
+        axes.set_xlabel("lost without it, points")
 
     if any(len(part.per_seed) > 1 for part in parts):
         caption += " Where the seeds lie on both sides of 0, the part has not shown its worth."

@@ -58,7 +58,7 @@ def _ranking_chart(history: History, table: pd.DataFrame, names: list[str]) -> F
 
     rest = f" The table has the other {len(names) - len(drawn)}." if len(names) > len(drawn) else ""
     caption = (
-        "Candidates stand in the order in which they finished. Where the ranking held, each line runs down and "
+        "Candidates stand by their final place. Where the ranking held, each line runs down and "
         f"to the left. From {counted(table['trials'].sum(), 'trial')}.{rest}"
     )
     return chart("Did the ranking hold?", caption, draw, wrapped_height(drawn))

@@ -36,8 +36,10 @@ def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
     """`settings` are by dotted key."""
     if settings.get("dda.encoder"):
         return f"a given, frozen encoder ({settings['dda.encoder']})"
-    alone = "small rotations" if settings.get("dda.first_augmentation") == "rotation" else "crops and flips"
-    return f"a frozen encoder that was pretrained with {alone} alone"
+    is_turned = settings.get("dda.first_augmentation") == "rotation"
+    planned = {"rotate": "small rotations"} if is_turned else {"crop": "crops", "flip_x": "flips"}
+    used = listed([words for name, words in planned.items() if name not in settings["exclude"]])
+    return f"a frozen encoder that was pretrained with {f'{used} alone' if used else 'no augmentation'}"
 
 
 def span(interval: Interval | None, sign: str = "+") -> str:

@@ -18,17 +18,22 @@ def usage_section(history: History) -> Section:
     whose = "policy" if history.result.verdict is None else "found policy"
     blocks: list[Block] = [*_doubts(history)]
     try:
-        blocks += [f"The {whose}, for {_TARGET}. Calling transform on an image gives its views."]
-        blocks += [Code(_source(history), scrolls=True)]
+        source = _source(history)
     except InputError as error:
         reason = without_paths(str(error), [str(history.folder.path)])
-        blocks[-1] = Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}")
+        blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
+    else:
+        blocks += [
+            f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
+            "Calling transform on an image gives its views.",
+            Code(source, scrolls=True),
+        ]
     others = listed([name for name in target_names() if name != _TARGET], "or")
     run = f"./{history.folder.path.resolve().name}"
     modules = ",".join(history.settings.get("operations", ()))
     own = ["--set", f"operations={modules}"] if modules else []
     blocks += [
-        f"To write it to a file, run this beside the run's folder. --to also takes {others}.",
+        f"To write it to a file, run this where the run's folder lies. The command also writes for {others}.",
         Code(shlex.join(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
     return Section("use", "Use it", blocks)

@@ -62,7 +62,8 @@ def _input(target: Target, channels: int, scale: Range | None) -> str:
         values = "uint8 in 0..255, uint16 in 0..65535, or float in 0..1"
     else:
         values = f"as they are stored, of any type: {scale[0]:.8g} is black and {scale[1]:.8g} is white"
-    return f"one {kind} image, as {target.takes.format(channels=channels)}.\nValues are {values}."
+    pil = ", or a PIL image" if target.takes_pil and channels in (1, 3) else ""
+    return f"one {kind} image, as {target.takes.format(channels=channels)}{pil}.\nValues are {values}."
 
 
 def _output(policy: Policy, target: Target, size: Size, channels: int) -> str:

@@ -18,6 +18,7 @@ class Target(ABC):
     library: str
     takes: str
     """What `transform` accepts, with `{channels}` to fill in."""
+    takes_pil: bool = True
     gives: str
     """What views are, with `{channels}`, `{height}` and `{width}` to fill in."""
     generator: str

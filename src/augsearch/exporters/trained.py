@@ -6,7 +6,6 @@ from pathlib import Path
 from pydantic import BaseModel, PositiveInt
 
 from augsearch.errors import InputError
-from augsearch.runs.folder import RunFolder
 
 _LARGEST_HEADER = 100_000_000
 
@@ -27,6 +26,8 @@ class Trained(BaseModel):
 
 def read_trained(path: Path) -> Trained | None:
     """None if the folder is no run."""
+    from augsearch.runs.folder import RunFolder  # its lock imports asyncio, which a preset's export is spared
+
     folder = RunFolder(path)
     if folder.weights_path.exists():
         return _read_card(folder.weights_path)

@@ -13,7 +13,7 @@ _MOST_OPENCV_CHANNELS = 128
 
 class Albumentations(Target):
     library = "albumentations"
-    takes = "an array [H, W, {channels}] or a PIL image"
+    takes = "an array [H, W, {channels}]"
     gives = "float32 array [{height}, {width}, {channels}]"
     generator = "Python's `random`"
 

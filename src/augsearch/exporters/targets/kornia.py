@@ -25,6 +25,7 @@ _FUNCTIONS = {
 class Kornia(Target):
     library = "kornia"
     takes = "a tensor [{channels}, H, W]; or a batch of them, which gives each view as a batch"
+    takes_pil = False
     gives = "float32 tensor [{channels}, {height}, {width}]"
     generator = "torch's generator"
     remarks = MappingProxyType(

@@ -17,7 +17,7 @@ _GREY_OR_RGB = (1, 3)
 
 class Torchvision(Target):
     library = "torchvision"
-    takes = "a PIL image, an array [H, W, {channels}] or a tensor [{channels}, H, W]"
+    takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W]"
     gives = "float32 tensor [{channels}, {height}, {width}]"
     generator = "torch's generator"
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from harness import open_bench, open_runner, parser, print_head, print_row, spread
 
+from augsearch.policy.schema import preset
 from augsearch.strategies.dda import searched_space
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.session import preset
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
 RETRAINING_SEEDS_FROM = 1000

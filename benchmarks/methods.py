@@ -5,9 +5,9 @@ import statistics
 from harness import DATA_SETS, open_bench, open_runner, parser, print_head, print_row, spread
 
 from augsearch.methods.registry import METHODS
+from augsearch.policy.schema import preset
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.session import preset
 
 STEPS, SEEDS = 400, 3
 

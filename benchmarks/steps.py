@@ -16,6 +16,7 @@ from dda import FORMS
 from harness import open_bench, parser, print_head, print_row
 
 from augsearch.methods.registry import method_class
+from augsearch.policy.schema import preset
 from augsearch.scoring.lid import local_dimension
 from augsearch.strategies.ascent import Ascent
 from augsearch.strategies.dda import searched_space
@@ -23,7 +24,6 @@ from augsearch.strategies.lid_objective import LidObjective
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
 from augsearch.trials.worker import keep_freed_memory
-from augsearch.workflows.session import preset
 
 CPU = torch.device("cpu")
 TRAININGS = {

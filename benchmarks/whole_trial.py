@@ -19,13 +19,13 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
 from augsearch.encoders.convnets import small
+from augsearch.policy.schema import preset
 from augsearch.training.devices import native_precision
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import rate_factor
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.trials.worker import keep_freed_memory
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.session import preset
 
 CPU = torch.device("cpu")
 STEPS, SEEDS = 200, 3

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scales import Scale
 
+from augsearch.policy.schema import preset
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.scoring.intervals import estimate_gain, estimate_score
 from augsearch.settings.loading import load_settings
@@ -19,7 +20,7 @@ from augsearch.workflows.budget import with_counts
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.machine import executor_for, with_hardware, with_threads
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import open_session, preset, source_of
+from augsearch.workflows.session import open_session, source_of
 
 SEEDS = 3
 TRAININGS_TO_A_SEARCH = 2
@@ -58,7 +59,7 @@ TABLES = {
     "dda-table-1": Table(
         [
             SIMCLR,
-            Row("Supervised", None),
+            Row("no pretraining", None),
             Row("Base", "dda-base"),
             Row("Manual", "surgical-manual"),
             Row("Random", "dda-random"),

@@ -8,6 +8,7 @@ import torch
 from torch import distributed, nn
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from augsearch.policy.schema import preset
 from augsearch.settings.loading import load_settings
 from augsearch.strategies.ascent import Ascent
 from augsearch.strategies.dda import searched_space
@@ -16,7 +17,7 @@ from augsearch.strategies.selfaugment import SelfAugmentObjective
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import Ranks
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import open_session, preset, source_of
+from augsearch.workflows.session import open_session, source_of
 
 METHODS = ("simclr", "moco", "swav", "dino")
 SEARCHES = {

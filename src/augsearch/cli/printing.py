@@ -7,7 +7,18 @@ from pathlib import Path
 
 from augsearch.console import printable
 
-_OF_ONE_RUN = ("steps", "epochs", "trial_", "dda.", "evolve.", "verdict.", "methods", "baseline")
+_OF_ONE_RUN = (
+    "steps",
+    "epochs",
+    "trial_",
+    "auto.",
+    "dda.",
+    "parts",
+    "evolve.",
+    "verdict.",
+    "methods",
+    "baseline",
+)
 
 
 def print_json(result: object) -> None:

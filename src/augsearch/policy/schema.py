@@ -204,6 +204,13 @@ class Policy(_Part):
         return describe_views(self.views)
 
 
+def preset(name: str) -> Policy:
+    """Unlike `Policy.load`, never a file that happens to bear the name."""
+    if name not in preset_names():
+        raise unknown_name("preset", name, preset_names())
+    return Policy.load(PRESET_FOLDER / f"{name}.json")
+
+
 def _locate(path: Path, name: str) -> Path:
     if name and path.is_dir():
         if not (path / "policy.json").exists():

@@ -1,6 +1,6 @@
 """The search space: what strategies may draw from, given the data and the user's exclusions and bounds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -56,6 +56,8 @@ class SearchSpace(BaseModel):
     """Why each operation (or "crop") may not be used: the user excluded it, or the data cannot take it."""
     untested: dict[str, str]
     """Why each allowed operation is not searched: it is too fine to show at the search's size."""
+    bounds: dict[str, tuple[float, float]] = {}
+    """As the user gave them."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -78,7 +80,44 @@ class SearchSpace(BaseModel):
 
     def restrict(self, policy: Policy) -> Policy:
         """`policy` without what is dropped. The probability of a choice left empty goes to "do nothing"."""
-        return _without(policy, self.dropped)
+        return without(policy, self.dropped)
+
+    def fitted(self, policy: Policy) -> Policy:
+        """`policy` as the method can train on it here: on views that it takes, without what is dropped."""
+        wanted, given = (sum(view.count for view in each.views) for each in (self.base, policy))
+        is_multi_crop = wanted > 2
+        return self.restrict(
+            policy.laid_over(self.base) if (given <= 2 if is_multi_crop else given != 2) else policy
+        )
+
+    def bounded(self, policy: Policy) -> Policy:
+        """`policy` with its magnitudes and its crop cut to the user's bounds."""
+        searched = {each.name: each for each in self.operations if each.name in self.bounds}
+
+        def cut(step: Step) -> Step:
+            if step.op not in self.bounds or step.range is None:
+                return step
+            low, high = self.bounds[step.op]
+            is_signed = step.op in searched and searched[step.op].signed
+            ends = (-step.range[1], step.range[1]) if step.random_sign and not is_signed else step.range
+            if is_signed:
+                sizes = sorted(map(abs, ends))
+                return searched[step.op].step(0 if ends[0] < 0 < ends[1] else sizes[0], sizes[1])
+            return Step(op=step.op, range=(min(max(ends[0], low), high), min(max(ends[1], low), high)))
+
+        def cut_view(view: View) -> View:
+            stages = tuple(
+                tuple(c.model_copy(update={"ops": tuple(map(cut, c.ops))}) for c in s) for s in view.stages
+            )
+            crop = view.crop
+            if crop is not None and "crop" in self.bounds:
+                low, high = self.bounds["crop"]
+                crop = crop.model_copy(
+                    update={"scale": tuple(min(max(end, low), high) for end in crop.scale)}
+                )
+            return view.model_copy(update={"crop": crop, "stages": stages})
+
+        return policy.model_copy(update={"views": tuple(map(cut_view, policy.views))})
 
     def random_policy(self, rng: np.random.Generator, stages: int) -> Policy:
         """An untrained DDA policy: uniform logits at temperature 0.1, and each range's free end uniform."""
@@ -128,9 +167,10 @@ def build_space(
     base = Policy(views=tuple(_base_view(view, bounds.get("crop")) for view in standard.views))
     return SearchSpace(
         operations=tuple(searched for searched in allowed if searched.name not in untested),
-        base=_without(base, dropped),
+        base=without(base, dropped),
         dropped=dropped,
         untested=untested,
+        bounds=dict(bounds),
     )
 
 
@@ -198,7 +238,9 @@ def _base_view(view: View, scale_bounds: tuple[float, float] | None) -> View:
     return view.model_copy(update={"crop": crop, "stages": tuple(flips)})
 
 
-def _without(policy: Policy, dropped: Mapping[str, str]) -> Policy:
+def without(policy: Policy, dropped: Container[str]) -> Policy:
+    """`policy` less the operations named, and less its crop if that is."""
+
     def thinned(stage: Stage) -> Stage:
         choices = (
             c.model_copy(update={"ops": tuple(s for s in c.ops if s.op not in dropped)}) for c in stage

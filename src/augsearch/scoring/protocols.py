@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from augsearch.data.dataset import Samples
+from augsearch.data.dataset import UNKNOWN, Samples
 from augsearch.encoders.encoder import Encoder
 from augsearch.scoring.features import encode
 from augsearch.scoring.mask_probe import MaskProbe
@@ -61,6 +61,25 @@ class Scoring:
             if not np.isnan(by_fold).all():
                 return float(np.nanmean(by_fold))
         return score(self.metric, self.targets, predictions)
+
+    def agreement(self, predictions: NDArray[np.float32]) -> float:
+        """The mean correlation of a class's scores with its labels, in points; fold by fold if cross-validated.
+
+        It moves with every image's margin, and accuracy only with those that change class. For masks it is mIoU.
+        """
+        if self.metric == "miou":
+            return self.score(predictions)
+        whole = np.zeros(len(predictions), np.int64)
+        folds = assign_folds(self.targets, self.fit.groups) if self.held_out is None else whole
+        known, centred = self.targets != UNKNOWN, np.zeros((2, *predictions.shape))
+        for fold in np.unique(folds):
+            rows = folds == fold
+            pair = np.stack([predictions[rows], self.targets[rows]]) * known[rows]
+            means = pair.sum(axis=1, keepdims=True) / np.maximum(known[rows].sum(axis=0), 1)
+            centred[:, rows] = (pair - means) * known[rows]
+        scores, labels = np.square(centred).sum(axis=1)
+        correlations = centred.prod(axis=0).sum(axis=0) / np.sqrt(np.maximum(scores * labels, 1e-30))
+        return 100 * float(correlations[labels > 0].sum() / max((labels > 0).sum(), 1))
 
     def predictions(
         self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor

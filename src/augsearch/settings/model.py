@@ -12,6 +12,7 @@ from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, Segme
 from augsearch.settings.explain import ExplainSettings, PreviewSettings
 from augsearch.settings.section import Names, Size, split_commas
 from augsearch.settings.sections import (
+    AutoSettings,
     DdaSettings,
     EvolveSettings,
     LandscapeSettings,
@@ -65,7 +66,7 @@ class Settings(DataSettings, Tuning):
     epochs: float | None = Field(default=None, gt=0)
     """`steps`, counted in passes over the data."""
     trial_steps: PositiveInt | None = None
-    """Length of a short trial in `evolve` and `random`."""
+    """Length of a short trial in `auto`, `evolve` and `random`."""
     trial_epochs: float | None = Field(default=None, gt=0)
     """`trial_steps`, counted in passes over the data."""
     batch_size: int = Field(default=64, ge=2)
@@ -116,6 +117,7 @@ class Settings(DataSettings, Tuning):
     hang_timeout: Seconds = 600
     """A trial that is silent for this long counts as hung."""
 
+    auto: AutoSettings = AutoSettings()
     dda: DdaSettings = DdaSettings()
     evolve: EvolveSettings = EvolveSettings()
     verdict: VerdictSettings = VerdictSettings()

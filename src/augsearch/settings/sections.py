@@ -1,12 +1,19 @@
-"""The settings under a prefix: `dda.`, `evolve.`, `verdict.` and `landscape.`."""
+"""The settings under a prefix: `auto.`, `dda.`, `evolve.`, `verdict.` and `landscape.`."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from augsearch.settings.section import Section
+from augsearch.settings.section import Section, Size
 
 Estimator = Literal["moments", "likelihood"]
+
+
+class AutoSettings(Section):
+    rounds: int | None = Field(default=None, ge=0, le=500)
+    """Rounds of 8 short trials, each of which edits a few operations."""
+    finalist_steps: int | None = Field(default=None, ge=1)
+    """Length of the longest trials, which decide among the finalists."""
 
 
 class DdaSettings(Section):
@@ -98,6 +105,14 @@ class EvolveSettings(Section):
 class VerdictSettings(Section):
     seeds: int = Field(default=3, ge=3, le=100)
     """Fresh seeds on which the found policy and each baseline are trained."""
+    encoder: str | None = None
+    """The verdict's architecture, so that a cheap search is judged on the one that you will train."""
+    init: str | None = None
+    """The verdict's starting weights."""
+    size: Size | None = None
+    """The verdict's size."""
+    steps: int | None = Field(default=None, ge=1)
+    """The verdict's length."""
 
 
 class LandscapeSettings(Section):

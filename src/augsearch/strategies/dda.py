@@ -52,13 +52,18 @@ class GradientSearch:
 
 
 def searched_space(bench: Bench) -> SearchSpace:
+    return bench.space.only(searched_names(bench) or DDA_OPERATIONS)
+
+
+def searched_names(bench: Bench) -> list[str]:
     """Black borders and orientations that never occur are the cheapest ways to raise LID, and teach nothing."""
     names = {
         "photometric": [name for name in bench.space.names if not operation(name).geometric],
         "all": bench.space.names,
         "paper": DDA_OPERATIONS,
     }
-    return bench.space.only(names[bench.settings.dda.operations])
+    wanted = names[bench.settings.dda.operations]
+    return [name for name in bench.space.names if name in wanted or operation(name).is_own]
 
 
 def _ascent_trial(bench: Bench, objective: type[Objective], frozen: EncoderPlan) -> Trial:

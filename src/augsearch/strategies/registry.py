@@ -1,6 +1,7 @@
 """Strategies by name."""
 
 from augsearch.errors import unknown_name
+from augsearch.strategies.auto import AutoSearch
 from augsearch.strategies.dda import GradientSearch
 from augsearch.strategies.evolve import PopulationSearch
 from augsearch.strategies.genetics import breed, draw_afresh
@@ -9,6 +10,7 @@ from augsearch.strategies.selfaugment import SelfAugmentObjective
 from augsearch.strategies.strategy import Strategy
 
 STRATEGIES: dict[str, Strategy] = {
+    "auto": AutoSearch(GradientSearch(LidObjective)),
     "dda": GradientSearch(LidObjective),
     "selfaugment": GradientSearch(SelfAugmentObjective),
     "evolve": PopulationSearch(breed),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from augsearch.policy.schema import Policy
+from augsearch.runs.records import Rung
 from augsearch.trials.bench import Bench
 from augsearch.trials.trial import RunTrials, Trial
 
@@ -23,6 +24,7 @@ class Findings:
     fitness: str
     """What was maximised: a metric, or `lid`."""
     generations: tuple[tuple[str, ...], ...] = ()
+    rungs: tuple[Rung, ...] = ()
     notes: tuple[str, ...] = ()
 
 

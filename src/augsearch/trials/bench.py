@@ -20,7 +20,7 @@ from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 
 _SEEDS_OF_A_RUN = 1000
 _TURN = (Choice(p=1, ops=(Step(op="rotate", range=(-30, 30)),)),)
-_FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200}
+_FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200, "parts": 300, "rounds": 400}
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class Bench:
     """On validation data; None without labels."""
     given_encoder: EncoderPlan | None = None
     """From `dda.encoder`."""
+    baseline: Policy | None = None
+    """The policy that the user has today."""
+
+    @property
+    def fitness(self) -> str:
+        """What a validation trial's score is."""
+        return "retrieval" if self.scoring is None else self.scoring.metric
 
     @property
     def space(self) -> SearchSpace:
@@ -45,7 +52,9 @@ class Bench:
     def with_settings(self, settings: Settings) -> "Bench":
         return replace(self, settings=settings)
 
-    def fresh_seeds(self, stage: Literal["verdict", "finalists", "retraining"], count: int) -> range:
+    def fresh_seeds(
+        self, stage: Literal["verdict", "finalists", "retraining", "parts", "rounds"], count: int
+    ) -> range:
         """The search trains on the run's own seed. No two later stages, of this run or another, share one."""
         first = _SEEDS_OF_A_RUN * (self.settings.seed + 1) + _FIRST_SEED_OF[stage]
         return range(first, first + count)

@@ -48,7 +48,11 @@ class TrainAndScore:
         training = self.pretraining
         area = sum(view.count * view.relative_size**2 for view in training.policy.views)
         return [
-            Work(f"{training.method} step on {area:.2f} images", training.steps, training.run),
+            Work(
+                f"{training.method} step on {area:.2f} images {_kind(training.encoder)}",
+                training.steps,
+                training.run,
+            ),
             _encoding_work(training.encoder, training.samples, min(len(training.samples), _DIAGNOSED_IMAGES)),
             *([] if self.scoring is None else scoring_work(training.encoder, self.scoring)),
         ]
@@ -71,7 +75,8 @@ class TrainAndScore:
             buffer = io.BytesIO()
             np.save(buffer, predictions)
             files = files | {PREDICTIONS: buffer.getvalue()}
-        return replace(outcome, score=self.scoring.score(predictions), files=files)
+        measures = outcome.measures | {"agreement": self.scoring.agreement(predictions)}
+        return replace(outcome, score=self.scoring.score(predictions), measures=measures, files=files)
 
     @torch.no_grad()
     def _has_collapsed(self, encoder: Encoder, features: NDArray[np.float32], device: torch.device) -> bool:
@@ -91,7 +96,7 @@ def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
     if isinstance(protocol, MaskProbe):
         return [_mask_probe_work(plan, scoring)]
     steps = Work(
-        "supervised step",
+        f"supervised step {_kind(plan)}",
         protocol.steps(len(scoring.fit)),
         lambda device, monitor: protocol.run(plan.build(device), scoring.fit, size, 0, device, monitor),
     )
@@ -131,10 +136,14 @@ def _probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
 def _encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:
     size = plan.card.size
     return Work(
-        "batch encoded",
+        f"batch encoded {_kind(plan)}",
         math.ceil(images / images_at_once(size)),
         lambda device, monitor: encode(plan.build(device), example, size, device, monitor, "sample"),
     )
+
+
+def _kind(plan: EncoderPlan) -> str:
+    return f"by {plan.card.encoder} at {plan.card.size}"
 
 
 def _thinned(losses: Tensor) -> tuple[float, ...]:

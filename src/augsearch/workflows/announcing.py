@@ -11,11 +11,11 @@ from augsearch.scoring.protocols import Scoring
 from augsearch.trials.bench import Bench
 
 
-def announce_training(bench: Bench) -> None:
+def announce_training(bench: Bench, heading: str = "Training") -> None:
     settings, card = bench.settings, bench.encoder.card
     start = "" if settings.init is None else f" from {settings.init}"
     note(
-        f"Training: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
+        f"{heading}: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
         f"{card.size[0]}x{card.size[1]} px, {settings.steps:,} steps of "
         f"{min(settings.batch_size, len(bench.development))} images, on {settings.device} "
         f"with threads={settings.threads}."

@@ -29,7 +29,7 @@ _CHANGE_NO_RESULT = (
 _CHECKED_BY_CONTENT = ("init", "baseline", "dda.encoder", "operations")
 _COUNTS = (
     *(key for pair in LENGTH_KEYS for key in pair),
-    *("seeds", "verdict.seeds", "dda.encoder_steps"),
+    *("seeds", "verdict.seeds", "verdict.steps", "dda.encoder_steps", "auto.rounds", "auto.finalist_steps"),
     *("evolve.generations", "evolve.finalists", "evolve.finalist_seeds", "evolve.finalist_steps"),
 )
 """Raising one extends a run."""

@@ -1,12 +1,12 @@
 """`search`: find a policy, then judge it on seeds and images that the search never met."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from augsearch.console import note, warn
 from augsearch.encoders.planning import OwnEncoder
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, preset
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result, Trained
 from augsearch.scoring.protocols import Scoring
@@ -18,10 +18,12 @@ from augsearch.workflows.announcing import announce_space, announce_test, announ
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.parts import expected_trials, measure_parts
+from augsearch.workflows.preparation import leak_warnings, make_bench
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import PathLike, Session, named_policy, preset, settings_of, source_of
+from augsearch.workflows.session import PathLike, Session, named_policy, open_session, settings_of, source_of
 from augsearch.workflows.verdict import give_verdict
 
 FOUND = "found"
@@ -62,14 +64,34 @@ def search(
     digests = [baseline.policy.digest()] if baseline and baseline.policy else []
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("search", source, chosen, out, workers, own, digests, cluster)
-    return carry_out(
-        request, lambda session: _Search(session, searcher, baseline, held_back_scoring(session))
-    )
+
+    def command_for(session: Session) -> _Search:
+        judged, final = _for_the_verdict(request, session)
+        return _Search(judged, final, searcher, baseline, held_back_scoring(judged))
+
+    return carry_out(request, command_for)
+
+
+def _for_the_verdict(request: Request, session: Session) -> tuple[Session, Bench | None]:
+    """The data and a bench at the verdict's encoder and size, if the settings name others than the search's."""
+    verdict = session.settings.verdict
+    changes: dict[str, object] = {"size": verdict.size or session.size}
+    if verdict.encoder or verdict.init:
+        changes |= {"encoder": verdict.encoder, "init": verdict.init}
+    elif verdict.size is None:
+        return session, None
+    judged = open_session(request.source, session.settings.updated(changes))
+    final = make_bench(judged, None if "encoder" in changes else request.encoder)
+    for leak in leak_warnings(judged, final.encoder) if "encoder" in changes else ():
+        warn(leak)
+    return judged, final
 
 
 @dataclass(frozen=True)
 class _Search:
     session: Session
+    """Of the verdict."""
+    final: Bench | None
     strategy: Strategy
     baseline: Entrant | None
     scoring: Scoring | None
@@ -80,15 +102,17 @@ class _Search:
     def schedule(self, bench: Bench) -> Schedule:
         method = (bench.settings.methods or (bench.settings.method,))[0]
         finals = self._finals(bench, bench.spaces[method].base, method)
-        trials, seeds = finals.trials(bench), len(finals.seeds)
-        rounds = self.strategy.rounds(bench)
+        trials, seeds = finals.trials(self._judging(bench)), len(finals.seeds)
+        rounds, parts = self.strategy.rounds(self._searching(bench)), expected_trials(bench, method)
         # Where the search also chooses the method, the baselines must wait for it.
         if len(bench.settings.methods) > 1:
-            return Schedule([*rounds, trials])
-        return Schedule([*rounds, trials[:seeds]], spare=trials[seeds:])
+            return Schedule([*rounds, parts, trials])
+        return Schedule([*rounds, parts, trials[:seeds]], spare=trials[seeds:])
 
     def announce(self, bench: Bench) -> None:
         announce_training(bench)
+        if self.final is not None or bench.settings.verdict.steps:
+            announce_training(self._judging(bench), "Verdict")
         announce_space(bench.space)
         values = bench.settings.by_key()
         counts = ", ".join(f"{key}={values[key]}" for key in self.strategy.counts(bench, 1))
@@ -104,15 +128,19 @@ class _Search:
 
     def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
         settings = bench.settings
-        findings = self.strategy.search(bench, runner.run)
+        findings = self.strategy.search(self._searching(bench), runner.run)
         winner, *others = sorted(findings.finalists, key=lambda finalist: -finalist.fitness)
         policy = winner.policy.with_origin(strategy=settings.strategy, method=winner.method)
         policy.save(folder.policy_path)
+        parts = measure_parts(bench, policy, winner.method, runner.run)
 
-        standings = self._finals(bench, policy, winner.method).run(bench, runner.run)
+        judging = self._judging(bench)
+        standings = self._finals(bench, policy, winner.method).run(judging, runner.run)
         standings.save_first_weights(folder)
-        assert settings.steps is not None
-        trained = Trained(encoder=bench.encoder.card.encoder, size=self.session.size, steps=settings.steps)
+        assert judging.settings.steps is not None
+        trained = Trained(
+            encoder=judging.encoder.card.encoder, size=self.session.size, steps=judging.settings.steps
+        )
         untested = [f"{name} is untested: it is {reason}." for name, reason in bench.space.untested.items()]
         return Result(
             metric=standings.metric,
@@ -122,8 +150,20 @@ class _Search:
             method=winner.method,
             fitness=findings.fitness,
             generations=findings.generations,
+            rungs=findings.rungs,
+            parts=parts,
             finalists=tuple(finalist.trials for finalist in (winner, *others)),
             notes=(*findings.notes, *self.strategy.cautions(bench), *untested),
+        )
+
+    def _searching(self, bench: Bench) -> Bench:
+        return replace(bench, baseline=self.baseline and self.baseline.policy)
+
+    def _judging(self, bench: Bench) -> Bench:
+        settings, final = bench.settings, self.final or bench
+        own = {key: getattr(final.settings, key) for key in ("encoder", "init", "size")}
+        return final.with_settings(
+            settings.updated(own | {"steps": settings.verdict.steps or settings.steps})
         )
 
     def _finals(self, bench: Bench, found: Policy, method: str) -> Finals:

@@ -13,9 +13,7 @@ from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.few_labels import with_fewer_labels
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
-from augsearch.errors import unknown_name
-from augsearch.policy.presets import PRESET_FOLDER, preset_names
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
@@ -69,13 +67,6 @@ def named_policy(policy: Policy | PathLike, taken: Collection[str] = ()) -> tupl
     return next(each for each in names if each not in taken), loaded
 
 
-def preset(name: str) -> Policy:
-    """Unlike `Policy.load`, never a file that happens to bear the name."""
-    if name not in preset_names():
-        raise unknown_name("preset", name, preset_names())
-    return Policy.load(PRESET_FOLDER / f"{name}.json")
-
-
 @dataclass(frozen=True)
 class Session:
     settings: Settings
@@ -102,13 +93,7 @@ class Session:
         )
 
     def fitted(self, policy: Policy, method: str | None = None) -> Policy:
-        """`policy` as the method can train on it here: on views that it takes, without what is excluded."""
-        standard = preset(method or self.settings.method)
-        wanted, given = (sum(view.count for view in each.views) for each in (standard, policy))
-        is_multi_crop = wanted > 2
-        if given <= 2 if is_multi_crop else given != 2:
-            policy = policy.laid_over(standard)
-        return self.space(method).restrict(policy)
+        return self.space(method).fitted(policy)
 
     def as_given(self, policy: Policy) -> Policy:
         """A `--policy`, sampled as the settings say and fitted."""

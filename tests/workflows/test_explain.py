@@ -264,3 +264,18 @@ def test_an_encoder_of_ones_own_must_be_given_again(stripes_file, tmp_path):
     assert "encoder=" in augsearch.explain(run, settings=SMALL)["summary"][-1]
     models = table(augsearch.explain(run, encoder=mine, settings=SMALL), "landscapes")["model"]
     assert models.unique().tolist() == ["crop", "supervised from scratch"]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_features_under_a_slow_encoder_wait_to_be_asked_for(run, monkeypatch):
+    monkeypatch.setattr("augsearch.workflows.explain_features.seconds_for_an_image", lambda *_: 1.0)
+    result = augsearch.explain(run.path, settings={"explain.landscapes": False})
+    assert "about 5m20s or more" in result["summary"][-2]
+    assert "explain.feature_images=64" in result["summary"][-2]
+    assert "tsne" not in result["tables"]
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_run_on_masks_has_no_landscapes_and_says_so(tmp_path):
+    stored_run(tmp_path, {"found": [61], "simclr": [60]}, data={"task": "segmentation"})
+    assert augsearch.explain(tmp_path)["summary"][-1].endswith("this run was judged on masks.")

@@ -8,7 +8,7 @@ from typer import Option
 import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import print_json, print_lines
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
 
 
 def preview(

@@ -22,6 +22,7 @@ BLUE, RED = COLOURS[:2]
 GREY, PALE, PALE_BLUE = "#6B7280", "#C9CDD3", "#9CC8E2"
 
 _WIDTH = 4.4
+_NO_STAMP = {"Date": None, "Creator": None}
 _LONGEST_LABEL, _LONGEST_LINE = 26, 30
 _STYLE = {
     "font.size": 9,
@@ -68,7 +69,7 @@ def panels(title: str, caption: str, draw: Callable[[Canvas], object], height: f
         canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
         draw(canvas)
         # savefig would draw everything twice, once for the layout alone.
-        FigureCanvasSVG(canvas).print_svg(buffer, metadata={"Date": None, "Creator": None})
+        FigureCanvasSVG(canvas).print_svg(buffer, metadata=_NO_STAMP)  # type: ignore[no-untyped-call]
     return Figure(title, buffer.getvalue(), caption)
 
 

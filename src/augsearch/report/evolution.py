@@ -1,5 +1,7 @@
 """A search by generations, in the figures of Barrett et al. (2023)."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -228,9 +230,8 @@ def _finalists_table(history: History) -> Table:
     caption = (
         f"The fittest were tried again on new seeds, in {counted(len(table), 'trial')}. The best mean won."
     )
-    return Table(
-        ["Place", "Chromosome", "Method", "In the search", "On new seeds"], rows, "Finalists", caption
-    )
+    heads = ["Place", "Chromosome", "Method", "In the search", "On new seeds"]
+    return _with_methods_if_several(history, Table(heads, rows, "Finalists", caption))
 
 
 def _best_table(history: History) -> Table:
@@ -240,7 +241,16 @@ def _best_table(history: History) -> Table:
         for rank, trial in enumerate(best, start=1)
     ]
     caption = f"Operations with their intensities, in the order in which they apply. From {_scored(history)}."
-    return Table(["Rank", "Chromosome", "Method", "Fitness"], rows, "The best chromosomes", caption)
+    heads = ["Rank", "Chromosome", "Method", "Fitness"]
+    return _with_methods_if_several(history, Table(heads, rows, "The best chromosomes", caption))
+
+
+def _with_methods_if_several(history: History, table: Table) -> Table:
+    if len(history.settings["methods"]) > 1:
+        return table
+    column = table.heads.index("Method")
+    heads, *rows = ([*row[:column], *row[column + 1 :]] for row in (table.heads, *table.rows))
+    return replace(table, heads=heads, rows=rows)
 
 
 def _methods_table(history: History) -> Table:

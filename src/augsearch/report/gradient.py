@@ -75,7 +75,7 @@ def _stages_chart(ascent: Ascent, when: str) -> Figure:
         axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white", lw=1)
         for (row, stage), percent in np.ndenumerate(percents):
             text = "<1" if percent < 1 else f"{percent:.0f}"
-            shade = "white" if percent > 0.65 * darkest else GREY if percent < 1 else "black"
+            shade = "white" if percent > 0.6 * darkest else GREY if percent < 1 else "black"
             size = 9 if stages <= 10 else 6.5
             axes.text(stage + 1, row, text, ha="center", va="center", color=shade, size=size)
         name_rows(axes, names)

@@ -77,6 +77,9 @@ def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder 
     note(f"Features: LID and t-SNE, on up to {images:,} images.")
     neighbourhoods = Neighbourhoods(samples, session.size, settings.dda)
     mapped = at_most(samples, images)
+    # With masks, the targets only say which classes occur somewhere in an image.
+    targets = None if dataset.task == "segmentation" else mapped.targets
+    labels = () if targets is None else labels_in_words(targets, dataset.class_names)
     with torch.random.fork_rng(devices=[]):
         features = Features(
             neighbours=settings.dda.neighbours,
@@ -85,7 +88,7 @@ def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder 
             if isinstance(frozen, str)
             else _dimensions(request, described, frozen, neighbourhoods, images),
             maps=tuple(_map(name, plan, mapped, session) for name, plan in plans.items()),
-            labels=() if mapped.targets is None else labels_in_words(mapped.targets, dataset.class_names),
+            labels=labels if len(set(labels)) > 1 else (),
         )
     # Once a missing encoder is back, the next explanation must find it.
     if len(at_hand) == len(plans) + bool(described):

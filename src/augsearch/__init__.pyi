@@ -7,6 +7,7 @@ from .workflows.compare import compare as compare
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.explain import explain as explain
 from .workflows.export import export as export
+from .workflows.features import features as features
 from .workflows.inspect import inspect as inspect
 from .workflows.pretrain import pretrain as pretrain
 from .workflows.preview import preview as preview

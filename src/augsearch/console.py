@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 _LOG_EVERY_SECONDS = 30
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -39,6 +38,8 @@ def warn(message: str) -> None:
 @contextmanager
 def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Callable[[float], None]]:
     """Show a bar with the time left; in a log, a line now and then. Yields a function of the amount done."""
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
     is_live = stderr.is_terminal or stderr.is_jupyter
     logged_at = time.monotonic()
 

@@ -2,8 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class InputError(ValueError):
@@ -18,7 +20,7 @@ def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
 
 
-def invalid_fields(what: str, error: ValidationError) -> InputError:
+def invalid_fields(what: str, error: "ValidationError") -> InputError:
     """Pydantic's findings as one message: where, what is wrong, and the value received."""
     lines = []
     for problem in error.errors():

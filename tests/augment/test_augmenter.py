@@ -1,7 +1,9 @@
 import pickle
 
+import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch.utils.data import DataLoader
 
 from augsearch.augment.augmenter import Augmenter
@@ -77,8 +79,11 @@ def test_ranks_draw_differently_even_in_a_spawned_worker(images, monkeypatch):
         (lambda x: x / 127.5 - 1, "run from -1 to 1"),
         (lambda x: x / x, "run from nan"),
         (lambda x: x.long(), "got torch.int64"),
-        (lambda x: x[0], r"got \[3, 20, 28\].*image\[None\]"),
-        (lambda x: x.numpy(), "got ndarray"),
+        (lambda x: x[None], r"got \[1, "),
+        (lambda x: x.numpy(), "arrays have their channels after"),
+        (lambda x: x.permute(0, 2, 3, 1), "Tensors have their channels before"),
+        (lambda x: [x[0], x[0, :1]], r"number of channels, got \[1, 3\]"),
+        (lambda x: "cat.png", "got str"),
     ],
 )
 def test_wrong_images_are_told_why(images, spoil, message):
@@ -111,3 +116,28 @@ def test_large_views_are_reused_only_once_nothing_refers_to_them(images, keep):
     assert kept.tolist() == expected
     del kept
     assert augment(images)[0].data_ptr() == address not in [view.data_ptr() for view in later]
+
+
+def test_every_kind_of_image_gives_the_views_of_the_tensor(images):
+    arrays = images.permute(0, 2, 3, 1).numpy()
+    pictures = [Image.fromarray(each).convert("RGBA") for each in arrays]
+    batch, alone = (torch.stack(Augmenter(SIMCLR, 16)(each)) for each in (images, images[:1]))
+    for given in (arrays, list(arrays), pictures, list(images), arrays / 255):
+        torch.testing.assert_close(torch.stack(Augmenter(SIMCLR, 16)(given)), batch, atol=1e-4, rtol=0)
+    for given in (images[0], arrays[0], pictures[0]):
+        assert torch.equal(torch.stack(Augmenter(SIMCLR, 16)(given)), alone[:, 0])
+
+
+def test_images_of_several_sizes_come_with_their_masks():
+    masks = [
+        np.kron(np.random.default_rng(side).integers(2, size=(3, 4)), np.ones((side, side), int))
+        for side in (20, 30)
+    ]
+    pictures = [Image.fromarray((255 * mask).astype(np.uint8)) for mask in masks]
+
+    views, moved = Augmenter(Policy.load("crop"), 24)(pictures, masks)
+
+    assert (torch.stack(views)[:, :, 0].round() == torch.stack(moved)).float().mean() > 0.98
+    assert not torch.equal(*moved)
+    with pytest.raises(InputError, match=r"like their images, \[60, 80\]"):
+        Augmenter(SIMCLR, 24)(pictures[0], masks[1])

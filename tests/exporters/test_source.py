@@ -12,7 +12,8 @@ import torch
 from augsearch import InputError, register_operation
 from augsearch.augment import functions
 from augsearch.exporters.code import WIDTH
-from augsearch.exporters.source import export_source, target_names
+from augsearch.exporters.source import export_source
+from augsearch.exporters.targets import target_names
 from augsearch.policy import operations
 from augsearch.policy.presets import preset_names
 from augsearch.policy.schema import Policy

@@ -1,7 +1,8 @@
 import pytest
 
 from augsearch import InputError
-from augsearch.settings.loading import load_settings, parse_assignments, recipe_names
+from augsearch.settings.assignments import parse_assignments
+from augsearch.settings.loading import load_settings, recipe_names
 
 
 def from_shell(*assignments, **layers):

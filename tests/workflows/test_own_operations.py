@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -69,3 +71,17 @@ def test_a_bad_registration_is_refused(name, bounds, cause):
 def test_a_missing_module_is_named(bench_for):
     with pytest.raises(augsearch.InputError, match="operations=nowhere"):
         bench_for(operations="nowhere")
+
+
+def test_the_stain_example_is_searched_and_trained_with(quick):
+    example = Path(__file__).parents[2] / "examples" / "stain_operation.py"
+    others = [each.name for each in operations.operations()]
+    settings = {"operations": example, "exclude": others, "dda.stages": 1, "dda.batch_size": 20}
+
+    run = quick("search", strategy="dda", no_labels=True, settings=settings)
+
+    ((choice,),) = run.policy.views[0].stages
+    assert choice.ops[0].op == "stain_density"
+    view = augsearch.Augmenter(always("stain_density", 2), 8)(torch.full((3, 8, 8), 0.5))[0]
+    assert view.unique().tolist() == [0.25]
+    assert "from stain_operation import stain_density" in augsearch.export(run, "torchvision")

@@ -2,15 +2,19 @@
 
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 import torch
 from torch import Tensor, distributed
 from torch.utils.data import get_worker_info
 
+from augsearch.augment.inputs import batches_of
+from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
+
+_BORDER = 255
 
 
 class Augmenter:
@@ -32,13 +36,40 @@ class Augmenter:
         self._calls = 0
         self._rank = 0
 
-    def __call__(self, images: Tensor) -> list[Tensor]:
-        """[B, C, H, W] uint8, uint16 or float in 0..1, on any device, to float32 views in 0..1 there."""
-        images = _checked(images)
+    @overload
+    def __call__(self, images: Any) -> list[Tensor]: ...
+
+    @overload
+    def __call__(self, images: Any, masks: Any) -> tuple[list[Tensor], list[Tensor]]: ...
+
+    def __call__(self, images: Any, masks: Any = None) -> list[Tensor] | tuple[list[Tensor], list[Tensor]]:
+        """A float32 tensor in 0..1 for each view: [B, C, H, W] for a batch, and [C, H, W] for one image.
+
+        An image is a PIL image, an array with channels last or a tensor with channels first: uint8, uint16, or
+        float in 0..1. A batch is an array, a tensor on any device, or a list of images of any sizes. With `masks`
+        of class numbers, [H, W] for each image, it returns the views and their masks, in which borders are 255.
+        """
+        is_batch = isinstance(images, list | tuple) or getattr(images, "ndim", 0) >= 4
+        parts = batches_of(
+            images if is_batch else _as_batch(images), masks if is_batch or masks is None else [masks]
+        )
         worker = get_worker_info()
         stream = (self._seed, self._calls, self._current_rank(), 0 if worker is None else 1 + worker.seed)
         self._calls += 1
-        return sample_views(self.policy, images, self.size, stream, threads=torch.get_num_threads())
+        views, moved = [], []
+        for number, (pixels, labels) in enumerate(parts):
+            seed = (*stream, number)
+            views.append(sample_views(self.policy, pixels, self.size, seed, threads=torch.get_num_threads()))
+            if labels is not None:
+                moved.append(sample_masks(self.policy, labels, self.size, seed, _BORDER))
+
+        def joined(results: list[list[Tensor]]) -> list[Tensor]:
+            whole = (
+                results[0] if len(results) == 1 else [torch.cat(each) for each in zip(*results, strict=True)]
+            )
+            return whole if is_batch else [each[0] for each in whole]
+
+        return joined(views) if masks is None else (joined(views), joined(moved))
 
     def state_dict(self) -> dict[str, int]:
         return {"seed": self._seed, "calls": self._calls}
@@ -72,26 +103,5 @@ def _height_and_width(size: int | Sequence[int]) -> tuple[int, int]:
     return _whole_number("size", sides[0], least=1), _whole_number("size", sides[1], least=1)
 
 
-def _checked(images: Tensor) -> Tensor:
-    if not isinstance(images, Tensor):
-        raise InputError(f"images must be a tensor [B, C, H, W], got {type(images).__name__}.")
-    if images.ndim != 4 or 0 in images.shape[1:]:
-        hint = " For one image, pass image[None]." if images.ndim == 3 else ""
-        raise InputError(f"images must be shaped [B, C, H, W], got {list(images.shape)}.{hint}")
-    if not images.is_floating_point():
-        if images.dtype not in (torch.uint8, torch.uint16):
-            raise InputError(
-                f"images must be uint8, uint16 or float in 0..1, got {images.dtype}. Convert them."
-            )
-    elif len(images):
-        # On a GPU this is a wait, which integer images are spared.
-        low, high = (float(end) for end in images.detach().aminmax())
-        # Another library's resize may overshoot by a rounding error.
-        if not -1e-4 <= low <= high <= 1 + 1e-4:
-            raise InputError(
-                f"Float images must lie in 0..1, but these run from {low:g} to {high:g}. Divide 0..255 by "
-                "255, replace NaN, and standardise after augmenting rather than before."
-            )
-        if low < 0:
-            return images.clamp_min(0)
-    return images
+def _as_batch(image: Any) -> Any:
+    return image[None] if isinstance(image, Tensor) and image.ndim == 3 else [image]

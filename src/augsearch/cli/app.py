@@ -14,6 +14,7 @@ from augsearch.cli.compare import compare
 from augsearch.cli.evaluate import evaluate
 from augsearch.cli.explain import explain
 from augsearch.cli.export import export
+from augsearch.cli.features import features
 from augsearch.cli.inspect import inspect
 from augsearch.cli.pretrain import pretrain
 from augsearch.cli.preview import preview
@@ -55,7 +56,7 @@ def _stop(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, export, cache):
+for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, export, features, cache):
     app.command()(_without_tracebacks(_command))
 
 

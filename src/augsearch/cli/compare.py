@@ -1,16 +1,16 @@
 """`augsearch compare`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import print_json, print_lines, table
-from augsearch.report.sentences import RANKME_CAVEAT, failures, metric_name, span
-from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Result
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
+
+if TYPE_CHECKING:
+    from augsearch.runs.records import Result
 
 
 def compare(
@@ -37,6 +37,9 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Train under each policy on the same seeds, and print their test scores with intervals."""
+    from augsearch.report.sentences import failures
+    from augsearch.runs.folder import RunFolder
+
     run = augsearch.compare(
         data,
         policies,
@@ -66,7 +69,9 @@ def compare(
         print_lines(["", *_table(result), *failures(result), f"Report: {run.report}"])
 
 
-def _table(result: Result) -> list[str]:
+def _table(result: "Result") -> list[str]:
+    from augsearch.report.sentences import RANKME_CAVEAT, metric_name, span
+
     rows = [["policy", metric_name(result.metric), "each seed"]]
     rows += [
         [row.policy, f"{row.mean:.1f}", " ".join(f"{score:.1f}" for score in row.scores)]

@@ -8,15 +8,12 @@ from typer import Option
 import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import print_json, print_lines, table
-from augsearch.report.sentences import metric_name
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
 
 
 def evaluate(
     data: options.Data,
-    encoder: Annotated[
-        str, Option(metavar="RUN_OR_WEIGHTS", help="A run folder, a weights file, a timm tag, or untrained.")
-    ],
+    encoder: options.Encoder,
     protocol: Annotated[
         str | None, Option(metavar="NAME", help="linear (the default), knn, finetune or segment.")
     ] = None,
@@ -37,6 +34,8 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Score an encoder on the test split."""
+    from augsearch.report.sentences import metric_name
+
     result = augsearch.evaluate(
         data,
         encoder,

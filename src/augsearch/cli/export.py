@@ -8,8 +8,8 @@ from typer import Argument, Option
 import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import print_json, print_lines
-from augsearch.exporters.source import target_names
-from augsearch.settings.loading import parse_assignments
+from augsearch.exporters.targets import target_names
+from augsearch.settings.assignments import parse_assignments
 
 
 def export(

@@ -10,7 +10,7 @@ import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import print_json, print_lines, save_json, table
 from augsearch.console import warn
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
 
 _MOST_CLASSES = 40
 _MOST_SKIPPED = 20

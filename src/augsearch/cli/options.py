@@ -60,6 +60,9 @@ Set = Annotated[
 Seed = Annotated[int | None, Option(metavar="N", help="Default: 0.", rich_help_panel=_RUN)]
 
 OnePolicy = Annotated[str, Option("--policy", metavar="P", help="A policy file, a run folder or a preset.")]
+Encoder = Annotated[
+    str, Option(metavar="RUN_OR_WEIGHTS", help="A run folder, a weights file, a timm tag, or untrained.")
+]
 Workers = Annotated[
     int | None, Option(metavar="N", help="Trials at a time. Default: as many as fill all cores.")
 ]

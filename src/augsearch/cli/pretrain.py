@@ -5,7 +5,7 @@ from typing import Any
 import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
 
 
 def pretrain(

@@ -8,10 +8,7 @@ import augsearch
 from augsearch.cli import options
 from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
 from augsearch.console import duration
-from augsearch.policy.words import describe_views
-from augsearch.report.sentences import headline, verdict_details
-from augsearch.runs.folder import RunFolder
-from augsearch.settings.loading import parse_assignments
+from augsearch.settings.assignments import parse_assignments
 
 
 def search(
@@ -36,6 +33,10 @@ def search(
     as_json: options.Json = False,
 ) -> None:
     """Search for an augmentation policy, and say whether it is better than the standard one."""
+    from augsearch.policy.words import describe_views
+    from augsearch.report.sentences import headline, verdict_details
+    from augsearch.runs.folder import RunFolder
+
     shared: dict[str, Any] = {
         "labels": labels,
         "no_labels": no_labels,

@@ -1,6 +1,6 @@
 """A data set as every higher layer sees it: arrays, never paths."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
@@ -109,6 +109,8 @@ class Dataset:
     duplicates: int = 0
     """Images whose pixels repeat an earlier image's."""
     leakage: Leakage = field(default_factory=Leakage)
+    image_names: Sequence[str] = ()
+    """By row of the cache. They may name patients, so no run folder holds them."""
 
     @property
     def channels(self) -> int:

@@ -3,7 +3,6 @@
 import importlib
 import itertools
 import math
-import pkgutil
 
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters import targets
@@ -12,15 +11,12 @@ from augsearch.exporters.definitions import Definitions
 from augsearch.exporters.header import header
 from augsearch.exporters.pipeline import Translator
 from augsearch.exporters.target import Range, Size, Target
+from augsearch.exporters.targets import target_names
 from augsearch.policy.schema import Policy
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 
 _EIGHT_BIT = (0, 255)
-
-
-def target_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(targets.__path__))
 
 
 def export_source(

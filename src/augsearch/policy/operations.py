@@ -111,7 +111,8 @@ _REGISTRY = {record.name: record for record in _BUILT_IN}
 
 def operation(name: str) -> Operation:
     if name not in _REGISTRY:
-        raise unknown_name("operation", name, _REGISTRY)
+        error = unknown_name("operation", name, _REGISTRY)
+        raise InputError(f"{error} For one of your own, add --set operations=FILE.py, or register it first.")
     return _REGISTRY[name]
 
 

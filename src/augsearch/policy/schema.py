@@ -1,6 +1,7 @@
 """The policy file. docs/policy-format.md defines what each field does to pixels."""
 
 import hashlib
+import html
 import itertools
 import json
 import os
@@ -189,6 +190,12 @@ class Policy(_Part):
         ]
         return type(self)(views=tuple(views), origin=self.origin)
 
+    def on_views_of(self, standard: "Policy") -> Self:
+        """As it is if a method with the views of `standard` can train on it, and otherwise laid over those."""
+        wanted, given = (sum(view.count for view in each.views) for each in (standard, self))
+        is_multi_crop = wanted > 2
+        return self.laid_over(standard) if (given <= 2 if is_multi_crop else given != 2) else self
+
     def argmax(self) -> Self:
         """Each stage keeps only its likeliest choice, at its own probability; or none, if "do nothing" is likelier."""
 
@@ -202,6 +209,9 @@ class Policy(_Part):
     def describe(self) -> list[str]:
         """The policy in plain words, as short lines."""
         return describe_views(self.views)
+
+    def _repr_html_(self) -> str:
+        return "<pre>{}</pre>".format(html.escape("\n".join(self.describe())))
 
 
 def preset(name: str) -> Policy:

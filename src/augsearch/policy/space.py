@@ -84,11 +84,7 @@ class SearchSpace(BaseModel):
 
     def fitted(self, policy: Policy) -> Policy:
         """`policy` as the method can train on it here: on views that it takes, without what is dropped."""
-        wanted, given = (sum(view.count for view in each.views) for each in (self.base, policy))
-        is_multi_crop = wanted > 2
-        return self.restrict(
-            policy.laid_over(self.base) if (given <= 2 if is_multi_crop else given != 2) else policy
-        )
+        return self.restrict(policy.on_views_of(self.base))
 
     def bounded(self, policy: Policy) -> Policy:
         """`policy` with its magnitudes and its crop cut to the user's bounds."""

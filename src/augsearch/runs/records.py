@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class TrialRecord(Record):

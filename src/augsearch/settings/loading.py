@@ -2,7 +2,7 @@
 
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -47,20 +47,6 @@ def load_settings(
     for module in settings.operations:
         import_operations(module)
     return settings
-
-
-def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
-    """`key=value` pairs from the shell. Lists are in brackets; any other value is left to its setting's type."""
-    values: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        if not key or not equals:
-            raise InputError(f"--set takes key=value, such as --set steps=400, but got {assignment!r}.")
-        if text.startswith("[") and text.endswith("]"):
-            values[key] = [item.strip().strip("\"'") for item in text[1:-1].split(",") if item.strip()]
-        else:
-            values[key] = text.strip("\"'")
-    return values
 
 
 def _rivals(key: str) -> tuple[str, ...]:

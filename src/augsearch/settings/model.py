@@ -73,6 +73,8 @@ class Settings(DataSettings, Tuning):
     """Images in a step; fewer if the data has fewer."""
     per_method: dict[str, Tuning] = Field(default_factory=dict)
     """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key beside it."""
+    tensorboard: bool = False
+    """Write each trial's loss to `tensorboard/` in the run folder as it trains. Needs the extra of that name."""
 
     protocol: Protocol = "linear"
     """How an encoder is scored."""

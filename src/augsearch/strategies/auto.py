@@ -177,6 +177,6 @@ def _reversals(rungs: Sequence[Rung]) -> list[str]:
     )
     return [
         f"The ranking did not hold as trials grew: ({rising}) was behind ({falling}) at {rungs[0].steps:,} steps and "
-        f"ahead at {rungs[-1].steps:,}. It may change again in a longer training: check with compare at your own length."
+        f"ahead at {rungs[-1].steps:,}. It may change again: check with compare at your own length."
         for rising, falling in list(pairs)[:1]
     ]

@@ -1,6 +1,6 @@
 """Climb from known policies by edits, guided by what all trials so far say of each operation."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -120,11 +120,11 @@ class Climb:
             [self._features(each) for each in self._tried], np.array(self._scores), self._rounds
         )
 
-    def _features(self, candidate: Candidate) -> dict[Hashable, Floats]:
+    def _features(self, candidate: Candidate) -> dict[str, Floats]:
         """A start has a weight of its own, for what it holds that the search space does not."""
         own = np.array([name == candidate.start for name in self.starts], float)
         return {
-            (): own,
+            "the start": own,
             **self._profiles[candidate.start],
             **{edit.name: self._blocks[edit] for edit in candidate.edits},
         }

@@ -120,4 +120,4 @@ def _strength(step: Step, searched: SearchOperation) -> float:
 
 def _ramps(value: float, knots: Iterable[float]) -> Profile:
     edges = np.fromiter(knots, float)
-    return np.clip((value - edges[:-1]) / np.diff(edges), 0, 1)
+    return np.asarray((value - edges[:-1]) / np.diff(edges)).clip(0, 1)

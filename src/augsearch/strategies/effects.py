@@ -3,14 +3,14 @@
 Every trial changes several operations at once, so each effect rests on many trials and a lucky one moves it little.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Features = Mapping[Hashable, Floats]
+Features = Mapping[str, Floats]
 """Blocks of numbers by name. A block that a trial lacks counts as zeros."""
 
 _ITERATIONS = 30
@@ -22,7 +22,7 @@ _FIRST_NOISE, _LEAST_NOISE, _FIRST_SPREAD, _LEAST_SPREAD = 0.3, 0.01, 0.1, 0.003
 
 @dataclass(frozen=True)
 class Effects:
-    places: Mapping[Hashable, slice]
+    places: Mapping[str, slice]
     weights: Floats
     root: Floats
     """Of the weights' covariance."""

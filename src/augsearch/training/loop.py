@@ -71,9 +71,12 @@ def train(
         after_step()
         losses[step] = loss.detach()
         done = step + 1
-        if (done % _CHECK_EVERY_STEPS == 0 or done == steps) and not losses[:done].isfinite().all():
-            raise DivergedError(
-                f"The loss was not finite at step {int(losses.isfinite().int().argmin()) + 1}."
-            )
+        if done % _CHECK_EVERY_STEPS == 0 or done == steps:
+            if not losses[:done].isfinite().all():
+                raise DivergedError(
+                    f"The loss was not finite at step {int(losses.isfinite().int().argmin()) + 1}."
+                )
+            if monitor.log is not None:
+                monitor.log(stage, done, float(losses[step - step % _CHECK_EVERY_STEPS : done].mean()))
         monitor.stepped(stage, done, steps, partial(state, done))
     return losses.cpu()

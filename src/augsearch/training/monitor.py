@@ -22,8 +22,11 @@ class Monitor:
         report: Callable[[int], None] = lambda done: None,
         save: Callable[[bytes], None] | None = None,
         save_every: float = 30,
+        log: Callable[[str, int, float], None] | None = None,
         ranks: Ranks = ALONE,
     ) -> None:
+        self.log = log
+        """Takes a stage, a step, and the mean loss since the last call."""
         self.ranks = ranks
         """The processes that run this trial together."""
         # A trial may run the loop more than once (pretraining, then fine-tuning): one state for each.

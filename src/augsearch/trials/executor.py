@@ -22,6 +22,7 @@ class Job:
     threads: int
     checkpoint: bytes | None
     checkpoint_every: float
+    logs_losses: bool = False
     operations: tuple[tuple[Operation, OwnFunction], ...] = field(default_factory=own_functions)
 
 
@@ -29,6 +30,8 @@ class Listener(Protocol):
     def progressed(self, key: str, units: int) -> None: ...
 
     def checkpointed(self, key: str, state: bytes) -> None: ...
+
+    def logged(self, key: str, stage: str, step: int, loss: float) -> None: ...
 
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None: ...
 
@@ -43,6 +46,9 @@ class Deaf:
         pass
 
     def checkpointed(self, key: str, state: bytes) -> None:
+        pass
+
+    def logged(self, key: str, stage: str, step: int, loss: float) -> None:
         pass
 
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
@@ -75,6 +81,7 @@ def run_job(job: Job, listener: Listener, ranks: Ranks = ALONE) -> None:
         report=partial(listener.progressed, job.key),
         save=partial(listener.checkpointed, job.key) if ranks.rank == 0 else None,
         save_every=job.checkpoint_every,
+        log=partial(listener.logged, job.key) if job.logs_losses else None,
         ranks=ranks,
     )
     with threadpool_limits(job.threads):

@@ -7,6 +7,7 @@ from functools import partial
 from augsearch.console import warn
 from augsearch.runs.folder import STATE, RunFolder
 from augsearch.settings.model import Settings
+from augsearch.trials.curves import Curves
 from augsearch.trials.executor import Executor, Job
 from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
 
@@ -16,7 +17,15 @@ _ATTEMPTS = 2
 def job_for(key: str, task: Task, settings: Settings, checkpoint: bytes | None = None) -> Job:
     assert settings.device is not None
     assert settings.threads is not None
-    return Job(key, task, settings.device, settings.threads, checkpoint, settings.checkpoint_every)
+    return Job(
+        key,
+        task,
+        settings.device,
+        settings.threads,
+        checkpoint,
+        settings.checkpoint_every,
+        settings.tensorboard,
+    )
 
 
 class Runner:
@@ -37,6 +46,7 @@ class Runner:
             if all(folder.checkpoint_path(key, kind).exists() for kind in record.files)
         }
         self._running: dict[str, Trial] = {}
+        self._curves = Curves(folder.path / "tensorboard")
         self._spare: list[Trial] = []
         self._losses: Counter[str] = Counter()
         self._units_done: dict[str, int] = {}
@@ -68,7 +78,11 @@ class Runner:
     def checkpointed(self, key: str, state: bytes) -> None:
         self._folder.save_checkpoint(key, STATE, state)
 
+    def logged(self, key: str, stage: str, step: int, loss: float) -> None:
+        self._curves.add(self._running[key], stage, step, loss)
+
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+        self._curves.close(key)
         trial = self._running.pop(key)
         record = trial.record(outcome, seconds)
         self._folder.save_trial(record, outcome.files)

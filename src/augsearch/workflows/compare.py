@@ -20,19 +20,27 @@ from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import PathLike, Session, named_policy, settings_of, source_of
+from augsearch.workflows.session import (
+    Data,
+    PathLike,
+    PerImage,
+    Session,
+    named_policy,
+    settings_of,
+    source_of,
+)
 
 
 def compare(
-    data: PathLike,
+    data: Data,
     policies: Sequence[Policy | PathLike],
     *,
     seeds: int | None = None,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     method: str | None = None,
     encoder: str | OwnEncoder | None = None,
     budget: str | float | None = None,

@@ -1,6 +1,5 @@
 """`evaluate`: score one encoder on the test split."""
 
-import os
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,15 +10,14 @@ import torch
 
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.encoders.planning import OwnEncoder, weights_path
-from augsearch.encoders.weights import read_weights
+from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.scoring.metrics import per_class, score
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.supervised import Supervised
 from augsearch.settings.model import Settings
 from augsearch.training.batches import steps_in_epoch
-from augsearch.training.devices import best_device, working_on
+from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
@@ -27,25 +25,23 @@ from augsearch.trials.calibration import Calibrate
 from augsearch.trials.tasks import scoring_work
 from augsearch.workflows.budget import SECONDS_TO_START, longest_within
 from augsearch.workflows.evaluate_files import check_free, free_folder, network_files, save_files
-from augsearch.workflows.finals import UNTRAINED
+from augsearch.workflows.given_encoder import open_with_encoder
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.machine import with_hardware
-from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings
-from augsearch.workflows.session import PathLike, default_short_side, open_session, settings_of, source_of
+from augsearch.workflows.session import Data, PathLike, PerImage, settings_of, source_of
 
 _MOST_EPOCHS = 300
 
 
 def evaluate(
-    data: PathLike,
+    data: Data,
     encoder: PathLike | OwnEncoder,
     *,
     protocol: str | None = None,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     budget: str | float | None = None,
     seed: int | None = None,
     recipe: str | None = None,
@@ -61,41 +57,21 @@ def evaluate(
     started = time.monotonic() - SECONDS_TO_START
     factory = encoder if callable(encoder) else None
     given, own = settings_of(recipe, config, settings, factory, protocol=protocol, budget=budget, seed=seed)
-    chosen = with_hardware(given)
     if out is not None:
         check_free(Path(out).expanduser())
-    check_methods(chosen)
-    name = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else UNTRAINED
-    if own is None and not isinstance(encoder, str | os.PathLike):
-        raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
-    path = None if own is not None else weights_path(name)
-    if path is not None or name != UNTRAINED:
-        chosen = chosen.updated({"init": name})
-    if path is not None and (card := read_weights(path)[1]) is not None:
-        # Masks gain from more pixels than a small pretraining had.
-        is_too_small = chosen.protocol == "segment" and min(card.size) < _least_side(chosen, card.encoder)
-        chosen = chosen.updated(
-            {"size": chosen.size or (_least_side(chosen, card.encoder) if is_too_small else card.size)}
-        )
-
-    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
-    session.announce()
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
     scoring = held_back_scoring(session)
     if scoring is None:
         raise InputError("Scoring needs labels on both sides of the test split. Give --labels or --masks.")
-    plan = encoder_for(session, chosen.init, own)
-    plan.check_sizes([session.size])
-    for leak in leak_warnings(session, plan):
-        warn(leak)
     note(
-        f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {chosen.protocol} protocol."
+        f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {given.protocol} protocol."
     )
 
-    chosen_device = session.settings.device or best_device(lambda each: plan.build(each).width(session.size))
     with torch.random.fork_rng(devices=[]), working_on(chosen_device) as device:
         if given.budget is not None:
             scoring = _within_budget(scoring, plan, device, given, time.monotonic() - started)
-        seed_torch(chosen.seed, Stream.WEIGHTS)
+        seed_torch(given.seed, Stream.WEIGHTS)
         built, files = plan.build(device), {}
         with progress_bar(
             "Scoring", sum(work.units for work in scoring_work(plan, scoring))
@@ -103,10 +79,10 @@ def evaluate(
             monitor = Monitor(report=show_progress)
             try:
                 if isinstance(scoring.protocol, str):
-                    predictions = scoring.predictions(built, session.size, chosen.seed, device, monitor)
+                    predictions = scoring.predictions(built, session.size, given.seed, device, monitor)
                 else:
                     network = scoring.protocol.run(
-                        built, scoring.fit, session.size, chosen.seed, device, monitor
+                        built, scoring.fit, session.size, given.seed, device, monitor
                     )
                     predictions = scoring.outputs(network, scoring.judged, session.size, device, monitor)
                     files = network_files(session, scoring, plan, built, network, device)
@@ -122,12 +98,8 @@ def evaluate(
     }
     if out is None and not files:
         return result | {"files": []}
-    folder = free_folder(data, plan, given) if out is None else Path(out).expanduser()
+    folder = free_folder(source.data, plan, given) if out is None else Path(out).expanduser()
     return result | {"files": save_files(folder, result, files)}
-
-
-def _least_side(settings: Settings, architecture: str) -> int:
-    return default_short_side(settings.updated({"init": None, "encoder": architecture}))
 
 
 def _within_budget(

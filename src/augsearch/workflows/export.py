@@ -12,8 +12,8 @@ from augsearch.console import note, warn
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import Trained, read_trained
-from augsearch.policy.presets import PRESET_FOLDER, preset_names
-from augsearch.policy.schema import Policy
+from augsearch.policy.presets import preset_names
+from augsearch.policy.schema import Policy, preset
 from augsearch.runs.files import write_atomically
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
@@ -86,10 +86,7 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: tuple[int, 
     if settings.sampling == "argmax":
         policy = policy.argmax()
     if "method" in settings.model_fields_set:
-        standard = _standard_policy(settings.method)
-        wanted, given = (sum(view.count for view in each.views) for each in (standard, policy))
-        if given <= 2 if wanted > 2 else given != 2:
-            policy = policy.laid_over(standard)
+        policy = policy.on_views_of(_standard_policy(settings.method))
     if not settings.exclude:
         return policy
     from augsearch.policy.space import build_space  # imports numpy, which most exports can do without
@@ -105,7 +102,7 @@ def _standard_policy(method: str) -> Policy:
     names = {module.name for module in pkgutil.iter_modules(methods.__path__)}.intersection(preset_names())
     if method not in names:
         raise unknown_name("method", method, names)
-    return Policy.load(PRESET_FOLDER / f"{method}.json")
+    return preset(method)
 
 
 def _save(source: str, path: Path) -> None:

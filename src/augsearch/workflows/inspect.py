@@ -7,17 +7,17 @@ import numpy as np
 
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
-from augsearch.workflows.session import PathLike, open_session, settings_of, source_of
+from augsearch.workflows.session import Data, PathLike, PerImage, open_session, settings_of, source_of
 
 
 def inspect(
-    data: PathLike,
+    data: Data,
     *,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     method: str | None = None,
     budget: str | float | None = None,
     seed: int | None = None,

@@ -19,18 +19,18 @@ from augsearch.workflows.finals import Entrant, Finals
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import PathLike, named_policy, settings_of, source_of
+from augsearch.workflows.session import Data, PathLike, PerImage, named_policy, settings_of, source_of
 
 
 def pretrain(
-    data: PathLike,
+    data: Data,
     policy: Policy | PathLike,
     *,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     method: str | None = None,
     encoder: str | OwnEncoder | None = None,
     budget: str | float | None = None,

@@ -18,6 +18,7 @@ _OF_PICTURES = ("explain.", "landscape.", "preview.", "report.")
 _CHANGE_NO_RESULT = (
     "device",
     "inline",
+    "tensorboard",
     "compile",
     "recompute",
     "trials_per_gpu",

@@ -1,10 +1,12 @@
 """A finished run, read from its folder."""
 
+import html
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
+from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Row, Verdict
 
@@ -24,6 +26,24 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        record = self._folder.record()
+        lines = [headline(record), *verdict_details(record)] if self.verdict else []
+        columns = {
+            "policy": "policy",
+            "mean": self._result.metric,
+            "gain": "gain over the first",
+            "status": "status",
+        }
+        rows = pd.DataFrame([row.model_dump() for row in self.rows], columns=list(columns)).rename(
+            columns=columns
+        )
+        table = rows.dropna(axis=1, how="all").to_html(index=False, float_format="{:.1f}".format)
+        paragraphs = (f"<p>{html.escape(line)}</p>" for line in (*lines, f"Report: {self.report}"))
+        return "".join([*paragraphs, table, self.policy._repr_html_()])
 
     def __fspath__(self) -> str:
         """So that a run can stand wherever its folder can."""

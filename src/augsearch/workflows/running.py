@@ -13,6 +13,7 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.trials.attaching import attached
 from augsearch.trials.bench import Bench
+from augsearch.trials.curves import writer_class
 from augsearch.trials.executor import Executor
 from augsearch.trials.lockstep import leader
 from augsearch.trials.runner import Runner
@@ -43,6 +44,8 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
     started = time.monotonic()
     check_methods(request.settings)
     check_placement(request.workers, request.cluster)
+    if request.settings.tensorboard:
+        writer_class()
     folder = RunFolder(request.out or default_folder(request))
     folder.check_free_or_run()
 

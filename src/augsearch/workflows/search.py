@@ -23,20 +23,29 @@ from augsearch.workflows.preparation import leak_warnings, make_bench
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import PathLike, Session, named_policy, open_session, settings_of, source_of
+from augsearch.workflows.session import (
+    Data,
+    PathLike,
+    PerImage,
+    Session,
+    named_policy,
+    open_session,
+    settings_of,
+    source_of,
+)
 from augsearch.workflows.verdict import give_verdict
 
 FOUND = "found"
 
 
 def search(
-    data: PathLike,
+    data: Data,
     *,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     strategy: str | None = None,
     method: str | None = None,
     encoder: str | OwnEncoder | None = None,
@@ -157,7 +166,7 @@ class _Search:
         )
 
     def _searching(self, bench: Bench) -> Bench:
-        return replace(bench, baseline=self.baseline and self.baseline.policy)
+        return replace(bench, baseline=self.baseline.policy if self.baseline else None)
 
     def _judging(self, bench: Bench) -> Bench:
         settings, final = bench.settings, self.final or bench

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.few_labels import with_fewer_labels
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
+from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
 from augsearch.settings.loading import load_settings
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
 Size = tuple[int, int]
 PathLike = str | Path
+Data = Any
+"""A path, a name, an array of images, or anything with a length and an index, such as a torch Dataset."""
+PerImage = PathLike | Sized
+"""For data in memory, an entry for each image."""
 
 _SMALLEST_SHORT_SIDE = 16
 _LONG_BUDGET_SECONDS = 2 * 3600
@@ -32,16 +37,37 @@ _REASONS_SHOWN, _PATHS_SHOWN = 10, 3
 
 
 def source_of(
-    data: PathLike,
-    labels: PathLike | None = None,
+    data: Data,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
 ) -> Source:
     """From the arguments that every command shares."""
-    labels, masks = (None if path is None else Path(path).expanduser() for path in (labels, masks))
-    return Source(data, labels, no_labels, masks, group_by, test)
+    if not isinstance(data, str | os.PathLike):
+        from augsearch.data.in_memory import source_in_cache
+
+        return source_in_cache(data, labels, masks, group_by, test, no_labels=no_labels)
+
+    def named(name: str, value: object) -> str | None:
+        if value is not None and not isinstance(value, str | os.PathLike):
+            raise InputError(
+                f"With data on disk, {name} must be a path or a name too, got {type(value).__name__}."
+            )
+        return None if value is None else os.fspath(value)
+
+    table, folder = (
+        path and Path(path).expanduser() for path in (named("labels", labels), named("masks", masks))
+    )
+    return Source(
+        os.fspath(data),
+        table or None,
+        no_labels,
+        folder or None,
+        named("group_by", group_by),
+        named("test", test),
+    )
 
 
 def settings_of(

@@ -60,6 +60,17 @@ def evaluate(
             [name, "no data" if value is None else f"{value:.1f}"]
             for name, value in result["per_class"].items()
         ]
-        print_lines(["", *table([["class", metric], *classes]), f"Overall {metric}: {result['score']:.1f}"])
+        print_lines(
+            [
+                "",
+                *table(
+                    [
+                        ["class", {"mIoU": "IoU", "mAP": "AP", "macro AUROC": "AUROC"}.get(metric, "recall")],
+                        *classes,
+                    ]
+                ),
+                f"Overall {metric}: {result['score']:.1f}",
+            ]
+        )
         if result["files"]:
             print_lines(["Files:", *(f"  {path}" for path in result["files"])])

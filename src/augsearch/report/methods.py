@@ -1,6 +1,7 @@
 """What a run did, as a paragraph for a paper."""
 
 from augsearch.analysis.history import History
+from augsearch.analysis.rungs import ran_a_gradient_search, short_trials
 from augsearch.methods.registry import hyperparameters
 from augsearch.report.blocks import References, Section, counted
 from augsearch.report.citations import DDA, EVOLUTION, HALVING, METHODS, SELFAUGMENT, Paper
@@ -35,6 +36,7 @@ def methods_section(history: History) -> Section:
     sentences = [_data(history), *(_search(history) if is_search else ()), _training(history)]
     sentences += _scoring(history)
     papers: list[Paper] = [*(_PAPERS_OF.get(history.settings["strategy"], ()) if is_search else ())]
+    papers += [DDA] if history.result.rungs and ran_a_gradient_search(history) else []
     papers += [METHODS[name] for name in _methods(history) if name in METHODS]
     references = References(sorted(paper.reference for paper in papers))
     return Section("methods", "Methods", [" ".join(sentences), references])
@@ -72,20 +74,31 @@ def _search(history: History) -> list[str]:
             + f", and the best {len(result.finalists)} were tried again on new seeds to choose one."
         ]
     elif result.rungs:
-        rounds = listed(
-            [f"{counted(len(r.standings), 'candidate')} for {counted(r.steps, 'step')}" for r in result.rungs]
-        )
-        sentences = [
-            f"{opening} by {HALVING.cited} over standard policies and changes to them, ranked by "
-            f"{fitness_name(result.fitness)}; the rounds trained {rounds}."
-        ]
+        sentences = _climb_and_rounds(history)
     else:
         sentences = [f"{opening} with the strategy {strategy}."]
+    if (history.trained.encoder, list(history.trained.size)) != (settings["encoder"], settings["size"]):
+        height, width = settings["size"]
+        sentences.append(f"The search used the encoder {settings['encoder']} at {height}x{width} px.")
     if result.parts:
         sentences.append(
             "Each of its parts was then left out in turn, and the drop in the validation score measured."
         )
     return sentences
+
+
+def _climb_and_rounds(history: History) -> list[str]:
+    result = history.result
+    rounds = listed([f"{len(rung.standings)} for {counted(rung.steps, 'step')}" for rung in result.rungs])
+    from_dda = f" and one found by {DDA.cited}" * ran_a_gradient_search(history)
+    measure = "without labels, by how well a view retrieves its image's other view"
+    if result.fitness != "retrieval":
+        measure = "on validation data"
+    return [
+        f"The augmentation policy was searched by editing standard policies{from_dda} in "
+        f"{counted(len(short_trials(history)), 'short pretraining')}, scored {measure}.",
+        f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
+    ]
 
 
 def _gradient_search(history: History) -> str:
@@ -118,23 +131,20 @@ def _gradient_search(history: History) -> str:
 def _training(history: History) -> str:
     settings, result, images = history.settings, history.result, history.record.data.images
     development = images["train"] + images["validation"]
-    hyper = hyperparameters(
-        result.method,
-        Settings.model_validate(history.record.settings),
-        images=development,
-        pretrained=settings["init"] is not None,
-    )
+    trained, init = history.trained, settings["verdict.init" if history.has_own_verdict_encoder else "init"]
+    stored = Settings.model_validate(history.record.settings).updated({"encoder": trained.encoder})
+    hyper = hyperparameters(result.method, stored, images=development, pretrained=init is not None)
     names = list(result.policies)
     if result.verdict is not None:
         names[0] = "the found policy"
     seeds = len(result.rows[0].trials)
-    start = f", starting from {settings['init']}," if settings["init"] else ""
-    encoder = _ENCODERS.get(settings["encoder"], f"The encoder {settings['encoder']}")
-    height, width = settings["size"]
+    start = f", starting from {init}," if init else ""
+    encoder = _ENCODERS.get(trained.encoder, f"The encoder {trained.encoder}")
+    height, width = trained.size
     return (
         f"{encoder}{start} was pretrained with {_cited(result.method)} under "
         f"{'each of ' * (len(names) > 1)}{listed(names)}, on the training and validation images at "
-        f"{height}x{width} px: {counted(settings['steps'], 'step')} of {min(settings['batch_size'], development)} "
+        f"{height}x{width} px: {counted(trained.steps, 'step')} of {min(settings['batch_size'], development)} "
         f"images, {_OPTIMISERS.get(hyper.optimiser, hyper.optimiser)} with a learning rate of "
         f"{hyper.learning_rate:.2g} ({hyper.schedule} schedule), on {counted(seeds, 'seed')}"
         f"{' that the search never used' * (result.verdict is not None)}."

@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+
+from augsearch.policy.schema import Policy, preset
+from augsearch.policy.space import build_space
+from augsearch.runs.records import Rung, Standing
+from augsearch.strategies.auto import _reversals
+from augsearch.strategies.climbing import Candidate, Climb
+from augsearch.strategies.edits import Edit, edited, possible_edits, profile
+from augsearch.strategies.effects import fit_effects
+
+
+def space_for(standard="simclr", exclude=(), bounds=None):
+    return build_space(
+        standard=preset(standard), channels=3, grey=False, size=(32, 32), exclude=exclude, bounds=bounds or {}
+    )
+
+
+SPACE = space_for()
+
+
+def test_an_edit_replaces_one_operation_and_keeps_the_rest():
+    edits = [Edit("hue"), Edit("blur"), Edit("brightness", 0.3, 0.5), Edit("crop", 1, 0.4)]
+    assert edited(preset("simclr"), edits, SPACE).describe() == [
+        "2 views cropped to 40 to 100% of the image",
+        "  50%: flip left to right",
+        "  80%: contrast x0.2 to 1.8, saturation x0.2 to 1.8, in random order",
+        "  20%: turn grey",
+        "  30%: brightness x0.55 to 1.45",
+    ]
+
+
+def test_small_views_keep_their_crop():
+    large, small = edited(preset("swav"), [Edit("crop", 1, 0.4)], space_for("swav")).views
+    assert (large.crop.scale, small.crop.scale) == ((0.4, 1), preset("swav").views[1].crop.scale)
+
+
+def test_a_profile_reads_an_edits_strength_back():
+    read = profile(edited(SPACE.base, [Edit("contrast", 0.8, 0.45)], SPACE), SPACE)
+    assert read["contrast"][:4] == pytest.approx([0.96, 0.96, 0.48, 0], abs=1e-3)
+    assert not read["hue"].any()
+
+
+def test_no_start_and_no_edit_leaves_the_users_bounds():
+    bounds = {"crop": (0.5, 0.9), "hue": (0, 0.05), "brightness": (0.9, 1.2), "rotate": (-5, 20)}
+    space = space_for(exclude=["flip_x"], bounds=bounds)
+    start = space.bounded(space.fitted(preset("trivial")))
+    policies = [edited(start, [edit], space) for edits in possible_edits(space).values() for edit in edits]
+    for view in (
+        view for each in (*policies, space.bounded(space.fitted(preset("simclr")))) for view in each.views
+    ):
+        assert 0.5 <= view.crop.scale[0] <= view.crop.scale[1] <= 0.9
+        for step in (step for stage in view.stages for choice in stage for step in choice.ops):
+            low, high = bounds.get(step.op, (-np.inf, np.inf))
+            assert step.op != "flip_x"
+            assert step.range is None or low <= step.range[0] <= step.range[1] <= high
+            assert not (step.op == "rotate" and step.random_sign)
+
+
+def test_effects_are_recovered_whatever_each_rounds_level():
+    rng = np.random.default_rng(0)
+    table, rounds = rng.integers(2, size=(200, 3)).astype(float), np.arange(200) // 10
+    scores = table @ [2, -5, 0] + 30 * np.sin(rounds) + rng.normal(0, 0.5, 200)
+
+    effects = fit_effects(
+        [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist()
+    )
+
+    assert effects.weights == pytest.approx([2, -5, 0], abs=0.2)
+    assert effects.doubt(np.eye(3)) == pytest.approx(0.5 / np.sqrt(180 / 4), rel=0.3)
+
+
+def planted(policy: Policy) -> float:
+    """Vertical flips and a mild crop help, and hue ruins. It is no linear function of what the climb sees."""
+    (view,) = policy.views
+    chance = {step.op: choice.p for stage in view.stages for choice in stage for step in choice.ops}
+    return (
+        2 * min(chance.get("flip_y", 0) / 0.5, 1)
+        - 6 * ("hue" in chance)
+        - np.log(view.crop.scale[0] / 0.35) ** 2
+    )
+
+
+def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
+    starts, gains = {name: preset(name) for name in ("crop", "simclr-half")}, []
+    for seed in range(4):
+        climb, rng = Climb(SPACE, starts, seed), np.random.default_rng(seed)
+
+        def evaluate(number, candidates, climb=climb, rng=rng):
+            scores = (
+                planted(climb.policy(each)) + 5 * np.sin(number) + rng.normal(0, 0.8) for each in candidates
+            )
+            return [
+                None if Edit("noise", 0.8, 0.3) in each.edits else score
+                for each, score in zip(candidates, scores, strict=True)
+            ]
+
+        climb.run(evaluate, rounds=10, width=8)
+        gains.append(planted(climb.policy(climb.best())) - planted(climb.policy(Candidate("crop"))))
+    # The most that can be gained is 4.2.
+    assert np.mean(gains) > 3.3
+
+
+def test_a_clear_reversal_is_reported_and_a_faint_one_is_not():
+    def rungs(*pairs):
+        standings = (
+            tuple(Standing(name=n, score=s, trials=()) for n, s in zip("ab", pair, strict=True))
+            for pair in pairs
+        )
+        return [Rung(steps=steps, standings=each) for steps, each in zip((100, 400), standings, strict=True)]
+
+    assert "(b) was behind (a) at 100 steps and ahead at 400" in _reversals(rungs((50, 48), (52, 55)))[0]
+    assert _reversals(rungs((50, 49.5), (52, 55))) == []

@@ -1,0 +1,36 @@
+import pytest
+
+from augsearch.policy.schema import Policy
+from augsearch.runs.folder import RunFolder
+from augsearch.workflows.parts import parts_of
+
+
+def test_the_users_policy_is_a_start_and_the_verdict_may_train_otherwise(quick):
+    settings = {"baseline": "surgical-manual", "verdict.size": 20, "verdict.steps": 3, "auto.rounds": 1}
+    run = quick("search", strategy="auto", settings=settings)
+
+    result, trials = RunFolder(run.path).record().result, run.trials
+    assert {"baseline", "crop", "simclr"} <= set(trials.query("phase == 'search'").name)
+    assert (run.verdict.against, run.verdict.trained.size, run.verdict.trained.steps) == (
+        "surgical-manual",
+        (20, 20),
+        3,
+    )
+    assert [rung.steps for rung in result.rungs] == [1, 2, 4]
+    scores = trials.query("phase == 'part'").groupby("name").score.mean()
+    assert {part.name: part.worth for part in result.parts} == pytest.approx(
+        {name: scores["whole"] - scores[f"without {name}"] for name in parts_of(run.policy)}
+    )
+    phases = [
+        set(trials.query(f"phase == '{phase}'").seed) for phase in ("search", "finalist", "part", "final")
+    ]
+    assert sum(map(len, phases)) == len(set().union(*phases))
+
+
+def test_a_policys_parts_are_its_crop_and_its_operations():
+    parts = parts_of(Policy.load("crop"))
+    assert {name: policy.describe() for name, policy in parts.items()} == {
+        "the crop": ["2 views of the whole image", "  50%: flip left to right"],
+        "flip_x": ["2 views cropped to 8 to 100% of the image"],
+    }
+    assert len(parts_of(Policy.load("trivial"))) == 10

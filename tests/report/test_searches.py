@@ -9,7 +9,7 @@ from augsearch.report.parts import parts_section
 from augsearch.report.pooled import shares_sections
 from augsearch.report.rungs import rungs_section
 from augsearch.runs.records import Part, Rung, Standing
-from tests.analysis.stored import climbed_run, stored_run
+from tests.analysis.stored import climbed_run, stored_run, trial
 from tests.report.pages import shown
 
 SCORES = {"found": [80, 81], "simclr": [70, 71]}
@@ -66,6 +66,22 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
     assert "a 60.00 (1) 70.00 (2) no data" in page.text
     assert page.labels("Did the ranking hold?").count("no data") == 1
     assert lines(run_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
+
+
+def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_numbered(tmp_path):
+    long = "simclr" + ", more blur" * 6
+    won = trial("a", 70, phase="finalist")
+    standings = [
+        Standing(name="crop", score=71, trials=["x"]),
+        Standing(name=long, score=70, trials=[won.key]),
+    ]
+    result = {"rungs": [Rung(steps=9, standings=standings)], "finalists": [[won.key]]}
+    history = stored_run(tmp_path, SCORES, result=result, trials=[won, trial("b", 1), trial("c", 2)])
+    page = shown(rungs_section(history))
+    assert "After 2 short trials, 2 candidates" in page.text
+    assert f"in all rounds: {long}." in page.text
+    assert f"#1 crop 71.00 (1) #2 {long} 70.00 (2)" in page.text
+    assert "#1 crop" in page.labels("Did the ranking hold?")
 
 
 def test_a_single_round_in_which_every_trial_failed_has_no_data(tmp_path):

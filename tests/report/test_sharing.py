@@ -13,7 +13,7 @@ from augsearch.report.page import write_report
 from augsearch.report.provenance import settings_section
 from augsearch.report.scores import scores_section
 from augsearch.report.usage import usage_section
-from augsearch.runs.records import Rung
+from augsearch.runs.records import Rung, Trained
 from tests.analysis.stored import stored_run, trial
 from tests.report.pages import Page, shown
 
@@ -77,6 +77,27 @@ def test_the_methods_say_what_was_done_and_cite_those_papers_alone(tmp_path, fie
     paragraph, references = methods_section(stored_run(tmp_path, SCORES, **fields)).blocks
     assert said in paragraph
     assert [entry.partition(",")[0] for entry in references.entries] == authors
+
+
+def test_the_code_and_the_methods_follow_a_verdict_that_trained_otherwise_than_its_search(tmp_path):
+    trained = Trained(encoder="resnet18", size=(48, 64), steps=900)
+    verdict = stored_run(tmp_path, SCORES).result.verdict.model_copy(update={"trained": trained})
+    own = {"verdict.encoder": "resnet18", "verdict.init": "/home/ann/w.pt"}
+    history = stored_run(tmp_path, SCORES, result={"verdict": verdict}, **own)
+    paragraph = methods_section(history).blocks[0]
+    assert (
+        "The search used the encoder small at 16x16 px. The encoder resnet18, starting from w.pt,"
+        in paragraph
+    )
+    assert "48x64 px: 900 steps" in paragraph
+    assert "(48, 64)" in shown(usage_section(history)).text
+
+
+def test_patients_named_in_the_settings_are_numbered(tmp_path):
+    history = stored_run(tmp_path, SCORES, data={"group_noun": "patients"}, test_groups="Smith,Jones")
+    text = shown(settings_section(history)).text
+    assert 'test_groups ["patient 1", "patient 2"]' in text
+    assert "Smith" not in text
 
 
 def test_every_method_has_its_paper():

@@ -170,13 +170,15 @@ def test_lid_is_measured_under_the_encoder_that_was_given_and_no_other(
 ):
     given = shutil.copy(run.weights_path, tmp_path / "given.safetensors")
     settings = GRADIENT | {"strategy": "selfaugment", "dda.encoder": str(given)}
+    settings |= {"verdict.encoder": "six-conv", "verdict.size": 24}
     searched = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path / "under")
 
-    shutil.copy(searched.weights, given)
+    shutil.copy(run.checkpoint_path(run.record().result.rows[1].trials[0], "safetensors"), given)
     assert "lid_by_policy" not in augsearch.explain(searched, settings=AS_CHECKED)["tables"]
     assert "no longer holds the weights" in searched.report.read_text("utf-8")
     result = augsearch.explain(searched, settings=AS_CHECKED | {"dda.encoder": str(run.weights_path)})
     assert_lid_is_the_searchs_own(searched, result)
+    assert table(result, "tsne")["policy"].unique().tolist() == ["found", "simclr"]
     page = searched.report.read_text("utf-8")
     assert "Under a given, frozen encoder (given.safetensors), SelfAugment moved" in page
     assert str(tmp_path) not in page

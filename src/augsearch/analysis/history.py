@@ -11,7 +11,7 @@ from augsearch.analysis.privacy import shareable
 from augsearch.errors import InputError, invalid_fields
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Interval, Result, RunRecord, TrialRecord
+from augsearch.runs.records import Interval, Result, RunRecord, Trained, TrialRecord
 from augsearch.scoring.intervals import FEWEST_GROUPS
 from augsearch.settings.model import flattened
 
@@ -37,6 +37,18 @@ class History:
     def has_scores(self) -> bool:
         """Whether labels judged the rows. Otherwise they hold a label-free diagnostic."""
         return self.result.metric != "rankme"
+
+    @property
+    def trained(self) -> Trained:
+        """How the rows were trained. A verdict may use another encoder, size or length than its search."""
+        if self.result.verdict is not None:
+            return self.result.verdict.trained
+        return Trained(**{key: self.settings[key] for key in Trained.model_fields})
+
+    @property
+    def has_own_verdict_encoder(self) -> bool:
+        named = self.settings.get("verdict.encoder") or self.settings.get("verdict.init")
+        return self.result.verdict is not None and bool(named)
 
     @property
     def gains(self) -> dict[str, tuple[float | None, Interval | None]]:

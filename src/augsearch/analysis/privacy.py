@@ -8,7 +8,7 @@ from typing import Any
 from augsearch.runs.records import Result, RunRecord, Standing
 
 _PEOPLE = ("patients", "subjects")
-_PATH_SETTINGS = ("init", "baseline", "operations", "dda.encoder")
+_PATH_SETTINGS = ("init", "baseline", "operations", "dda.encoder", "verdict.init")
 
 
 def shareable(record: RunRecord) -> RunRecord:
@@ -22,8 +22,8 @@ def shareable(record: RunRecord) -> RunRecord:
     return record.model_copy(
         update={
             "data": record.data.model_copy(update=data),
-            "settings": _settings_without_paths(record.settings),
-            "given": _settings_without_paths(record.given),
+            "settings": _plain_settings(record.settings, noun),
+            "given": _plain_settings(record.given, noun),
             "result": record.result and _renamed(record.result, noun),
         }
     )
@@ -42,12 +42,14 @@ def without_paths(text: str, paths: Iterable[str]) -> str:
     return text
 
 
-def _settings_without_paths(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def _plain_settings(settings: dict[str, Any], group_noun: str, prefix: str = "") -> dict[str, Any]:
     """The keys may be dotted or nested."""
 
     def cut(key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return _settings_without_paths(value, f"{key}.")
+            return _plain_settings(value, group_noun, f"{key}.")
+        if key == "test_groups" and value and group_noun in _PEOPLE:
+            return [f"{group_noun[:-1]} {number}" for number in range(1, len(value) + 1)]
         if key not in _PATH_SETTINGS or not value:
             return value
         return without_folders(value) if isinstance(value, str) else [without_folders(each) for each in value]

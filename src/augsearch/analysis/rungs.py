@@ -6,7 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from augsearch.runs.records import Part, Rung
+from augsearch.analysis.history import History
+from augsearch.runs.folder import CURVES
+from augsearch.runs.records import Part, Rung, TrialRecord
+
+
+def short_trials(history: History) -> list[TrialRecord]:
+    """The pretrainings that picked the first round's candidates."""
+    return [each for each in history.trials.values() if each.phase == "search" and CURVES not in each.files]
+
+
+def ran_a_gradient_search(history: History) -> bool:
+    return any(CURVES in each.files for each in history.trials.values())
+
+
+def chosen(history: History) -> str | None:
+    """The candidate that became the found policy. It need not lead the last round, since earlier ones count too."""
+    last, winners = history.result.rungs[-1].standings, history.result.finalists[:1]
+    return next((each.name for each in last if each.trials in winners), None)
 
 
 def standings(rungs: Sequence[Rung]) -> pd.DataFrame:

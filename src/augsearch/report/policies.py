@@ -26,7 +26,7 @@ def views_section(history: History, dataset: Dataset | None, *, pictures: bool) 
         )
     if dataset is None:
         return _without_data(history)
-    height, width = trained = tuple(history.settings["size"])
+    height, width = trained = history.trained.size
     size = shown_size((height, width))
     examples = choose_examples(dataset, size, _IMAGES)
     figures = []

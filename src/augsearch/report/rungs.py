@@ -4,25 +4,32 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
-from augsearch.analysis.rungs import agreement, by_success, standings
+from augsearch.analysis.rungs import agreement, by_success, chosen, short_trials, standings
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted
 from augsearch.report.charts import chart, colour, mark_no_data, marker, name_long_rows, wrapped_height
 from augsearch.report.sentences import fitness_name
 
-_MOST_DRAWN = 20
+_MOST_DRAWN, _LONGEST_WHOLE_NAME = 20, 50
 _NOT_TRIED = "not tried"
 
 
 def rungs_section(history: History) -> Section:
     rungs = history.result.rungs
     table, names = standings(rungs), by_success(rungs)
+    short, winner = len(short_trials(history)), chosen(history)
     introduction = (
-        f"The search tried {counted(len(names), 'candidate')} in {counted(len(rungs), 'round')}, and gave the best of "
-        f"each round longer trials. Scores are {fitness_name(history.result.fitness)}. The best of many is partly "
-        "the luckiest, so they are no estimate of the test score."
+        f"{f'After {short:,} short trials, ' if short else ''}{counted(len(names), 'candidate')} went into "
+        f"{counted(len(rungs), 'round')} of growing length. Scores are {fitness_name(history.result.fitness)}. The "
+        "best of many is partly the luckiest, so they are no estimate of the test score."
     )
+    if winner is not None:
+        introduction += f" Chosen, on its trials in all rounds: {winner}."
     blocks: list[Block] = [introduction, *history.result.notes]
     if names:
+        # A chart cuts long names short, and two candidates may differ only in the part that is cut.
+        if max(map(len, names)) > _LONGEST_WHOLE_NAME:
+            numbered = {name: f"#{number} {name}" for number, name in enumerate(names, start=1)}
+            table, names = table.assign(candidate=table["candidate"].map(numbered)), list(numbered.values())
         blocks += [_whether_it_held(history), [_ranking_chart(history, table, names)], _table(table, names)]
     return Section("search", "Search", blocks)
 
@@ -58,7 +65,7 @@ def _ranking_chart(history: History, table: pd.DataFrame, names: list[str]) -> F
 
     rest = f" The table has the other {len(names) - len(drawn)}." if len(names) > len(drawn) else ""
     caption = (
-        "Candidates stand by their final place. Where the ranking held, each line runs down and "
+        "Candidates stand by their place in their last round. Where the ranking held, each line runs down and "
         f"to the left. From {counted(table['trials'].sum(), 'trial')}.{rest}"
     )
     return chart("Did the ranking hold?", caption, draw, wrapped_height(drawn))

@@ -70,7 +70,7 @@ def training_section(history: History) -> Section:
         for row in history.result.rows
         if (losses := [history.trials[key].losses for key in row.trials if history.trials[key].losses])
     }
-    steps = history.settings["steps"]
+    steps = history.trained.steps
 
     def draw(axes: Axes) -> None:
         for index, (name, seeds) in enumerate(curves.items()):

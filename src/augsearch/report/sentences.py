@@ -12,6 +12,7 @@ _METRIC_NAMES = {
     "miou": "mIoU",
     "rankme": "RankMe",
     "lid": "sampled LID",
+    "retrieval": "view retrieval",
 }
 _OUTCOMES = {
     "better": "The found policy is better than {against}",
@@ -29,7 +30,11 @@ def metric_name(metric: str) -> str:
 
 
 def fitness_name(fitness: str | None) -> str:
-    return metric_name(fitness) if fitness == "lid" else f"validation {metric_name(fitness or '')}"
+    return (
+        metric_name(fitness)
+        if fitness in ("lid", "retrieval")
+        else f"validation {metric_name(fitness or '')}"
+    )
 
 
 def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:

@@ -5,7 +5,8 @@ import shlex
 from augsearch.analysis.history import History
 from augsearch.analysis.privacy import without_paths
 from augsearch.errors import InputError
-from augsearch.exporters.source import export_source, target_names
+from augsearch.exporters.source import export_source
+from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import read_trained
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.sentences import listed
@@ -40,7 +41,7 @@ def usage_section(history: History) -> Section:
 
 
 def _source(history: History) -> str:
-    data, (height, width) = history.record.data, history.settings["size"]
+    data, (height, width) = history.record.data, history.trained.size
     trained = read_trained(history.folder.path)
     return export_source(
         history.policy(history.result.rows[0].policy),

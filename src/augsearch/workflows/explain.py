@@ -30,7 +30,7 @@ from augsearch.runs.folder import RunFolder
 from augsearch.workflows.explain_encoders import Unavailable
 from augsearch.workflows.explain_features import FeatureRequest, measure_features
 from augsearch.workflows.explain_files import check_out
-from augsearch.workflows.explain_inputs import own_settings, reopen_data, settings_for
+from augsearch.workflows.explain_inputs import as_judged, own_settings, reopen_data, settings_for
 from augsearch.workflows.explain_landscapes import LandscapeRequest, measure_landscapes
 from augsearch.workflows.explain_retraining import retrain, stored_replacements
 from augsearch.workflows.run import Run
@@ -120,7 +120,7 @@ class _Explainer:
             outcome = self._landscapes(request, session)
             landscapes = outcome if isinstance(outcome, Landscapes) else None
             retrained = stored_replacements(history, store)
-            dataset = None if session is None else session.dataset
+            dataset = None if session is None else as_judged(history, session, self.moved).dataset
             sections = [features_section(features), landscapes_section(outcome)]
             pictures = settings.explain.pictures
             page = report_page(history, dataset, pictures=pictures, retrained=retrained, measured=sections)
@@ -151,7 +151,9 @@ class _Explainer:
         try:
             if not request.settings.explain.features:
                 raise Unavailable("explain.features is off.")
-            return measure_features(request, self._for_measuring(request.history, session), self.encoder)
+            searched = self._for_measuring(request.history, session)
+            judged = as_judged(request.history, searched, self.moved)
+            return measure_features(request, searched, judged, self.encoder)
         except Unavailable as reason:
             return f"No LID distributions or t-SNE maps: {reason}"
 
@@ -166,7 +168,8 @@ class _Explainer:
                 raise Unavailable(f"they show a classifier's loss, and this run {has}.")
             if not request.settings.explain.landscapes:
                 raise Unavailable("explain.landscapes is off.")
-            return measure_landscapes(request, self._for_measuring(request.history, session), self.encoder)
+            judged = as_judged(request.history, self._for_measuring(request.history, session), self.moved)
+            return measure_landscapes(request, judged, self.encoder)
         except Unavailable as reason:
             return stored or f"No loss landscapes: {reason}"
 

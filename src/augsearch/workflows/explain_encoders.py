@@ -1,5 +1,7 @@
 """The encoders that a finished run left behind, and what a pass through one costs."""
 
+from dataclasses import dataclass
+
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -37,6 +39,8 @@ def kept_encoder(history: History, session: Session, key: str, own: OwnEncoder |
         return f"the pretraining is marked {trial.status}, and left no weights."
     if not path.exists():
         return f"the weights are missing from checkpoints/ ({path.name})."
+    if trial.phase == "final" and history.has_own_verdict_encoder:
+        own = None
     try:
         return encoder_for(session, str(path), own)
     except InputError:
@@ -46,21 +50,32 @@ def kept_encoder(history: History, session: Session, key: str, own: OwnEncoder |
         )
 
 
-def frozen_encoder(
-    history: History, session: Session, own: OwnEncoder | None
-) -> tuple[str, EncoderPlan | str]:
-    """The one encoder under which all policies' LID is measured: in words, and its plan or why there is none.
+@dataclass(frozen=True)
+class Frozen:
+    """The one encoder under which all policies' LID is measured."""
 
-    The words are empty for a run that never had one.
-    """
-    if history.result.fitness == "lid" and session.settings.dda.encoder is not None:
-        return "the encoder that was given to the search", _given_encoder(history, session, own)
+    described: str
+    """Empty for a run that never had one."""
+    plan: EncoderPlan | str
+    """Or why there is none."""
+    session: Session
+    """At the size that it knows."""
+
+
+def frozen_encoder(history: History, searched: Session, judged: Session, own: OwnEncoder | None) -> Frozen:
+    if searched.settings.dda.encoder is not None and history.record.command == "search":
+        return Frozen(
+            "the encoder that was given to the search", _given_encoder(history, searched, own), searched
+        )
     if firsts := [trial.key for trial in history.trials.values() if trial.phase == "encoder"]:
-        return "the search's frozen encoder", kept_encoder(history, session, firsts[-1], own)
+        return Frozen(
+            "the search's frozen encoder", kept_encoder(history, searched, firsts[-1], own), searched
+        )
     for row in history.result.rows:
         if row.policy == "crop":
-            return "the encoder pretrained with crop", kept_encoder(history, session, row.trials[0], own)
-    return "", "it is measured under an encoder pretrained with crop, and this run has none."
+            plan = kept_encoder(history, judged, row.trials[0], own)
+            return Frozen("the encoder pretrained with crop", plan, judged)
+    return Frozen("", "it is measured under an encoder pretrained with crop, and this run has none.", judged)
 
 
 def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:

@@ -25,6 +25,7 @@ from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.workflows.explain_encoders import (
     LONGEST_UNASKED,
+    Frozen,
     Unavailable,
     frozen_encoder,
     kept_checkpoints,
@@ -56,7 +57,10 @@ class FeatureRequest:
         return None
 
 
-def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder | None) -> Features:
+def measure_features(
+    request: FeatureRequest, searched: Session, session: Session, own: OwnEncoder | None
+) -> Features:
+    """`session` is that of the final trainings."""
     history, settings, dataset = request.history, request.settings, session.dataset
     fewest = settings.dda.neighbours + 2
     is_held_out = len(dataset.validation) >= fewest
@@ -66,8 +70,8 @@ def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder 
     plans = {
         name: kept_encoder(history, session, key, own) for name, key in kept_checkpoints(history).items()
     }
-    described, frozen = frozen_encoder(history, session, own)
-    at_hand = [plan for plan in (*plans.values(), frozen) if isinstance(plan, EncoderPlan)]
+    frozen = frozen_encoder(history, searched, session, own)
+    at_hand = [plan for plan in (*plans.values(), frozen.plan) if isinstance(plan, EncoderPlan)]
     if not at_hand:
         raise Unavailable(str(next(iter(plans.values()))))
 
@@ -75,7 +79,6 @@ def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder 
     slowest = max(seconds_for_an_image(plan, device) for plan in (at_hand[0], at_hand[-1]))
     images = _image_count(settings, slowest * (len(plans) + len(history.result.policies)))
     note(f"Features: LID and t-SNE, on up to {images:,} images.")
-    neighbourhoods = Neighbourhoods(samples, session.size, settings.dda)
     mapped = at_most(samples, images)
     # With masks, the targets only say which classes occur somewhere in an image.
     targets = None if dataset.task == "segmentation" else mapped.targets
@@ -84,14 +87,12 @@ def measure_features(request: FeatureRequest, session: Session, own: OwnEncoder 
         features = Features(
             neighbours=settings.dda.neighbours,
             split="validation images" if is_held_out else "images from outside the test split",
-            dimensions=frozen
-            if isinstance(frozen, str)
-            else _dimensions(request, described, frozen, neighbourhoods, images),
+            dimensions=_dimensions(request, frozen, images, is_held_out=is_held_out),
             maps=tuple(_map(name, plan, mapped, session) for name, plan in plans.items()),
             labels=labels if len(set(labels)) > 1 else (),
         )
     # Once a missing encoder is back, the next explanation must find it.
-    if len(at_hand) == len(plans) + bool(described):
+    if len(at_hand) == len(plans) + bool(frozen.described):
         request.store.mkdir(parents=True, exist_ok=True)
         write_atomically(request.path, features.model_dump_json())
     return features
@@ -110,20 +111,24 @@ def _image_count(settings: Settings, seconds_each: float) -> int:
 
 
 def _dimensions(
-    request: FeatureRequest, described: str, plan: EncoderPlan, among: Neighbourhoods, images: int
+    request: FeatureRequest, frozen: Frozen, images: int, *, is_held_out: bool
 ) -> Dimensions | str:
-    history, settings = request.history, request.settings
+    history, settings, dataset = request.history, request.settings, frozen.session.dataset
+    if isinstance(frozen.plan, str):
+        return frozen.plan
+    samples = dataset.validation if is_held_out else dataset.development
+    among = Neighbourhoods(samples, frozen.session.size, settings.dda)
     device = torch.device(settings.device or "cpu")
-    encoder, batch_size = plan.build(device), min(settings.dda.batch_size, len(among.samples))
+    encoder, batch_size = frozen.plan.build(device), min(settings.dda.batch_size, len(samples))
     batches = math.ceil(images / batch_size)
     by_policy = {
         name: among.dimensions(encoder, history.policy(name), batches, settings.seed, device, Monitor())
         for name in history.result.policies
     }
     if not all(each.isfinite().all() for each in by_policy.values()):
-        return f"the features of {described} are not finite."
+        return f"the features of {frozen.described} are not finite."
     values = {name: tuple(each.tolist()) for name, each in by_policy.items()}
-    return Dimensions(encoder=described, batch_size=batch_size, by_policy=values)
+    return Dimensions(encoder=frozen.described, batch_size=batch_size, by_policy=values)
 
 
 def _map(policy: str, plan: EncoderPlan | str, samples: Samples, session: Session) -> FeatureMap:

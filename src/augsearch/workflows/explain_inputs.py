@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from augsearch.analysis.history import History
 from augsearch.console import warn
 from augsearch.data import cache
 from augsearch.data.named import NAMED
@@ -64,6 +65,15 @@ def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any])
         warn(f"The run's data is not at hand, so nothing that needs images is made anew. {error}")
         return None
     return session
+
+
+def as_judged(history: History, session: Session, moved: Mapping[str, Any]) -> Session:
+    """The data and the settings of the final trainings, where a verdict has its own encoder or size."""
+    trained = history.trained
+    if (trained.encoder, trained.size) == (session.settings.encoder, session.size):
+        return session
+    source = source_of(**(history.folder.record().data.source | dict(moved)))
+    return open_session(source, session.settings.updated({"encoder": trained.encoder, "size": trained.size}))
 
 
 def _is_own(key: str) -> bool:

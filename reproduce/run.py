@@ -1,4 +1,4 @@
-"""Run a table or a figure of the papers, and write it to results/ row by row. Repeating the command resumes it."""
+"""Run a table or a figure of the papers, and write it under runs/ row by row. Repeating the command resumes it."""
 
 import argparse
 import os
@@ -24,25 +24,21 @@ def main() -> None:
     parser.add_argument("--scale", choices=SCALES, default="small")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--cost", action="store_true", help="print the cost, and stop")
-    parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
     options = parser.parse_args()
     scale = SCALES[options.scale]
     for name in options.names:
         print(f"{name}: about {duration(60 * PAPER_OF[name].minutes(name, scale))} on {scale.hardware}.")
     print("Trials that another table has already run cost nothing.", flush=True)
     for name in () if options.cost else options.names:
-        rows = PAPER_OF[name].lines(
-            name, scale, options.data, Path("runs/reproduce", options.scale), options.workers
-        )
+        folder = Path("runs/reproduce", options.scale)
+        rows = PAPER_OF[name].lines(name, scale, options.data, folder, options.workers)
         table: list[str] = []
         for cells in rows:
             new = [f"| {' | '.join(cells)} |", *["|" + " --- |" * len(cells)] * (not table)]
             print(*new, sep="\n", flush=True)
             table += new
-            options.results.mkdir(parents=True, exist_ok=True)
-            (options.results / f"{name}-{options.scale}.md").write_text(
-                "\n".join([*table, ""]), encoding="utf-8"
-            )
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{name}.md").write_text("\n".join([*table, ""]), encoding="utf-8")
 
 
 if __name__ == "__main__":

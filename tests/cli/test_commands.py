@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -157,3 +158,8 @@ def test_workers_end_with_a_killed_parent_and_the_command_resumes_to_the_inline_
     assert killed.sort_index().equals(inline.sort_index())
     assert journal.read_bytes().count(b"\n") == len(inline)
     assert Run("killed").policy == Run("inline").policy
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert run("--version").stdout == f"augsearch {project['version']}\n"

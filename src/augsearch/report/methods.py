@@ -82,7 +82,7 @@ def _search(history: History) -> list[str]:
         sentences.append(f"The search used the encoder {settings['encoder']} at {height}x{width} px.")
     if result.parts:
         sentences.append(
-            "Each of its parts was then left out in turn, and the drop in the validation score measured."
+            "Each part of the found policy was then left out in turn, and the drop in the validation score measured."
         )
     return sentences
 

@@ -70,7 +70,7 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
 
 def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_numbered(tmp_path):
     long = "simclr" + ", more blur" * 6
-    won = trial("a", 70, phase="finalist")
+    won = trial("a", 70, phase="finalist", measures={"agreement": 80})
     standings = [
         Standing(name="crop", score=71, trials=["x"]),
         Standing(name=long, score=70, trials=[won.key]),
@@ -79,7 +79,7 @@ def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_
     history = stored_run(tmp_path, SCORES, result=result, trials=[won, trial("b", 1), trial("c", 2)])
     page = shown(rungs_section(history))
     assert "After 2 short trials, 2 candidates" in page.text
-    assert f"in all rounds: {long}." in page.text
+    assert f"in all rounds: {long}. The choice goes by the correlation" in page.text
     assert f"#1 crop 71.00 (1) #2 {long} 70.00 (2)" in page.text
     assert "#1 crop" in page.labels("Did the ranking hold?")
 

@@ -11,6 +11,10 @@ from augsearch.report.sentences import fitness_name
 
 _MOST_DRAWN, _LONGEST_WHOLE_NAME = 20, 50
 _NOT_TRIED = "not tried"
+_BY_AGREEMENT = (
+    " The choice goes by the correlation of the probe's outputs with the labels, so it can differ from the order "
+    "of the scores below."
+)
 
 
 def rungs_section(history: History) -> Section:
@@ -24,6 +28,8 @@ def rungs_section(history: History) -> Section:
     )
     if winner is not None:
         introduction += f" Chosen, on its trials in all rounds: {winner}."
+        if history.trials[history.result.finalists[0][0]].measures.get("agreement") is not None:
+            introduction += _BY_AGREEMENT * (history.result.fitness != "miou")
     blocks: list[Block] = [introduction, *history.result.notes]
     if names:
         # A chart cuts long names short, and two candidates may differ only in the part that is cut.

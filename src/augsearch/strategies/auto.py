@@ -38,8 +38,9 @@ class AutoSearch:
             raise InputError(
                 "Only evolve and random can search the method. Drop methods, or change --strategy."
             )
-        if bench.scoring is not None:
-            bench.scoring.check()
+        if bench.scoring is None:
+            raise InputError("auto needs labels. Give --labels, or use --strategy dda.")
+        bench.scoring.check()
         settings, base = bench.settings, bench.space.base
         assert settings.auto.rounds is not None
         short = _trial(bench, base, settings.trial_steps, 0, "search", "")
@@ -77,7 +78,9 @@ class AutoSearch:
         finalists = {each.name: climb.policy(each) for each in (*known, *map(climb.best, _CAUTIONS))}
         rungs, ranked = _lengthened(bench, finalists, starts, run_trials)
         winner = ranked[0][0]
-        notes = [f"No change did better than {winner}, so that is the answer."] * (winner in starts)
+        notes = [f"No change was found that improves on {winner}, so that is the answer."] * (
+            winner in starts
+        )
         return Findings(
             finalists=tuple(finalist for _, finalist in ranked),
             fitness=bench.fitness,

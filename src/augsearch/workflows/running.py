@@ -80,6 +80,10 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
             refuse_other_inputs(folder, stored, record)
             if stored.result is not None and counts_of(stored) == counts_of(record):
                 note(f"{folder.path} is finished, and stays as it is.")
+                if not settings.explain.pictures:
+                    warn(
+                        f"To take pictures out of its report: augsearch explain {folder.path} --set explain.pictures=false"
+                    )
                 return Run(folder.path)
 
         executor = stack.enter_context(

@@ -15,6 +15,7 @@ STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
 RETRAINING_SEEDS_FROM = 1000
 FORMS = {
     "default": {},
+    "constant": {"dda.magnitudes": "constant"},
     "paper": {
         "dda.gradient": "paper",
         "dda.operations": "paper",

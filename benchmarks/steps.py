@@ -140,7 +140,7 @@ def main() -> None:
     if options.only != "training":
         print_head(f"DDA step of {STAGES} stages", "form", "ms", "MB", "speed-up", "share of the memory")
         for name, case in SEARCHES.items():
-            for form in ("kornia", *FORMS):
+            for form in ("kornia", "default", "paper"):
                 with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
                     spent, memory = pool.submit(search_step, options.data, form, *case).result()
                 if form == "kornia":

@@ -18,9 +18,9 @@ from augsearch.trials.runner import Runner
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.budget import with_counts
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.machine import executor_for, with_hardware, with_threads
+from augsearch.workflows.machine import executor_for, open_on_every_rank, with_hardware, with_threads
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import open_session, source_of
+from augsearch.workflows.session import source_of
 
 SEEDS = 3
 TRAININGS_TO_A_SEARCH = 2
@@ -53,7 +53,6 @@ OUR_FORM = {
     "dda.stages": 3,
 }
 SIMCLR, DDA = Row("SimCLR", "simclr"), Row("DDA", "dda")
-OTHER_DATA = ("x-rays", "cifar10")
 
 TABLES = {
     "dda-table-1": Table(
@@ -78,7 +77,12 @@ TABLES = {
     "dda-table-10": Table([Row("MoCo, its own policy", "moco", MOCO), Row("MoCo, DDA", "dda", MOCO)]),
     "dda-table-11": Table([DDA, Row("DDA from rotation", "dda", {"dda.first_augmentation": "rotation"})]),
     "dda-table-12": Table(
-        [replace(row, name=f"{row.name}, {data}", data=data) for data in OTHER_DATA for row in (SIMCLR, DDA)],
+        [
+            Row("X-rays, SimCLR", "simclr", data="x-rays"),
+            Row("X-rays, DDA", "dda", data="x-rays"),
+            Row("CIFAR-10, SimCLR", "simclr-half", data="cifar10"),
+            Row("CIFAR-10, DDA", "dda", data="cifar10"),
+        ],
         with_masks=False,
     ),
     "dda-figure-2": Table(
@@ -130,14 +134,16 @@ def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) 
                 )
             yield [
                 *cells,
-                ", ".join(status for pairs in seeds if (status := pairs[0][1].record.status) != "ok"),
+                ", ".join(
+                    status for pairs in seeds for _, each in pairs if (status := each.record.status) != "ok"
+                ),
             ]
 
 
 def opened(scale: Scale, root: Path, name: str, settings: dict):
     data = scale.dda_data[name]
     chosen = with_hardware(load_settings("dda-paper", overrides=scale.dda | data.settings | settings))
-    session = open_session(source_of(**data.arguments(root)), chosen)
+    session = open_on_every_rank(source_of(**data.arguments(root)), chosen)
     return session, with_threads(make_bench(session, None), "search")
 
 
@@ -161,6 +167,9 @@ def downstream(row: Row, seed: int, scale: Scale, root: Path, runner: Runner, wi
     yield scoring, pretrained
     if with_masks:
         session, other = opened(scale, root, "masks", {"protocol": "segment"})
+        if pretrained.file(WEIGHTS) is None:
+            yield held_back_scoring(session), pretrained
+            return
         card = bench.encoder.card.model_copy(update={"size": session.size})
         encoder = replace(bench.encoder, card=card, weights=pretrained.file(WEIGHTS))
         yield scored(session, replace(other, encoder=encoder), policy, 0)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn.metrics import jaccard_score
 
-from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.feature_maps import dilate, feature_maps
 from augsearch.encoders.weights import WeightsCard
 from augsearch.scoring.metrics import per_class, score, score_without_blocks
@@ -23,17 +23,17 @@ def test_miou_is_scikit_learns_with_absent_classes_and_ignored_pixels():
     predicted = np.where(
         truth == 255, 4, np.where(rng.random(truth.shape) < 0.6, truth, rng.integers(4, size=truth.shape))
     )
-    counts, targets = (
-        count_overlaps(torch.from_numpy(predicted), torch.from_numpy(truth), 5),
-        np.ones((6, 5), np.int8),
-    )
+    counts = count_overlaps(torch.from_numpy(predicted), torch.from_numpy(truth), 5)
+    targets = (truth[..., None] == np.arange(5)).any(axis=(1, 2)).astype(np.int8)
 
     def theirs(images, average):
         known = truth[images] != 255
-        return 100 * jaccard_score(truth[images][known], predicted[images][known], average=average)
+        return 100 * jaccard_score(
+            truth[images][known], predicted[images][known], labels=[0, 1, 2], average=average
+        )
 
     assert score("miou", targets, counts) == pytest.approx(theirs(slice(None), "macro"))
-    assert per_class("miou", targets, counts) == pytest.approx([*theirs(slice(None), None), None])
+    assert per_class("miou", targets, counts) == pytest.approx([*theirs(slice(None), None), None, None])
     halves = score_without_blocks("miou", targets, counts, np.arange(6) // 3)
     assert halves == pytest.approx([theirs(slice(3, 6), "macro"), theirs(slice(3), "macro")])
 
@@ -61,3 +61,17 @@ def test_dilating_keeps_the_weights_and_doubles_the_last_map():
     after = feature_maps(built.eval(), images)
     assert after[-1].shape[1:] == (512, 4, 4)
     torch.testing.assert_close(after[-1][..., ::2, ::2], before[-1], atol=0.05, rtol=0.05)
+
+
+def test_dilating_keeps_recomputing_and_leaves_the_users_own_network_alone():
+    card = WeightsCard(encoder="resnet10t", size=(32, 32), mean=(0.5,) * 3, std=(0.25,) * 3)
+    named = EncoderPlan(card, running=Running(recompute=True)).build(torch.device("cpu"))
+    own = EncoderPlan(card, factory=lambda: named.backbone).build(torch.device("cpu"))
+    before = own.backbone
+    dilate(named)
+    dilate(own)
+    assert (named.backbone is before, named.backbone.grad_checkpointing, own.backbone is before) == (
+        False,
+        True,
+        True,
+    )

@@ -85,3 +85,21 @@ def test_the_stain_example_is_searched_and_trained_with(quick):
     view = augsearch.Augmenter(always("stain_density", 2), 8)(torch.full((3, 8, 8), 0.5))[0]
     assert view.unique().tolist() == [0.25]
     assert "from stain_operation import stain_density" in augsearch.export(run, "torchvision")
+
+
+def test_an_operations_key_follows_the_values_that_it_closes_over():
+    def code_with(factor):
+        augsearch.register_operation("fog", lambda x, m: x * factor, neutral=0, bounds=(0, 1))
+        return operations.operation("fog").code
+
+    assert code_with(0.1) == code_with(0.1) != code_with(0.5)
+
+
+def test_an_operation_in_numpy_passes_the_gradient_on():
+    augsearch.register_operation(
+        "half", lambda x, m: torch.from_numpy(x.numpy() / 2), neutral=0, bounds=(0, 1)
+    )
+    images = torch.full((1, 1, 2, 2), 0.5, requires_grad=True)
+    result = functions.apply_operation("half", images, torch.ones(1), torch.zeros(1, dtype=torch.int64))
+    result.sum().backward()
+    assert (result.unique().item(), images.grad.unique().item()) == (0.25, 1)

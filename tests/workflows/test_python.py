@@ -131,3 +131,30 @@ def test_a_notebook_shows_a_run_with_names_as_text(quick, tmp_path):
     shown = run._repr_html_()
     assert f"a&amp;b.json</td>\n      <td>{run.rows[0].mean:.1f}</td>" in shown
     assert "50%: flip left to right" in shown
+
+
+def test_class_names_that_a_table_would_misread_stay_one_class_each(stripes):
+    pictures = Pictures(zip(stripes(25, 0)[0], np.arange(25) % 5, strict=True))
+    pictures.classes = ("a;b", "c|d", "NA", "crane", "crane")
+    counts = augsearch.inspect(pictures)["class_counts"]
+    assert counts == dict.fromkeys(["a/b", "c/d", "(NA)", "crane", "crane (4)"], 5)
+    relabelled = augsearch.inspect(pictures, labels=pd.array([0, 1] * 12 + [pd.NA]))
+    assert relabelled["class_counts"] == {"0": 12, "1": 12}
+
+
+def test_negative_values_in_a_mask_are_ignored(stripes):
+    images, _ = stripes(12, 0)
+    dataset, *_ = read(images, masks=np.broadcast_to(np.resize([0, 1, -1, -100], 16), (12, 16, 16)))
+    assert dataset.class_names == ("0", "1")
+    assert dataset.test.masks.take(np.arange(1))[0, 0, 0, :4].tolist() == [0, 1, 255, 255]
+
+
+def test_test_images_without_groups_or_labels_are_kept_apart_and_encoded(stripes):
+    images, labels = stripes(30, 0)
+    options = {"labels": labels[:24], "group_by": np.arange(24) // 4}
+    dataset, *_ = read(images[:24], test=(images[24:], labels[24:]), **options)
+    assert len(set(dataset.test.groups)) == 6
+    encoded = augsearch.features(
+        images[:24], "untrained", test=images[24:], settings={"device": "cpu"}, **options
+    )
+    assert (encoded["split"][24:].tolist(), encoded["targets"][24:].max()) == (["test"] * 6, -1)

@@ -37,7 +37,7 @@ def add_function(record: Operation, function: OwnFunction) -> None:
             torch.default_generator.manual_seed(seed)
             if accelerators:
                 torch.get_device_module(device).manual_seed(seed)
-            result = function(images, magnitudes.flatten())
+            result = _called(function, images, magnitudes.flatten())
         if not isinstance(result, Tensor) or result.shape != images.shape:
             found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
             raise InputError(
@@ -49,6 +49,16 @@ def add_function(record: Operation, function: OwnFunction) -> None:
     add_operation(record)
     _FUNCTIONS[record.name] = seeded
     _OWN[record.name] = function
+
+
+def _called(function: OwnFunction, images: Tensor, magnitudes: Tensor) -> Tensor:
+    """A function that leaves torch, for NumPy say, passes the image's gradient straight through."""
+    try:
+        return function(images.clone(), magnitudes)
+    except RuntimeError:
+        if not (images.requires_grad or magnitudes.requires_grad):
+            raise
+    return function(images.detach().clone(), magnitudes.detach()) + (images - images.detach())
 
 
 def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:

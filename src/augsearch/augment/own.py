@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import math
+import re
 from collections.abc import Callable, Sequence
 
 import cloudpickle
@@ -53,15 +54,21 @@ def register_operation(
 
 
 def _digest(name: str, function: Callable[..., Tensor]) -> str:
-    """Of the source, since a pickle changes with the file's path. What the function calls is not seen."""
+    """Of its source and the values that it closes over, since a pickle changes with the file's path."""
     try:
-        sent = cloudpickle.dumps(function)
+        cloudpickle.dumps(function)
     except Exception as error:
         raise InputError(
             f"The operation {name!r} cannot be sent to a worker: {error}. Create that object inside the function."
         ) from None
+    inner = getattr(function, "func", function)
     try:
-        content = inspect.getsource(function).encode()
+        source = inspect.getsource(inner)
     except (OSError, TypeError):
-        content = sent
-    return hashlib.sha256(content).hexdigest()[:12]
+        code = getattr(inner, "__code__", None)
+        source = repr(code and (code.co_code, code.co_consts, code.co_names))
+    cells = [cell.cell_contents for cell in getattr(inner, "__closure__", None) or ()]
+    values = repr(
+        [function, cells, getattr(inner, "__defaults__", None), getattr(inner, "__kwdefaults__", None)]
+    )
+    return hashlib.sha256(re.sub(r" at 0x\w+(, file [^>]*)?", "", source + values).encode()).hexdigest()[:12]

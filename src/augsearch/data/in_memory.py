@@ -3,18 +3,21 @@
 import csv
 import hashlib
 import itertools
+import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import tifffile
 from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
 from augsearch.data.source import Source
+from augsearch.data.tables.columns import is_missing
 from augsearch.errors import InputError
 from augsearch.images import as_array, planes_of
 
@@ -32,24 +35,40 @@ def source_in_cache(data: Any, labels: Any, masks: Any, groups: Any, test: Any, 
     """Each of `labels`, `masks` and `groups` is None, or has an entry for each image of `data`."""
     if labels is not None and masks is not None:
         raise InputError("Give labels or masks, and not both.")
-    parts = [("train", _samples(data, masks if labels is None else labels, groups))]
+    samples = [("train", _samples(data, masks if labels is None else labels, groups))]
     if test is not None:
-        parts.append(("test", _samples(*(test if isinstance(test, tuple) else (test,)))))
+        samples.append(("test", _samples(*(test if isinstance(test, tuple) else (test,)))))
+    classes = _class_names(getattr(data, "classes", ()) if labels is None else ())
     section = cache.section("unpacked")
     with cache.writing(), tempfile.TemporaryDirectory(dir=section) as scratch:
         written = Path(scratch, "set")
-        samples = ((split, sample) for split, each in parts for sample in each)
-        digest = _write(
-            written / "arrays", samples, _length(data), getattr(data, "classes", None), test is not None
-        )
+        each = ((split, sample) for split, part in samples for sample in part)
+        digest, columns = _write(written / "arrays", each, _length(data), classes, test is not None)
+        # Its name becomes that of the run folder.
+        name = (written / "arrays").rename(written / f"arrays-{digest[:8]}").name
         with cache.locked(section / digest):
             if not (section / digest).exists():
                 written.rename(section / digest)
-    folder = section / digest / "arrays"
-    table = folder / _TABLE
+    folder = section / digest / name
     return Source(
-        folder, table if table.exists() else None, no_labels, None, None if groups is None else "group"
+        folder,
+        folder / _TABLE if len(columns) > 1 else None,
+        no_labels,
+        None,
+        "group" if "group" in columns else None,
     )
+
+
+def _class_names(classes: Iterable[object]) -> list[str]:
+    names: list[str] = []
+    for index, name in enumerate(map(_as_cell, map(str, classes))):
+        names.append(f"{name} ({index})" if name in names else name)
+    return names
+
+
+def _as_cell(text: str) -> str:
+    """So that a table's reader takes it for one name, and not for a list or an empty cell."""
+    return f"({text})" if is_missing(text.strip()) else re.sub("[|;]", "/", text)
 
 
 def _length(data: Any) -> int:
@@ -68,6 +87,10 @@ def _samples(data: Any, labels: Any = None, groups: Any = None) -> Iterator[_Sam
             raise InputError(
                 f"With data in memory, {name} need an entry for each of its {count:,} images; got {given}."
             )
+    if isinstance(data, Mapping | pd.DataFrame):
+        raise InputError(
+            f"data must give an image for each index, which a {type(data).__name__} does not. Pass the images."
+        )
     first, again = (planes_of(_image_and_label(data[0])[0]) for _ in range(2))
     if not np.array_equal(first, again):
         raise InputError(
@@ -80,6 +103,8 @@ def _samples(data: Any, labels: Any = None, groups: Any = None) -> Iterator[_Sam
         else iter(values.to_numpy() if hasattr(values, "iloc") else values)
         for values in (labels, groups)
     )
+    if groups is not None and pd.isna(np.asarray(groups, dtype=object)).any():
+        raise InputError("group_by lacks a group for some images. Give each one, or leave those images out.")
     for index in range(count):
         image, label = _image_and_label(data[index])
         label = label if labels is None else next(given_labels)
@@ -100,8 +125,8 @@ def _image_and_label(item: Any) -> tuple[Any, Any]:
 
 
 def _write(
-    folder: Path, samples: Iterator[tuple[str, _Sample]], count: int, classes: Any, has_test: bool
-) -> str:
+    folder: Path, samples: Iterator[tuple[str, _Sample]], count: int, classes: list[str], has_test: bool
+) -> tuple[str, list[str]]:
     hashed, rows = hashlib.sha256(), []
     (folder / "images").mkdir(parents=True)
     with progress_bar("Reading the Dataset", count) as show:
@@ -120,9 +145,9 @@ def _write(
         with (folder / _TABLE).open("w", encoding="utf-8", newline="") as file:
             writer = csv.DictWriter(file, columns)
             writer.writeheader()
-            # Test images without a group are a group of their own.
-            writer.writerows(({"group": "test"} if "group" in columns else {}) | row for row in rows)
-    return hashed.hexdigest()[:32]
+            # Where only one of the data and the test set has groups, the other's images are a group each.
+            writer.writerows(({"group": row["file"]} if "group" in columns else {}) | row for row in rows)
+    return hashed.hexdigest()[:32], columns
 
 
 def _save_image(folder: Path, index: int, planes: NDArray[Any]) -> str:
@@ -144,19 +169,21 @@ def _save_mask(folder: Path, index: int, mask: NDArray[Any]) -> None:
     np.save(folder / "masks" / f"{index:09}.npy", mask.astype(np.int32))
 
 
-def _label_cells(label: NDArray[Any], classes: Any) -> dict[str, str]:
+def _label_cells(label: NDArray[Any], classes: list[str]) -> dict[str, str]:
     """-1 and NaN mean that there is no label, as in scikit-learn."""
 
     def cell(value: Any) -> str:
-        if value is None or value != value or value == -1:
+        if pd.isna(value) or value == -1:
             return ""
         return (
-            str(int(value)) if isinstance(value, bool | int | float) and value == int(value) else str(value)
+            str(int(value))
+            if isinstance(value, bool | int | float) and value == int(value)
+            else _as_cell(str(value))
         )
 
     if label.ndim == 1:
-        names = classes if classes is not None and len(classes) == len(label) else range(len(label))
+        names = classes if len(classes) == len(label) else range(len(label))
         return {f"class {name}": cell(value) for name, value in zip(names, label.tolist(), strict=True)}
     text = cell(label.item())
-    is_named = classes is not None and text.isdecimal() and int(text) < len(classes)
-    return {"label": str(classes[int(text)]) if is_named else text}
+    is_named = text.isdecimal() and int(text) < len(classes)
+    return {"label": classes[int(text)] if is_named else text}

@@ -137,6 +137,8 @@ def _classes(
 ) -> tuple[dict[int, str], set[int]]:
     """Each class's value and name, in order; and the values that are ignored on purpose."""
     ignored = {_parsed(value, "mask_ignore") for value in settings.mask_ignore or catalog.mask_ignore}
+    negative = {value for mask in masks for value in mask if value < 0}
+    masks = [{value: pixels for value, pixels in mask.items() if value >= 0} for mask in masks]
     if declared := settings.mask_values or catalog.mask_values:
         entries = [entry.partition("=") for entry in declared]
         classes = {_parsed(value, "mask_values"): name.strip() or value.strip() for value, _, name in entries}
@@ -155,7 +157,7 @@ def _classes(
             f"The masks hold {len(classes):,} classes, and from 1 to {IGNORED} are possible. "
             "Check that they are masks, or declare the classes with --set mask_values=0,1,2."
         )
-    return classes, ignored
+    return classes, ignored | negative
 
 
 def _is_binary(masks: Sequence[Counts]) -> bool:

@@ -36,7 +36,11 @@ def plan(source: Source, settings: DataSettings) -> Catalog:
         if tested:
             raise InputError("--test and test_groups both give the test split. Drop one of them.")
         hold_out_groups(catalog, settings.test_groups)
-    complete_splits(catalog, settings.split_seed, keep_test=bool(tested or settings.test_groups))
+    complete_splits(
+        catalog,
+        settings.split_seed,
+        keep_test=bool(tested or settings.test_groups or source.keeps_unlabelled_test),
+    )
     if settings.sample:
         take_sample(catalog, settings.sample, settings.split_seed)
     if all(item.split == "test" for item in catalog.items):

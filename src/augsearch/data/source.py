@@ -15,3 +15,5 @@ class Source:
     group_by: str | None = None
     """A column of `labels`, `folder`, a word that names begin with, or a regular expression on the path."""
     test: str | Path | None = None
+    keeps_unlabelled_test: bool = False
+    """For a command that scores nothing."""

@@ -32,6 +32,8 @@ class Encoder(nn.Module):
 
     mean: Tensor
     std: Tensor
+    architecture: str | None = None
+    """The name that builds the same backbone. The user's own has none."""
 
     def __init__(
         self, backbone: nn.Module, mean: tuple[float, ...], std: tuple[float, ...], running: Running
@@ -92,6 +94,7 @@ class EncoderPlan:
             recompute_blocks(backbone, self.card.encoder)
         encoder = Encoder(backbone, self.card.mean, self.card.std, self.running).to(device)
         if self.factory is None:
+            encoder.architecture = self.card.encoder
             # The user's own network may call .view(), which this layout breaks.
             encoder.to(memory_format=torch.channels_last)
         return encoder

@@ -5,7 +5,9 @@ from contextlib import ExitStack
 import torch
 from torch import Tensor, nn
 
+from augsearch.encoders.convnets import CONVNETS
 from augsearch.encoders.encoder import Encoder
+from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.errors import InputError
 
 _FINEST_STRIDE = 4
@@ -40,17 +42,18 @@ def _outputs_of_layers(network: nn.Module, images: Tensor) -> list[Tensor]:
 
 def dilate(encoder: Encoder) -> None:
     """Trade a timm network's last stride for dilation, as DeepLab does. The weights stay as they are."""
-    config = getattr(encoder.backbone, "pretrained_cfg", None)
-    if config is None:
+    if encoder.architecture is None or encoder.architecture in CONVNETS:
         return
     import timm
 
     try:
         dilated = timm.create_model(
-            config["architecture"], num_classes=0, in_chans=encoder.mean.shape[1], output_stride=16
+            encoder.architecture, num_classes=0, in_chans=encoder.mean.shape[1], output_stride=16
         )
         dilated.load_state_dict(encoder.backbone.state_dict())
     except (TypeError, AssertionError, RuntimeError):
         # Transformers and some others have one stride only, which the decoder can also take.
         return
+    if encoder.running.recompute:
+        recompute_blocks(dilated, encoder.architecture)
     encoder.backbone = dilated.to(encoder.mean.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

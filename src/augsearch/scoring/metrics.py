@@ -50,7 +50,7 @@ def check_metric(metric: str, task: Task) -> None:
 
 
 def score(metric: Metric, targets: Targets, predictions: Predictions) -> float:
-    """The metric over the known targets. A class that they lack is left out; in `miou`, unless it is predicted."""
+    """The metric over the known targets. A class that they do not hold is left out of the mean."""
     overall, _ = _score_whole(metric, targets, predictions)
     return overall
 
@@ -88,9 +88,10 @@ def _score_subsets(
 ) -> tuple[Floats, Floats]:
     """The metric, [subsets], and its value for each class, [subsets, classes]."""
     if metric == "miou":
-        overlaps = np.zeros((blocks.max(initial=0) + 1, *predictions.shape[1:]), np.int64)
-        np.add.at(overlaps, blocks, predictions.astype(np.int64))
-        return _with_mean(100 * _ratio(*np.moveaxis(pool(overlaps), 2, 0)))
+        counts = np.zeros((blocks.max(initial=0) + 1, targets.shape[1], 3), np.int64)
+        np.add.at(counts, blocks, np.dstack([predictions, targets == 1]).astype(np.int64))
+        shared, either, images = np.moveaxis(pool(counts), 2, 0)
+        return _with_mean(100 * _ratio(shared, either * (images > 0)))
     check_metric(metric, "multiclass")
     if targets.ndim != 2 or targets.shape != predictions.shape:
         raise InputError(

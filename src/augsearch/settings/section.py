@@ -20,7 +20,9 @@ def split_commas(value: object) -> object:
     return value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(split_commas)]
+Names = Annotated[
+    tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...], BeforeValidator(split_commas)
+]
 """A list of names, which the shell may also give as `a,b`."""
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
+from augsearch.encoders.weights import serialise
 from augsearch.methods.registry import method_class
 from augsearch.policy.schema import Policy
 from augsearch.settings.tuning import Hyperparameters
@@ -72,4 +73,7 @@ class Pretraining:
                 ranks=ranks,
             )
         ranks.take_buffers_of_first(encoder)
+        if ranks.count > 1:
+            # Each rank goes on by itself, so batch norm must no longer wait for the others.
+            encoder = self.encoder.build(device, serialise(encoder.backbone))
         return encoder, losses

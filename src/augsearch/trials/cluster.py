@@ -58,8 +58,9 @@ class RayExecutor:
     def __init__(self, workers: int | None, threads: int, gpu_share: float, hang_timeout: float) -> None:
         self._workers, self._hang_timeout = workers, hang_timeout
         self._needs = {"CPU": threads} | ({"GPU": gpu_share} if gpu_share else {})
-        # Ray would otherwise start a new process for each task on a GPU, and retry from an old checkpoint.
-        self._task = ray.remote(num_cpus=threads, num_gpus=gpu_share, max_calls=0, max_retries=0)(_events)
+        # A process that has used CUDA keeps its GPU, whichever Ray reserves next. A retry would use an old checkpoint.
+        calls = 1 if gpu_share else 0
+        self._task = ray.remote(num_cpus=threads, num_gpus=gpu_share, max_calls=calls, max_retries=0)(_events)
         self._stored: dict[Pixels, StoredPixels] = {}
         self._running: dict[str, _Running] = {}
         self._count_slots()

@@ -1,6 +1,7 @@
 """Under torchrun, the first rank runs the command and every rank runs each of its jobs."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,6 +12,8 @@ import cloudpickle
 import torch
 from torch import distributed
 
+from augsearch.console import note
+from augsearch.errors import InputError
 from augsearch.training.ranks import Ranks
 from augsearch.trials.executor import Deaf, InlineExecutor, Job, Listener, run_job
 from augsearch.trials.worker import keep_freed_memory
@@ -49,7 +52,11 @@ def joined() -> Iterator[bool]:
         distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
     if distributed.get_rank() > 0:
         while (order := _broadcast(None)) is not None:
-            cloudpickle.loads(order)()
+            try:
+                cloudpickle.loads(order)()
+            except InputError as error:
+                note(f"Error on rank {distributed.get_rank()}: {error}")
+                sys.exit(2)
         distributed.destroy_process_group()
         yield False
         return

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
+from augsearch.encoders.recomputing import in_chunks
 from augsearch.encoders.weights import serialise
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
@@ -26,6 +27,7 @@ from augsearch.training.pretraining import Pretraining
 from augsearch.trials.trial import Outcome, Work
 
 _DIAGNOSED_IMAGES = 512
+_VIEWS_COMPARED = 64
 _LOSS_POINTS = 50
 # Until batch norm's running statistics settle, features are tiny and can pass for jitter.
 _STEPS_TO_SETTLE = 30
@@ -84,8 +86,15 @@ class TrainAndScore:
         if is_collapsed(features, count_jitter=training.steps >= _STEPS_TO_SETTLE):
             return True
         # Views that are all alike teach nothing, yet plain images keep the variety that random weights give.
-        views = training.batches(device).views(0)[0]
-        return training.steps > 0 and is_collapsed(encoder.eval()(views), count_jitter=False)
+        views = (
+            replace(training, batch_size=min(training.batch_size, _VIEWS_COMPARED))
+            .batches(device)
+            .views(0)[0]
+        )
+        encoder.eval()
+        return training.steps > 0 and is_collapsed(
+            in_chunks(lambda rows: encoder(views[rows]), views), count_jitter=False
+        )
 
 
 def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:

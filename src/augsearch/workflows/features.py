@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,7 @@ def features(
     if path is not None and (path.exists() or path.suffix != ".npz" or not path.absolute().parent.is_dir()):
         raise InputError(f"--out must be a new .npz file in a folder that exists, got {path}.")
     given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)
-    source = source_of(data, labels, no_labels, masks, group_by, test)
+    source = replace(source_of(data, labels, no_labels, masks, group_by, test), keeps_unlabelled_test=True)
     session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())

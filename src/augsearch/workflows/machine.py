@@ -6,13 +6,17 @@ from functools import partial
 import torch
 from loky import cpu_count
 
+from augsearch.data.source import Source
+from augsearch.encoders.convnets import CONVNETS
 from augsearch.errors import InputError
 from augsearch.settings.model import Settings
 from augsearch.training.devices import check_device, native_precision
+from augsearch.training.ranks import Ranks
 from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor, InlineExecutor
 from augsearch.trials.lockstep import LockstepExecutor, leader
 from augsearch.trials.processes import ProcessExecutor
+from augsearch.workflows.session import Session, open_session
 
 _MOST_DEFAULT_WORKERS = 8
 _MOST_DEFAULT_THREADS = 16
@@ -55,6 +59,22 @@ def check_placement(workers: int | None, cluster: str | None) -> None:
         )
 
 
+def open_on_every_rank(source: Source, settings: Settings) -> Session:
+    """A rank on another machine needs its own cache."""
+    session = open_session(source, settings)
+    if (first_rank := leader()) is not None:
+        first_rank.order(partial(open_session, source, settings))
+    return session
+
+
+def check_ranks(bench: Bench, *, is_search: bool) -> None:
+    if leader() is not None:
+        ranks, settings = Ranks(0, torch.distributed.get_world_size()), bench.settings
+        ranks.share(min(settings.batch_size, len(bench.development)))
+        if is_search and settings.strategy not in ("evolve", "random"):
+            ranks.share(min(settings.dda.batch_size, len(bench.train)))
+
+
 def executor_for(settings: Settings, workers: int | None, *, on_cluster: bool = False) -> Executor:
     """It starts no process until it gets a job."""
     assert settings.threads is not None
@@ -94,6 +114,9 @@ def _is_cuda(settings: Settings) -> bool:
 
 def _trials_on_a_gpu(settings: Settings) -> int:
     assert isinstance(settings.size, tuple)
-    pixels = settings.batch_size * settings.size[0] * settings.size[1]
-    is_small = settings.encoder in ("small", "six-conv") and pixels <= _MOST_PIXELS_OF_A_SMALL_TRIAL
+    verdict, (height, width) = settings.verdict, settings.size
+    judged = verdict.size if isinstance(verdict.size, tuple) else (verdict.size or 0,) * 2
+    pixels = settings.batch_size * max(height * width, judged[0] * judged[1])
+    are_small = {settings.encoder, verdict.encoder or "small"} <= CONVNETS.keys() and verdict.init is None
+    is_small = are_small and pixels <= _MOST_PIXELS_OF_A_SMALL_TRIAL
     return settings.trials_per_gpu or (_SMALL_TRIALS_ON_A_GPU if is_small else 1)

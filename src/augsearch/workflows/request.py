@@ -45,6 +45,7 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
     source = {
         name: str(Path(value).absolute()) if name != "group_by" and _is_path(value) else value
         for name, value in asdict(request.source).items()
+        if name != "keeps_unlabelled_test"
     }
     data = DataRecord(
         name=dataset.name,

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 from typing import Protocol
 
 from augsearch.console import duration, note, progress_bar, warn
@@ -15,15 +14,21 @@ from augsearch.trials.attaching import attached
 from augsearch.trials.bench import Bench
 from augsearch.trials.curves import writer_class
 from augsearch.trials.executor import Executor
-from augsearch.trials.lockstep import leader
 from augsearch.trials.runner import Runner
 from augsearch.workflows.budget import SECONDS_TO_START, Schedule, Workload, fit_budget, with_counts
-from augsearch.workflows.machine import check_placement, executor_for, with_hardware, with_threads
+from augsearch.workflows.machine import (
+    check_placement,
+    check_ranks,
+    executor_for,
+    open_on_every_rank,
+    with_hardware,
+    with_threads,
+)
 from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench
 from augsearch.workflows.request import Request, new_record
 from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
 from augsearch.workflows.run import Run
-from augsearch.workflows.session import Session, open_session
+from augsearch.workflows.session import Session
 
 _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
 # A first, long decoding must not leave the search nothing.
@@ -64,14 +69,17 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
             stack.enter_context(attached(request.cluster))
         settings = with_hardware(settings, on_cluster=on_cluster)
         reading = time.monotonic()
-        session = open_session(request.source, settings)
-        if (first_rank := leader()) is not None:
-            # A rank on another machine needs its own cache.
-            first_rank.order(partial(open_session, request.source, settings))
+        session = open_on_every_rank(request.source, settings)
         reading = time.monotonic() - reading
         session.announce()
         bench = with_threads(make_bench(session, request.encoder), request.command)
-        leaks = leak_warnings(session, bench.encoder)
+        check_ranks(bench, is_search=request.command == "search")
+        leaks = [
+            leak
+            for plan in (bench.encoder, bench.given_encoder)
+            if plan
+            for leak in leak_warnings(session, plan)
+        ]
         for leak in leaks:
             warn(leak)
         command = command_for(session)
@@ -82,7 +90,7 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
                 note(f"{folder.path} is finished, and stays as it is.")
                 if not settings.explain.pictures:
                     warn(
-                        f"To take pictures out of its report: augsearch explain {folder.path} --set explain.pictures=false"
+                        f"To take its pictures out: augsearch explain {folder.path} --set explain.pictures=false"
                     )
                 return Run(folder.path)
 

@@ -18,6 +18,7 @@ from augsearch.workflows.announcing import announce_space, announce_test, announ
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.machine import open_on_every_rank
 from augsearch.workflows.parts import expected_trials, measure_parts
 from augsearch.workflows.preparation import leak_warnings, make_bench
 from augsearch.workflows.request import Request
@@ -29,7 +30,6 @@ from augsearch.workflows.session import (
     PerImage,
     Session,
     named_policy,
-    open_session,
     settings_of,
     source_of,
 )
@@ -89,10 +89,8 @@ def _for_the_verdict(request: Request, session: Session) -> tuple[Session, Bench
         changes |= {"encoder": verdict.encoder, "init": verdict.init}
     elif verdict.size is None:
         return session, None
-    judged = open_session(request.source, session.settings.updated(changes))
+    judged = open_on_every_rank(request.source, session.settings.updated(changes))
     final = make_bench(judged, None if "encoder" in changes else request.encoder)
-    for leak in leak_warnings(judged, final.encoder) if "encoder" in changes else ():
-        warn(leak)
     return judged, final
 
 
@@ -132,7 +130,7 @@ class _Search:
         )
         note(f"Search: {bench.settings.strategy}, with {counts}.{few}")
         announce_test(self.scoring, bench.settings.verdict.seeds)
-        for caution in self.strategy.cautions(bench):
+        for caution in self._cautions(bench):
             warn(caution)
 
     def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
@@ -162,8 +160,16 @@ class _Search:
             rungs=findings.rungs,
             parts=parts,
             finalists=tuple(finalist.trials for finalist in (winner, *others)),
-            notes=(*findings.notes, *self.strategy.cautions(bench), *untested),
+            notes=(*findings.notes, *self._cautions(bench), *untested),
         )
+
+    def _cautions(self, bench: Bench) -> list[str]:
+        leaks = (
+            leak_warnings(self.session, self.final.encoder)
+            if self.final and bench.settings.verdict.init
+            else []
+        )
+        return [*self.strategy.cautions(bench), *leaks]
 
     def _searching(self, bench: Bench) -> Bench:
         return replace(bench, baseline=self.baseline.policy if self.baseline else None)

@@ -81,7 +81,8 @@ def apply_table(
 
     catalog.has_table, catalog.table_columns = True, tuple(table.columns)
     catalog.groups_from_table = group_column is not None
-    catalog.warnings += labels.notes
+    if labels.task != "none" or catalog.task != "segmentation":
+        catalog.warnings += labels.notes
     if labels.task != "none":
         catalog.task, catalog.class_names, catalog.classes_are_folders = (
             labels.task,

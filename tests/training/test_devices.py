@@ -90,3 +90,13 @@ def test_running_out_of_memory_gives_advice(device):
         working_on(str(device)),
     ):
         torch.empty(2**50, device=device)
+
+
+def test_bf16_gradients_hold_where_a_map_is_one_pixel_wide(bench_for):
+    images, gradients = torch.rand(32, 3, 7, 7, generator=torch.Generator().manual_seed(0)), []
+    for precision in ("fp32", "bf16"):
+        torch.manual_seed(0)
+        encoder = bench_for(precision=precision).encoder.build(CPU)
+        (encoder(images) * torch.randn(32, 256)).sum().backward()
+        gradients.append(encoder.backbone[9].weight.grad)
+    assert (gradients[0] - gradients[1]).norm() < 0.2 * gradients[0].norm()

@@ -13,7 +13,16 @@ from tests.training import rank_scenario
 
 def test_two_ranks_have_the_gradients_of_one_and_one_writes_the_run(stripes_file, tmp_path):
     counts = ["steps=2", "batch_size=16", "dda.batch_size=24", "device=cpu"]
-    command = ["search", stripes_file, "--strategy", "dda", "--no-labels", "--json", "--out", tmp_path / "run"]
+    command = [
+        "search",
+        stripes_file,
+        "--strategy",
+        "dda",
+        "--no-labels",
+        "--json",
+        "--out",
+        tmp_path / "run",
+    ]
     command += [word for count in counts for word in ("--set", count)]
     processes = [
         subprocess.Popen(

@@ -46,7 +46,9 @@ def offline(tmp_path):
         yield lambda *words: subprocess.run([*isolated, *words], env=environment, check=True, timeout=400)
 
 
-def test_a_search_that_loses_one_of_two_nodes_ends_as_a_local_one(offline, stripes_file, tmp_path, monkeypatch):
+def test_a_search_that_loses_one_of_two_nodes_ends_as_a_local_one(
+    offline, stripes_file, tmp_path, monkeypatch
+):
     scenario = Path(__file__).with_name("cluster_scenario.py")
     offline(sys.executable, scenario, stripes_file, tmp_path, json.dumps(SETTINGS))
     monkeypatch.setattr("augsearch.workflows.running.write_report", lambda *arguments: None)

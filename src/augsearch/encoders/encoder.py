@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
+from augsearch.encoders.narrow_maps import guard_narrow_maps
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.weights import WeightsCard
 from augsearch.errors import InputError
@@ -40,6 +41,8 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.backbone, self.running = backbone, running
+        if running.precision == "bf16":
+            guard_narrow_maps(backbone)
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
 

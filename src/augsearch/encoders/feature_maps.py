@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from augsearch.encoders.convnets import CONVNETS
 from augsearch.encoders.encoder import Encoder
+from augsearch.encoders.narrow_maps import guard_narrow_maps
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.errors import InputError
 
@@ -56,4 +57,5 @@ def dilate(encoder: Encoder) -> None:
         return
     if encoder.running.recompute:
         recompute_blocks(dilated, encoder.architecture)
+    guard_narrow_maps(dilated)
     encoder.backbone = dilated.to(encoder.mean.device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -28,7 +28,7 @@ from augsearch.trials.worker import keep_freed_memory
 CPU = torch.device("cpu")
 TRAININGS = {
     "small, 32x32": ("blood_cells", {}, 61),
-    "small, 32x56": ("m2cai16_tool", {}, 41),
+    "small, 32x57": ("m2cai16_tool", {}, 41),
     "resnet18, 32x32": ("blood_cells", {"encoder": "resnet18", "size": 32}, 11),
 }
 SEARCHES = {"32x32, 64 images": (32, 64, 20), "128x128, 32 images": (128, 32, 3)}

@@ -1,4 +1,4 @@
-"""The default search: climb from the known policies on short trials, then let longer ones decide."""
+"""Climb from the known policies on short trials, then let longer ones decide."""
 
 import statistics
 from collections.abc import Mapping, Sequence

@@ -73,11 +73,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--kills", type=int, default=20)
+    parser.add_argument("--only-kills", action="store_true", help="skip the run with two workers")
     options = parser.parse_args()
     data = options.data / DATA_SETS["blood_cells"][0]
     print_head("run", "trials", "seconds", "trials a minute", "same trials, policy, verdict and weights")
     with tempfile.TemporaryDirectory() as scratch:
-        for workers in (1, 2):
+        for workers in (1,) if options.only_kills else (1, 2):
             out = Path(scratch, str(workers))
             first_trial, seconds = finish(data, out, workers)
             trials, same = len(Run(out).trials), outcome(out) == outcome(Path(scratch, "1"))
@@ -85,7 +86,7 @@ def main() -> None:
         if options.kills:
             out = Path(scratch, "killed")
             # From start-up to a few trials in, so that the kills spread over the whole search.
-            kills = kill_repeatedly(data, out, options.kills, first_trial + 3 * seconds / options.kills)
+            kills = kill_repeatedly(data, out, options.kills, first_trial + seconds / options.kills)
             before = (out / "trials.jsonl").read_bytes().count(b"\n")
             finish(data, out, workers=2)
             name = f"killed {kills} times, the last after {before} trials"

@@ -86,7 +86,7 @@ TABLES = {
         with_masks=False,
     ),
     "dda-figure-2": Table(
-        [SIMCLR, *(Row(f"DDA, {n} stages", "dda", {"dda.stages": n}) for n in (2, 4, 5, 6, 8))]
+        [SIMCLR, *(Row(f"DDA, {n} stages", "dda", {"dda.stages": n}) for n in (5, 2, 8, 4, 6))]
     ),
     "dda-forms": Table(
         [

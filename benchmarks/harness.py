@@ -15,6 +15,7 @@ from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import make_bench
 from augsearch.workflows.session import Session, open_session, source_of
 
+RESULTS = Path(__file__).with_name("results")
 DATA_SETS = {
     "blood_cells": ("blood_cells/blood_32.npz", None, None),
     "m2cai16_tool": ("m2cai16_tool", "m2cai16_tool/tools.csv", "video"),

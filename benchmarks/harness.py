@@ -32,9 +32,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
-def open_bench(root: Path, name: str, **settings: object) -> tuple[Session, Bench]:
+def open_bench(root: Path, name: str, no_labels: bool = False, **settings: object) -> tuple[Session, Bench]:
     data, labels, group_by = DATA_SETS[name]
-    source = source_of(root / data, labels and root / labels, group_by=group_by)
+    source = source_of(root / data, labels and root / labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
     session = open_session(source, with_hardware(chosen))
     return session, make_bench(session, None)

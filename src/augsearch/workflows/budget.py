@@ -58,18 +58,16 @@ def with_counts(workload: Workload, bench: Bench, steps: int) -> Bench:
 
 
 def fit_budget(
-    workload: Workload, bench: Bench, executor: Executor, budget: float, spent: Callable[[], float]
+    workload: Workload, bench: Bench, paces: Mapping[str, float], workers: int, budget: float, spent: float
 ) -> tuple[Bench, float]:
     """The longest version of the workload that fits, and the seconds that it is expected to take from now."""
-    paces = _measure_paces(workload.schedule(with_counts(workload, bench, 200)), bench, executor)
-    workers = executor.free
 
     def seconds(steps: int) -> float:
         schedule = workload.schedule(with_counts(workload, bench, steps))
         return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers)
 
     most = _MOST_EPOCHS * steps_in_epoch(len(bench.development), bench.settings.batch_size)
-    steps, expected = longest_within(budget, spent(), seconds, most)
+    steps, expected = longest_within(budget, spent, seconds, most)
     return with_counts(workload, bench, steps), expected
 
 
@@ -130,8 +128,9 @@ class _Timings(Deaf):
         self.ended += 1
 
 
-def _measure_paces(schedule: Schedule, bench: Bench, executor: Executor) -> dict[str, float]:
-    """On all workers at once, since that is how they will share the machine."""
+def measure_paces(workload: Workload, bench: Bench, executor: Executor) -> dict[str, float]:
+    """Seconds for a unit of each kind of work. On all workers at once, since that is how they will share the machine."""
+    schedule = workload.schedule(with_counts(workload, bench, 200))
     samples = {work.pace: work for trial in schedule.trials for work in trial.task.work() if work.units}
     task, timings, workers = Calibrate(tuple(samples.values())), _Timings(), executor.free
     for worker in range(workers):

@@ -15,7 +15,14 @@ from augsearch.trials.bench import Bench
 from augsearch.trials.curves import writer_class
 from augsearch.trials.executor import Executor
 from augsearch.trials.runner import Runner
-from augsearch.workflows.budget import SECONDS_TO_START, Schedule, Workload, fit_budget, with_counts
+from augsearch.workflows.budget import (
+    SECONDS_TO_START,
+    Schedule,
+    Workload,
+    fit_budget,
+    measure_paces,
+    with_counts,
+)
 from augsearch.workflows.machine import (
     check_placement,
     check_ranks,
@@ -151,6 +158,7 @@ def _planned(
             warn("The settings give every count, so --budget has no effect.")
             return filled
     note("Timing a few steps, to turn the budget into counts.")
-    bench, seconds = fit_budget(command, bench, executor, budget, spent)
+    paces = measure_paces(command, bench, executor)
+    bench, seconds = fit_budget(command, bench, paces, executor.free, budget, spent())
     note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
     return bench

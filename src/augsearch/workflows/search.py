@@ -74,9 +74,9 @@ def search(
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("search", source, chosen, out, workers, own, digests, cluster)
 
-    def command_for(session: Session) -> _Search:
+    def command_for(session: Session) -> SearchCommand:
         judged, final = _for_the_verdict(request, session)
-        return _Search(judged, final, searcher, baseline, held_back_scoring(judged))
+        return SearchCommand(judged, final, searcher, baseline, held_back_scoring(judged))
 
     return carry_out(request, command_for)
 
@@ -95,7 +95,7 @@ def _for_the_verdict(request: Request, session: Session) -> tuple[Session, Bench
 
 
 @dataclass(frozen=True)
-class _Search:
+class SearchCommand:
     session: Session
     """Of the verdict."""
     final: Bench | None

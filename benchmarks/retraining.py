@@ -1,0 +1,48 @@
+"""The retrainings of strategies.py: policies on new paired seeds, scored on the test split with every label."""
+
+import csv
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+from harness import open_bench, open_runner
+from searching import FOLDER
+
+from augsearch.policy.schema import Policy
+from augsearch.trials.tasks import TrainAndScore
+from augsearch.workflows.judging import held_back_scoring
+
+SCORES = FOLDER / "retrained.csv"
+SEEDS = range(9000, 9005)
+
+
+@dataclass(frozen=True)
+class Training:
+    name: str
+    steps: int
+    settings: dict = field(default_factory=dict)
+
+
+def scores() -> pd.DataFrame:
+    return pd.read_csv(SCORES)
+
+
+def retrain(root: Path, data: str, training: Training, name: str, policy: Policy, workers: int) -> None:
+    done = scores().query("data == @data and training == @training.name and policy == @name").seed
+    if not (seeds := sorted(set(SEEDS) - set(done))):
+        return
+    session, bench = open_bench(root, data, **training.settings)
+    scoring, fitted = held_back_scoring(session), session.fitted(policy)
+    with open_runner(f"{data}-{training.name}-{name}", workers) as runner:
+        for first in range(0, len(seeds), workers):
+            tasks = [
+                TrainAndScore(bench.pretraining(fitted, "simclr", training.steps, seed), scoring)
+                for seed in seeds[first : first + workers]
+            ]
+            records = [
+                each.record for each in runner.run([bench.training_trial(t, "final", name) for t in tasks])
+            ]
+            with SCORES.open("a", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(
+                    (data, training.name, name, record.seed, round(record.score, 2)) for record in records
+                )

@@ -1,0 +1,107 @@
+"""One search of strategies.py: planned as `--budget` would plan it, run, and stored in results/strategies/."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import RESULTS, open_bench, open_runner
+
+from augsearch.policy.schema import Policy
+from augsearch.strategies.registry import strategy_named
+from augsearch.trials.processes import ProcessExecutor
+from augsearch.workflows.budget import fit_budget, measure_paces, with_counts
+from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.search import SearchCommand
+
+FOLDER = RESULTS / "strategies"
+PLANNED_WORKERS, SECONDS_BEFORE_TRAINING = 2, 25
+
+
+@dataclass(frozen=True)
+class Search:
+    data: str
+    strategy: str
+    minutes: int = 15
+    labels: int | None = None
+    """In all, outside the test split. None keeps every label."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.strategy}-{self.minutes}m" + ("" if self.labels is None else f"-{self.labels}-labels")
+
+    @property
+    def path(self) -> Path:
+        return FOLDER / self.data / f"{self.name}.json"
+
+    def stored(self) -> dict:
+        return json.loads(self.path.read_text())
+
+    def policy(self) -> Policy:
+        return Policy.model_validate(self.stored()["policy"])
+
+    def command(self, root: Path):
+        settings = {"strategy": self.strategy}
+        if self.labels:
+            _, whole = open_bench(root, self.data)
+            settings["label_fraction"] = self.labels / len(whole.development.labelled())
+        session, bench = open_bench(root, self.data, no_labels=self.labels == 0, **settings)
+        return SearchCommand(
+            session, None, strategy_named(self.strategy), None, held_back_scoring(session)
+        ), bench
+
+    def paces(self, root: Path) -> dict[str, float]:
+        """Timed once for all strategies and stored, so that a busy or another machine resumes with the same counts."""
+        path, (command, bench) = FOLDER / self.data / "paces.json", self.command(root)
+        known = json.loads(path.read_text()) if path.exists() else {}
+        trials = command.schedule(with_counts(command, bench, 200)).trials
+        if any(work.pace not in known for trial in trials for work in trial.task.work()):
+            with closing(ProcessExecutor(PLANNED_WORKERS, bench.settings.hang_timeout)) as executor:
+                paces = measure_paces(command, bench, executor)
+            known = {pace: round(seconds, 4) for pace, seconds in paces.items()} | known
+            _store(path, known)
+        return known
+
+    def planned(self, root: Path):
+        command, bench = self.command(root)
+        budget = 60 * self.minutes
+        bench, _ = fit_budget(
+            command, bench, self.paces(root), PLANNED_WORKERS, budget, SECONDS_BEFORE_TRAINING
+        )
+        return command.strategy, bench
+
+    def run(self, root: Path, workers: int) -> None:
+        """The verdict and the parts have their share of the budget, but are not run: they do not change the policy."""
+        if self.path.exists():
+            return
+        (strategy, bench), records = self.planned(root), {}
+        with open_runner(f"{self.data}-{self.name}", workers) as runner:
+
+            def run_trials(trials):
+                results = runner.run(trials)
+                records.update({result.record.key: result.record for result in results})
+                return results
+
+            findings = strategy.search(bench, run_trials)
+        settings = bench.settings.by_key()
+        found = {
+            "counts": {key: settings[key] for key in ("steps", *strategy.counts(bench, 1))},
+            "precision": bench.settings.precision,
+            "trials": len(records),
+            "steps trained": sum(record.steps for record in records.values()),
+            "rungs": {
+                rung.steps: {each.name: each.score for each in rung.standings} for rung in findings.rungs
+            },
+            "notes": findings.notes,
+            "policy": max(findings.finalists, key=lambda each: each.fitness).policy.model_dump(
+                mode="json", exclude_defaults=True
+            ),
+        }
+        _store(self.path, found)
+
+
+def _store(path: Path, content: dict) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in content.items()) + "\n}\n"
+    )

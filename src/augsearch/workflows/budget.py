@@ -129,7 +129,7 @@ class _Timings(Deaf):
 
 
 def measure_paces(workload: Workload, bench: Bench, executor: Executor) -> dict[str, float]:
-    """Seconds for a unit of each kind of work. On all workers at once, since that is how they will share the machine."""
+    """Seconds for a unit of each kind of work. On all workers at once, since they will share the machine so."""
     schedule = workload.schedule(with_counts(workload, bench, 200))
     samples = {work.pace: work for trial in schedule.trials for work in trial.task.work() if work.units}
     task, timings, workers = Calibrate(tuple(samples.values())), _Timings(), executor.free

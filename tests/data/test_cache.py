@@ -174,3 +174,14 @@ def test_a_new_copy_removes_those_long_unused(read, data, pictures):
     assert np.array_equal(read(data).stored, pictures[2:])
     assert recent.exists()
     assert not old.parent.exists()
+
+
+def test_space_is_reserved_where_glibc_does_it_by_reading(read, data, pictures, monkeypatch):
+    monkeypatch.setattr(os, "posix_fallocate", lambda file, start, size: os.read(file, 1), raising=False)
+    assert np.array_equal(read(data).stored, pictures)
+
+
+def test_a_lock_that_cannot_be_opened_is_reported():
+    (cache.section("pixels") / "copy.lock").mkdir()
+    with pytest.raises(InputError, match="Cannot write the cache"):
+        clear_cache()

@@ -144,3 +144,65 @@ def test_a_missing_extra_gives_the_command(read, data, monkeypatch, name, extra)
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=rf"pip install 'augsearch\[{extra}\]'"):
         read(data)
+
+
+def table(descriptor, entries, kind="<u2"):
+    item = pydicom.Dataset()
+    item.add_new("LUTDescriptor", "SS" if descriptor[1] < 0 else "US", descriptor)
+    item.add_new("LUTData", "OW", entries.astype(kind).tobytes())
+    return [item]
+
+
+@pytest.mark.parametrize("kind", ["<u2", "u1"])
+def test_a_long_table_of_8_bit_entries(read, data, kind):
+    write(data / "a.dcm", RAMP, VOILUTSequence=table([2048, 1024, 8], np.arange(2048) // 8, kind))
+    expected = (RAMP.clip(1024, 3071) - 1024) // 8 / 255
+    assert read(data).images[0, ..., 0] == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_modality_table_over_all_signed_values(read, data):
+    values = (RAMP.astype(int) * 16 - 2**15).astype(np.int16)
+    tags = {"WindowCenter": 2**15, "WindowWidth": 2**16}
+    write(
+        data / "a.dcm",
+        values,
+        bits=16,
+        ModalityLUTSequence=table([0, -(2**15), 16], np.arange(2**16)),
+        **tags,
+    )
+    assert read(data).images[0, ..., 0] == pytest.approx(RAMP * 16 / 65535, abs=1e-4)
+
+
+def test_a_palette_whose_8_bit_entries_are_padded(read, data):
+    tables = {}
+    for colour, level in (("Red", 0), ("Green", 255), ("Blue", 51)):
+        tables[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 8]
+        tables[f"{colour}PaletteColorLookupTableData"] = np.full(256, level, "<u2").tobytes()
+    write(data / "a.dcm", np.ones((8, 8), np.uint8), "PALETTE COLOR", 8, **tables)
+    assert read(data).images[0, 0, 0] == pytest.approx([0, 1, 0.2], abs=1e-4)
+
+
+def lossless_tagged_ycbcr(values):
+    """Asked for YCbCr, libjpeg names the wrong Huffman tables. The last byte of Adobe's marker is the tag."""
+    stream = bytearray(imagecodecs.jpeg8_encode(values, lossless=True))
+    stream[stream.index(b"Adobe") + 11] = 1
+    return stream
+
+
+@pytest.mark.parametrize(
+    ("syntax", "encode"),
+    [
+        ("JPEGLSLossless", imagecodecs.jpegls_encode),
+        ("JPEGLosslessSV1", lambda values: imagecodecs.jpeg8_encode(values, lossless=True)),
+        ("JPEGLosslessSV1", lossless_tagged_ycbcr),
+        ("JPEGExtended12Bit", lambda values: imagecodecs.jpeg8_encode(values, colorspace="YCbCr")),
+    ],
+)
+def test_compressed_ybr_becomes_rgb(read, data, syntax, encode):
+    red = np.full((8, 8, 3), (76, 85, 255), np.uint8)
+    file = dicom(red, "YBR_FULL", 8)
+    file.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
+    file.PixelData = pydicom.encaps.encapsulate([bytes(encode(red))])
+    file["PixelData"].is_undefined_length = True
+    file.save_as(data / "a.dcm", enforce_file_format=True)
+    assert read(data).images[0, 0, 0] == pytest.approx([1, 0, 0], abs=0.01)

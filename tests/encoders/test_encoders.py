@@ -7,6 +7,7 @@ import timm
 import torch
 
 from augsearch import InputError
+from augsearch.encoders.architectures import create_backbone
 from augsearch.encoders.convnets import CONVNETS
 from augsearch.encoders.planning import plan_encoder
 from augsearch.encoders.weights import WeightsCard, serialise
@@ -112,3 +113,8 @@ def test_an_encoder_that_cannot_be_sent_is_refused_at_once():
     lock = threading.Lock()
     with pytest.raises(InputError, match=r"cannot be sent to a worker.*lock"):
         plan_encoder(card(), named=False, own=lambda: lock and torch.nn.Flatten())
+
+
+def test_an_encoder_with_an_unknown_tag_is_refused():
+    with pytest.raises(InputError, match=r"Unknown encoder 'resnet18\.mine'"):
+        create_backbone("resnet18.mine", 3, (32, 32))

@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from augsearch.policy.schema import Policy
+from augsearch.settings.tuning import Optimisation
 from augsearch.training import devices
 from augsearch.training.loop import DivergedError, train
 from augsearch.training.monitor import Monitor
-from augsearch.training.optimisers import rate_factor
+from augsearch.training.optimisers import create_optimiser, rate_factor
 
 CPU = torch.device("cpu")
 
@@ -73,3 +74,18 @@ def test_mps_is_used_only_if_a_step_works_there(monkeypatch, error, expected):
             raise error
 
     assert devices.best_device(step) == expected
+
+
+def test_lars_keeps_its_trust_ratio_without_decay():
+    layer = torch.nn.Linear(1, 1, bias=False)
+    layer.weight.data, layer.weight.grad = torch.tensor([[2.0]]), torch.tensor([[50.0]])
+    optimisation = Optimisation(optimiser="lars", learning_rate=1, weight_decay=0, schedule="constant")
+    create_optimiser(layer, optimisation).step()
+    assert layer.weight.item() == pytest.approx(2 - 0.001 * 2)
+
+
+def test_a_checkpoint_is_no_larger_than_its_tensors():
+    saved, weights = [], torch.randn(250_000)
+    Monitor(save=saved.append, save_every=0).stepped("stage", 1, 2, lambda: {"weights": weights})
+    assert len(saved[0]) < 1.01 * weights.nbytes
+    assert torch.equal(Monitor(saved[0]).restore("stage")["weights"], weights)

@@ -99,11 +99,12 @@ def locked(path: Path) -> Iterator[None]:
 
 def is_being_built() -> bool:
     for path in (path for folder in sections().values() for path in folder.glob("*.lock")):
-        try:
-            with FileLock(path, blocking=False):
-                pass
-        except Timeout:
-            return True
+        with writing():
+            try:
+                with FileLock(path, blocking=False):
+                    pass
+            except Timeout:
+                return True
     return False
 
 

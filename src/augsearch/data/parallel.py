@@ -1,11 +1,18 @@
 """Spreading reading over the cores, where it pays."""
 
+import contextlib
 import os
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.connection import Connection
 from typing import TypeVar
+
+from loky import ProcessPoolExecutor, cpu_count
+from loky.backend.context import LokyContext
+from loky.backend.process import LokyProcess
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -13,10 +20,18 @@ Result = TypeVar("Result")
 _WORTH_PROCESSES_SECONDS = 2.0
 
 
+class _Process(LokyProcess):  # type: ignore[misc]
+    def kill(self) -> None:
+        """loky falls back on this where there is no `pgrep`, as in slim containers, but its own raises."""
+        self.terminate()
+
+
+class _Context(LokyContext):  # type: ignore[misc]
+    Process = _Process
+
+
 def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool = False) -> Iterator[Result]:
     """Results in order. Unless the jobs are known to be heavy, the first ones run here and show the pace."""
-    from loky import ProcessPoolExecutor, cpu_count
-
     workers, done, seconds = min(cpu_count(), len(jobs)), 0, 0.0
     while done < len(jobs):
         left = len(jobs) - done
@@ -30,11 +45,17 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
         yield result
     if done < len(jobs):
         threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        pool = ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),), env=threads)
+        context = _Context()
+        lifeline, held = context.Pipe(duplex=False)
+        pool = ProcessPoolExecutor(
+            workers, context=context, initializer=_follow, initargs=(lifeline,), env=threads
+        )
         try:
             yield from pool.map(work, jobs[done:])
         finally:
-            pool.shutdown(kill_workers=True)
+            with lifeline, held, warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Failed to kill subprocesses")
+                pool.shutdown(kill_workers=True)
 
 
 def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
@@ -42,13 +63,14 @@ def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
     return [things[start : start + step] for start in range(0, len(things), step)]
 
 
-def _follow(parent: int) -> None:
+def _follow(lifeline: Connection) -> None:
     """Leave Ctrl-C to the parent, and exit when it has been killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # The pipe closes when the parent ends. On Windows, getppid() goes on naming a dead parent.
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -97,7 +97,8 @@ def _reserve(writer: Writer, addresses: Sequence[Address]) -> None:
         writer.folder.mkdir(exist_ok=True)
         try:
             for name, row_bytes in sizes.items():
-                with (writer.folder / name).open("wb") as file:
+                # Where the file system cannot reserve, as on NFS 3, glibc does so by reading and writing.
+                with (writer.folder / name).open("w+b") as file:
                     file.truncate(count * row_bytes)
                     if hasattr(os, "posix_fallocate"):
                         os.posix_fallocate(file.fileno(), 0, count * row_bytes)

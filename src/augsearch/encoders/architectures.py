@@ -25,7 +25,10 @@ def create_backbone(
             f"Unknown encoder {name!r}.{hint} Use {', '.join(CONVNETS)} or a name in timm.list_models()."
         )
     options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0, "in_chans": channels}
-    config = timm.get_pretrained_cfg(name)
+    try:
+        config = timm.get_pretrained_cfg(name)
+    except RuntimeError as error:
+        raise InputError(f"Unknown encoder {name!r}. {error} Drop the part from the dot.") from None
     if config is None or not config.fixed_input_size:
         return timm.create_model(name, **options)
     try:

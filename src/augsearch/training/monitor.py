@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from augsearch.training.ranks import ALONE, Ranks
 
@@ -30,7 +32,7 @@ class Monitor:
         self.ranks = ranks
         """The processes that run this trial together."""
         # A trial may run the loop more than once (pretraining, then fine-tuning): one state for each.
-        self._states: dict[str, bytes] = {} if checkpoint is None else _load(checkpoint)
+        self._states: dict[str, Tensor] = {} if checkpoint is None else _load(checkpoint)
         self._done: dict[str, int] = {}
         self._report, self._save, self._save_every = report, save, save_every
         self._reported_at = self._saved_at = time.monotonic()
@@ -43,7 +45,7 @@ class Monitor:
             self._reported_at = time.monotonic()
 
     def restore(self, stage: str) -> Any:
-        return _load(self._states[stage]) if stage in self._states else None
+        return _load(np.asarray(self._states[stage]).tobytes()) if stage in self._states else None
 
     def stepped(self, stage: str, done: int, total: int, state: Callable[[], dict[str, Any]]) -> None:
         self.beat(stage, done)
@@ -51,7 +53,8 @@ class Monitor:
             return
         is_due = time.monotonic() - self._saved_at >= self._save_every
         if is_due or done == total:
-            self._states[stage] = _dump(state())
+            # torch.save writes bytes as text, which is half as large again and fails past 4 GiB.
+            self._states[stage] = torch.frombuffer(bytearray(_dump(state())), dtype=torch.uint8)
         if is_due:
             self._save(_dump(self._states))
             self._saved_at = time.monotonic()

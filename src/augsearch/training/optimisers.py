@@ -8,6 +8,7 @@ from torch import nn
 from augsearch.settings.tuning import Optimisation, Schedule
 
 _WARM_UP_SHARE = 0.1
+_NEGLIGIBLE_DECAY = 1e-20
 
 
 def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.optim.Optimizer:
@@ -30,6 +31,8 @@ def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.opt
         case "lars":
             from lightly.utils.lars import LARS
 
+            # Without any decay, lightly's LARS would be plain SGD, at a rate far too high for that.
+            groups[0]["weight_decay"] = optimisation.weight_decay or _NEGLIGIBLE_DECAY
             lars: torch.optim.Optimizer = LARS(groups, rate, momentum=0.9)
             return lars
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,12 +63,16 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
     import imagecodecs
     from pydicom import uid
     from pydicom.encaps import get_frame
+    from pydicom.pixels.processing import convert_color_space
     from pydicom.pixels.utils import iter_pixels
 
     syntax = file.file_meta.TransferSyntaxUID
     # pydicom decodes these only through plugins, and hospitals use them every day.
     if syntax in uid.JPEGLSTransferSyntaxes:
         decoder: Any = imagecodecs.jpegls_decode
+    elif syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1) and file.get("SamplesPerPixel") == 3:
+        # The stored values, whatever the stream calls them: libjpeg refuses to convert a lossless one.
+        decoder = partial(imagecodecs.jpeg8_decode, colorspace="RGB", outcolorspace="RGB")
     elif syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGExtended12Bit):
         decoder = imagecodecs.jpeg8_decode
     else:
@@ -80,15 +85,21 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         if file.PixelRepresentation == 1:
             sign = 1 << (file.BitsStored - 1)
             values = ((values.astype(np.int32) & (2 * sign - 1)) ^ sign) - sign
+        # Only the lossy decoder turns YBR into RGB by itself.
+        if file.get("PhotometricInterpretation") == "YBR_FULL" and syntax != uid.JPEGExtended12Bit:
+            values = convert_color_space(values, "YBR_FULL", "RGB")
         yield values
 
 
 def _picture(values: NDArray[Any], file: Any, number: int) -> Picture:
-    from pydicom.pixels.processing import apply_color_lut, apply_modality_lut, apply_voi
+    from pydicom.pixels.processing import apply_color_lut
 
     photometric = file.get("PhotometricInterpretation", "")
     if photometric == "PALETTE COLOR":
         colours = apply_color_lut(values, file)[..., :3]
+        # Some scanners pad 8-bit entries to 16 bits, and pydicom goes by their length.
+        if file.RedPaletteColorLookupTableDescriptor[2] == 8 and colours.max() <= 255:
+            colours = colours.astype(np.uint8)
         return Picture(colours, None if colours.dtype == np.uint8 else (0, 65535))
     bits = file.get("BitsStored", 16)
     bits = bits if bits < 16 and values.dtype.kind == "u" else None
@@ -98,17 +109,29 @@ def _picture(values: NDArray[Any], file: Any, number: int) -> Picture:
     rescale = _for_frame(file, number, "PixelValueTransformationSequence")
     slope, intercept = _first(rescale.get("RescaleSlope"), 1), _first(rescale.get("RescaleIntercept"), 0)
     if file.get("ModalityLUTSequence"):
-        values, bits = apply_modality_lut(values, file), None
+        values, bits = _looked_up(values, file.ModalityLUTSequence[0], file), None
     elif (slope, intercept) != (1, 0):
         values, bits = values * np.float32(slope) + np.float32(intercept), None
     window = _window(_for_frame(file, number, "FrameVOILUTSequence"))
     if file.get("VOILUTSequence") and window is None:
-        values = apply_voi(np.rint(values).astype(np.int32), file)
+        values = _looked_up(np.rint(values), file.VOILUTSequence[0], file)
         window = (0, 2 ** file.VOILUTSequence[0].LUTDescriptor[2] - 1)
     elif window and file.get("VOILUTFunction") == "SIGMOID":
         centre, width = sum(window) / 2, window[1] - window[0]
         values, window = (1 + np.tanh(2 * (values - centre) / width)) / 2, (0, 1)
     return Picture(values[..., None], window, inverted, bits=bits)
+
+
+def _looked_up(values: NDArray[Any], lut: Any, file: Any) -> NDArray[Any]:
+    """pydicom holds the indices in the type of the entries or of the values, where they wrap around."""
+    count, first, bits = lut.LUTDescriptor
+    count, table = count or 2**16, lut.LUTData
+    if isinstance(table, bytes):
+        word = "<u2" if file.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
+        table = np.frombuffer(table, "u1" if bits == 8 and len(table) < 2 * count else word)
+    entries = np.asarray(table, np.uint8 if bits == 8 else np.uint16).ravel()
+    found: NDArray[Any] = entries[np.clip(values.astype(np.int64) - first, 0, count - 1)]
+    return found
 
 
 def _for_frame(file: Any, number: int, sequence: str) -> Any:

@@ -11,9 +11,10 @@ from augsearch.settings.loading import load_settings
 from augsearch.trials.bench import Bench
 from augsearch.trials.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
+from augsearch.workflows.arguments import source_of
 from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import Session, open_session, source_of
+from augsearch.workflows.session import Session, open_session
 
 RESULTS = Path(__file__).with_name("results")
 DATA_SETS = {

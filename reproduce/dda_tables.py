@@ -16,11 +16,11 @@ from augsearch.settings.loading import load_settings
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.runner import Runner
 from augsearch.trials.tasks import TrainAndScore
+from augsearch.workflows.arguments import source_of
 from augsearch.workflows.budget import with_counts
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.machine import executor_for, open_on_every_rank, with_hardware, with_threads
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import source_of
 
 SEEDS = 3
 TRAININGS_TO_A_SEARCH = 2

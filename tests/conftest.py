@@ -77,8 +77,9 @@ def stripes_file(stripes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def bench_for(stripes_file):
     from augsearch.settings.loading import load_settings
+    from augsearch.workflows.arguments import source_of
     from augsearch.workflows.preparation import make_bench
-    from augsearch.workflows.session import open_session, source_of
+    from augsearch.workflows.session import open_session
 
     def make(own=None, **settings):
         chosen = load_settings(overrides={"batch_size": 16, "device": "cpu", "threads": 1} | settings)

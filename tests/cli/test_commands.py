@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from augsearch import Policy, Run
 from augsearch.cli.app import app
+from augsearch.policy.schema import digest_of
 
 FEW_STEPS = ["--set", "steps=3", "--set", "batch_size=16", "--set", "device=cpu", "--set", "threads=1"]
 QUICK = [*FEW_STEPS, "--set", "inline=true"]
@@ -49,7 +50,7 @@ def test_search_ends_in_plain_lines_and_repeats_them_as_json(stripes_file):
 
     suggested = next(line for line in plain.stdout.splitlines() if "augsearch pretrain" in line)
     assert run(*shlex.split(suggested)[1:], "--set", "steps=2", "--out", "next").exit_code == 0
-    assert Run("next").policy.digest() == Policy.load(folder).digest()
+    assert digest_of(Run("next").policy) == digest_of(Policy.load(folder))
 
 
 def test_compare_and_evaluate_print_one_object(stripes_file):

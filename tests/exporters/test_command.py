@@ -15,6 +15,7 @@ from augsearch import InputError, Policy
 from augsearch.cli.app import app
 from augsearch.encoders.weights import WeightsCard, serialise
 from augsearch.exporters.source import export_source
+from augsearch.policy.rewrites import argmax, laid_over
 from augsearch.policy.schema import View
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import DataRecord, RunRecord
@@ -100,14 +101,14 @@ def test_size(run, given, size):
 def test_a_method_lends_its_views_only_where_training_would_take_them():
     simclr = Policy.load("simclr")
     assert augsearch.export(simclr, "torchvision", method="swav") == plain(
-        simclr.laid_over(Policy.load("swav"))
+        laid_over(simclr, Policy.load("swav"))
     )
     assert augsearch.export(simclr, "torchvision", method="moco") == plain(simclr)
 
 
 def test_argmax_and_exclusions():
     found = augsearch.export("dda-svhm", "torchvision", settings={"sampling": "argmax"})
-    assert found == plain(Policy.load("dda-svhm").argmax()) != plain(Policy.load("dda-svhm"))
+    assert found == plain(argmax(Policy.load("dda-svhm"))) != plain(Policy.load("dda-svhm"))
     thinned = command("crop", "--to", "torchvision", "--set", "exclude=flip_x,crop").stdout
     assert thinned == plain(Policy(views=[View(count=2)], origin=Policy.load("crop").origin))
 

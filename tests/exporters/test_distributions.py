@@ -9,7 +9,7 @@ import torch
 
 from augsearch.policy.operations import operation, operations
 from augsearch.policy.presets import preset_names
-from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.policy.schema import Choice, Crop, Policy, Step, View, digest_of
 from tests.exporters.views import (
     DISTINCT_TARGETS,
     distance,
@@ -66,7 +66,7 @@ def random_policy(seed):
 
 
 # Presets that differ only in their origin, such as moco and simsiam, are drawn once.
-POLICIES = dict({Policy.load(name).digest(): (name, Policy.load(name)) for name in preset_names()}.values())
+POLICIES = dict({digest_of(Policy.load(name)): (name, Policy.load(name)) for name in preset_names()}.values())
 POLICIES |= {f"random-{seed}": random_policy(seed) for seed in range(4)}
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 
 # A released preset never changes: add a new name instead.
 DIGESTS = {
@@ -34,7 +34,7 @@ DIGESTS = {
 
 
 def test_presets_are_as_released():
-    assert {name: Policy.load(name).digest()[:12] for name in preset_names()} == DIGESTS
+    assert {name: digest_of(Policy.load(name))[:12] for name in preset_names()} == DIGESTS
 
 
 def test_presets_are_files_as_save_writes_them(tmp_path):

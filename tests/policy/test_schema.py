@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from augsearch.errors import InputError
-from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.policy.rewrites import laid_over, with_origin
+from augsearch.policy.schema import Choice, Crop, Policy, Step, View, digest_of
 from augsearch.policy.words import describe_views
 
 EXAMPLE = """
@@ -39,7 +40,7 @@ def test_a_file_loads_as_editors_save_it(load, encoding):
 
 
 def test_saving_keeps_everything_and_leaves_one_file(load, tmp_path):
-    policy = load(EXAMPLE).with_origin(data=Path("données"), size=(32, 56), score=float("nan"))
+    policy = with_origin(load(EXAMPLE), data=Path("données"), size=(32, 56), score=float("nan"))
     policy.save(tmp_path / "run" / "policy.json")
     again = Policy.load(tmp_path / "run")
     assert again == policy == pickle.loads(pickle.dumps(policy))
@@ -56,12 +57,12 @@ def test_saving_keeps_everything_and_leaves_one_file(load, tmp_path):
 
 def test_the_digest_follows_behaviour_alone(load):
     policy = load(EXAMPLE)
-    retold = policy.with_origin(seed=3)
-    assert (retold.digest(), hash(retold)) == (policy.digest(), hash(policy))
-    assert (
-        load(EXAMPLE.replace('"relative_size": 1.0, ', "").replace("0.0,", "0,")).digest() == policy.digest()
+    retold = with_origin(policy, seed=3)
+    assert (digest_of(retold), hash(retold)) == (digest_of(policy), hash(policy))
+    assert digest_of(load(EXAMPLE.replace('"relative_size": 1.0, ', "").replace("0.0,", "0,"))) == digest_of(
+        policy
     )
-    assert load(EXAMPLE.replace("1.12", "1.13")).digest() != policy.digest()
+    assert digest_of(load(EXAMPLE.replace("1.12", "1.13"))) != digest_of(policy)
 
 
 def test_an_existing_path_wins_over_a_preset(load, tmp_path, monkeypatch):
@@ -115,13 +116,13 @@ def test_a_missing_policy_is_told_why(source, message):
 def test_laid_over_keeps_the_other_policys_views():
     byol, swav = Policy.load("byol"), Policy.load("swav")
     first, second = (view.stages for view in byol.views)
-    laid = byol.laid_over(swav)
+    laid = laid_over(byol, swav)
     assert [(v.count, v.relative_size, v.crop, v.stages) for v in laid.views] == [
         (1, 1.0, swav.views[0].crop, first),
         (1, 1.0, swav.views[0].crop, second),
         (6, swav.views[1].relative_size, swav.views[1].crop, second),
     ]
-    assert swav.laid_over(swav) == swav
+    assert laid_over(swav, swav) == swav
 
 
 def test_a_policy_in_words(load):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from augsearch.errors import InputError
-from augsearch.policy.schema import Choice, Policy, Step
+from augsearch.policy.schema import Choice, Policy, Step, digest_of
 from augsearch.policy.space import DDA_OPERATIONS, EVOLVE_OPERATIONS, SearchSpace, build_space
 
 COLOUR = {"hue", "saturation", "grey", "stain"}
@@ -25,7 +25,7 @@ def steps_of(policy):
 
 def test_the_default_space_holds_both_papers_operations_over_crop_and_flip():
     space = space_for()
-    assert space.base.digest() == Policy.load("crop").digest()
+    assert digest_of(space.base) == digest_of(Policy.load("crop"))
     assert set(space.names) == {
         *DDA_OPERATIONS,
         *EVOLVE_OPERATIONS,

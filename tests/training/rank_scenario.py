@@ -16,8 +16,9 @@ from augsearch.strategies.lid_objective import LidObjective
 from augsearch.strategies.selfaugment import SelfAugmentObjective
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import Ranks
+from augsearch.workflows.arguments import source_of
 from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import open_session, source_of
+from augsearch.workflows.session import open_session
 
 METHODS = ("simclr", "moco", "swav", "dino")
 SEARCHES = {

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 from augsearch import InputError
+from augsearch.policy.rewrites import with_origin
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
 from augsearch.trials.executor import InlineExecutor
@@ -85,7 +86,7 @@ def test_the_key_holds_what_decides_the_result_and_nothing_else(bench_for):
     bench = bench_for()
     same = [
         key(bench, name="b"),
-        key(bench, bench.space.base.with_origin(note="hello")),
+        key(bench, with_origin(bench.space.base, note="hello")),
         key(bench_for(budget="1h", hang_timeout=5, inline=True)),
     ]
     assert set(same) == {key(bench)}

@@ -9,7 +9,8 @@ from safetensors.torch import load_file
 import augsearch
 from augsearch.scoring.finetune import class_weights, supervised_loss
 from augsearch.settings.loading import load_settings
-from augsearch.workflows.session import open_session, source_of
+from augsearch.workflows.arguments import source_of
+from augsearch.workflows.session import open_session
 
 ON_CPU = {"device": "cpu"}
 

@@ -270,7 +270,7 @@ def test_an_encoder_of_ones_own_must_be_given_again(stripes_file, tmp_path):
 
 @pytest.mark.usefixtures("undrawn")
 def test_features_under_a_slow_encoder_wait_to_be_asked_for(run, monkeypatch):
-    monkeypatch.setattr("augsearch.workflows.explain_features.seconds_for_an_image", lambda *_: 1.0)
+    monkeypatch.setattr("augsearch.workflows.explaining.features.seconds_for_an_image", lambda *_: 1.0)
     result = augsearch.explain(run.path, settings={"explain.landscapes": False})
     assert "about 5m20s or more" in result["summary"][-2]
     assert "explain.feature_images=64" in result["summary"][-2]

@@ -13,7 +13,8 @@ from torch.utils.data import TensorDataset
 
 import augsearch
 from augsearch.settings.loading import load_settings
-from augsearch.workflows.session import open_session, source_of
+from augsearch.workflows.arguments import source_of
+from augsearch.workflows.session import open_session
 
 
 def read(data, **options):

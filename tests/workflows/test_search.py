@@ -7,6 +7,7 @@ from torch import nn
 import augsearch
 from augsearch import InputError, Policy
 from augsearch.methods.registry import METHODS
+from augsearch.policy.schema import digest_of
 
 FEW = {"evolve.population": 4, "evolve.generations": 1, "evolve.finalists": 2, "evolve.finalist_seeds": 1}
 
@@ -29,7 +30,7 @@ def test_the_verdict_is_the_paired_difference_on_seeds_that_the_search_never_use
     trials = run.trials
     assert len(run.verdict.seeds) == 3
     assert set(run.verdict.seeds).isdisjoint(trials[trials.phase != "final"].seed)
-    assert Policy.load(run.path).digest() == run.policy.digest()
+    assert digest_of(Policy.load(run.path)) == digest_of(run.policy)
 
 
 @pytest.mark.parametrize("strategy", ["dda", "evolve"])
@@ -89,7 +90,7 @@ def test_the_method_can_be_a_gene(quick):
     finalists = trials[trials.phase == "finalist"]
     winner = finalists.loc[finalists.score.idxmax()]
     assert run.verdict.against == winner.method
-    assert Policy.model_validate(winner.policy).digest() == run.policy.digest()
+    assert digest_of(Policy.model_validate(winner.policy)) == digest_of(run.policy)
 
 
 def test_the_verdict_is_against_the_users_baseline(quick):

@@ -17,7 +17,7 @@ NOTHING = "nothing"
 
 
 @dataclass(frozen=True)
-class Ascent:
+class AscentLog:
     operations: tuple[str, ...]
     lid: NDArray[np.float32]
     spread: NDArray[np.float32]
@@ -74,14 +74,14 @@ def ascent_trial(history: History) -> TrialRecord | None:
     return next((trial for trial in winners if CURVES in trial.files), None)
 
 
-def read_ascent(history: History) -> Ascent | None:
+def read_ascent(history: History) -> AscentLog | None:
     trial = ascent_trial(history)
     content = None if trial is None else history.folder.checkpoint(trial.key, CURVES)
     if content is None:
         return None
     with np.load(io.BytesIO(content)) as log:
         names = tuple(log["operations"].tolist())
-        return Ascent(names, log["lid"], log["spread"], log["probabilities"], log["ranges"])
+        return AscentLog(names, log["lid"], log["spread"], log["probabilities"], log["ranges"])
 
 
 def checked_lid(history: History) -> dict[str, float]:

@@ -12,7 +12,7 @@ from augsearch.augment.inputs import batches_of
 from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 
 _BORDER = 255
 
@@ -82,7 +82,7 @@ class Augmenter:
         return self.__dict__ | {"_rank": self._current_rank()}
 
     def __repr__(self) -> str:
-        name = self.policy.origin.get("preset", self.policy.digest()[:8])
+        name = self.policy.origin.get("preset", digest_of(self.policy)[:8])
         return f"Augmenter(policy={name}, size={self.size}, seed={self._seed})"
 
     def _current_rank(self) -> int:

@@ -6,7 +6,7 @@ import textwrap
 
 from augsearch.exporters.code import WIDTH, flat
 from augsearch.exporters.target import Range, Size, Target
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 
 # The other fields of an origin may hold paths, and an export gets passed around.
 _ORIGIN_FIELDS = ("preset", "source", "strategy", "method")
@@ -79,4 +79,4 @@ def _provenance(policy: Policy) -> str:
     """JSON escapes every character that could end the comment or steer a terminal."""
     values = ((name, policy.origin.get(name)) for name in _ORIGIN_FIELDS)
     known = (f", {name} {json.dumps(v[:_LONGEST_FIELD])}" for name, v in values if isinstance(v, str))
-    return f"Policy {policy.digest()[:12]}{''.join(known)}."
+    return f"Policy {digest_of(policy)[:12]}{''.join(known)}."

@@ -10,7 +10,7 @@ from augsearch.errors import InputError
 _LARGEST_HEADER = 100_000_000
 
 
-class Trained(BaseModel):
+class TrainedInput(BaseModel):
     """The fields of a weights file's card that concern images. Without weights, only run.json's are known."""
 
     channels: int
@@ -24,7 +24,7 @@ class Trained(BaseModel):
         return None if self.mean is None or self.std is None else (self.mean, self.std)
 
 
-def read_trained(path: Path) -> Trained | None:
+def read_trained(path: Path) -> TrainedInput | None:
     """None if the folder is no run."""
     from augsearch.runs.folder import RunFolder  # its lock imports asyncio, which a preset's export is spared
 
@@ -36,16 +36,16 @@ def read_trained(path: Path) -> Trained | None:
     record = folder.record()
     verdict = record.result and record.result.verdict
     size = verdict.trained.size if verdict else None
-    return Trained(channels=record.data.channels, scale=record.data.scale, size=size)
+    return TrainedInput(channels=record.data.channels, scale=record.data.scale, size=size)
 
 
-def _read_card(path: Path) -> Trained:
+def _read_card(path: Path) -> TrainedInput:
     """A safetensors file opens with the length of its JSON header, in eight bytes."""
     try:
         with path.open("rb") as file:
             header = file.read(min(int.from_bytes(file.read(8), "little"), _LARGEST_HEADER))
         card = json.loads(json.loads(header)["__metadata__"]["augsearch"])
-        return Trained.model_validate(card | {"channels": len(card["mean"])})
+        return TrainedInput.model_validate(card | {"channels": len(card["mean"])})
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(
             f"Cannot read the run's normalisation from {path}: the file is damaged, or is not the run's own. "

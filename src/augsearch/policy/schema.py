@@ -2,7 +2,6 @@
 
 import hashlib
 import html
-import itertools
 import json
 import os
 import uuid
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
-from pydantic_core import to_jsonable_python
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.policy.operations import operation
@@ -166,52 +164,18 @@ class Policy(_Part):
         finally:
             partial.unlink(missing_ok=True)
 
-    def digest(self) -> str:
-        """A hash of everything that decides the pixels, the same in every process."""
-        content = self.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-    def with_origin(self, **fields: object) -> Self:
-        """The same policy with `fields` added to its origin."""
-        added = to_jsonable_python(fields, inf_nan_mode="null")
-        return type(self)(views=self.views, origin=self.origin | added)
-
-    def laid_over(self, other: "Policy") -> Self:
-        """This policy's stages on the counts, sizes and crops of `other`'s views.
-
-        The n-th view gets this policy's n-th view's stages, or its last view's if it has fewer.
-        """
-        own = [view.stages for view in self.views for _ in range(view.count)]
-        remaining = itertools.chain(own, itertools.repeat(own[-1]))
-        views = [
-            view.model_copy(update={"count": len(list(run)), "stages": stages})
-            for view in other.views
-            for stages, run in itertools.groupby(itertools.islice(remaining, view.count))
-        ]
-        return type(self)(views=tuple(views), origin=self.origin)
-
-    def on_views_of(self, standard: "Policy") -> Self:
-        """As it is if a method with the views of `standard` can train on it, and otherwise laid over those."""
-        wanted, given = (sum(view.count for view in each.views) for each in (standard, self))
-        is_multi_crop = wanted > 2
-        return self.laid_over(standard) if (given <= 2 if is_multi_crop else given != 2) else self
-
-    def argmax(self) -> Self:
-        """Each stage keeps only its likeliest choice, at its own probability; or none, if "do nothing" is likelier."""
-
-        def likeliest(stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
-            tops = ((max(stage, key=lambda c: c.p), 1 - sum(c.p for c in stage)) for stage in stages if stage)
-            return tuple((top,) for top, nothing in tops if top.p >= nothing)
-
-        views = tuple(view.model_copy(update={"stages": likeliest(view.stages)}) for view in self.views)
-        return type(self)(views=views, origin=self.origin)
-
     def describe(self) -> list[str]:
         """The policy in plain words, as short lines."""
         return describe_views(self.views)
 
     def _repr_html_(self) -> str:
         return "<pre>{}</pre>".format(html.escape("\n".join(self.describe())))
+
+
+def digest_of(policy: Policy) -> str:
+    """A hash of everything that decides the pixels, the same in every process."""
+    content = policy.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def preset(name: str) -> Policy:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from augsearch.errors import InputError, unknown_name
 from augsearch.policy.operations import Operation, operation, operations
+from augsearch.policy.rewrites import on_views_of
 from augsearch.policy.schema import Choice, Policy, Stage, Step, View
 
 DDA_OPERATIONS = (
@@ -84,7 +85,7 @@ class SearchSpace(BaseModel):
 
     def fitted(self, policy: Policy) -> Policy:
         """`policy` as the method can train on it here: on views that it takes, without what is dropped."""
-        return self.restrict(policy.on_views_of(self.base))
+        return self.restrict(on_views_of(policy, self.base))
 
     def bounded(self, policy: Policy) -> Policy:
         """`policy` with its magnitudes and its crop cut to the user's bounds."""

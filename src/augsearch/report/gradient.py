@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from numpy.typing import NDArray
 
-from augsearch.analysis.ascent import NOTHING, Ascent, checked_lid, read_ascent
+from augsearch.analysis.ascent import NOTHING, AscentLog, checked_lid, read_ascent
 from augsearch.analysis.history import History
 from augsearch.policy.operations import operations
 from augsearch.report.blocks import Block, Caution, Figure, Section, counted
@@ -65,7 +65,7 @@ def _introduction(history: History) -> str:
     )
 
 
-def _stages_chart(ascent: Ascent, when: str) -> Figure:
+def _stages_chart(ascent: AscentLog, when: str) -> Figure:
     names = list(ascent.shares()["operation"])
     percents = 100 * ascent.probabilities[-1].T[[ascent.choices.index(name) for name in names]]
     stages, darkest = percents.shape[1], max(percents.max(), 40)
@@ -88,7 +88,7 @@ def _stages_chart(ascent: Ascent, when: str) -> Figure:
     return chart("Choice probabilities by stage", caption, draw, height_for(len(names)))
 
 
-def _shares_chart(ascent: Ascent, when: str) -> Figure:
+def _shares_chart(ascent: AscentLog, when: str) -> Figure:
     table = ascent.shares()
 
     def draw(axes: Axes) -> None:
@@ -103,7 +103,7 @@ def _shares_chart(ascent: Ascent, when: str) -> Figure:
     return chart("Each operation's share", caption, draw, height_for(len(table)))
 
 
-def _lid_chart(ascent: Ascent, checks: dict[str, float], basis: str) -> Figure:
+def _lid_chart(ascent: AscentLog, checks: dict[str, float], basis: str) -> Figure:
     steps, window = _shown_steps(ascent), max(2, len(ascent.lid) // 10)
     logs = pd.Series(np.log(ascent.lid))
     smooth = np.exp(logs.rolling(window, min_periods=1, center=True).mean().to_numpy())
@@ -122,7 +122,7 @@ def _lid_chart(ascent: Ascent, checks: dict[str, float], basis: str) -> Figure:
     return chart("LID over the search", caption if checks else basis, draw)
 
 
-def _choices_chart(ascent: Ascent, stage: int, basis: str) -> Figure:
+def _choices_chart(ascent: AscentLog, stage: int, basis: str) -> Figure:
     steps = _shown_steps(ascent)
     percents = 100 * ascent.probabilities[steps, stage]
     order = np.argsort(-percents[-1], kind="stable")
@@ -144,7 +144,7 @@ def _choices_chart(ascent: Ascent, stage: int, basis: str) -> Figure:
     )
 
 
-def _magnitudes_chart(ascent: Ascent, basis: str) -> Figure:
+def _magnitudes_chart(ascent: AscentLog, basis: str) -> Figure:
     steps, last = _shown_steps(ascent), ascent.probabilities[-1, :, 1:]
     pairs = [(stage, index) for stage, index in np.ndindex(last.shape) if ascent.has_magnitude[index]]
     shown = sorted(pairs, key=lambda pair: -last[pair])[:_SHOWN_MAGNITUDES]
@@ -168,6 +168,6 @@ def _magnitudes_chart(ascent: Ascent, basis: str) -> Figure:
     return panels("Magnitudes", caption, draw, 0.3 + 1.1 * rows)
 
 
-def _shown_steps(ascent: Ascent) -> NDArray[np.int64]:
+def _shown_steps(ascent: AscentLog) -> NDArray[np.int64]:
     count = len(ascent.lid)
     return np.linspace(0, count - 1, min(count, _MOST_POINTS)).round().astype(np.int64)

@@ -8,7 +8,7 @@ FORMAT = 1
 
 Status = Literal["ok", "collapsed", "nan", "failed"]
 Phase = Literal["encoder", "search", "check", "finalist", "part", "final"]
-Outcome = Literal["better", "no_clear_difference", "worse", "unverified"]
+VerdictOutcome = Literal["better", "no_clear_difference", "worse", "unverified"]
 Interval = tuple[float, float]
 
 
@@ -74,7 +74,7 @@ class BaselineGain(Record):
 
 
 class Verdict(Record):
-    outcome: Outcome
+    outcome: VerdictOutcome
     metric: str | None
     against: str
     gain: float | None

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.downstream import Supervision
 from augsearch.settings.tuning import Optimisation, OptimiserName, Schedule
 from augsearch.training.batches import Batches, steps_in_epoch
@@ -52,7 +52,7 @@ class Supervised(ABC):
         return pretrained_at
 
     def identity(self) -> dict[str, Any]:
-        return self.settings.model_dump() | {"policy": self.policy.digest(), "kind": type(self).__name__}
+        return self.settings.model_dump() | {"policy": digest_of(self.policy), "kind": type(self).__name__}
 
     def steps(self, images: int) -> int:
         return self.settings.steps or self.settings.epochs * steps_in_epoch(images, self.settings.batch_size)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from augsearch.augment.relaxed import RelaxedDraws, RelaxedPolicy
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
+from augsearch.policy.schema import digest_of
 from augsearch.policy.space import SearchSpace
 from augsearch.runs.folder import CURVES
 from augsearch.scoring.lid import local_dimension
@@ -104,7 +105,7 @@ class Ascent:
             "objective": self.objective.__name__,
             "encoder": self.encoder.identity,
             "operations": [operation.model_dump() for operation in self.space.operations],
-            "base": self.space.base.digest(),
+            "base": digest_of(self.space.base),
             "settings": self.neighbourhoods.settings.model_dump(exclude=of_other_phases),
             "steps": self.steps,
             "seed": self.seed,

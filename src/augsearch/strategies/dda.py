@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
 from augsearch.policy.operations import operation
+from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
 from augsearch.strategies.ascent import Ascent, Objective
@@ -41,7 +42,7 @@ class GradientSearch:
             remedy = "Lower dda.learning_rate or exclude the operation that causes it"
             raise cannot_go_on("The gradient search", ascent, remedy)
         policy = Policy.model_validate(ascent.policy)
-        policy = policy.argmax() if bench.settings.sampling == "argmax" else policy
+        policy = argmax(policy) if bench.settings.sampling == "argmax" else policy
         found, base = (result.record.score or 0.0 for result in run_trials(_checks(bench, frozen, policy)))
         relation = "above" if found > base else "no higher than"
         is_held_out = bench.neighbourhoods(bench.validation).samples is bench.validation

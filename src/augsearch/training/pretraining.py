@@ -10,7 +10,7 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.methods.registry import method_class
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.tuning import Hyperparameters
 from augsearch.training.batches import Batches
 from augsearch.training.loop import train
@@ -38,7 +38,7 @@ class Pretraining:
         if self.steps == 0:
             return start
         return start | {
-            "policy": self.policy.digest(),
+            "policy": digest_of(self.policy),
             "method": self.method,
             "hyper": self.hyper.model_dump(),
             "steps": self.steps,

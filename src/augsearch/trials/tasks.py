@@ -14,7 +14,7 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
 from augsearch.encoders.weights import serialise
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.scoring.features import at_most, encode, images_at_once
 from augsearch.scoring.label_free import is_collapsed, rankme
@@ -173,7 +173,7 @@ class MeasureLid:
     def identity(self) -> dict[str, Any]:
         return {
             "encoder": self.encoder.identity,
-            "policy": self.policy.digest(),
+            "policy": digest_of(self.policy),
             "neighbourhoods": self.neighbourhoods.identity(),
             "batches": self.batches,
             "seed": self.seed,

@@ -7,28 +7,21 @@ from typing import Any
 
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
+from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import (
-    Data,
-    PathLike,
-    PerImage,
-    Session,
-    named_policy,
-    settings_of,
-    source_of,
-)
+from augsearch.workflows.session import Session
 
 
 def compare(
@@ -67,7 +60,7 @@ def compare(
         named.update([(UNTRAINED, None) if is_untrained else named_policy(policy, taken=named)])
     if not any(named.values()):
         raise InputError("Nothing is pretrained in this comparison. Add a policy, or use evaluate.")
-    digests = [policy.digest() if policy else UNTRAINED for policy in named.values()]
+    digests = [digest_of(policy) if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("compare", source, chosen, out, workers, own, digests, cluster)
     return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))

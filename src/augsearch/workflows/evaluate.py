@@ -23,11 +23,11 @@ from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
 from augsearch.trials.calibration import Calibrate
 from augsearch.trials.tasks import scoring_work
+from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
 from augsearch.workflows.budget import SECONDS_TO_START, longest_within
 from augsearch.workflows.evaluate_files import check_free, free_folder, network_files, save_files
 from augsearch.workflows.given_encoder import open_with_encoder
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.session import Data, PathLike, PerImage, settings_of, source_of
 
 _MOST_EPOCHS = 300
 

@@ -18,8 +18,9 @@ from augsearch.scoring.finetune import Finetuning
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import Segmentation
 from augsearch.settings.model import Settings
+from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.resuming import named_folder
-from augsearch.workflows.session import PathLike, Session
+from augsearch.workflows.session import Session
 
 
 def check_free(folder: Path) -> None:

@@ -27,14 +27,15 @@ from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.scores import answer
 from augsearch.runs.folder import RunFolder
-from augsearch.workflows.explain_encoders import Unavailable
-from augsearch.workflows.explain_features import FeatureRequest, measure_features
-from augsearch.workflows.explain_files import check_out
-from augsearch.workflows.explain_inputs import as_judged, own_settings, reopen_data, settings_for
-from augsearch.workflows.explain_landscapes import LandscapeRequest, measure_landscapes
-from augsearch.workflows.explain_retraining import retrain, stored_replacements
+from augsearch.workflows.arguments import PathLike
+from augsearch.workflows.explaining.encoders import Unavailable
+from augsearch.workflows.explaining.features import FeatureRequest, measure_features
+from augsearch.workflows.explaining.files import check_out
+from augsearch.workflows.explaining.inputs import as_judged, own_settings, reopen_data, settings_for
+from augsearch.workflows.explaining.landscapes import LandscapeRequest, measure_landscapes
+from augsearch.workflows.explaining.retraining import retrain, stored_replacements
 from augsearch.workflows.run import Run
-from augsearch.workflows.session import PathLike, Session
+from augsearch.workflows.session import Session
 
 
 def explain(

@@ -11,8 +11,9 @@ from augsearch import methods
 from augsearch.console import note, warn
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters.source import export_source
-from augsearch.exporters.trained import Trained, read_trained
+from augsearch.exporters.trained import TrainedInput, read_trained
 from augsearch.policy.presets import preset_names
+from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
 from augsearch.runs.files import write_atomically
 from augsearch.settings.loading import load_settings
@@ -57,7 +58,7 @@ def export(
     return source
 
 
-def _trained(policy: Policy | PathLike, settings: Settings) -> Trained:
+def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
     """What the run knows about its images; without a run, plain RGB."""
     path = None if isinstance(policy, Policy) else Path(policy).expanduser()
     if path is not None and path.name == "policy.json" and path.with_name("run.json").exists():
@@ -65,10 +66,10 @@ def _trained(policy: Policy | PathLike, settings: Settings) -> Trained:
     trained = read_trained(path) if path is not None and path.is_dir() else None
     if trained is not None and trained.normalisation is None and settings.normalise:
         warn(f"The run in {path} has no encoder.safetensors, so the export has no normalisation.")
-    return trained or Trained(channels=3)
+    return trained or TrainedInput(channels=3)
 
 
-def _size(settings: Settings, trained: Trained, *, is_square: bool) -> tuple[int, int]:
+def _size(settings: Settings, trained: TrainedInput, *, is_square: bool) -> tuple[int, int]:
     """One number is a square as an option; as a setting it is the short side, as in every other command."""
     if isinstance(settings.size, tuple):
         return settings.size
@@ -84,9 +85,9 @@ def _size(settings: Settings, trained: Trained, *, is_square: bool) -> tuple[int
 def _fitted(policy: Policy, settings: Settings, channels: int, size: tuple[int, int]) -> Policy:
     """The policy that `pretrain` would train on under these settings."""
     if settings.sampling == "argmax":
-        policy = policy.argmax()
+        policy = argmax(policy)
     if "method" in settings.model_fields_set:
-        policy = policy.on_views_of(_standard_policy(settings.method))
+        policy = on_views_of(policy, _standard_policy(settings.method))
     if not settings.exclude:
         return policy
     from augsearch.policy.space import build_space  # imports numpy, which most exports can do without

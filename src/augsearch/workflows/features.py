@@ -20,8 +20,8 @@ from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
+from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
 from augsearch.workflows.given_encoder import open_with_encoder
-from augsearch.workflows.session import Data, PathLike, PerImage, settings_of, source_of
 
 
 def features(

@@ -10,10 +10,11 @@ from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
 from augsearch.settings.model import Settings
 from augsearch.training.devices import best_device
+from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.finals import UNTRAINED
 from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings
-from augsearch.workflows.session import PathLike, Session, default_short_side, open_session
+from augsearch.workflows.session import Session, default_short_side, open_session
 
 
 def open_with_encoder(

@@ -7,7 +7,8 @@ import numpy as np
 
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
-from augsearch.workflows.session import Data, PathLike, PerImage, open_session, settings_of, source_of
+from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
+from augsearch.workflows.session import open_session
 
 
 def inspect(

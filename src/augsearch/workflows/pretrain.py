@@ -7,19 +7,19 @@ from typing import Any
 
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.trials.trial import cannot_go_on
 from augsearch.workflows.announcing import announce_space, announce_training
+from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import Entrant, Finals
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import Data, PathLike, PerImage, named_policy, settings_of, source_of
 
 
 def pretrain(
@@ -48,7 +48,7 @@ def pretrain(
     chosen, own = settings_of(recipe, config, settings, encoder, method=method, budget=budget, seed=seed)
     name, loaded = named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request("pretrain", source, chosen, out, 1, own, [loaded.digest()])
+    request = Request("pretrain", source, chosen, out, 1, own, [digest_of(loaded)])
     return carry_out(request, lambda session: _Pretraining(name, session.as_given(loaded)))
 
 

@@ -13,11 +13,12 @@ from PIL.PngImagePlugin import PngInfo
 from augsearch.analysis.privacy import without_folders
 from augsearch.console import note
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy, Step
+from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
 from augsearch.runs.files import write_atomically
-from augsearch.workflows.session import PathLike, Session, named_policy, open_session, settings_of, source_of
+from augsearch.workflows.arguments import PathLike, named_policy, settings_of, source_of
+from augsearch.workflows.session import Session, open_session
 
 _SHORT_SIDE = 128
 _IMAGES, _VIEWS_ACROSS = 6, 6
@@ -56,7 +57,7 @@ def preview(
         )
     name, given = ("the search space", None) if policy is None else named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    path = _picture_path(out, data, [source, given and given.digest(), chosen])
+    path = _picture_path(out, data, [source, given and digest_of(given), chosen])
     session = open_session(source, chosen.updated({"sample": chosen.sample or _DECODED_IMAGES}), _SHORT_SIDE)
     if len(session.dataset.development) == 0:
         raise InputError(

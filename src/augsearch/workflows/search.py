@@ -6,7 +6,8 @@ from typing import Any
 
 from augsearch.console import note, warn
 from augsearch.encoders.planning import OwnEncoder
-from augsearch.policy.schema import Policy, preset
+from augsearch.policy.rewrites import with_origin
+from augsearch.policy.schema import Policy, digest_of, preset
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result, Trained
 from augsearch.scoring.protocols import Scoring
@@ -15,6 +16,7 @@ from augsearch.strategies.strategy import Strategy
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
+from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.budget import Schedule
 from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
@@ -24,15 +26,7 @@ from augsearch.workflows.preparation import leak_warnings, make_bench
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
-from augsearch.workflows.session import (
-    Data,
-    PathLike,
-    PerImage,
-    Session,
-    named_policy,
-    settings_of,
-    source_of,
-)
+from augsearch.workflows.session import Session
 from augsearch.workflows.verdict import give_verdict
 
 FOUND = "found"
@@ -70,7 +64,7 @@ def search(
     baseline = (
         None if chosen.baseline is None else Entrant(*named_policy(chosen.baseline, taken=(FOUND, UNTRAINED)))
     )
-    digests = [baseline.policy.digest()] if baseline and baseline.policy else []
+    digests = [digest_of(baseline.policy)] if baseline and baseline.policy else []
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("search", source, chosen, out, workers, own, digests, cluster)
 
@@ -137,7 +131,7 @@ class SearchCommand:
         settings = bench.settings
         findings = self.strategy.search(self._searching(bench), runner.run)
         winner, *others = sorted(findings.finalists, key=lambda finalist: -finalist.fitness)
-        policy = winner.policy.with_origin(strategy=settings.strategy, method=winner.method)
+        policy = with_origin(winner.policy, strategy=settings.strategy, method=winner.method)
         policy.save(folder.policy_path)
         parts = measure_parts(bench, policy, winner.method, runner.run)
 

@@ -1,96 +1,26 @@
 """The first step of every command: read the data at the size that suits the settings."""
 
 import itertools
-import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from augsearch.console import note, warn
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.few_labels import with_fewer_labels
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
-from augsearch.errors import InputError
+from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
-from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
 
-if TYPE_CHECKING:
-    from augsearch.encoders.planning import OwnEncoder
-
 Size = tuple[int, int]
-PathLike = str | Path
-Data = Any
-"""A path, a name, an array of images, or anything with a length and an index, such as a torch Dataset."""
-PerImage = PathLike | Sized
-"""For data in memory, an entry for each image."""
 
 _SMALLEST_SHORT_SIDE = 16
 _LONG_BUDGET_SECONDS = 2 * 3600
 # The cache is larger than a view, so that a tight crop still has detail.
 _CACHE_TO_VIEW = 2
 _REASONS_SHOWN, _PATHS_SHOWN = 10, 3
-
-
-def source_of(
-    data: Data,
-    labels: PerImage | None = None,
-    no_labels: bool = False,
-    masks: PerImage | None = None,
-    group_by: PerImage | None = None,
-    test: Data | None = None,
-) -> Source:
-    """From the arguments that every command shares."""
-    if not isinstance(data, str | os.PathLike):
-        from augsearch.data.in_memory import source_in_cache
-
-        return source_in_cache(data, labels, masks, group_by, test, no_labels=no_labels)
-
-    def named(name: str, value: object) -> str | None:
-        if value is not None and not isinstance(value, str | os.PathLike):
-            raise InputError(
-                f"With data on disk, {name} must be a path or a name too, got {type(value).__name__}."
-            )
-        return None if value is None else os.fspath(value)
-
-    table, folder = (
-        path and Path(path).expanduser() for path in (named("labels", labels), named("masks", masks))
-    )
-    return Source(
-        os.fspath(data),
-        table or None,
-        no_labels,
-        folder or None,
-        named("group_by", group_by),
-        named("test", test),
-    )
-
-
-def settings_of(
-    recipe: str | None,
-    config: PathLike | None,
-    overrides: Mapping[str, Any] | None,
-    encoder: "str | OwnEncoder | None" = None,
-    **options: object,
-) -> "tuple[Settings, OwnEncoder | None]":
-    """The settings, in which an option that was given wins; and the user's own encoder, which is no setting."""
-    values = dict(overrides or {})
-    values |= {key: value for key, value in (options | {"encoder": encoder}).items() if value is not None}
-    own = values.pop("encoder") if callable(values.get("encoder")) else None
-    return load_settings(recipe, config, values), own
-
-
-def named_policy(policy: Policy | PathLike, taken: Collection[str] = ()) -> tuple[str, Policy]:
-    """A policy with the name that rows and reports call it by: as it was given, and not one that is `taken`."""
-    name, loaded = (
-        ("policy", policy) if isinstance(policy, Policy) else (os.fspath(policy), Policy.load(policy))
-    )
-    names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
-    return next(each for each in names if each not in taken), loaded
 
 
 @dataclass(frozen=True)
@@ -123,7 +53,7 @@ class Session:
 
     def as_given(self, policy: Policy) -> Policy:
         """A `--policy`, sampled as the settings say and fitted."""
-        return self.fitted(policy.argmax() if self.settings.sampling == "argmax" else policy)
+        return self.fitted(argmax(policy) if self.settings.sampling == "argmax" else policy)
 
     def announce(self) -> None:
         """Say what was read, and what may hurt."""

@@ -15,8 +15,9 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings, flattened
+from augsearch.workflows.arguments import PathLike, source_of
 from augsearch.workflows.machine import with_hardware
-from augsearch.workflows.session import PathLike, Session, open_session, source_of
+from augsearch.workflows.session import Session, open_session
 
 _OWN_PREFIXES = ("explain.", "landscape.", "finetune.")
 _OWN_KEYS = (

@@ -23,7 +23,7 @@ from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.model import Settings
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
-from augsearch.workflows.explain_encoders import (
+from augsearch.workflows.explaining.encoders import (
     LONGEST_UNASKED,
     Frozen,
     Unavailable,

@@ -10,9 +10,10 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.runs.folder import WEIGHTS
+from augsearch.workflows.arguments import source_of
 from augsearch.workflows.preparation import encoder_for, make_bench
 from augsearch.workflows.request import Request, new_record
-from augsearch.workflows.session import Session, source_of
+from augsearch.workflows.session import Session
 
 LONGEST_UNASKED = 180.0
 """Seconds. Work that cannot shrink to this is left out, unless the user asks for it."""

@@ -25,7 +25,7 @@ from augsearch.settings.model import Settings
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
-from augsearch.workflows.explain_encoders import (
+from augsearch.workflows.explaining.encoders import (
     LONGEST_UNASKED,
     Unavailable,
     kept_checkpoints,

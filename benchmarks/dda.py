@@ -7,6 +7,7 @@ from harness import open_bench, open_runner, parser, print_head, print_row, spre
 
 from augsearch.policy.schema import preset
 from augsearch.strategies.dda import searched_space
+from augsearch.strategies.frozen import frozen_encoder, lid_trial
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.judging import held_back_scoring
@@ -35,11 +36,11 @@ def measure(session, bench, runner, forms):
         )
         policies[f"found, {form} form"] = findings.finalists[0].policy
 
-    frozen = bench.frozen(runner.run)
+    frozen = frozen_encoder(bench, runner.run)
     on_test = replace(bench, validation=session.dataset.test, fingerprint=session.fingerprint)
 
     def lids(candidates):
-        trials = [on_test.lid_trial(frozen, each, LID_BATCHES, seed, "check", "") for each in candidates]
+        trials = [lid_trial(on_test, frozen, each, LID_BATCHES, seed, "check", "") for each in candidates]
         return [result.record.score for result in runner.run(trials)]
 
     scoring = held_back_scoring(session)

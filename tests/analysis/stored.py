@@ -27,7 +27,15 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, res
 
     `data` and `result` replace fields of those records, and `trials` are added to the journal.
     """
-    settings = load_settings(overrides={"size": [16, 16], "steps": 4, "encoder": "small"} | given)
+    settings = load_settings(
+        overrides={
+            "strategy": "evolve" if generations else "dda",
+            "size": [16, 16],
+            "steps": 4,
+            "encoder": "small",
+        }
+        | given
+    )
     first_seed = 1000 * (settings.seed + 1) if command == "search" else settings.seed
     finals = {
         name: [

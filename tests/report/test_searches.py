@@ -4,13 +4,14 @@ import pytest
 
 from augsearch.analysis.setups import sort_into_setups
 from augsearch.analysis.tables import as_csv, run_tables, tables_across
-from augsearch.report.gradient import gradient_section
+from augsearch.report.accounts import account_of
+from augsearch.report.page import report_page
 from augsearch.report.parts import parts_section
 from augsearch.report.pooled import shares_sections
 from augsearch.report.rungs import rungs_section
 from augsearch.runs.records import Part, Rung, Standing
 from tests.analysis.stored import climbed_run, stored_run, trial
-from tests.report.pages import shown
+from tests.report.pages import Page, shown
 
 SCORES = {"found": [80, 81], "simclr": [70, 71]}
 ENDED = [[0.1, 0.896, 0.004], [0.2, 0.3, 0.5]]
@@ -26,7 +27,7 @@ def lines(table):
 
 def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="dda")
-    page, tables = shown(gradient_section(history)), run_tables(history)
+    page, tables = shown(*account_of(history).sections(history, None)), run_tables(history)
     assert page.labels("Choice probabilities by stage")[-9:] == [
         *("blur", "grey", "nothing"),
         *("90", "30", "<1", "50", "10", "20"),
@@ -40,7 +41,7 @@ def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path)
 def test_selfaugment_is_not_said_to_raise_lid(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="selfaugment")
     history.folder.checkpoint_path(history.result.finalists[0][0], "curves.npz").unlink()
-    text = shown(gradient_section(history)).text
+    text = shown(*account_of(history).sections(history, None)).text
     assert "rotation stays easy to tell" in text
     assert "only logged" in text
     assert "raise" not in text
@@ -121,3 +122,12 @@ def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
 def test_without_parts_one_line_says_why(tmp_path, fields, said):
     (line,) = parts_section(stored_run(tmp_path, SCORES, **fields)).blocks
     assert said in line
+
+
+def test_a_strategy_that_has_no_account_still_gets_a_report(tmp_path):
+    history = stored_run(tmp_path, SCORES, result={"notes": ["It went well."]}, strategy="annealing")
+
+    text = Page(report_page(history, None)).text
+
+    assert "searched with the strategy annealing." in text
+    assert "It went well." in text

@@ -2,7 +2,7 @@ import pytest
 
 import augsearch
 
-QUICK = {"inline": True, "steps": 4, "batch_size": 16, "device": "cpu", "threads": 1}
+QUICK = {"strategy": "dda", "inline": True, "steps": 4, "batch_size": 16, "device": "cpu", "threads": 1}
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@ import pytest
 
 import augsearch
 from augsearch.runs.folder import RunFolder
+from augsearch.strategies.frozen import first_phase
 
 SEARCH = {"dda.steps": 3, "dda.batch_size": 20, "dda.stages": 2}
 
@@ -32,7 +33,7 @@ def test_the_search_can_be_counted_in_epochs(bench_for):
 
 
 def test_the_first_encoder_can_learn_from_turns_alone(bench_for):
-    (trial,) = bench_for(**{"dda.first_augmentation": "rotation", "dda.encoder_steps": 1}).first_phase()
+    (trial,) = first_phase(bench_for(**{"dda.first_augmentation": "rotation", "dda.encoder_steps": 1}))
     assert trial.policy.describe() == [
         "2 views of the whole image",
         "  always: rotate up to 30 degrees either way",

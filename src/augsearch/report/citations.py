@@ -112,3 +112,7 @@ METHODS = {
         "ICCV",
     ),
 }
+
+
+def cited_method(method: str) -> str:
+    return METHODS[method].cited if method in METHODS else method

@@ -22,7 +22,8 @@ from augsearch.report.charts import (
     mark_no_data,
     name_rows,
 )
-from augsearch.report.sentences import fitness_name
+from augsearch.report.citations import cited_method
+from augsearch.report.sentences import fitness_name, frozen_encoder_in_words, listed
 
 
 def operations_in_words(history: History) -> list[str]:
@@ -40,13 +41,27 @@ def operations_in_words(history: History) -> list[str]:
     ]
 
 
-def generations_section(history: History) -> Section:
+def chains_in_words(history: History) -> str:
+    settings, result = history.settings, history.result
+    among = listed([cited_method(name) for name in settings["methods"]], "or")
+    method = f", each with {among}," if len(settings["methods"]) > 1 else ""
+    if result.fitness == "lid":
+        when = f"under {frozen_encoder_in_words(settings)}"
+    else:
+        when = f"after {counted(history.searched[0].steps, 'step')} of pretraining"
+    return (
+        f"{len(history.searched):,} chains of {counted(settings['evolve.genes'], 'operation')}{method} were "
+        f"ranked by {fitness_name(result.fitness)} {when}, and the best {len(result.finalists)} were tried "
+        "again on new seeds to choose one."
+    )
+
+
+def generations_section(history: History, how_drawn: str) -> Section:
     result, searched = history.result, history.searched
-    how = "all drawn at random" if history.settings["strategy"] == "random" else "the first drawn at random"
     failed = sum(fitness_of(trial) is None for trial in searched)
     introduction = (
         f"The search tried {counted(len(searched), 'distinct chromosome')} over "
-        f"{counted(len(result.generations), 'generation')}, {how}. Fitness is "
+        f"{counted(len(result.generations), 'generation')}, {how_drawn}. Fitness is "
         f"{fitness_name(history.result.fitness)} in one short trial. The best of many trials is partly "
         "the luckiest, so fitness is no estimate of the test score."
     )

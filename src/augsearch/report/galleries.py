@@ -115,7 +115,9 @@ def _laid_out(rows: Sequence[_Row], heads: Sequence[str], title: str, footnote: 
         left + pitch * max(len(row.cells) for row in rows) - _GAP,
         *(margin + math.ceil(large.getlength(text)) for text in (title, footnote)),
     )
-    sheet = Image.new("RGB", (width + margin, top + sum(heights) + margin + line * bool(footnote)), "white")
+    sheet = Image.new(
+        "RGB", (width + margin, top + sum(heights) + margin + (line if footnote else 0)), "white"
+    )
     pen = ImageDraw.Draw(sheet)
     pen.text((margin, margin), title, "black", large)
     for column, head in enumerate(heads):

@@ -32,11 +32,8 @@ _NAMED_CHOICES = 6
 _SHOWN_MAGNITUDES = 6
 
 
-def gradient_section(history: History) -> Section:
-    blocks: list[Block] = [
-        _introduction(history),
-        *history.result.notes,
-    ]
+def gradient_section(history: History, introduction: str) -> Section:
+    blocks: list[Block] = [introduction, *history.result.notes]
     ascent = read_ascent(history)
     if ascent is None:
         blocks.append(Caution("No curves: the search's log is missing from checkpoints/."))
@@ -45,23 +42,27 @@ def gradient_section(history: History) -> Section:
         stages = range(ascent.probabilities.shape[1])
         magnitudes = [_magnitudes_chart(ascent, basis)] if ascent.has_magnitude.any() else []
         choices = [_choices_chart(ascent, stage, basis) for stage in stages]
-        ended = f"at the last step{', before argmax' * (history.settings['sampling'] == 'argmax')}. {basis}"
+        before = ", before argmax" if history.settings["sampling"] == "argmax" else ""
+        ended = f"at the last step{before}. {basis}"
         blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
         blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
     return Section("search", "Search", blocks)
 
 
-def _introduction(history: History) -> str:
-    encoder = frozen_encoder_in_words(history.settings)
-    if history.settings["strategy"] == "selfaugment":
-        return (
-            f"Under {encoder}, SelfAugment moved the policy so that a view's rotation stays easy to tell and "
-            "matching two views gets hard. The local intrinsic dimension (LID) of the features was only logged: "
-            "it neither guides this search nor judges its result."
-        )
+def training_in_words(history: History) -> str:
+    settings = history.settings
+    steps = "" if settings["dda.steps"] is None else f" for {counted(settings['dda.steps'], 'step')}"
     return (
-        f"Under {encoder}, DDA moved the policy so as to raise the local intrinsic dimension (LID) of the "
-        "features. LID guides the search; it does not judge the result."
+        f"under {frozen_encoder_in_words(settings)}, a policy of {counted(settings['dda.stages'], 'stage')} "
+        f"was trained{steps}, without labels,"
+    )
+
+
+def argmax_in_words(history: History) -> list[str]:
+    return (
+        ["Each stage then kept only its likeliest choice."]
+        if history.settings["sampling"] == "argmax"
+        else []
     )
 
 

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from augsearch.analysis.ascent import ascent_trial
 from augsearch.analysis.history import History, read_history
 from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
+from augsearch.report.accounts import account_of
 from augsearch.report.blocks import Document, KeptSection, Section
-from augsearch.report.evolution import generations_section, operations_section
 from augsearch.report.files import write_files
-from augsearch.report.gradient import gradient_section
 from augsearch.report.methods import methods_section
 from augsearch.report.parts import parts_section
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
-from augsearch.report.rungs import rungs_section
 from augsearch.report.scores import answer, scores_section, training_section
 from augsearch.report.usage import usage_section
 from augsearch.runs.folder import RunFolder
@@ -47,7 +44,7 @@ def report_page(
         policy_section(history),
         *([parts_section(history)] if command == "search" else []),
         views_section(history, dataset, pictures=pictures),
-        *_search_sections(history, retrained),
+        *account_of(history).sections(history, retrained),
         training_section(history),
         *measured,
         methods_section(history),
@@ -57,13 +54,3 @@ def report_page(
     strategy = "" if verdict is None else f" ({history.settings['strategy']})"
     title = f"augsearch {command}{strategy} on {history.record.data.name}"
     return Document(title, answer(history), "" if verdict is None else verdict.outcome, sections)
-
-
-def _search_sections(history: History, retrained: pd.DataFrame | None) -> list[Section]:
-    if history.result.rungs:
-        return [rungs_section(history)]
-    if history.result.generations:
-        return [generations_section(history), operations_section(history, retrained)]
-    if ascent_trial(history) is not None:
-        return [gradient_section(history)]
-    return [Section("search", "Search", history.result.notes)] if history.result.notes else []

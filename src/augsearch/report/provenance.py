@@ -28,7 +28,7 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
         f"{data.name}: {counted(data.channels, 'channel')}, with stored values from {data.scale[0]:g} to "
         f"{data.scale[1]:g} read as 0 to 1. {labels}"
     ]
-    heads = ["Split", "Images"] + [data.group_noun.capitalize()] * bool(data.groups)
+    heads = ["Split", "Images", data.group_noun.capitalize()] if data.groups else ["Split", "Images"]
     rows = [
         [name, f"{count:,}", f"{data.groups.get(name, 0):,}"][: len(heads)]
         for name, count in data.images.items()

@@ -127,11 +127,13 @@ def _display(originals: NDArray[np.float32], *, is_eight_bit: bool) -> Display:
     notes = []
     if channels <= 2:
         bands = [0, 0, 0]
-        notes += ["Band 1 of 2 is shown, in grey."] * (channels == 2)
+        if channels == 2:
+            notes.append("Band 1 of 2 is shown, in grey.")
     else:
         bands = [0, 1, 2] if channels <= 4 else [channels * quarter // 4 for quarter in (3, 2, 1)]
         shown = "Bands {}, {} and {}".format(*(band + 1 for band in bands))
-        notes += [f"{shown} of {channels} are shown as red, green and blue."] * (channels > 3)
+        if channels > 3:
+            notes.append(f"{shown} of {channels} are shown as red, green and blue.")
     # The channels of grey and RGB share one stretch, which keeps their hues.
     is_plain = channels in (1, 3)
     low, high = np.percentile(originals[:, bands], (0.5, 99.5), axis=None if is_plain else (0, 2, 3))
@@ -158,7 +160,7 @@ def _laid_out(groups: list[tuple[str, list[list[Image.Image]]]], title: str, foo
         *(round(font.getlength(text)) for text in (title, footnote)),
     )
     bottom = top + row_height * len(columns[0])
-    sheet = Image.new("RGB", (width + 2 * margin, bottom + margin + line * bool(footnote)), "white")
+    sheet = Image.new("RGB", (width + 2 * margin, bottom + margin + (line if footnote else 0)), "white")
     pen = ImageDraw.Draw(sheet)
     pen.text((margin, margin), title, "black", font)
     pen.text((margin, bottom + gap), footnote, FAINT_INK, font)

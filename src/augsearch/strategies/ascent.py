@@ -112,8 +112,13 @@ class Ascent:
         }
 
     def work(self) -> list[Work]:
-        search = Work("gradient search step", self.steps, partial(self.run, prepare=False))
-        return [*[Work("step of its heads", self.steps, self.run)] * self.objective.prepares, search]
+        batch = min(self.neighbourhoods.settings.batch_size, len(self.neighbourhoods.samples))
+        search = Work(
+            "gradient search step", self.steps, partial(self.run, prepare=False), shared_batch=batch
+        )
+        return (
+            [Work("step of its heads", self.steps, self.run), search] if self.objective.prepares else [search]
+        )
 
     def run(self, device: torch.device, monitor: Monitor, *, prepare: bool = True) -> Outcome:
         settings, ranks = self.neighbourhoods.settings, monitor.ranks

@@ -9,6 +9,7 @@ from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
 from augsearch.strategies.ascent import Ascent, Objective
+from augsearch.strategies.frozen import first_phase, frozen_encoder, lid_trial
 from augsearch.strategies.strategy import Finalist, Findings
 from augsearch.trials.bench import Bench
 from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
@@ -27,7 +28,7 @@ class GradientSearch:
                 "Only evolve and random can search the method. Drop methods, or change --strategy."
             )
         return [
-            bench.first_phase(),
+            first_phase(bench),
             [_ascent_trial(bench, self.objective, bench.given_encoder or bench.encoder)],
             _checks(bench, bench.given_encoder or bench.encoder, bench.space.base),
         ]
@@ -36,7 +37,7 @@ class GradientSearch:
         return []
 
     def search(self, bench: Bench, run_trials: RunTrials) -> Findings:
-        frozen = bench.frozen(run_trials)
+        frozen = frozen_encoder(bench, run_trials)
         ascent = run_trials([_ascent_trial(bench, self.objective, frozen)])[0].record
         if ascent.policy is None:
             remedy = "Lower dda.learning_rate or exclude the operation that causes it"
@@ -95,6 +96,6 @@ def _checks(bench: Bench, frozen: EncoderPlan, found: Policy) -> list[Trial]:
     assert bench.settings.dda.steps is not None
     batches = min(max(bench.settings.dda.steps // 8, 4), 200)
     return [
-        bench.lid_trial(frozen, policy, batches, bench.settings.seed, "check", name)
+        lid_trial(bench, frozen, policy, batches, bench.settings.seed, "check", name)
         for name, policy in (("found", found), ("crop", bench.space.base))
     ]

@@ -11,6 +11,7 @@ from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Phase, TrialRecord
 from augsearch.strategies.chromosomes import Chromosome, GenePool, as_policy, gene_pool
+from augsearch.strategies.frozen import first_phase, frozen_encoder, lid_trial
 from augsearch.strategies.genetics import Fitness, Generation, Successor, run_generations
 from augsearch.strategies.strategy import Finalist, Findings
 from augsearch.trials.bench import Bench
@@ -52,7 +53,7 @@ class PopulationSearch:
         finalists = [
             _finalist_trials(bench, bench.encoder, each) for each in population[: settings.finalists]
         ]
-        first = [bench.first_phase()] if bench.scoring is None else []
+        first = [first_phase(bench)] if bench.scoring is None else []
         bred = [trials[settings.elites :]] * settings.generations
         return [*first, trials, *bred, [trial for seeds in finalists for trial in seeds]]
 
@@ -60,7 +61,7 @@ class PopulationSearch:
         settings = bench.settings.evolve
         frozen = bench.encoder
         if bench.scoring is None:
-            frozen = bench.frozen(run_trials)
+            frozen = frozen_encoder(bench, run_trials)
         records: dict[Chromosome, TrialRecord] = {}
 
         def evaluate(population: list[Chromosome]) -> list[Fitness]:
@@ -91,7 +92,8 @@ class PopulationSearch:
     def cautions(self, bench: Bench) -> list[str]:
         settings = bench.settings.evolve
         same_views = settings.base == "none" and settings.intensities == "constant"
-        return [_LID_IS_WEAK] * (bench.scoring is None) + [_NO_CROP] * same_views
+        applies = {_LID_IS_WEAK: bench.scoring is None, _NO_CROP: same_views}
+        return [caution for caution in applies if applies[caution]]
 
 
 def _pool(bench: Bench) -> GenePool:
@@ -116,7 +118,7 @@ def chromosome_trial(
     policy = _policy(bench, chromosome)
     name = ", ".join(f"{operation} {intensity:.2g}" for operation, intensity in chromosome.genes)
     if bench.scoring is None:
-        trial = bench.lid_trial(frozen, policy, steps, seed, phase, name)
+        trial = lid_trial(bench, frozen, policy, steps, seed, phase, name)
     else:
         trial = bench.validation_trial(policy, chromosome.method, steps, seed, phase, name)
     return replace(trial, genes=chromosome.genes)

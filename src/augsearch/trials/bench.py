@@ -7,19 +7,17 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters
-from augsearch.policy.schema import Choice, Policy, Step
+from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
-from augsearch.runs.folder import WEIGHTS
 from augsearch.runs.records import Phase
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.model import Settings
 from augsearch.training.pretraining import Pretraining
-from augsearch.trials.tasks import MeasureLid, TrainAndScore
-from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
+from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.trial import Trial
 
 _SEEDS_OF_A_RUN = 1000
-_TURN = (Choice(p=1, ops=(Step(op="rotate", range=(-30, 30)),)),)
 _FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200, "parts": 300, "rounds": 400}
 
 
@@ -80,29 +78,6 @@ class Bench:
         task = TrainAndScore(self.pretraining(policy, method, steps, seed), self.scoring)
         return self.training_trial(task, phase, name)
 
-    def first_phase(self) -> list[Trial]:
-        """The pretraining of the encoder under which LID is measured, unless the user has given one."""
-        settings = self.settings
-        if self.given_encoder is not None:
-            return []
-        assert settings.dda.encoder_steps is not None
-        policy = self.space.base
-        if settings.dda.first_augmentation == "rotation":
-            turning = (view.model_copy(update={"crop": None, "stages": (_TURN,)}) for view in policy.views)
-            policy = self.space.restrict(Policy(views=tuple(turning)))
-        training = self.pretraining(policy, settings.method, settings.dda.encoder_steps, settings.seed)
-        task = TrainAndScore(training, None, keep_weights=True)
-        return [replace(self.training_trial(task, "encoder", "first encoder"), essential=True)]
-
-    def frozen(self, run_trials: RunTrials) -> EncoderPlan:
-        if self.given_encoder is not None:
-            return self.given_encoder
-        (first,) = run_trials(self.first_phase())
-        if first.record.status != "ok":
-            what = "The first encoder, under which LID is measured,"
-            raise cannot_go_on(what, first.record, "Lower learning_rate or choose another method")
-        return replace(self.encoder, weights=first.file(WEIGHTS))
-
     def neighbourhoods(self, preferred: Samples) -> Neighbourhoods:
         """Among `preferred`, or among all development images where those are too few."""
         dda = self.settings.dda
@@ -113,9 +88,3 @@ class Bench:
                 f"test split, and there are {len(samples)}. Add images, or lower dda.neighbours."
             )
         return Neighbourhoods(samples, self.encoder.card.size, dda)
-
-    def lid_trial(
-        self, frozen: EncoderPlan, policy: Policy, batches: int, seed: int, phase: Phase, name: str
-    ) -> Trial:
-        task = MeasureLid(frozen, policy, self.neighbourhoods(self.validation), batches, seed)
-        return Trial(task, self.fingerprint, phase, name, self.settings.method, seed, 0, policy)

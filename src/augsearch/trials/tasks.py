@@ -54,6 +54,7 @@ class TrainAndScore:
                 f"{training.method} step on {area:.2f} images {_kind(training.encoder)}",
                 training.steps,
                 training.run,
+                shared_batch=training.batch_size,
             ),
             _encoding_work(training.encoder, training.samples, min(len(training.samples), _DIAGNOSED_IMAGES)),
             *([] if self.scoring is None else scoring_work(training.encoder, self.scoring)),

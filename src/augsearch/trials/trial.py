@@ -44,6 +44,8 @@ class Work:
     """Does such units, so that they can be timed."""
     whole: bool = False
     """`sample` is one unit, with no beat, and is timed once."""
+    shared_batch: int | None = None
+    """The images of a unit, where the ranks of torchrun divide them."""
 
 
 class Task(Protocol):

@@ -16,6 +16,7 @@ from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor, InlineExecutor
 from augsearch.trials.lockstep import LockstepExecutor, leader
 from augsearch.trials.processes import ProcessExecutor
+from augsearch.workflows.budget import Workload, with_counts
 from augsearch.workflows.session import Session, open_session
 
 _MOST_DEFAULT_WORKERS = 8
@@ -67,12 +68,15 @@ def open_on_every_rank(source: Source, settings: Settings) -> Session:
     return session
 
 
-def check_ranks(bench: Bench, *, is_search: bool) -> None:
-    if leader() is not None:
-        ranks, settings = Ranks(0, torch.distributed.get_world_size()), bench.settings
-        ranks.share(min(settings.batch_size, len(bench.development)))
-        if is_search and settings.strategy not in ("evolve", "random"):
-            ranks.share(min(settings.dda.batch_size, len(bench.train)))
+def check_ranks(workload: Workload, bench: Bench) -> None:
+    """Refuse a batch that the ranks cannot share now, and not after the trainings before it."""
+    if leader() is None:
+        return
+    ranks = Ranks(0, torch.distributed.get_world_size())
+    for trial in workload.schedule(with_counts(workload, bench, steps=1)).trials:
+        for work in trial.task.work():
+            if work.shared_batch is not None:
+                ranks.share(work.shared_batch)
 
 
 def executor_for(settings: Settings, workers: int | None, *, on_cluster: bool = False) -> Executor:
@@ -83,7 +87,7 @@ def executor_for(settings: Settings, workers: int | None, *, on_cluster: bool = 
     if on_cluster:
         from augsearch.trials.cluster import RayExecutor
 
-        gpu_share = _is_cuda(settings) / _trials_on_a_gpu(settings)
+        gpu_share = 1 / _trials_on_a_gpu(settings) if _is_cuda(settings) else 0.0
         return RayExecutor(workers, settings.threads, gpu_share, settings.hang_timeout)
     if settings.inline:
         return InlineExecutor()
@@ -100,7 +104,7 @@ def executor_for(settings: Settings, workers: int | None, *, on_cluster: bool = 
 def _with_cluster_hardware(settings: Settings) -> Settings:
     from augsearch.trials.cluster import ask_a_node, has_gpus
 
-    available = ["cpu", *["cuda"] * has_gpus()]
+    available = ["cpu", "cuda"] if has_gpus() else ["cpu"]
     device = settings.device or available[-1]
     if device not in available:
         raise InputError(f"The cluster has no device {device!r}. Set device to {' or '.join(available)}.")

@@ -80,7 +80,6 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         reading = time.monotonic() - reading
         session.announce()
         bench = with_threads(make_bench(session, request.encoder), request.command)
-        check_ranks(bench, is_search=request.command == "search")
         leaks = [
             leak
             for plan in (bench.encoder, bench.given_encoder)
@@ -90,6 +89,7 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         for leak in leaks:
             warn(leak)
         command = command_for(session)
+        check_ranks(command, bench)
         record = new_record(request, session, bench)
         if stored is not None:
             refuse_other_inputs(folder, stored, record)

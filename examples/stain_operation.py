@@ -1,7 +1,7 @@
 """An operation of your own: slides that were left longer or shorter in the stain.
 
-augsearch preview tiles/ --policy crop --set operations=examples/stain_operation.py --set preview.show=operations
-augsearch search tiles/ --set operations=examples/stain_operation.py
+augsearch preview tiles/ --policy crop --set operation_modules=examples/stain_operation.py --set preview.show=operations
+augsearch search tiles/ --set operation_modules=examples/stain_operation.py
 """
 
 import torch

@@ -29,3 +29,12 @@ def invalid_fields(what: str, error: "ValidationError") -> InputError:
         received = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r:.80})"
         lines.append(f"  {place}: {reason}{received}" if place else f"  {reason}")
     return InputError("\n".join([f"{what} is not valid:", *lines]))
+
+
+def refuse_newer_format(what: object, content: object, newest: int) -> None:
+    """To call on parsed JSON before validating it, since a newer format may fail that in any way."""
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int | float) and version > newest:
+        raise InputError(
+            f"{what} is in format {version}, but this augsearch reads formats up to {newest}. Upgrade augsearch."
+        )

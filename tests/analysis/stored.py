@@ -13,6 +13,7 @@ from augsearch.runs.records import DataRecord, Result, Row, RunRecord, Trained, 
 from augsearch.settings.loading import load_settings
 
 _KEYS = count()
+_TUNING = {"optimiser": "lars", "learning_rate": 0.7, "schedule": "cosine"}
 
 
 def trial(operations, score, method="simclr", status="ok", **fields):
@@ -39,7 +40,15 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, res
     first_seed = 1000 * (settings.seed + 1) if command == "search" else settings.seed
     finals = {
         name: [
-            trial((), score, phase="final", name=name, seed=first_seed + index, losses=(2.0, 1.0))
+            trial(
+                (),
+                score,
+                phase="final",
+                name=name,
+                seed=first_seed + index,
+                losses=(2.0, 1.0),
+                hyperparameters=_TUNING,
+            )
             for index, score in enumerate(values)
         ]
         for name, values in scores.items()
@@ -97,7 +106,7 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, res
     }
     record = RunRecord(
         command=command,
-        given=given,
+        given={key: value for key, value in settings.given().items() if key in given},
         inputs={"policies": []},
         settings=settings.model_dump(mode="json"),
         data=DataRecord(**described | (data or {})),

@@ -96,3 +96,7 @@ def test_pooled_searches_on_paper(run):
     # a: +4 in one run and -2 in the other. ebc is no neighbour of abc, which another seed trained.
     assert table.loc["a", ["sensitivity", "gap", "importance"]].tolist() == pytest.approx([3, 1, 3 / 18])
     assert np.isnan(table.loc["x", "sensitivity"])
+
+
+def test_typing_a_default_makes_no_other_setup(run):
+    assert len(sort_into_setups([run(seed=0), run(seed=1, protocol="linear")])) == 1

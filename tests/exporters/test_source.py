@@ -139,7 +139,7 @@ def test_own_operations_are_imported_and_hide_no_other_name(imported, target):
 @pytest.mark.usefixtures("own_operations")
 def test_an_operation_that_cannot_be_imported_is_refused(defined_in, cause):
     operations.add_operation(replace(operations.operation("gamma"), defined_in=defined_in))
-    with pytest.raises(InputError, match=rf"'gamma'.*{cause}.*--set operations="):
+    with pytest.raises(InputError, match=rf"'gamma'.*{cause}.*--set operation_modules="):
         export_source(one_step("gamma", (1, 2)), "kornia", SIZE)
 
 

@@ -36,7 +36,7 @@ def test_a_file_loads_as_editors_save_it(load, encoding):
     blur = Choice(p=0.05, ops=[Step(op="blur", range=(0.001, 0.009))])
     view = View(count=2, crop=Crop(ratio=(0.75, 1.3333)), stages=[[flip], [saturation, blur]])
     policy = load(EXAMPLE.replace("\n", "\r\n"), encoding)
-    assert policy == Policy(views=[view], origin={"strategy": "dda", "method": "simclr"})
+    assert (policy.views, policy.origin) == ((view,), {"strategy": "dda", "method": "simclr"})
 
 
 def test_saving_keeps_everything_and_leaves_one_file(load, tmp_path):
@@ -155,3 +155,16 @@ def test_a_brief_description_adds_up_the_rare_choices():
 def test_equal_views_are_described_once():
     policy = Policy.model_validate({"views": [{}, {}, {"count": 3, "relative_size": 0.5}]})
     assert [line.split(" of ")[0] for line in policy.describe()] == ["2 views", "3 views at 50% size"]
+
+
+def test_policies_that_differ_in_origin_alone_are_equal():
+    crop = Policy.load("crop")
+    assert with_origin(crop, seed=3) == crop != Policy.load("simclr")
+
+
+def test_saving_expands_the_home_folder_as_loading_does(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    Policy.load("crop").save("~/mine.json")
+    assert Policy.load(tmp_path / "home" / "mine.json") == Policy.load("crop")

@@ -91,6 +91,7 @@ def test_a_comparisons_answer_follows_the_interval(tmp_path, other, said):
 
 def test_neither_folders_nor_patients_reach_the_page_or_the_tables(tmp_path):
     data = {"name": "/home/ann/scans", "group_noun": "patients", "warnings": ["2 groups leak (Bob Smith)."]}
+    data["groups"] = {"train": 3, "test": 2}
     history = stored_run(tmp_path, {"/home/ann/a.json": [70], "crop": [71]}, command="compare", data=data)
     tables = b"".join(map(as_csv, run_tables(history, None, None).values())).decode()
     for text in (Page(report_page(history, None)).text, tables):

@@ -90,6 +90,7 @@ def test_the_code_and_the_methods_follow_a_verdict_that_trained_otherwise_than_i
         in paragraph
     )
     assert "48x64 px: 900 steps" in paragraph
+    assert "LARS with a learning rate of 0.7 " in paragraph
     assert "(48, 64)" in shown(usage_section(history)).text
 
 
@@ -121,7 +122,7 @@ def test_where_the_export_is_refused_the_page_says_why_without_folders(tmp_path)
 
 def test_an_operation_that_is_not_registered_is_named_with_the_fix(tmp_path):
     policy = {"views": [{"stages": [[{"p": 1, "ops": [{"op": "no_such_smoke"}]}]]}]}
-    with pytest.raises(InputError, match=r"(?s)no_such_smoke.*--set operations=FILE"):
+    with pytest.raises(InputError, match=r"(?s)no_such_smoke.*--set operation_modules=FILE"):
         stored_run(tmp_path, SCORES, result={"policies": {"found": policy}}).policy("found")
 
 
@@ -139,3 +140,16 @@ def test_the_gains_caption_says_what_its_intervals_cover(tmp_path):
     text = shown(scores_section(stored_run(tmp_path, SCORES, data=few, result={"verdict": verdict}))).text
     assert "95% intervals, and cover seeds only." in text
     assert "test image" not in text
+
+
+@pytest.mark.parametrize(
+    ("noun", "names", "shown_as"),
+    [
+        ("videos", "video02,video7", '["video02", "video7"]'),
+        ("videos", "smith.mp4,video7", '["video 1", "video 2"]'),
+        ("groups", "12,31", '["group 1", "group 2"]'),
+    ],
+)
+def test_only_numbered_videos_keep_their_names(tmp_path, noun, names, shown_as):
+    history = stored_run(tmp_path, SCORES, data={"group_noun": noun}, test_groups=names)
+    assert f"test_groups {shown_as}" in shown(settings_section(history)).text

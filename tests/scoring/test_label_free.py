@@ -5,19 +5,11 @@ import pytest
 import torch
 from torch import nn
 
-from augsearch.scoring.label_free import geometric_lid, is_collapsed, rankme
+from augsearch.scoring.label_free import is_collapsed, rankme
 
 
 def normal(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
-
-
-def test_geometric_lid_of_a_line_and_a_far_space_is_their_geometric_mean():
-    line, space = normal(600, 1) * np.ones(4, np.float32), normal(600, 4) + 100
-    assert geometric_lid(np.vstack([line, space])) == pytest.approx(
-        math.sqrt(geometric_lid(line) * geometric_lid(space)), rel=1e-3
-    )
-    assert geometric_lid(space) == pytest.approx(4, rel=0.1)
 
 
 def test_rankme_on_paper():
@@ -39,7 +31,6 @@ def test_features_that_are_not_finite_are_collapsed_and_have_no_measure():
     features[2, 1] = np.nan
     assert is_collapsed(features)
     assert math.isnan(rankme(features))
-    assert math.isnan(geometric_lid(features))
 
 
 @pytest.mark.parametrize("contrast", [1, 0.1, 0.01])

@@ -1,8 +1,13 @@
+import fnmatch
+import itertools
+
 import pytest
 
 from augsearch import InputError
+from augsearch.settings import roles
 from augsearch.settings.assignments import parse_assignments
 from augsearch.settings.loading import load_settings, recipe_names
+from augsearch.settings.model import DEFAULTS
 
 
 def from_shell(*assignments, **layers):
@@ -109,3 +114,15 @@ def test_a_plain_key_displaces_the_recipes_value_for_each_method():
         8,
         1024,
     )
+
+
+@pytest.mark.parametrize("section", ["finetune", "probe", "segment"])
+def test_epochs_that_are_set_displace_a_files_steps(tmp_path, section):
+    (tmp_path / "settings.toml").write_text(f"{section}.steps = 7")
+    chosen = getattr(load_settings(None, tmp_path / "settings.toml", {f"{section}.epochs": 2}), section)
+    assert (chosen.steps, chosen.epochs) == (None, 2)
+
+
+def test_every_role_names_settings_that_exist():
+    patterns = (*roles.CHANGE_NO_RESULT, *roles.PATHS, *roles.OF_ONE_RUN, *itertools.chain(*roles.LENGTHS))
+    assert [each for each in patterns if not fnmatch.filter(DEFAULTS, each)] == []

@@ -25,6 +25,7 @@ def scripted(log, name, *attempts):
 
     @dataclass(frozen=True)
     class Scripted:
+        kind = "scripted"
         log: Path
 
         def identity(self):

@@ -9,6 +9,7 @@ from augsearch.policy import operations
 from augsearch.policy.schema import Choice, Policy, Step, View
 from augsearch.strategies.chromosomes import gene_pool
 from augsearch.strategies.dda import searched_space
+from augsearch.strategies.registry import strategy_named
 
 MODULE = """
 import augsearch
@@ -40,7 +41,7 @@ def test_a_worker_runs_an_operation_from_a_file_and_a_changed_one_is_refused(qui
     with pytest.raises(augsearch.InputError, match="Unknown operation 'dim'"):
         Policy.load(policy)
 
-    settings = {"operations": str(module), "inline": False}
+    settings = {"operation_modules": str(module), "inline": False}
     run = quick("compare", [policy, always("brightness", 0.5)], seeds=1, workers=1, settings=settings)
 
     assert run.rows[0].scores == run.rows[1].scores
@@ -69,14 +70,14 @@ def test_a_bad_registration_is_refused(name, bounds, cause):
 
 
 def test_a_missing_module_is_named(bench_for):
-    with pytest.raises(augsearch.InputError, match="operations=nowhere"):
-        bench_for(operations="nowhere")
+    with pytest.raises(augsearch.InputError, match="operation_modules=nowhere"):
+        bench_for(operation_modules="nowhere")
 
 
 def test_the_stain_example_is_searched_and_trained_with(quick):
     example = Path(__file__).parents[2] / "examples" / "stain_operation.py"
     others = [each.name for each in operations.operations()]
-    settings = {"operations": example, "exclude": others, "dda.stages": 1, "dda.batch_size": 20}
+    settings = {"operation_modules": example, "exclude": others, "dda.stages": 1, "dda.batch_size": 20}
 
     run = quick("search", strategy="dda", no_labels=True, settings=settings)
 
@@ -103,3 +104,20 @@ def test_an_operation_in_numpy_passes_the_gradient_on():
     result = functions.apply_operation("half", images, torch.ones(1), torch.zeros(1, dtype=torch.int64))
     result.sum().backward()
     assert (result.unique().item(), images.grad.unique().item()) == (0.25, 1)
+
+
+def test_an_operation_that_a_run_does_not_use_changes_none_of_its_keys(quick):
+    before = quick("compare", ["crop"], seeds=1).rows[0].trials
+    augsearch.register_operation("lift", torch.add, neutral=0, bounds=(0, 0.5))
+
+    assert quick("compare", ["crop"], seeds=2).rows[0].trials[:1] == before
+
+
+def test_a_changed_operation_changes_the_keys_of_the_trials_that_use_it(bench_for):
+    def keys(function):
+        augsearch.register_operation("lift", function, neutral=0, bounds=(0, 0.5))
+        bench = bench_for(**{"dda.steps": 2, "dda.encoder_steps": 2})
+        _, (ascent,), _ = strategy_named("dda").rounds(bench)
+        return {ascent.key, bench.validation_trial(always("lift", 0.2), "simclr", 2, 0, "search", "").key}
+
+    assert keys(torch.add).isdisjoint(keys(torch.sub))

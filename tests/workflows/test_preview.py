@@ -108,3 +108,10 @@ def test_each_stage_continues_the_draw_of_the_one_before(flat, tmp_path):
         assert original == crop == 200
         assert 60 <= first <= 180
         assert second == pytest.approx(first / 2, abs=1)
+
+
+def test_images_in_memory_get_a_picture_under_runs(stripes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = augsearch.preview(stripes(12, 0)[0], "simclr")
+    assert path.parent.name == "runs"
+    assert path.read_bytes().startswith(b"\x89PNG")

@@ -1,4 +1,6 @@
+import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 from augsearch import InputError
 from augsearch.runs.folder import RunFolder
 from augsearch.trials.runner import Runner
+from augsearch.trials.trial import Outcome
 
 EVOLVE = {"strategy": "evolve", "evolve.population": 4, "evolve.generations": 1, "evolve.finalists": 1}
 
@@ -129,3 +132,78 @@ def test_a_first_encoder_that_lost_its_workers_is_tried_again(quick, monkeypatch
             quick("search")
 
     assert set(quick("search").trials.status) == {"ok"}
+
+
+def test_a_baseline_seed_that_lost_its_workers_is_tried_again_and_never_counted_as_a_guess(
+    quick, monkeypatch
+):
+    undisturbed = quick("search", out="undisturbed")
+    doomed, finish = undisturbed.rows[1].trials[1], Runner.finished
+
+    def lose_one(self, key, outcome, seconds):
+        finish(self, key, Outcome(status="failed") if key == doomed else outcome, seconds)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "finished", lose_one)
+        with pytest.raises(InputError, match="simclr on seed 1001 is marked failed"):
+            quick("search")
+
+    assert quick("search").verdict == undisturbed.verdict
+
+
+def edit_record(run, **changes):
+    """Each of `changes` is merged into that table of run.json."""
+    path = run.path / "run.json"
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {name: record[name] | values for name, values in changes.items()}))
+
+
+def test_a_run_keeps_the_defaults_of_its_day_unless_todays_are_asked_for(quick):
+    short = quick("compare", ["crop"], seeds=1, settings={"protocol": "knn"})
+    record = json.loads((short.path / "run.json").read_text())
+    del record["given"]["protocol"]
+    (short.path / "run.json").write_text(json.dumps(record))
+
+    with pytest.raises(InputError, match='protocol: "knn" -> "linear"'):
+        quick("compare", ["crop"], seeds=1, settings={"protocol": "linear"})
+    assert quick("compare", ["crop"], seeds=2).rows[0].trials[0] == short.rows[0].trials[0]
+
+
+def test_a_setting_of_a_later_version_stops_resuming_only_if_it_was_given(quick):
+    run = quick("pretrain", "crop")
+    edit_record(run, settings={"sparkle": 1})
+    assert quick("pretrain", "crop").rows == run.rows
+
+    edit_record(run, given={"sparkle": 1})
+    with pytest.raises(InputError, match="sparkle: 1 -> null"):
+        quick("pretrain", "crop")
+
+
+def test_the_verdicts_starting_weights_may_move_but_not_change(quick, tmp_path):
+    first, second = (quick("pretrain", "crop", seed=seed, out=f"weights{seed}").weights for seed in (0, 1))
+    run = quick("search", settings={"verdict.init": first})
+    moved = shutil.copy(first, tmp_path / "moved.safetensors")
+    assert quick("search", settings={"verdict.init": moved}).verdict == run.verdict
+
+    shutil.copy(second, first)
+    with pytest.raises(InputError, match=r"verdict\.init"):
+        quick("search", settings={"verdict.init": first})
+
+
+def test_seconds_add_up_over_a_stop_and_an_extension(quick, monkeypatch):
+    now, finish = [0.0], Runner.finished
+
+    def take_a_minute(self, key, outcome, seconds):
+        now[0] += 60
+        finish(self, key, outcome, seconds)
+        if now[0] == 60:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("augsearch.workflows.running.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(Runner, "finished", take_a_minute)
+    with pytest.raises(KeyboardInterrupt):
+        quick("compare", ["crop"], seeds=2)
+
+    seconds = [RunFolder(quick("compare", ["crop"], seeds=n)).record().result.seconds for n in (2, 3)]
+
+    assert seconds == [120, 180]

@@ -109,7 +109,9 @@ def test_a_search_in_which_every_trial_diverges_says_so(quick, tmp_path):
 
 def test_the_papers_recipe_runs_when_shortened(quick):
     short = {"trial_steps": 1, "steps": 1, "finetune.steps": 1, "size": 16, "finetune.hidden_widths": [8]}
-    run = quick("search", recipe="evolve-paper", settings=FEW | short | {"evolve.finalists": 1})
+    run = quick(
+        "search", strategy="evolve", recipe="evolve-paper", settings=FEW | short | {"evolve.finalists": 1}
+    )
 
     assert run.verdict.trained.encoder == "six-conv"
     assert all(view.crop is None for view in run.policy.views)

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
-
 from augsearch.analysis.privacy import shareable
-from augsearch.errors import InputError, invalid_fields
+from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Interval, Result, RunRecord, Trained, TrialRecord
+from augsearch.runs.stored import stored_policy, stored_settings
 from augsearch.scoring.intervals import FEWEST_GROUPS
-from augsearch.settings.model import flattened
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +29,7 @@ class History:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """By dotted key."""
-        return flattened(self.record.settings)
+        return stored_settings(self.record).by_key()
 
     @property
     def has_scores(self) -> bool:
@@ -73,12 +71,7 @@ class History:
         return f"seeds and, if {FEWEST_GROUPS} or more hold labels, test {noun}"
 
     def policy(self, name: str) -> Policy:
-        try:
-            return Policy.model_validate(self.result.policies[name])
-        except ValidationError as error:
-            # A run folder may come from anyone, so the modules that it names are never imported unasked.
-            fix = "If the run has operations of your own, name their module with --set operations=FILE."
-            raise InputError(f"{invalid_fields(f'The policy {name} of the run', error)}\n{fix}") from None
+        return stored_policy(self.result, name)
 
     @cached_property
     def searched(self) -> list[TrialRecord]:

@@ -1,24 +1,26 @@
 """Reports and tables get passed on, so they name neither the user's folders nor the user's patients."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PureWindowsPath
 from typing import Any
 
-from augsearch.runs.records import Result, RunRecord, Standing
+from augsearch.runs.records import Result, RunRecord, SourceRecord, Standing
+from augsearch.settings.roles import PATHS
 
-_PEOPLE = ("patients", "subjects")
-_PATH_SETTINGS = ("init", "baseline", "operations", "dda.encoder", "verdict.init")
+_NUMBERED_VIDEO = re.compile(
+    r"(?:(?:video|vid|v|clip|movie)[-_ ]?)?[0-9]{1,3}(?:\.[a-z][a-z0-9]+)?", re.IGNORECASE
+)
 
 
 def shareable(record: RunRecord) -> RunRecord:
-    paths = [value for value in record.data.source.values() if isinstance(value, str)]
+    source, noun = record.data.source, record.data.group_noun
+    paths = [path for path in (source.data, source.labels, source.masks, source.test) if path]
     warnings = tuple(without_paths(warning, paths) for warning in record.data.warnings)
-    noun = record.data.group_noun
-    if noun in _PEOPLE:
+    if record.data.groups:
         # Warnings give their examples, which are files and groups, in brackets.
         warnings = tuple(re.sub(r" \(.*\)", "", warning) for warning in warnings)
-    data = {"name": without_folders(record.data.name), "warnings": warnings, "source": {}}
+    data = {"name": without_folders(record.data.name), "warnings": warnings, "source": SourceRecord()}
     return record.model_copy(
         update={
             "data": record.data.model_copy(update=data),
@@ -27,6 +29,13 @@ def shareable(record: RunRecord) -> RunRecord:
             "result": record.result and _renamed(record.result, noun),
         }
     )
+
+
+def _shown_groups(names: Collection[str], noun: str) -> list[str]:
+    """Any name may be a patient's ID, whatever its column is called, so only a video's short number is kept."""
+    if noun == "videos" and all(map(_NUMBERED_VIDEO.fullmatch, names)):
+        return list(names)
+    return [f"{noun.removesuffix('s')} {number}" for number in range(1, len(names) + 1)]
 
 
 def without_folders(name: str) -> str:
@@ -48,9 +57,9 @@ def _plain_settings(settings: dict[str, Any], group_noun: str, prefix: str = "")
     def cut(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return _plain_settings(value, group_noun, f"{key}.")
-        if key == "test_groups" and value and group_noun in _PEOPLE:
-            return [f"{group_noun[:-1]} {number}" for number in range(1, len(value) + 1)]
-        if key not in _PATH_SETTINGS or not value:
+        if key == "test_groups":
+            return _shown_groups(value, group_noun)
+        if key not in PATHS or not value:
             return value
         return without_folders(value) if isinstance(value, str) else [without_folders(each) for each in value]
 
@@ -65,9 +74,7 @@ def _renamed(result: Result, group_noun: str) -> Result:
             names[row.policy] = f"{short} ({position})" if short in names.values() else short
 
     def numbered(by_group: dict[str, float | None]) -> dict[str, float | None]:
-        if group_noun not in _PEOPLE:
-            return by_group
-        return {f"{group_noun[:-1]} {number}": gain for number, gain in enumerate(by_group.values(), start=1)}
+        return dict(zip(_shown_groups(by_group, group_noun), by_group.values(), strict=True))
 
     def plain(standing: Standing) -> Standing:
         """A candidate may be named after the user's baseline."""

@@ -5,16 +5,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from augsearch.analysis.history import History
+from augsearch.settings.model import DEFAULTS
+from augsearch.settings.roles import CHANGE_NO_RESULT, is_among
 
-_NO_FACTOR = ("seed", "seeds", "verdict.seeds", "device", "threads", "inline", "method", "methods")
-_NO_FACTOR_PREFIXES = (
-    "explain.",
-    "preview.",
-    "landscape.",
-    "checkpoint_every",
-    "hang_timeout",
-    "cache_limit_gb",
-)
+_NO_FACTOR = (*CHANGE_NO_RESULT, "threads", "seed", "seeds", "verdict.seeds", "method", "methods", "strategy")
 _SHOWN_BARE = ("data", "strategy", "method", "policies")
 
 
@@ -55,7 +49,7 @@ class Setup:
 
 def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
     data = _told_apart([(each.record.data.name, each.record.data.fingerprint) for each in histories])
-    policies = _told_apart([(_named_policies(each), each.record.inputs["policies"]) for each in histories])
+    policies = _told_apart([(_named_policies(each), each.record.inputs.policies) for each in histories])
     factors = [
         {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})
         for history, name, named in zip(histories, data, policies, strict=True)
@@ -86,10 +80,12 @@ def _telling(setups: Sequence[Mapping[str, str]]) -> tuple[str, ...]:
 
 def _factors(history: History) -> dict[str, str]:
     settings, record = history.settings, history.record
+    # A setting with a fixed default counts by its value, whether it was typed or not.
+    asked = {key: value for key, value in settings.items() if DEFAULTS.get(key) is not None} | record.given
     given = {
         key: value if isinstance(value, str) else json.dumps(value)
-        for key, value in record.given.items()
-        if key not in _NO_FACTOR and not key.startswith(_NO_FACTOR_PREFIXES)
+        for key, value in asked.items()
+        if value != DEFAULTS.get(key) and not is_among(key, _NO_FACTOR)
     }
     main = {
         "method": "+".join(settings["methods"] or [settings["method"]]),

@@ -6,6 +6,7 @@ from typer import Option
 
 import augsearch
 from augsearch.cli import options
+from augsearch.cli.json_keys import scores_and_gain_of
 from augsearch.cli.printing import print_json, print_lines, table
 from augsearch.settings.assignments import parse_assignments
 
@@ -62,8 +63,15 @@ def compare(
     result = RunFolder(run.path).record().result
     assert result is not None
     if as_json:
+        rows = [scores_and_gain_of(row) for row in result.rows]
         print_json(
-            {"run": run.path, "report": run.report} | result.model_dump(include={"metric", "rows", "seconds"})
+            {
+                "run": run.path,
+                "report": run.report,
+                "metric": result.metric,
+                "rows": rows,
+                "seconds": result.seconds,
+            }
         )
     else:
         print_lines(["", *_table(result), *failures(result), f"Report: {run.report}"])

@@ -8,7 +8,7 @@ from typer import Option
 
 import augsearch
 from augsearch.cli import options
-from augsearch.cli.printing import print_json, print_lines, save_json, table
+from augsearch.cli.printing import print_json, print_lines, table
 from augsearch.console import warn
 from augsearch.settings.assignments import parse_assignments
 
@@ -36,8 +36,6 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Show what was read, and what is wrong with it."""
-    if out is not None and out.exists():
-        raise augsearch.InputError(f"{out} exists. Give --out a new file.")
     result = augsearch.inspect(
         data,
         labels=labels,
@@ -51,6 +49,7 @@ def inspect(
         recipe=recipe,
         config=config,
         settings=parse_assignments(assignments or ()),
+        out=out,
     )
     if as_json:
         print_json(result)
@@ -58,8 +57,6 @@ def inspect(
         print_lines([*_overview(result), "", *_counts(result), *_operations(result), *_skipped(result)])
     for warning in result["warnings"]:
         warn(warning)
-    if out is not None:
-        save_json(result, out)
 
 
 def _overview(result: dict[str, Any]) -> list[str]:

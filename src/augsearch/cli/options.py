@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from augsearch.methods.names import method_names
+
 _DATA, _RUN = "Data", "Settings"
 
 Data = Annotated[
@@ -33,7 +35,7 @@ Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="simclr (the default), byol, simsiam, nnclr, swav, moco or dino.",
+        help=f"One of {', '.join(method_names())}. Default: simclr.",
         rich_help_panel=_RUN,
     ),
 ]

@@ -3,35 +3,13 @@
 import json
 import shlex
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from augsearch.console import printable
-
-_OF_ONE_RUN = (
-    "steps",
-    "epochs",
-    "trial_",
-    "auto.",
-    "dda.",
-    "parts",
-    "evolve.",
-    "verdict.",
-    "methods",
-    "baseline",
-)
+from augsearch.settings.roles import OF_ONE_RUN, is_among
 
 
 def print_json(result: object) -> None:
-    print(_as_json(result))
-
-
-def save_json(result: object, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(_as_json(result) + "\n", encoding="utf-8")
-
-
-def _as_json(result: object) -> str:
-    return json.dumps(result, indent=1, default=str, allow_nan=False)
+    print(json.dumps(result, indent=1, default=str, allow_nan=False))
 
 
 def print_lines(lines: Iterable[str]) -> None:
@@ -56,4 +34,4 @@ def command_line(*words: object, **options: object) -> str:
 
 def carried_over(assignments: Iterable[str]) -> list[str]:
     """The --set values that a next command needs as well: those on the data and the encoder, not the counts."""
-    return [assignment for assignment in assignments if not assignment.startswith(_OF_ONE_RUN)]
+    return [each for each in assignments if not is_among(each.partition("=")[0].strip(), OF_ONE_RUN)]

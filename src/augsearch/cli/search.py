@@ -6,6 +6,7 @@ from typer import Option
 
 import augsearch
 from augsearch.cli import options
+from augsearch.cli.json_keys import scores_of, verdict_keys
 from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
 from augsearch.console import duration
 from augsearch.settings.assignments import parse_assignments
@@ -63,14 +64,20 @@ def search(
     assert result is not None
     assert result.verdict is not None
     if as_json:
-        paths = {
-            "run": folder.path,
-            "policy": folder.policy_path,
-            "report": run.report,
-            "weights": run.weights,
-        }
         print_json(
-            paths | result.model_dump(include={"trials", "seconds", "method", "verdict", "rows", "notes"})
+            {
+                "run": folder.path,
+                "policy": folder.policy_path,
+                "report": run.report,
+                "weights": run.weights,
+                "trials": result.trials,
+                "seconds": result.seconds,
+                "method": result.method,
+                "verdict": verdict_keys(result.verdict),
+                # A row's gain is over the found policy: the verdict's, with the opposite sign.
+                "rows": [scores_of(row) for row in result.rows],
+                "notes": result.notes,
+            }
         )
         return
     shared |= {"method": None if result.method == "simclr" and recipe is None else result.method}

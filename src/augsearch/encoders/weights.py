@@ -1,6 +1,7 @@
 """Weights files: a backbone's plain state dict as safetensors, with what is needed to use it."""
 
 import hashlib
+import json
 import pickle
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,9 +14,9 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor, nn
 
 from augsearch.console import note
-from augsearch.errors import InputError, invalid_fields
+from augsearch.errors import InputError, invalid_fields, refuse_newer_format
+from augsearch.runs.records import WEIGHTS_FORMAT
 
-FORMAT = 1
 _METADATA_KEY = "augsearch"
 _WRAPPER_KEYS = ("state_dict", "model", "teacher")
 
@@ -23,7 +24,7 @@ _WRAPPER_KEYS = ("state_dict", "model", "teacher")
 class WeightsCard(BaseModel):
     """Stored as JSON in the file's metadata."""
 
-    format: int = FORMAT
+    format: int = WEIGHTS_FORMAT
     encoder: str
     size: tuple[int, int]
     mean: tuple[float, ...]
@@ -51,15 +52,14 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], WeightsCard | None]:
     try:
         with safetensors.safe_open(path, framework="pt") as file:
             stored = (file.metadata() or {}).get(_METADATA_KEY)
-        card = None if stored is None else WeightsCard.model_validate_json(stored)
-    except safetensors.SafetensorError as error:
+        content = None if stored is None else json.loads(stored)
+    except (safetensors.SafetensorError, json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not a whole safetensors file ({error}). Copy it again.") from None
+    refuse_newer_format(path, content, WEIGHTS_FORMAT)
+    try:
+        card = None if stored is None else WeightsCard.model_validate(content)
     except ValidationError as error:
         raise invalid_fields(f"The metadata of {path}", error) from None
-    if card is not None and card.format > FORMAT:
-        raise InputError(
-            f"{path} has format {card.format}, and this augsearch reads {FORMAT}. Upgrade augsearch."
-        )
     return safetensors.torch.load_file(path), card
 
 

@@ -98,7 +98,7 @@ def _check_importable(operation: str, module: str, name: str) -> None:
         return
     raise InputError(
         f"An export imports the operation {operation!r} from its module, but {cause}. Define it with def at "
-        "the top level of a file such as my_operations.py, and name that with --set operations=my_operations.py."
+        "the top level of a file such as my_operations.py, and name that with --set operation_modules=my_operations.py."
     )
 
 

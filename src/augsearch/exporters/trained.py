@@ -5,7 +5,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, PositiveInt
 
-from augsearch.errors import InputError
+from augsearch.errors import InputError, refuse_newer_format
+from augsearch.runs.records import WEIGHTS_FORMAT
 
 _LARGEST_HEADER = 100_000_000
 
@@ -45,7 +46,10 @@ def _read_card(path: Path) -> TrainedInput:
         with path.open("rb") as file:
             header = file.read(min(int.from_bytes(file.read(8), "little"), _LARGEST_HEADER))
         card = json.loads(json.loads(header)["__metadata__"]["augsearch"])
+        refuse_newer_format(path, card, WEIGHTS_FORMAT)
         return TrainedInput.model_validate(card | {"channels": len(card["mean"])})
+    except InputError:
+        raise
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(
             f"Cannot read the run's normalisation from {path}: the file is damaged, or is not the run's own. "

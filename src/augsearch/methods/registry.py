@@ -1,22 +1,13 @@
 """Methods by name, and their hyperparameters. A method's standard policy is the preset of the same name."""
 
+import importlib
 import math
 
 from augsearch.errors import unknown_name
 from augsearch.methods.base import Method
-from augsearch.methods.byol import BYOL
-from augsearch.methods.dino import DINO
-from augsearch.methods.moco import MoCo
-from augsearch.methods.nnclr import NNCLR
-from augsearch.methods.simclr import SimCLR
-from augsearch.methods.simsiam import SimSiam
-from augsearch.methods.swav import SwAV
+from augsearch.methods.names import method_names
 from augsearch.settings.model import Settings
 from augsearch.settings.tuning import Hyperparameters, Tuning
-
-METHODS: dict[str, type[Method]] = {
-    method.__name__.lower(): method for method in (SimCLR, BYOL, SimSiam, NNCLR, SwAV, MoCo, DINO)
-}
 
 _SHARED_DEFAULTS = Hyperparameters(
     optimiser="adamw",
@@ -33,6 +24,16 @@ _SHARED_DEFAULTS = Hyperparameters(
 )
 _TIMM_RATE_FACTOR = 1 / 3
 _PRETRAINED_RATE_FACTOR = 1 / 10
+
+
+def _class_in(name: str) -> type[Method]:
+    """The one that bears its module's name, in any case."""
+    members = vars(importlib.import_module(f"augsearch.methods.{name}"))
+    found: type[Method] = next(member for key, member in members.items() if key.lower() == name)
+    return found
+
+
+METHODS = {name: _class_in(name) for name in method_names()}
 
 
 def method_class(name: str) -> type[Method]:

@@ -1,5 +1,6 @@
 """What is known about each operation without touching pixels: its unit, its limits and how it is searched."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from augsearch.errors import InputError, unknown_name
@@ -112,7 +113,9 @@ _REGISTRY = {record.name: record for record in _BUILT_IN}
 def operation(name: str) -> Operation:
     if name not in _REGISTRY:
         error = unknown_name("operation", name, _REGISTRY)
-        raise InputError(f"{error} For one of your own, add --set operations=FILE.py, or register it first.")
+        raise InputError(
+            f"{error} For one of your own, add --set operation_modules=FILE.py, or register it first."
+        )
     return _REGISTRY[name]
 
 
@@ -134,6 +137,7 @@ def add_operation(record: Operation) -> None:
     _REGISTRY[record.name] = record
 
 
-def own_operations() -> dict[str, list[object]]:
-    """What decides the results of each operation that a user added, as JSON."""
-    return {each.name: [each.code, each.neutral, *each.bounds] for each in operations() if each.is_own}
+def own_operations(names: Iterable[str]) -> dict[str, list[str | float]]:
+    """What decides the results of those among `names` that a user added, as JSON."""
+    records = map(operation, sorted(names))
+    return {each.name: [each.code, each.neutral, *each.bounds] for each in records if each.is_own}

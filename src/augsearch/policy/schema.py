@@ -6,11 +6,11 @@ import json
 import os
 import uuid
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from augsearch.errors import InputError, invalid_fields, unknown_name
+from augsearch.errors import InputError, invalid_fields, refuse_newer_format, unknown_name
 from augsearch.policy.operations import operation
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
 from augsearch.policy.words import describe_views
@@ -117,6 +117,9 @@ class Policy(_Part):
             raise ValueError("views needs at least one entry")
         return self
 
+    def __eq__(self, other: object) -> bool:
+        return self.views == other.views if isinstance(other, Policy) else NotImplemented
+
     def __hash__(self) -> int:
         return hash(self.views)
 
@@ -136,12 +139,7 @@ class Policy(_Part):
             content = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise InputError(f"The policy {path} is not valid JSON: {error}. {_WHAT_TO_GIVE}") from error
-        version = content.get("format") if isinstance(content, dict) else None
-        if isinstance(version, int | float) and version > FORMAT:
-            raise InputError(
-                f"{path} is in policy format {version}, but this augsearch reads format {FORMAT}. "
-                "Upgrade augsearch."
-            )
+        refuse_newer_format(f"The policy {path}", content, FORMAT)
         try:
             return cls.model_validate(content)
         except ValidationError as error:
@@ -149,13 +147,8 @@ class Policy(_Part):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as JSON. The file arrives whole or not at all."""
-        views = [
-            view.model_dump(mode="json")
-            | {"stages": [[c.model_dump(mode="json", exclude_defaults=True) for c in s] for s in view.stages]}
-            for view in self.views
-        ]
-        text = _layout({"format": self.format, "views": views, "origin": self.origin})
-        target = Path(path)
+        text = _layout(as_json(self))
+        target = Path(os.path.expanduser(path))  # noqa: PTH111 (as in load)
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.parent / f".{uuid.uuid4().hex}.partial"
         try:
@@ -170,6 +163,22 @@ class Policy(_Part):
 
     def _repr_html_(self) -> str:
         return "<pre>{}</pre>".format(html.escape("\n".join(self.describe())))
+
+
+def as_json(policy: Policy) -> dict[str, Any]:
+    """What a policy file holds. A run folder stores its policies in the same form."""
+    views = [
+        view.model_dump(mode="json")
+        | {"stages": [[c.model_dump(mode="json", exclude_defaults=True) for c in s] for s in view.stages]}
+        for view in policy.views
+    ]
+    return {"format": policy.format, "views": views, "origin": policy.origin}
+
+
+def operations_in(policy: Policy) -> set[str]:
+    return {
+        step.op for view in policy.views for stage in view.stages for choice in stage for step in choice.ops
+    }
 
 
 def digest_of(policy: Policy) -> str:

@@ -1,12 +1,10 @@
 """What a run did, as a paragraph for a paper."""
 
 from augsearch.analysis.history import History
-from augsearch.methods.registry import hyperparameters
 from augsearch.report.accounts import account_of
 from augsearch.report.blocks import References, Section, counted
 from augsearch.report.citations import METHODS, cited_method
 from augsearch.report.sentences import listed, metric_name
-from augsearch.settings.model import Settings
 
 _PROTOCOLS = {
     "linear": "a linear probe (ridge regression) on their frozen features",
@@ -61,8 +59,7 @@ def _training(history: History) -> str:
     settings, result, images = history.settings, history.result, history.record.data.images
     development = images["train"] + images["validation"]
     trained, init = history.trained, settings["verdict.init" if history.has_own_verdict_encoder else "init"]
-    stored = Settings.model_validate(history.record.settings).updated({"encoder": trained.encoder})
-    hyper = hyperparameters(result.method, stored, images=development, pretrained=init is not None)
+    hyper = history.trials[result.rows[0].trials[0]].hyperparameters
     names = list(result.policies)
     if result.verdict is not None:
         names[0] = "the found policy"
@@ -74,8 +71,8 @@ def _training(history: History) -> str:
         f"{encoder}{start} was pretrained with {cited_method(result.method)} under "
         f"{'each of ' if len(names) > 1 else ''}{listed(names)}, on the training and validation images at "
         f"{height}x{width} px: {counted(trained.steps, 'step')} of {min(settings['batch_size'], development)} "
-        f"images, {_OPTIMISERS.get(hyper.optimiser, hyper.optimiser)} with a learning rate of "
-        f"{hyper.learning_rate:.2g} ({hyper.schedule} schedule), on {counted(seeds, 'seed')}"
+        f"images, {_OPTIMISERS.get(hyper['optimiser'], hyper['optimiser'])} with a learning rate of "
+        f"{hyper['learning_rate']:.2g} ({hyper['schedule']} schedule), on {counted(seeds, 'seed')}"
         f"{'' if result.verdict is None else ' that the search never used'}."
     )
 

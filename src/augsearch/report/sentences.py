@@ -55,9 +55,9 @@ def headline(record: RunRecord) -> str:
     """The answer of a finished search, in one sentence."""
     verdict = _verdict(record)
     if verdict.metric is None:
-        cause = "its trainings failed" if _result(record).metric != "rankme" else "no labels judged it"
         return (
-            f"The found policy is unverified: {cause}, so it may be better or worse than {verdict.against}."
+            "The found policy is unverified: no labels judged it, so it may be better or worse than "
+            f"{verdict.against}."
         )
     count, noun = len(verdict.by_group), record.data.group_noun
     where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")

@@ -31,8 +31,8 @@ def usage_section(history: History) -> Section:
         ]
     others = listed([name for name in target_names() if name != _TARGET], "or")
     run = f"./{history.folder.path.resolve().name}"
-    modules = ",".join(history.settings.get("operations", ()))
-    own = ["--set", f"operations={modules}"] if modules else []
+    modules = ",".join(history.settings["operation_modules"])
+    own = ["--set", f"operation_modules={modules}"] if modules else []
     blocks += [
         f"To write it to a file, run this where the run's folder lies. The command also writes for {others}.",
         Code(shlex.join(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from augsearch.errors import InputError
+
 PARTIAL_SUFFIX = ".partial"
 
 
@@ -16,3 +18,12 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def save_output(path: Path, content: bytes | str) -> None:
+    """For a file that --out names."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --out another place.") from None

@@ -1,6 +1,7 @@
 """A run folder: anyone may read it, and the one who holds its lock may write."""
 
 import json
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from augsearch.errors import InputError, invalid_fields
+from augsearch.errors import InputError, invalid_fields, refuse_newer_format
 from augsearch.runs.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
 from augsearch.runs.records import FORMAT, RunRecord, TrialRecord
@@ -22,7 +23,7 @@ STATE = "state"
 
 
 class RunFolder:
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
         self.record_path = self.path / "run.json"
         self.journal_path = self.path / "trials.jsonl"
@@ -36,11 +37,7 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no run.json. Check the path.")
         try:
             stored = json.loads(self.record_path.read_bytes())
-            if isinstance(stored, dict) and stored.get("format", FORMAT) != FORMAT:
-                raise InputError(
-                    f"{self.record_path} has format {stored['format']}, and this augsearch reads {FORMAT}. "
-                    "Upgrade augsearch."
-                )
+            refuse_newer_format(self.record_path, stored, FORMAT)
             return RunRecord.model_validate(stored)
         except (json.JSONDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{self.record_path} is damaged ({error}). Restore it, or start anew.") from None

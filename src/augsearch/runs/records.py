@@ -2,9 +2,12 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 FORMAT = 1
+"""Of run.json and the journal."""
+WEIGHTS_FORMAT = 1
+"""Of the metadata in a weights file."""
 
 Status = Literal["ok", "collapsed", "nan", "failed"]
 Phase = Literal["encoder", "search", "check", "finalist", "part", "final"]
@@ -13,6 +16,8 @@ Interval = tuple[float, float]
 
 
 class Record(BaseModel):
+    """Unknown keys are passed over, so a later version may add fields without raising `FORMAT`."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -40,7 +45,11 @@ class TrialRecord(Record):
     files: tuple[str, ...] = ()
     """The kinds of file that it left in `checkpoints/`."""
     message: str = ""
+    hyperparameters: dict[str, Any] = {}
+    """Of a `final` training, whose encoder may be another than the run's."""
     seconds: float = 0.0
+    finished_after: float = 0.0
+    """Seconds that the run had taken by then, over all the commands that worked on it."""
 
 
 class Trained(Record):
@@ -137,12 +146,45 @@ class Result(Record):
     notes: tuple[str, ...] = ()
     trials: int = 0
     seconds: float = 0.0
+    """Over all the commands that worked on the run."""
+
+
+class SourceRecord(Record):
+    """The arguments that read the data, with absolute paths."""
+
+    data: str = ""
+    labels: str | None = None
+    no_labels: bool = False
+    masks: str | None = None
+    group_by: str | None = None
+    test: str | None = None
+
+
+class Inputs(Record):
+    """Digests of what a command named by a path, which may move."""
+
+    policies: tuple[str, ...] = ()
+    encoder: str | None = None
+    """With the weights of `init`."""
+    dda_encoder: str | None = None
+    verdict_init: str | None = None
+    operations: dict[str, list[str | float]] = {}
+    """The user's own that the run can use."""
+
+
+class SpaceRecord(Record):
+    """What a search may draw from. A strategy may use less."""
+
+    operations: dict[str, Interval | None] = {}
+    """Each one's range of magnitudes, if it has any."""
+    dropped: dict[str, str] = {}
+    untested: dict[str, str] = {}
+    """Both give a reason for each operation."""
 
 
 class DataRecord(Record):
     name: str
-    source: dict[str, Any]
-    """The arguments that read the data, with absolute paths."""
+    source: SourceRecord
     fingerprint: str
     task: str
     channels: int
@@ -159,14 +201,16 @@ class DataRecord(Record):
 class RunRecord(Record):
     """`run.json`."""
 
-    format: int = FORMAT
+    format: PositiveInt = FORMAT
     command: Literal["search", "compare", "pretrain"]
     given: dict[str, Any]
     """The settings that the user gave, by dotted key. A repeated command is checked against them."""
-    inputs: dict[str, Any]
-    """Digests of the policies and starting weights that the command named, which may move."""
+    inputs: Inputs
     settings: dict[str, Any]
-    """Every setting, with the counts that the budget was turned into."""
+    """Every setting, with the counts that the budget was turned into. Read them through `stored_settings`."""
+    hyperparameters: dict[str, dict[str, Any]] = {}
+    """By method, with what the settings left open filled in."""
+    space: SpaceRecord = Field(default_factory=SpaceRecord)
     data: DataRecord
     versions: dict[str, str]
     result: Result | None = None

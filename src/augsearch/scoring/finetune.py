@@ -71,6 +71,7 @@ class Finetuning(Supervised):
     settings: FinetuneSettings
     multilabel: bool
 
+    kind = "Finetuning"
     optimiser = "adam"
     schedule = "constant"
 
@@ -98,6 +99,7 @@ class TrainedProbe(Supervised):
     settings: ProbeSettings
     multilabel: bool
 
+    kind = "TrainedProbe"
     optimiser = "nesterov"
 
     def size(self, pretrained_at: Size) -> Size:

@@ -7,8 +7,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from augsearch.scoring.lid import local_dimension
-
 Features = Tensor | NDArray[np.float32]
 
 _CONSTANT = 1e-4
@@ -18,11 +16,6 @@ _JITTER = 2e-2
 """A spread up to this is collapse only if it is unstructured."""
 
 _FEWEST_TO_TELL = 16
-
-
-def geometric_lid(features: Features, k: int = 16, excluded: Tensor | None = None) -> float:
-    """The geometric mean of LID over the rows of [n, width] features; NaN if they are not finite."""
-    return float(local_dimension(_as_points(features), k, excluded=excluded).log().mean().exp())
 
 
 def rankme(features: Features) -> float:

@@ -40,7 +40,7 @@ class _Columns(nn.Module):
 @dataclass(frozen=True)
 class MaskProbe:
     def identity(self) -> dict[str, Any]:
-        return {"kind": type(self).__name__}
+        return {"kind": "MaskProbe"}
 
     @torch.no_grad()
     def run(

@@ -62,6 +62,7 @@ class DeepLab(nn.Module):
 
 @dataclass(frozen=True)
 class Segmentation(Supervised):
+    kind = "Segmentation"
     optimiser = "adamw"
 
     def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:

@@ -38,6 +38,7 @@ class Supervised(ABC):
     settings: Supervision
     policy: Policy
 
+    kind: ClassVar[str]
     optimiser: ClassVar[OptimiserName]
     schedule: ClassVar[Schedule] = "cosine"
 
@@ -52,7 +53,7 @@ class Supervised(ABC):
         return pretrained_at
 
     def identity(self) -> dict[str, Any]:
-        return self.settings.model_dump() | {"policy": digest_of(self.policy), "kind": type(self).__name__}
+        return self.settings.model_dump() | {"policy": digest_of(self.policy), "kind": self.kind}
 
     def steps(self, images: int) -> int:
         return self.settings.steps or self.settings.epochs * steps_in_epoch(images, self.settings.batch_size)

@@ -10,14 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
-from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
+from augsearch.settings.model import DEFAULTS, Settings, flattened, is_setting, nested
 from augsearch.settings.modules import import_operations
-from augsearch.settings.tuning import Tuning
+from augsearch.settings.roles import LENGTHS
 
 MAX_CONFIG_BYTES = 1_000_000
 
 _RECIPES = files("augsearch.settings") / "recipes"
-_DEFAULTS = Settings().by_key()
 
 
 def recipe_names() -> list[str]:
@@ -25,7 +24,9 @@ def recipe_names() -> list[str]:
 
 
 def load_settings(
-    recipe: str | None = None, config: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    recipe: str | None = None,
+    config: str | os.PathLike[str] | None = None,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Settings:
     combined: dict[str, Any] = {}
     for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
@@ -36,15 +37,16 @@ def load_settings(
             for key, value in values.items()
         }
     for key, value in combined.items():
-        _check_key(key)
+        if not is_setting(key):
+            raise unknown_name("setting", key, [*DEFAULTS, "bounds.OPERATION", "per_method.METHOD.KEY"])
         # pydantic would read true as the number 1.
-        if isinstance(value, bool) and not isinstance(_DEFAULTS.get(key), bool) and key != "parts":
+        if isinstance(value, bool) and not isinstance(DEFAULTS.get(key), bool) and key != "parts":
             raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
         settings = Settings.model_validate(nested(combined))
     except ValidationError as error:
         raise invalid_fields("A setting", error) from None
-    for module in settings.operations:
+    for module in settings.operation_modules:
         import_operations(module)
     return settings
 
@@ -53,17 +55,7 @@ def _rivals(key: str) -> tuple[str, ...]:
     """Keys that say the same in another way, so that a later layer's must displace this one."""
     if key.startswith("per_method."):
         return (key.rpartition(".")[2],)
-    return next((pair for pair in LENGTH_KEYS if key in pair), ())
-
-
-def _check_key(key: str) -> None:
-    match key.split("."):
-        case ["bounds", _]:
-            return
-        case ["per_method", _, name] if name in Tuning.model_fields:
-            return
-    if key not in _DEFAULTS:
-        raise unknown_name("setting", key, [*_DEFAULTS, "bounds.OPERATION", "per_method.METHOD.KEY"])
+    return next((pair for pair in LENGTHS if key in pair), ())
 
 
 def _read_recipe(name: str | None) -> dict[str, Any]:
@@ -74,7 +66,7 @@ def _read_recipe(name: str | None) -> dict[str, Any]:
     return tomllib.loads((_RECIPES / f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def _read_config(config: str | Path | None) -> dict[str, Any]:
+def _read_config(config: str | os.PathLike[str] | None) -> dict[str, Any]:
     if config is None:
         return {}
     path = Path(config).expanduser()

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model
 from augsearch.settings.data import DataSettings
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, SegmentSettings
 from augsearch.settings.explain import ExplainSettings, PreviewSettings
+from augsearch.settings.roles import PRETRAINING_LENGTHS
 from augsearch.settings.section import Names, Size, split_commas
 from augsearch.settings.sections import (
     AutoSettings,
@@ -85,7 +86,7 @@ class Settings(DataSettings, Tuning):
     label_fraction: float = Field(default=1, gt=0, le=1)
     """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
 
-    operations: Names = ()
+    operation_modules: Names = ()
     """Python files or modules to import, which call `augsearch.register_operation`."""
     exclude: Names = ()
     """Operations, or `crop`, that no training may use."""
@@ -144,7 +145,7 @@ class Settings(DataSettings, Tuning):
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:
-        for steps, epochs in LENGTH_KEYS:
+        for steps, epochs in PRETRAINING_LENGTHS:
             if None not in attrgetter(steps, epochs)(self):
                 raise ValueError(f"{steps} and {epochs} both give the length of a training. Set one of them.")
         return self
@@ -157,9 +158,19 @@ class Settings(DataSettings, Tuning):
         """Every setting as JSON, by its dotted key."""
         return flattened(self.model_dump(mode="json"))
 
+    def given(self) -> dict[str, Any]:
+        """Those that were set, even to their default, which a later version may change. `updated` sets all."""
+        values = flattened(self.model_dump(mode="json", exclude_unset=True))
+        return {key: value for key, value in values.items() if value is not None}
 
-LENGTH_KEYS = (("steps", "epochs"), ("trial_steps", "trial_epochs"), ("dda.steps", "dda.epochs"))
-"""Pairs of keys that say the same thing in two units."""
+
+def is_setting(key: str) -> bool:
+    match key.split("."):
+        case ["bounds", _]:
+            return True
+        case ["per_method", _, name]:
+            return name in Tuning.model_fields
+    return key in DEFAULTS
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -183,3 +194,6 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
             table = table.setdefault(parent, {})
         table[name] = value
     return tables
+
+
+DEFAULTS: Mapping[str, Any] = Settings().by_key()

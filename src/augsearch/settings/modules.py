@@ -22,7 +22,7 @@ def import_operations(name: str) -> None:
         raise
     except Exception as error:
         raise InputError(
-            f"Cannot import operations={name}: {type(error).__name__}: {error}. "
+            f"Cannot import operation_modules={name}: {type(error).__name__}: {error}. "
             "Name a .py file or a module that calls augsearch.register_operation."
         ) from None
     # A worker on another machine has no such file.

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from augsearch.augment.relaxed import RelaxedDraws, RelaxedPolicy
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
+from augsearch.policy.operations import own_operations
 from augsearch.policy.schema import digest_of
 from augsearch.policy.space import SearchSpace
 from augsearch.runs.folder import CURVES
@@ -39,6 +40,7 @@ class Batch:
 class Objective(nn.Module, ABC):
     """A batch's loss under a frozen encoder. It logs each step into its own state."""
 
+    kind: ClassVar[str]
     views: ClassVar[int] = 1
     prepares: ClassVar[bool] = False
     lid: Tensor
@@ -92,6 +94,8 @@ class Objective(nn.Module, ABC):
 
 @dataclass(frozen=True)
 class Ascent:
+    kind: ClassVar[str] = "Ascent"
+
     objective: type[Objective]
     encoder: EncoderPlan
     space: SearchSpace
@@ -101,8 +105,9 @@ class Ascent:
 
     def identity(self) -> dict[str, Any]:
         of_other_phases = {"encoder", "encoder_steps", "first_augmentation", "steps", "epochs"}
-        return {
-            "objective": self.objective.__name__,
+        own = own_operations(self.space.names)
+        return ({"own operations": own} if own else {}) | {
+            "objective": self.objective.kind,
             "encoder": self.encoder.identity,
             "operations": [operation.model_dump() for operation in self.space.operations],
             "base": digest_of(self.space.base),

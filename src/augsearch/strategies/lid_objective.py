@@ -16,6 +16,8 @@ _EXPLORATION = 0.5
 
 
 class LidObjective(Objective):
+    kind = "LidObjective"
+
     def forward(self, batch: Batch) -> Tensor:
         images = batch.views[0]
         draws = self.policy.draw(len(images) * self.ranks.count, (self.seed, Stream.CHOICES, batch.step))

@@ -42,6 +42,7 @@ class _Heads(nn.Module):
 
 
 class SelfAugmentObjective(Objective):
+    kind = "SelfAugmentObjective"
     views, prepares = 2, True
 
     def __init__(self, ascent: Ascent, policy: RelaxedPolicy, encoder: Encoder, ranks: Ranks) -> None:

@@ -13,6 +13,7 @@ from augsearch.runs.records import Phase
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.model import Settings
+from augsearch.settings.tuning import Hyperparameters
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.trials.trial import Trial
@@ -57,12 +58,12 @@ class Bench:
         first = _SEEDS_OF_A_RUN * (self.settings.seed + 1) + _FIRST_SEED_OF[stage]
         return range(first, first + count)
 
+    def hyperparameters(self, method: str) -> Hyperparameters:
+        pretrained = self.settings.init is not None
+        return hyperparameters(method, self.settings, images=len(self.development), pretrained=pretrained)
+
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
-        images = len(self.development)
-        hyper = hyperparameters(
-            method, self.settings, images=images, pretrained=self.settings.init is not None
-        )
-        batch_size = min(self.settings.batch_size, images)
+        hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))
         return Pretraining(self.development, self.encoder, policy, method, hyper, steps, batch_size, seed)
 
     def training_trial(self, task: TrainAndScore, phase: Phase, name: str) -> Trial:

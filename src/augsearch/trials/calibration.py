@@ -5,7 +5,7 @@ import statistics
 import time
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -46,6 +46,8 @@ class _Stopwatch(Monitor):
 @dataclass(frozen=True)
 class Calibrate:
     """Its outcome's measures are the seconds that one unit takes, by the name of its pace."""
+
+    kind: ClassVar[str] = "Calibrate"
 
     samples: tuple[Work, ...]
 

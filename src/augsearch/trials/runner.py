@@ -37,9 +37,10 @@ class Runner:
         executor: Executor,
         settings: Settings,
         show_progress: Callable[[float], None] = lambda units: None,
+        seconds_so_far: Callable[[], float] = lambda: 0.0,
     ) -> None:
         self._folder, self._executor, self._settings = folder, executor, settings
-        self._show_progress = show_progress
+        self._show_progress, self._seconds_so_far = show_progress, seconds_so_far
         self._records = {
             key: record
             for key, record in folder.trials().items()
@@ -84,7 +85,7 @@ class Runner:
     def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
         self._curves.close(key)
         trial = self._running.pop(key)
-        record = trial.record(outcome, seconds)
+        record = trial.record(outcome, seconds, self._seconds_so_far())
         self._folder.save_trial(record, outcome.files)
         self._records[key] = record
         self.progressed(key, trial.units)

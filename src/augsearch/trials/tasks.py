@@ -3,7 +3,7 @@
 import io
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -37,6 +37,8 @@ _TIMED_MASK_BATCHES = 4
 
 @dataclass(frozen=True)
 class TrainAndScore:
+    kind: ClassVar[str] = "TrainAndScore"
+
     pretraining: Pretraining
     scoring: Scoring | None
     keep_weights: bool = False
@@ -164,6 +166,8 @@ def _thinned(losses: Tensor) -> tuple[float, ...]:
 @dataclass(frozen=True)
 class MeasureLid:
     """A policy's sampled LID under a frozen encoder."""
+
+    kind: ClassVar[str] = "MeasureLid"
 
     encoder: EncoderPlan
     policy: Policy

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import torch
 
 from augsearch.errors import InputError
 from augsearch.policy.operations import own_operations
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, as_json, operations_in
 from augsearch.runs.records import Phase, Status, TrialRecord
 from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
@@ -51,6 +51,9 @@ class Work:
 class Task(Protocol):
     """Carries its function and its inputs by value."""
 
+    kind: ClassVar[str]
+    """Goes into the key, so it stays when the class is renamed."""
+
     def identity(self) -> dict[str, Any]:
         """Everything that decides the outcome, other than the development data, as JSON."""
 
@@ -63,7 +66,7 @@ class Task(Protocol):
 class Trial:
     task: Task
     data: str
-    """The fingerprint of the development data. The remaining fields only describe the task."""
+    """The fingerprint of the development data. The fields below only describe the task."""
     phase: Phase
     name: str
     method: str
@@ -73,17 +76,19 @@ class Trial:
     genes: tuple[tuple[str, float], ...] | None = None
     essential: bool = False
     """The run cannot end without it. If it lost its workers, a repeated command tries it again."""
+    hyperparameters: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def key(self) -> str:
-        decisive = [NUMERICS, self.data, type(self.task).__name__, self.task.identity(), own_operations()]
+        own = {} if self.policy is None else own_operations(operations_in(self.policy))
+        decisive = [NUMERICS, self.data, self.task.kind, self.task.identity(), own]
         return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:20]
 
     @property
     def units(self) -> int:
         return sum(work.units for work in self.task.work())
 
-    def record(self, outcome: Outcome, seconds: float) -> TrialRecord:
+    def record(self, outcome: Outcome, seconds: float, finished_after: float) -> TrialRecord:
         policy = outcome.found or self.policy
         return TrialRecord(
             key=self.key,
@@ -92,7 +97,7 @@ class Trial:
             method=self.method,
             seed=self.seed,
             steps=self.steps,
-            policy=None if policy is None else policy.model_dump(mode="json", exclude_defaults=True),
+            policy=None if policy is None else as_json(policy),
             genes=self.genes,
             status=outcome.status,
             score=outcome.score,
@@ -100,7 +105,9 @@ class Trial:
             losses=outcome.losses,
             files=tuple(outcome.files),
             message=outcome.message,
+            hyperparameters=self.hyperparameters,
             seconds=round(seconds, 2),
+            finished_after=round(finished_after, 1),
         )
 
 
@@ -117,12 +124,13 @@ RunTrials = Callable[[Sequence[Trial]], list[TrialResult]]
 
 def cannot_go_on(what: str, record: TrialRecord, remedy: str) -> InputError:
     """For an essential trial that did not end well. A changed setting makes another run, hence the new folder."""
-    fix = (
-        "Repeat the command with fewer --workers"
-        if record.status == "failed"
-        else f"{remedy}, with a new --out"
-    )
-    return InputError(f"{what} is marked {record.status}. {record.message} {fix}.")
+    if record.status == "failed":
+        return lost_its_workers(what, record)
+    return InputError(f"{what} is marked {record.status}. {record.message} {remedy}, with a new --out.")
+
+
+def lost_its_workers(what: str, record: TrialRecord) -> InputError:
+    return InputError(f"{what} is marked failed. {record.message} Repeat the command with fewer --workers.")
 
 
 def perform(task: Task, device: str, monitor: Monitor) -> tuple[Outcome, float]:

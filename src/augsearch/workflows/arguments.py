@@ -15,7 +15,7 @@ from augsearch.settings.model import Settings
 if TYPE_CHECKING:
     from augsearch.encoders.planning import OwnEncoder
 
-PathLike = str | Path
+PathLike = str | os.PathLike[str]
 Data = Any
 """A path, a name, an array of images, or anything with a length and an index, such as a torch Dataset."""
 PerImage = PathLike | Sized

@@ -1,5 +1,6 @@
 """`compare`: train under each policy on the same seeds, and score on the test split."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy, digest_of
+from augsearch.policy.schema import Policy, digest_of, operations_in
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.scoring.protocols import Scoring
@@ -49,7 +50,7 @@ def compare(
 
     Among them, "untrained" stands for the encoder before pretraining.
     """
-    if isinstance(policies, str | Path | Policy) or not policies:
+    if isinstance(policies, str | os.PathLike | Policy) or not policies:
         raise InputError("Give the policies to compare as a list, or with one --policy for each.")
     chosen, own = settings_of(
         recipe, config, settings, encoder, method=method, budget=budget, seed=seed, seeds=seeds
@@ -62,7 +63,8 @@ def compare(
         raise InputError("Nothing is pretrained in this comparison. Add a policy, or use evaluate.")
     digests = [digest_of(policy) if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request("compare", source, chosen, out, workers, own, digests, cluster)
+    used = {name for policy in named.values() if policy for name in operations_in(policy)}
+    request = Request("compare", source, chosen, out, workers, own, digests, cluster, used)
     return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))
 
 

@@ -19,7 +19,7 @@ from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import Segmentation
 from augsearch.settings.model import Settings
 from augsearch.workflows.arguments import PathLike
-from augsearch.workflows.resuming import named_folder
+from augsearch.workflows.naming import default_path
 from augsearch.workflows.session import Session
 
 
@@ -33,7 +33,7 @@ def check_free(folder: Path) -> None:
 
 
 def free_folder(data: PathLike, plan: EncoderPlan, settings: Settings) -> Path:
-    first = named_folder(data, "evaluate", [plan.identity, settings.by_key()])
+    first = default_path("evaluate", [plan.identity, settings.given()], data)
     later = (first.with_name(f"{first.name}-{number}") for number in itertools.count(2))
     return next(folder for folder in itertools.chain([first], later) if not folder.exists())
 

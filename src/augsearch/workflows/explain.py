@@ -1,7 +1,5 @@
 """`explain`: analyse finished runs from their stored trials, each by itself and against the others."""
 
-import hashlib
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -27,6 +25,7 @@ from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.scores import answer
 from augsearch.runs.folder import RunFolder
+from augsearch.settings.roles import OF_THE_MACHINE
 from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.explaining.encoders import Unavailable
 from augsearch.workflows.explaining.features import FeatureRequest, measure_features
@@ -34,6 +33,7 @@ from augsearch.workflows.explaining.files import check_out
 from augsearch.workflows.explaining.inputs import as_judged, own_settings, reopen_data, settings_for
 from augsearch.workflows.explaining.landscapes import LandscapeRequest, measure_landscapes
 from augsearch.workflows.explaining.retraining import retrain, stored_replacements
+from augsearch.workflows.naming import default_path
 from augsearch.workflows.run import Run
 from augsearch.workflows.session import Session
 
@@ -107,7 +107,7 @@ class _Explainer:
         store = RunFolder(home.path / "explain" / "stored")
         with home.locked():
             record = history.folder.record()
-            settings = settings_for(history.folder, record, self.own)
+            settings = settings_for(record, self.own)
             for name in history.result.policies:
                 history.policy(name)
             session = reopen_data(record, settings, self.moved)
@@ -140,8 +140,8 @@ class _Explainer:
             raise InputError("Retraining needs the run's data. Say with --data where it is now.")
         else:
             # Its trials must be the search's own, whatever was set for the landscapes.
-            searched = settings_for(history.folder, history.folder.record(), {})
-            machine = session.settings.model_dump(include={"device", "threads", "inline", "hang_timeout"})
+            searched = settings_for(history.folder.record(), {})
+            machine = session.settings.model_dump(include={*OF_THE_MACHINE, "threads"})
             as_searched = Session(searched.updated(machine), session.dataset, session.size)
             retrain(history, as_searched, store, self.encoder, self.workers)
 
@@ -202,8 +202,7 @@ def _out_folder(out: PathLike | None, histories: Sequence[History]) -> Path | No
     paths = sorted(str(history.folder.path.resolve()) for history in histories)
     if len(paths) == 1 and (out is None or str(Path(out).expanduser().resolve()) in paths):
         return None
-    digest = hashlib.sha256(json.dumps(paths).encode()).hexdigest()
-    folder = Path("runs") / f"explain-{digest[:8]}" if out is None else Path(out).expanduser()
+    folder = default_path("explain", paths) if out is None else Path(out).expanduser()
     check_out(folder)
     return folder
 

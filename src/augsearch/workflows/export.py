@@ -1,21 +1,19 @@
 """`export`: a policy as Python source for another library. It starts without torch."""
 
 import os
-import pkgutil
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from augsearch import methods
 from augsearch.console import note, warn
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TrainedInput, read_trained
-from augsearch.policy.presets import preset_names
+from augsearch.methods.names import method_names
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
-from augsearch.runs.files import write_atomically
+from augsearch.runs.files import save_output
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
 
@@ -31,7 +29,7 @@ def export(
     size: int | str | Sequence[int] | None = None,
     method: str | None = None,
     recipe: str | None = None,
-    config: str | Path | None = None,
+    config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> str:
@@ -87,7 +85,9 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: tuple[int, 
     if settings.sampling == "argmax":
         policy = argmax(policy)
     if "method" in settings.model_fields_set:
-        policy = on_views_of(policy, _standard_policy(settings.method))
+        if settings.method not in method_names():
+            raise unknown_name("method", settings.method, method_names())
+        policy = on_views_of(policy, preset(settings.method))
     if not settings.exclude:
         return policy
     from augsearch.policy.space import build_space  # imports numpy, which most exports can do without
@@ -96,14 +96,6 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: tuple[int, 
         standard=policy, channels=channels, grey=False, size=size, exclude=settings.exclude, bounds={}
     )
     return space.restrict(policy)
-
-
-def _standard_policy(method: str) -> Policy:
-    """The registry of methods imports torch, so their names come from their files."""
-    names = {module.name for module in pkgutil.iter_modules(methods.__path__)}.intersection(preset_names())
-    if method not in names:
-        raise unknown_name("method", method, names)
-    return preset(method)
 
 
 def _save(source: str, path: Path) -> None:
@@ -116,8 +108,7 @@ def _save(source: str, path: Path) -> None:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give --out a file, such as {path / 'augmentation.py'}.")
         if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, source)
+            save_output(path, source)
         elif not path.is_file() or path.read_bytes() != source.encode():
             raise InputError(f"{path} exists, with other content. Give --out a new file, or delete that one.")
     except OSError as error:

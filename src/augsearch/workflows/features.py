@@ -12,10 +12,13 @@ import torch
 from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
+from augsearch.data.plan import plan as plan_splits
+from augsearch.data.source import Source
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.runs.files import write_atomically
 from augsearch.scoring.features import encode, images_at_once
+from augsearch.settings.model import Settings
 from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
@@ -47,7 +50,9 @@ def features(
     if path is not None and (path.exists() or path.suffix != ".npz" or not path.absolute().parent.is_dir()):
         raise InputError(f"--out must be a new .npz file in a folder that exists, got {path}.")
     given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)
-    source = replace(source_of(data, labels, no_labels, masks, group_by, test), keeps_unlabelled_test=True)
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    usual_splits = _usual_splits(source, given)
+    source = replace(source, keeps_unlabelled_test=usual_splits is not None)
     session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
@@ -70,6 +75,8 @@ def features(
         "name": np.array([session.dataset.image_names[row] for row in rows]),
         "split": np.repeat(list(splits), [len(samples) for samples in splits.values()]),
     }
+    if usual_splits is not None:
+        arrays["split"] = np.array([usual_splits.get(name, "unlabelled_test") for name in arrays["name"]])
     if targets := [samples.targets for samples in splits.values() if samples.targets is not None]:
         arrays["targets"] = np.concatenate(targets)
     arrays = {name: values[rows.argsort()] for name, values in arrays.items()}
@@ -79,3 +86,15 @@ def features(
         np.savez(content, allow_pickle=False, **arrays)
         write_atomically(path, content.getvalue())
     return arrays
+
+
+def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None] | None:
+    """By image, if other commands leave some out: they replace a test split that has no labels by another."""
+    if source.test is not None or settings.test_groups:
+        return None
+    catalog = plan_splits(source, settings.updated({"sample": None}))
+    if not catalog.left_out:
+        return None
+    return {
+        item.name if item.frame is None else f"{item.name}#{item.frame}": item.split for item in catalog.items
+    }

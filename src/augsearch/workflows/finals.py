@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.files import write_atomically
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.runs.records import Row, Status
@@ -17,7 +17,7 @@ from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.bench import Bench
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.trials.trial import RunTrials, Trial, TrialResult
+from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
 
 UNTRAINED = "untrained"
 LABEL_FREE_MEASURE = "rankme"
@@ -46,11 +46,16 @@ class Finals:
             for seed in self.seeds:
                 training = bench.pretraining(entrant.policy or bench.space.base, self.method, steps, seed)
                 task = TrainAndScore(training, self.scoring, seed == self.seeds[0], keep_predictions=True)
-                trials.append(bench.training_trial(task, "final", entrant.name))
-        return [replace(trials[0], essential=True)] if len(trials) == 1 else trials
+                trial = bench.training_trial(task, "final", entrant.name)
+                trials.append(replace(trial, essential=True, hyperparameters=training.hyper.model_dump()))
+        return trials
 
     def run(self, bench: Bench, run_trials: RunTrials) -> "Standings":
         results, count = run_trials(self.trials(bench)), len(self.seeds)
+        # A lost worker says nothing of a policy, and counting it as a guess would flatter the others.
+        for record in (result.record for result in results):
+            if record.status == "failed":
+                raise lost_its_workers(f"The training of {record.name} on seed {record.seed}", record)
         return Standings(self, [results[start : start + count] for start in range(0, len(results), count)])
 
 
@@ -65,11 +70,7 @@ class Standings:
         return LABEL_FREE_MEASURE if self.finals.scoring is None else self.finals.scoring.metric
 
     def policies(self) -> dict[str, dict[str, Any]]:
-        return {
-            e.name: e.policy.model_dump(mode="json", exclude_defaults=True)
-            for e in self.finals.entrants
-            if e.policy
-        }
+        return {e.name: as_json(e.policy) for e in self.finals.entrants if e.policy}
 
     def rows(self) -> tuple[Row, ...]:
         return tuple(self._row(index) for index in range(len(self.results)))
@@ -108,7 +109,7 @@ class Standings:
         )
 
     def _predictions(self, index: int) -> NDArray[np.float32]:
-        """[seeds, n, classes]. A seed that gave none counts, as a constant guess: dropping it would flatter."""
+        """[seeds, n, classes]. A seed that diverged counts, as a constant guess: dropping it would flatter."""
         assert self.finals.scoring is not None
         guess = self.finals.scoring.guess()
         stored = (result.file(PREDICTIONS) for result in self.results[index])

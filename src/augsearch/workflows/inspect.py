@@ -1,14 +1,18 @@
 """`inspect`: what was read, and what will hurt."""
 
+import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
+from augsearch.errors import InputError
+from augsearch.runs.files import save_output
 from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
-from augsearch.workflows.session import open_session
+from augsearch.workflows.session import Session, open_session
 
 
 def inspect(
@@ -25,14 +29,26 @@ def inspect(
     recipe: str | None = None,
     config: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
 ) -> dict[str, Any]:
     """Read the data as every other command does, and describe it. Nothing is trained.
 
     Returns `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every split;
     the same for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
+    `out` is a new file that also receives them, as JSON.
     """
+    path = None if out is None else Path(out).expanduser()
+    if path is not None and path.exists():
+        raise InputError(f"{path} exists. Give --out a new file.")
     chosen, _ = settings_of(recipe, config, settings, method=method, budget=budget, seed=seed)
     session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
+    result = _described(session)
+    if path is not None:
+        save_output(path, json.dumps(result, indent=1, allow_nan=False) + "\n")
+    return result
+
+
+def _described(session: Session) -> dict[str, Any]:
     dataset, space = session.dataset, session.space()
     pixels = dataset.development.pixels
     return {

@@ -10,7 +10,8 @@ from augsearch.encoders.planning import OwnEncoder, plan_encoder, weights_path
 from augsearch.encoders.weights import WeightsCard, group_digests, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
-from augsearch.settings.model import LENGTH_KEYS, Settings
+from augsearch.settings.model import Settings
+from augsearch.settings.roles import PRETRAINING_LENGTHS
 from augsearch.training.batches import steps_in_epoch
 from augsearch.training.devices import best_device
 from augsearch.training.monitor import Monitor
@@ -67,7 +68,7 @@ def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
         )
     encoder = encoder_for(session, settings.init, own)
     filled: dict[str, object] = {"encoder": encoder.card.encoder, "size": session.size}
-    for steps, epochs in LENGTH_KEYS:
+    for steps, epochs in PRETRAINING_LENGTHS:
         if (passes := settings.by_key()[epochs]) is not None:
             is_search = steps == "dda.steps"
             epoch = (

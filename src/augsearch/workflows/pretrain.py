@@ -7,7 +7,7 @@ from typing import Any
 
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.policy.schema import Policy, digest_of
+from augsearch.policy.schema import Policy, digest_of, operations_in
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.trials.bench import Bench
@@ -48,7 +48,9 @@ def pretrain(
     chosen, own = settings_of(recipe, config, settings, encoder, method=method, budget=budget, seed=seed)
     name, loaded = named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request("pretrain", source, chosen, out, 1, own, [digest_of(loaded)])
+    request = Request(
+        "pretrain", source, chosen, out, 1, own, [digest_of(loaded)], operations=operations_in(loaded)
+    )
     return carry_out(request, lambda session: _Pretraining(name, session.as_given(loaded)))
 
 

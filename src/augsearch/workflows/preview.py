@@ -1,8 +1,6 @@
 """`preview`: a picture of what a policy, or each operation, does to the user's images."""
 
-import hashlib
 import io
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,9 @@ from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
-from augsearch.runs.files import write_atomically
-from augsearch.workflows.arguments import PathLike, named_policy, settings_of, source_of
+from augsearch.runs.files import save_output
+from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
+from augsearch.workflows.naming import default_path
 from augsearch.workflows.session import Session, open_session
 
 _SHORT_SIDE = 128
@@ -29,14 +28,14 @@ _MARK = "augsearch preview"
 
 
 def preview(
-    data: PathLike,
+    data: Data,
     policy: Policy | PathLike | None = None,
     *,
-    labels: PathLike | None = None,
+    labels: PerImage | None = None,
     no_labels: bool = False,
-    masks: PathLike | None = None,
-    group_by: str | None = None,
-    test: PathLike | None = None,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
     method: str | None = None,
     seed: int | None = None,
     recipe: str | None = None,
@@ -57,11 +56,11 @@ def preview(
         )
     name, given = ("the search space", None) if policy is None else named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    path = _picture_path(out, data, [source, given and digest_of(given), chosen])
+    path = _picture_path(out, source.data, [source, given and digest_of(given), chosen.given()])
     session = open_session(source, chosen.updated({"sample": chosen.sample or _DECODED_IMAGES}), _SHORT_SIDE)
     if len(session.dataset.development) == 0:
         raise InputError(
-            f"Every image of {data} is in the test split, and those are never shown. Add others."
+            f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."
         )
     shown = None if given is None else _as_trained(given, session, "method" in chosen.model_fields_set)
     _save(_picture(session, without_folders(name), shown), path)
@@ -100,9 +99,7 @@ def _steps(policy: Policy) -> list[Step]:
 
 def _picture_path(out: PathLike | None, data: PathLike, decisive: object) -> Path:
     if out is None:
-        name = re.sub(r"[^\w-]+", "-", Path(data).absolute().stem).strip("-")[:40] or "data"
-        digest = hashlib.sha256(ascii(decisive).encode()).hexdigest()
-        return Path("runs") / f"{name}-preview-{digest[:8]}.png"
+        return default_path("preview", decisive, data).with_suffix(".png")
     path = Path(out).expanduser()
     if path.is_dir() or not path.suffix:
         path /= "preview.png"
@@ -129,8 +126,4 @@ def _save(picture: Image.Image, path: Path) -> None:
     picture.save(
         buffer, _FORMATS[path.suffix.lower()], pnginfo=text, comment=_MARK, quality=95, subsampling=0
     )
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, buffer.getvalue())
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Give --out another place.") from None
+    save_output(path, buffer.getvalue())

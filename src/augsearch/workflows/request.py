@@ -2,22 +2,26 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from augsearch.data.dataset import Dataset
 from augsearch.data.source import Source
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.encoders.planning import OwnEncoder
+from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.policy.operations import own_operations
-from augsearch.runs.records import DataRecord, RunRecord
+from augsearch.runs.records import DataRecord, Inputs, RunRecord, SourceRecord, SpaceRecord
 from augsearch.settings.model import Settings
 from augsearch.trials.bench import Bench
+from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.session import Session
 
 _LIBRARIES = ("augsearch", "torch", "timm", "lightly", "numba", "numpy")
+_GROUP_NOUNS = ("video", "patient", "slide", "subject")
+_DIGEST_LENGTH = 12
 
 
 @dataclass(frozen=True)
@@ -25,31 +29,63 @@ class Request:
     command: Literal["search", "compare", "pretrain"]
     source: Source
     settings: Settings
-    out: str | Path | None
+    out: PathLike | None
     workers: int | None
     encoder: OwnEncoder | None
     policies: list[str] = field(default_factory=list)
     """Digests of the policies that the command names."""
     cluster: str | None = None
-
-    @property
-    def given(self) -> dict[str, Any]:
-        """The settings that differ from their defaults."""
-        defaults = Settings().by_key()
-        return {key: value for key, value in self.settings.by_key().items() if value != defaults.get(key)}
+    operations: Collection[str] = ()
+    """The names of those that its policies use."""
 
 
 def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
-    dataset = session.dataset
-    splits = session.splits
-    source = {
-        name: str(Path(value).absolute()) if name != "group_by" and _is_path(value) else value
-        for name, value in asdict(request.source).items()
-        if name != "keeps_unlabelled_test"
-    }
-    data = DataRecord(
+    settings, space = bench.settings, bench.space
+    searched = space.names if request.command == "search" else ()
+    inputs = Inputs(
+        policies=tuple(digest[:_DIGEST_LENGTH] for digest in request.policies),
+        encoder=encoder_digest(bench.encoder),
+        dda_encoder=None if bench.given_encoder is None else encoder_digest(bench.given_encoder),
+        verdict_init=_content_of(settings.verdict.init) if request.command == "search" else None,
+        operations=own_operations({*request.operations, *searched} - space.dropped.keys()),
+    )
+    ranges = {each.name: (each.low, each.high) if each.has_magnitude else None for each in space.operations}
+    return RunRecord(
+        command=request.command,
+        given=request.settings.given(),
+        inputs=inputs,
+        settings=settings.model_dump(mode="json"),
+        hyperparameters={method: bench.hyperparameters(method).model_dump() for method in bench.spaces},
+        space=SpaceRecord(operations=ranges, dropped=space.dropped, untested=space.untested),
+        data=_data_record(request.source, session),
+        versions={library: version(library) for library in _LIBRARIES},
+    )
+
+
+def encoder_digest(encoder: EncoderPlan) -> str:
+    return hashlib.sha256(json.dumps(encoder.identity, sort_keys=True).encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+def _content_of(init: str | None) -> str | None:
+    """A timm tag stands for itself."""
+    if init is None or (path := weights_path(init)) is None:
+        return init
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
+
+
+def _data_record(source: Source, session: Session) -> DataRecord:
+    dataset, splits = session.dataset, session.splits
+    return DataRecord(
         name=dataset.name,
-        source=source,
+        source=SourceRecord(
+            data=_absolute(source.data),
+            labels=source.labels and _absolute(source.labels),
+            no_labels=source.no_labels,
+            masks=source.masks and _absolute(source.masks),
+            group_by=source.group_by,
+            test=None if source.test is None else _absolute(source.test),
+        ),
         fingerprint=session.fingerprint,
         task=dataset.task,
         channels=dataset.channels,
@@ -57,32 +93,18 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
         class_names=dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
         groups={name: len(set(s.groups.tolist())) for name, s in splits.items() if s.groups is not None},
-        group_noun=_group_noun(request.source.group_by, dataset),
+        group_noun=_group_noun(source.group_by, dataset),
         warnings=dataset.warnings,
     )
-    return RunRecord(
-        command=request.command,
-        given=request.given,
-        inputs={
-            "policies": [digest[:12] for digest in request.policies],
-            "starting encoder": _digest(bench.encoder),
-            "dda.encoder": bench.given_encoder and _digest(bench.given_encoder),
-            "own operations": own_operations(),
-        },
-        settings=bench.settings.model_dump(mode="json"),
-        data=data,
-        versions={library: version(library) for library in _LIBRARIES},
-    )
 
 
-def _digest(encoder: EncoderPlan) -> str:
-    return hashlib.sha256(json.dumps(encoder.identity, sort_keys=True).encode()).hexdigest()[:12]
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | Path) and Path(value).exists()
+def _absolute(path_or_name: str | Path) -> str:
+    return str(Path(path_or_name).absolute() if Path(path_or_name).exists() else path_or_name)
 
 
 def _group_noun(group_by: str | None, dataset: Dataset) -> str:
-    named = (group_by or ("" if dataset.test.times is None else "video")).lower()
-    return next((f"{noun}s" for noun in ("video", "patient", "slide", "subject") if noun in named), "groups")
+    for names in ([group_by or ""], dataset.group_names):
+        for noun in _GROUP_NOUNS:
+            if names and all(noun in name.lower() for name in names):
+                return f"{noun}s"
+    return "videos" if group_by is None and dataset.test.times is not None else "groups"

@@ -1,8 +1,6 @@
 """Which folder a command means, and what may differ when it is repeated there."""
 
-import hashlib
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,76 +9,66 @@ from augsearch.console import note
 from augsearch.errors import InputError
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
-from augsearch.settings.model import LENGTH_KEYS, Settings, flattened, nested
+from augsearch.runs.stored import stored_settings
+from augsearch.settings.model import Settings, nested
+from augsearch.settings.roles import CHANGE_NO_RESULT, COUNTS, PATHS, PRETRAINING_LENGTHS, is_among
+from augsearch.workflows.naming import default_path
 from augsearch.workflows.request import Request
 
-_OF_PICTURES = ("explain.", "landscape.", "preview.", "report.")
-_CHANGE_NO_RESULT = (
-    "device",
-    "inline",
-    "tensorboard",
-    "compile",
-    "recompute",
-    "trials_per_gpu",
-    "checkpoint_every",
-    "hang_timeout",
-    "cache_limit_gb",
-    *(key for key in Settings().by_key() if key.startswith(_OF_PICTURES)),
-)
-_CHECKED_BY_CONTENT = ("init", "baseline", "dda.encoder", "operations")
-_COUNTS = (
-    *(key for pair in LENGTH_KEYS for key in pair),
-    *("seeds", "verdict.seeds", "verdict.steps", "dda.encoder_steps", "auto.rounds", "auto.finalist_steps"),
-    *("evolve.generations", "evolve.finalists", "evolve.finalist_seeds", "evolve.finalist_steps"),
-)
-"""Raising one extends a run."""
+_INPUTS_IN_WORDS = {
+    "encoder": "starting encoder",
+    "dda_encoder": "dda.encoder",
+    "verdict_init": "verdict.init",
+    "operations": "own operations",
+}
 
 
 def counts_of(record: RunRecord) -> dict[str, Any]:
-    return {key: value for key, value in flattened(record.settings).items() if key in _COUNTS}
+    return {key: value for key, value in stored_settings(record).by_key().items() if key in COUNTS}
 
 
 def default_folder(request: Request) -> Path:
-    """Named without the folders that the data lies in, so that it may move."""
     source = request.source
     files = [None if path is None else Path(path).name for path in (source.labels, source.masks, source.test)]
-    settings = {key: value for key, value in request.given.items() if key not in _CHANGE_NO_RESULT}
-    decisive = [settings, files, source.no_labels, source.group_by, request.policies]
-    return named_folder(source.data, request.command, decisive)
-
-
-def named_folder(data: str | Path, command: str, decisive: object) -> Path:
-    name = re.sub(r"[^\w-]+", "-", Path(data).absolute().name.partition(".")[0]).strip("-")[:40] or "data"
-    digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
-    return Path("runs") / f"{name}-{command}-{digest[:8]}"
+    given = {
+        key: value for key, value in request.settings.given().items() if not is_among(key, CHANGE_NO_RESULT)
+    }
+    decisive = [given, files, source.no_labels, source.group_by, request.policies]
+    return default_path(request.command, decisive, source.data)
 
 
 def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> Settings:
-    """The stored settings, with what this command may change in them. Any other difference is refused."""
+    """The stored settings, with what this command may change in them. Any other difference is refused.
+
+    A setting that neither command gave keeps the run's value, whatever its default is now.
+    """
     if stored.command != request.command:
         raise InputError(f"{folder.path} holds a run of {stored.command}. Give --out another folder.")
-    resolved = flattened(stored.settings)
-    before = Settings().by_key() | stored.given
-    now = request.settings.by_key()
-    changes = {key: now[key] for key in (*_CHANGE_NO_RESULT, *_CHECKED_BY_CONTENT)}
+    resolved, now = stored_settings(stored).by_key(), request.settings.by_key()
+    changes = {key: value for key, value in now.items() if is_among(key, (*CHANGE_NO_RESULT, *PATHS))}
     differences = {}
-    for key in sorted((before.keys() | now.keys()) - changes.keys()):
-        old, new = resolved.get(key) or before.get(key), now.get(key)
-        if new == before.get(key) or (new is not None and new == old):
+    for key in sorted((stored.given.keys() | request.settings.given().keys()) - changes.keys()):
+        old = stored.given.get(key) if resolved.get(key) is None else resolved[key]
+        new = now.get(key)
+        if new == stored.given.get(key) or new == old:
             continue
         if key == "budget":
             note("The counts in run.json win over a new budget. To do more, raise a count.")
-        elif key not in _COUNTS or (new is not None and old is not None and new < old):
+        elif key not in COUNTS or (new is not None and old is not None and new < old):
             differences[key] = (old, new)
         elif new is not None:
-            changes |= {other: None for pair in LENGTH_KEYS if key in pair for other in pair} | {key: new}
+            changes |= {other: None for pair in PRETRAINING_LENGTHS if key in pair for other in pair} | {
+                key: new
+            }
     _refuse(folder, differences)
     return Settings.model_validate(nested(resolved | changes))
 
 
 def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord) -> None:
     before, now = (
-        {"images, labels or splits": each.data.fingerprint} | each.inputs for each in (stored, record)
+        {"images, labels or splits": each.data.fingerprint}
+        | {_INPUTS_IN_WORDS.get(key, key): value for key, value in each.inputs}
+        for each in (stored, record)
     )
     _refuse(folder, {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]})
     # Only now are lengths that were given in epochs known in steps.

@@ -1,6 +1,7 @@
 """A finished run, read from its folder."""
 
 import html
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,7 @@ from augsearch.policy.schema import Policy
 from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Row, Verdict
+from augsearch.runs.stored import stored_policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 class Run:
     """What `search`, `compare` and `pretrain` return. `Run(path)` opens a finished one again."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = RunFolder(path)
         result = self._folder.record().result
         if result is None:
@@ -56,7 +58,7 @@ class Run:
     @property
     def policy(self) -> Policy:
         """The policy that was found or pretrained with; in a comparison, the first."""
-        return Policy.model_validate(next(iter(self._result.policies.values())))
+        return stored_policy(self._result, next(iter(self._result.policies)))
 
     @property
     def verdict(self) -> Verdict | None:

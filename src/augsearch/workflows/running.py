@@ -3,13 +3,15 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.report.page import write_report
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Result
+from augsearch.runs.records import Result, RunRecord
+from augsearch.settings.model import Settings
 from augsearch.trials.attaching import attached
 from augsearch.trials.bench import Bench
 from augsearch.trials.curves import writer_class
@@ -40,6 +42,10 @@ from augsearch.workflows.session import Session
 _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
 # A first, long decoding must not leave the search nothing.
 _READING_SHARE_OF_BUDGET = 0.25
+_OF_ONE_COMMAND = {
+    "seeds": ("compare", "A verdict's are verdict.seeds, and one training's is --seed."),
+    "methods": ("search", "Choose one with --method."),
+}
 
 
 class Command(Workload, Protocol):
@@ -52,12 +58,20 @@ class Command(Workload, Protocol):
         """Run the trials, and write the files other than run.json and the report."""
 
 
+@dataclass(frozen=True)
+class _Prepared:
+    """A command whose input has passed every check."""
+
+    command: Command
+    session: Session
+    bench: Bench
+    leaks: list[str]
+    reading_seconds: float
+
+
 def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
     started = time.monotonic()
-    check_methods(request.settings)
-    check_placement(request.workers, request.cluster)
-    if request.settings.tensorboard:
-        writer_class()
+    _check(request)
     folder = RunFolder(request.out or default_folder(request))
     folder.check_free_or_run()
 
@@ -67,49 +81,25 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         if is_locked:
             stack.enter_context(folder.locked())
         stored = folder.record() if folder.record_path.exists() else None
-        settings = request.settings
-        if stored is not None:
-            settings = resumed_settings(folder, stored, request)
-
-        on_cluster = request.cluster is not None
+        settings = request.settings if stored is None else resumed_settings(folder, stored, request)
         if request.cluster is not None:
             stack.enter_context(attached(request.cluster))
-        settings = with_hardware(settings, on_cluster=on_cluster)
-        reading = time.monotonic()
-        session = open_on_every_rank(request.source, settings)
-        reading = time.monotonic() - reading
-        session.announce()
-        bench = with_threads(make_bench(session, request.encoder), request.command)
-        leaks = [
-            leak
-            for plan in (bench.encoder, bench.given_encoder)
-            if plan
-            for leak in leak_warnings(session, plan)
-        ]
-        for leak in leaks:
-            warn(leak)
-        command = command_for(session)
-        check_ranks(command, bench)
-        record = new_record(request, session, bench)
+        prepared = _prepare(request, settings, command_for)
+        record = new_record(request, prepared.session, prepared.bench)
         if stored is not None:
             refuse_other_inputs(folder, stored, record)
             if stored.result is not None and counts_of(stored) == counts_of(record):
-                note(f"{folder.path} is finished, and stays as it is.")
-                if not settings.explain.pictures:
-                    warn(
-                        f"To take its pictures out: augsearch explain {folder.path} --set explain.pictures=false"
-                    )
+                _say_finished(folder, settings)
                 return Run(folder.path)
 
-        executor = stack.enter_context(
-            closing(executor_for(bench.settings, request.workers, on_cluster=on_cluster))
+        executor = executor_for(
+            prepared.bench.settings, request.workers, on_cluster=request.cluster is not None
         )
-        budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
-        counted_from = started - SECONDS_TO_START + max(0.0, reading - _READING_SHARE_OF_BUDGET * budget)
+        stack.enter_context(closing(executor))
         if stored is None:
-            bench = _planned(command, bench, executor, budget, lambda: time.monotonic() - counted_from)
-        schedule = command.schedule(bench)
-        command.announce(bench)
+            prepared = replace(prepared, bench=_planned(request, prepared, executor, started))
+        schedule = prepared.command.schedule(prepared.bench)
+        prepared.command.announce(prepared.bench)
 
         if not is_locked:
             stack.enter_context(folder.locked())
@@ -117,38 +107,88 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
                 raise InputError(
                     f"Another command has just used {folder.path}. Repeat this one to resume that run."
                 )
-        if stored is not None and stored.result is not None:
-            note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
-        record = record.model_copy(update={"settings": bench.settings.model_dump(mode="json")})
-        folder.save_record(record)
-        note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
-
-        result = _perform(command, bench, schedule, executor, folder)
-        executor.close()
-        seconds = round(time.monotonic() - started, 1)
-        result = result.model_copy(
-            update={"trials": len(folder.trials()), "seconds": seconds, "notes": (*leaks, *result.notes)}
-        )
-        record = record.model_copy(update={"result": result})
-        write_report(folder, record, session.dataset)
-        folder.prune()
-        # Last, since a result in run.json is what marks the run as finished.
-        folder.save_record(record)
+        record = record.model_copy(update={"settings": prepared.bench.settings.model_dump(mode="json")})
+        origin = started - _earlier_seconds(folder, stored)
+        _begin(folder, stored, record)
+        result = _perform(prepared, schedule, executor, folder, lambda: time.monotonic() - origin)
+        _finish(folder, record.model_copy(update={"result": result}), prepared.session)
     return Run(folder.path)
 
 
+def _check(request: Request) -> None:
+    check_methods(request.settings)
+    check_placement(request.workers, request.cluster)
+    if request.settings.tensorboard:
+        writer_class()
+    # No error, since one settings file may serve several commands.
+    for key, (reader, instead) in _OF_ONE_COMMAND.items():
+        if key in request.settings.given() and request.command != reader:
+            warn(f"The setting {key} is for {reader} alone, and has no effect here. {instead}")
+
+
+def _prepare(request: Request, settings: Settings, command_for: Callable[[Session], Command]) -> _Prepared:
+    settings = with_hardware(settings, on_cluster=request.cluster is not None)
+    before_reading = time.monotonic()
+    session = open_on_every_rank(request.source, settings)
+    reading_seconds = time.monotonic() - before_reading
+    session.announce()
+    bench = with_threads(make_bench(session, request.encoder), request.command)
+    leaks = [
+        leak for plan in (bench.encoder, bench.given_encoder) if plan for leak in leak_warnings(session, plan)
+    ]
+    for leak in leaks:
+        warn(leak)
+    command = command_for(session)
+    check_ranks(command, bench)
+    return _Prepared(command, session, bench, leaks, reading_seconds)
+
+
+def _say_finished(folder: RunFolder, settings: Settings) -> None:
+    note(f"{folder.path} is finished, and stays as it is.")
+    if not settings.explain.pictures:
+        warn(f"To take its pictures out: augsearch explain {folder.path} --set explain.pictures=false")
+
+
+def _earlier_seconds(folder: RunFolder, stored: RunRecord | None) -> float:
+    """A command that was stopped counts up to its last finished trial."""
+    ended = stored.result.seconds if stored and stored.result else 0.0
+    return max([ended, *(trial.finished_after for trial in folder.trials().values())])
+
+
+def _begin(folder: RunFolder, stored: RunRecord | None, record: RunRecord) -> None:
+    if stored is not None and stored.result is not None:
+        note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
+    folder.save_record(record)
+    note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
+
+
 def _perform(
-    command: Command, bench: Bench, schedule: Schedule, executor: Executor, folder: RunFolder
+    prepared: _Prepared,
+    schedule: Schedule,
+    executor: Executor,
+    folder: RunFolder,
+    seconds: Callable[[], float],
 ) -> Result:
     with progress_bar("Training", sum(trial.units for trial in schedule.trials)) as show_progress:
-        runner = Runner(folder, executor, bench.settings, show_progress)
+        runner = Runner(folder, executor, prepared.bench.settings, show_progress, seconds)
         runner.run_when_idle(schedule.spare)
-        return command.perform(bench, runner, folder)
+        result = prepared.command.perform(prepared.bench, runner, folder)
+    executor.close()
+    notes = (*prepared.leaks, *result.notes)
+    return result.model_copy(
+        update={"trials": len(folder.trials()), "seconds": round(seconds(), 1), "notes": notes}
+    )
 
 
-def _planned(
-    command: Command, bench: Bench, executor: Executor, budget: float, spent: Callable[[], float]
-) -> Bench:
+def _finish(folder: RunFolder, record: RunRecord, session: Session) -> None:
+    write_report(folder, record, session.dataset)
+    folder.prune()
+    # Last, since a result in run.json is what marks the run as finished.
+    folder.save_record(record)
+
+
+def _planned(request: Request, prepared: _Prepared, executor: Executor, started: float) -> Bench:
+    command, bench = prepared.command, prepared.bench
     settings = bench.settings
     if settings.steps is not None:
         filled = with_counts(command, bench, settings.steps)
@@ -159,6 +199,9 @@ def _planned(
             return filled
     note("Timing a few steps, to turn the budget into counts.")
     paces = measure_paces(command, bench, executor)
-    bench, seconds = fit_budget(command, bench, paces, executor.free, budget, spent())
+    budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
+    forgiven = max(0.0, prepared.reading_seconds - _READING_SHARE_OF_BUDGET * budget)
+    spent = time.monotonic() - started + SECONDS_TO_START - forgiven
+    bench, seconds = fit_budget(command, bench, paces, executor.free, budget, spent)
     note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
     return bench

@@ -11,11 +11,7 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
     """The second entrant is the one that the outcome is against."""
     finals = standings.finals
     names = [entrant.name for entrant in finals.entrants[1:]]
-    # Workers that kept dying say nothing of a policy, so there is nothing to compare.
-    is_lost = any(
-        all(result.record.status == "failed" for result in seeds) for seeds in standings.results[:2]
-    )
-    if finals.scoring is None or is_lost:
+    if finals.scoring is None:
         return Verdict(
             outcome="unverified",
             metric=None,

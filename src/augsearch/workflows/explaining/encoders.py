@@ -10,9 +10,8 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.runs.folder import WEIGHTS
-from augsearch.workflows.arguments import source_of
 from augsearch.workflows.preparation import encoder_for, make_bench
-from augsearch.workflows.request import Request, new_record
+from augsearch.workflows.request import encoder_digest
 from augsearch.workflows.session import Session
 
 LONGEST_UNASKED = 180.0
@@ -93,8 +92,7 @@ def _given_encoder(history: History, session: Session, own: OwnEncoder | None) -
     except InputError:
         # The error would put the user's folders into the report.
         return f"the encoder that was given to the search cannot be read. {fix}"
-    request = Request("search", source_of(history.record.data.name), session.settings, None, None, own, [])
-    if new_record(request, session, bench).inputs["dda.encoder"] != history.record.inputs["dda.encoder"]:
-        return f"dda.encoder no longer holds the weights that were given to the search. {fix}"
     assert bench.given_encoder is not None
+    if encoder_digest(bench.given_encoder) != history.record.inputs.dda_encoder:
+        return f"dda.encoder no longer holds the weights that were given to the search. {fix}"
     return bench.given_encoder

@@ -4,56 +4,48 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from augsearch.analysis.history import History
 from augsearch.console import warn
 from augsearch.data import cache
 from augsearch.data.named import NAMED
-from augsearch.errors import InputError, invalid_fields
-from augsearch.runs.folder import RunFolder
+from augsearch.errors import InputError
 from augsearch.runs.records import RunRecord
+from augsearch.runs.stored import stored_settings
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings, flattened
+from augsearch.settings.roles import CHANGE_NO_RESULT, is_among
 from augsearch.workflows.arguments import PathLike, source_of
 from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.session import Session, open_session
 
-_OWN_PREFIXES = ("explain.", "landscape.", "finetune.")
-_OWN_KEYS = (
-    *("budget", "seed", "operations", "dda.encoder"),
-    *("device", "threads", "inline", "hang_timeout", "cache_limit_gb"),
-)
+_OWN = (*CHANGE_NO_RESULT, "finetune.*", "budget", "seed", "threads", "operation_modules", "dda.encoder")
 
 
 def own_settings(recipe: str | None, config: PathLike | None, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Those that `explain` takes, by dotted key. A recipe or a file may also hold a search's; they are passed over."""
-    values = flattened(load_settings(recipe, config, overrides).model_dump(mode="json", exclude_unset=True))
+    values = load_settings(recipe, config, overrides).given()
     typed = flattened(overrides)
-    if foreign := [key for key in typed if not _is_own(key)]:
+    if foreign := [key for key in typed if not is_among(key, _OWN)]:
         raise InputError(
-            f"A finished run's {foreign[0]} cannot change. explain takes the settings under "
-            f"{', '.join(_OWN_PREFIXES)} and {', '.join(_OWN_KEYS)}."
+            f"A finished run's {foreign[0]} cannot change. explain takes the settings {', '.join(_OWN)}."
         )
     # A file's budget and seed were meant for the search.
     return {
-        key: values[key] for key in values if _is_own(key) and (key in typed or key not in ("budget", "seed"))
+        key: values[key]
+        for key in values
+        if is_among(key, _OWN) and (key in typed or key not in ("budget", "seed"))
     }
 
 
-def settings_for(folder: RunFolder, record: RunRecord, own: Mapping[str, Any]) -> Settings:
+def settings_for(record: RunRecord, own: Mapping[str, Any]) -> Settings:
     """The run's settings on this machine's device, with those of `explain` over them."""
-    try:
-        stored = Settings.model_validate(record.settings)
-    except ValidationError as error:
-        raise invalid_fields(f"A setting in {folder.record_path}", error) from None
     length = {"finetune.steps": None} if "finetune.epochs" in own else {}
-    return with_hardware(stored.updated({"device": None, **length, **own}))
+    return with_hardware(stored_settings(record).updated({"device": None, **length, **own}))
 
 
 def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any]) -> Session | None:
     """The run's data, from where `moved` or else run.json says. Only data that the user named must be right."""
-    source = source_of(**(record.data.source | dict(moved)))
+    source = source_of(**(record.data.source.model_dump() | dict(moved)))
     try:
         if any(_needs_download(getattr(source, key)) for key in {"data", "test"} - moved.keys()):
             raise InputError("It would have to be downloaded again.")
@@ -73,12 +65,8 @@ def as_judged(history: History, session: Session, moved: Mapping[str, Any]) -> S
     trained = history.trained
     if (trained.encoder, trained.size) == (session.settings.encoder, session.size):
         return session
-    source = source_of(**(history.folder.record().data.source | dict(moved)))
+    source = source_of(**(history.folder.record().data.source.model_dump() | dict(moved)))
     return open_session(source, session.settings.updated({"encoder": trained.encoder, "size": trained.size}))
-
-
-def _is_own(key: str) -> bool:
-    return key in _OWN_KEYS or key.startswith(_OWN_PREFIXES)
 
 
 def _needs_download(data: PathLike | None) -> bool:

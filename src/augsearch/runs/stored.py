@@ -1,0 +1,35 @@
+"""The settings and policies in a run's record, which any version may have written, as today's objects."""
+
+from pydantic import ValidationError
+
+from augsearch.errors import InputError, invalid_fields, refuse_newer_format
+from augsearch.policy.schema import FORMAT, Policy
+from augsearch.runs.records import Result, RunRecord
+from augsearch.settings.model import Settings, flattened, is_setting, nested
+
+
+def stored_settings(record: RunRecord) -> Settings:
+    """A setting that the run lacks takes its default, and one that only a later version knows is passed over.
+
+    If a new setting's default is not what earlier runs did, fill in their value here.
+    """
+    known = {key: value for key, value in flattened(record.settings).items() if is_setting(key)}
+    try:
+        return Settings.model_validate(nested(known))
+    except ValidationError as error:
+        fix = "If a later version wrote it, upgrade augsearch."
+        raise InputError(f"{invalid_fields('A setting in run.json', error)}\n{fix}") from None
+
+
+def stored_policy(result: Result, name: str) -> Policy:
+    what = f"The policy {name} of the run"
+    refuse_newer_format(what, result.policies[name], FORMAT)
+    try:
+        return Policy.model_validate(result.policies[name])
+    except ValidationError as error:
+        # A run folder may come from anyone, so the modules that it names are never imported unasked.
+        fix = (
+            "If the run has operations of your own, register them first, or name their module with "
+            "--set operation_modules=FILE."
+        )
+        raise InputError(f"{invalid_fields(what, error)}\n{fix}") from None

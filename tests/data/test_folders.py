@@ -122,6 +122,13 @@ def test_folders_named_like_recordings_are_groups(read, data, write_images, patt
     assert (found.dataset.task, len(set(found.groups))) == ("none", 5)
     assert len(set(zip(found.groups, found.splits, strict=True))) == 5
     assert found.times[:5] == pytest.approx(np.arange(5) / 25)
+    assert "folders=classes" not in found.warnings
+
+
+def test_folders_that_may_as_well_be_classes_get_a_warning(read, data, write_images):
+    write_images(data, names("p{}", 16, 53, 63))
+    assert "(p16, p53, p63) are taken as groups" in read(data).warnings
+    assert "taken as groups" not in read(data, folders="groups").warnings
 
 
 @pytest.mark.parametrize(("above", "groups"), [("video01", 1), ("v2", 3)])

@@ -4,6 +4,9 @@ import sys
 
 import pytest
 
+from augsearch import InputError
+from augsearch.data import parallel
+
 SCRIPT = """
 import os, time
 from augsearch.data import parallel
@@ -28,3 +31,9 @@ def test_workers_are_stopped_where_there_is_no_pgrep(tmp_path):
 
 def test_workers_end_with_their_parent():
     assert run("os._exit(0)").stdout.startswith("0\n")
+
+
+def test_a_worker_that_dies_gives_advice(monkeypatch):
+    monkeypatch.setattr(parallel, "cpu_count", lambda: 2)
+    with pytest.raises(InputError, match="was killed"):
+        list(parallel.run_jobs(os._exit, [1, 1], heavy=True))

@@ -203,6 +203,15 @@ def test_an_archive_that_is_cut_off_or_too_large_is_refused(
         read(archive)
 
 
+def test_a_changed_archive_replaces_its_unpacked_copy(read, data, tmp_path, write_images, monkeypatch):
+    monkeypatch.setenv("AUGSEARCH_CACHE", str(tmp_path / "cache"))
+    write_images(data, [f"{n}.png" for n in range(6)])
+    assert len(read(shutil.make_archive(tmp_path / "packed", "zip", data))) == 6
+    (data / "0.png").unlink()
+    assert len(read(shutil.make_archive(tmp_path / "packed", "zip", data))) == 5
+    assert len(list((tmp_path / "cache").rglob("*.png"))) == 5
+
+
 def test_an_archive_cannot_write_outside_its_folder(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("../escaped.png", "x")

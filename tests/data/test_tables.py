@@ -46,6 +46,8 @@ def table(separator=",", path="sub/{}.png", yes="1", no="0", end="\n", head="pat
         "Where,Tools,Tools\n" + table(),
         "Name:,Jo\nMade on,1 May,by,hand\n" + table(),
         table() + table(),
+        table(yes="1.000000e+00", no="0.000000e+00"),
+        table(path="sub/{}.png\0\0"),
         table(path="sub\\{}.png"),
         table(path="C:\\Users\\me\\data\\sub\\{}.PNG"),
         table(path="./sub/{}.png"),
@@ -57,6 +59,13 @@ def test_a_table_as_people_save_it_gives_the_clean_result(labelled, text):
     found = labelled(text)
     assert (found.dataset.task, found.dataset.class_names) == ("multilabel", ("Hook", "Bag"))
     assert (found.targets.tolist(), found.skipped) == (FLAGS, {})
+
+
+def test_units_totals_and_footnotes_are_no_labels(labelled):
+    header, _, rows = table().partition("\n")
+    found = labelled(f"{header}\n-,yes/no,yes/no\n{rows}Summe,2,2\n,checked by Jo\n")
+    assert (found.dataset.class_names, found.targets.tolist()) == (("Hook", "Bag"), FLAGS)
+    assert "line 2 (-), line 7 (Summe), line 8 (no name)" in found.warnings
 
 
 def test_xlsx(read, data, tmp_path, write_images):

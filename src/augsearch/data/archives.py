@@ -1,13 +1,12 @@
 """Tar and zip archives, unpacked once into the cache and then read as folders."""
 
-import lzma
 import os
 import shutil
 import stat
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -39,31 +38,39 @@ def check_unpacked_size(path: str | Path, size: int, members: int = 0) -> None:
 
 
 def unpacked(path: Path) -> Path:
+    """One folder for each archive: a changed archive takes the place of its earlier contents."""
     status = path.stat()
-    key = cache.digest(str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    folder = cache.section("unpacked") / key
-    with cache.locked(folder):
-        if not folder.exists():
-            partial = folder.with_suffix(".partial")
-            shutil.rmtree(partial, ignore_errors=True)
+    version = cache.digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    folder = cache.section("unpacked") / cache.digest(str(path.resolve()))
+    stamp = folder.with_suffix(".version")
+    with cache.locked(folder), cache.writing():
+        if not (folder.exists() and stamp.exists() and stamp.read_text("ascii") == version):
+            stamp.unlink(missing_ok=True)
+            if folder.exists():
+                shutil.rmtree(folder)
             try:
-                _unpack(path, partial)
-                partial.rename(folder)
-            except (
-                tarfile.TarError,
-                zipfile.BadZipFile,
-                zlib.error,
-                lzma.LZMAError,
-                EOFError,
-            ) as error:
-                raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
-            except (RuntimeError, OSError) as error:
-                raise InputError(
-                    f"Cannot unpack {path} into {folder.parent} ({error}). Unpack it yourself and give the folder."
-                ) from error
-            finally:
-                shutil.rmtree(partial, ignore_errors=True)
+                with _explained(path, folder):
+                    _unpack(path, folder)
+            except BaseException:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            stamp.write_text(version, "ascii")
     return folder
+
+
+@contextmanager
+def _explained(path: Path, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (RuntimeError, OSError) as error:
+        raise InputError(
+            f"Cannot unpack {path} into {folder.parent} ({error}). Unpack it yourself and give the folder."
+        ) from error
+    # Besides their own errors, zipfile and tarfile raise whatever a damaged name or size leads to.
+    except Exception as error:
+        raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
 
 
 def _unpack(path: Path, folder: Path) -> None:

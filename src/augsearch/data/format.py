@@ -113,13 +113,18 @@ def format_of(path: str) -> Format | None:
 
 
 @contextmanager
-def reading() -> Iterator[None]:
+def reading(path: str | Path) -> Iterator[None]:
     """Turn whatever a decoder raises on a damaged file into `UnreadableError`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, UnreadableError, MemoryError):
+    except (InputError, UnreadableError):
         raise
+    except MemoryError:
+        # Not skipped, since the cache would remember that after the memory is back.
+        raise InputError(
+            f"Reading {path} takes more memory than there is. Remove the file if it is damaged, or free some memory."
+        ) from None
     except Exception as error:
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise UnreadableError(f"cannot be read: {' '.join(reason.split()):.300}") from error

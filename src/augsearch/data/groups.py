@@ -27,6 +27,7 @@ _RECORDING = re.compile(
     r"|[0-9]+(?:\.[0-9]+){4,}",
     re.IGNORECASE,
 )
+_DOUBTFUL = re.compile("(v|p|pt|op|sub|seq|rec)[-_ ]?[0-9].*", re.IGNORECASE)
 _LAST_NUMBER = re.compile(r"([0-9]{1,12})[^0-9]*$")
 
 
@@ -71,9 +72,24 @@ def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings
             )
         for item, group in zip(catalog.items, groups, strict=True):
             item.group = group
+        if group_by is None and settings.folders == "auto" and catalog.task == "none":
+            _warn_of_doubtful_groups(catalog)
     if any(item.group for item in catalog.items):
         ungrouped = [item for item in catalog.items if item.group is None]
         catalog.leave_out(ungrouped, "the group is unknown, and could be one that is tested on")
+
+
+def _warn_of_doubtful_groups(catalog: Catalog) -> None:
+    """p53 is a protein as well as a patient."""
+    folders = sorted(
+        {item.group for item in catalog.items if item.group and item.group in folder_of(item).split("/")}
+    )
+    if len(folders) > 1 and all(map(_DOUBTFUL.fullmatch, folders)):
+        names = "" if catalog.private else f" ({some(folders, 3)})"
+        catalog.warnings.append(
+            f"The folders{names} are taken as groups, such as patients. If they are classes, use "
+            "--set folders=classes."
+        )
 
 
 def _rule(catalog: Catalog, group_by: str | None, settings: DataSettings) -> Callable[[Item], str | None]:

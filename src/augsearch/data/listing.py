@@ -124,7 +124,7 @@ def _index(paths: Sequence[str], settings: DataSettings) -> list[Any]:
         assert format is not None
         assert format.index is not None
         try:
-            with reading():
+            with reading(path):
                 contents = format.index(path, settings)
             found.append(contents if contents.frames else "holds no frames")
         except UnreadableError as error:

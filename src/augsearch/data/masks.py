@@ -82,7 +82,7 @@ def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
 
 def read_mask(path: str) -> NDArray[np.int32]:
     """[H, W] of palette indices, grey values or colours."""
-    with reading():
+    with reading(path):
         values = np.atleast_3d(_stored_values(path)).astype(np.int32)
     drawn_in_alpha = values.shape[2] in (2, 4) and not np.ptp(values[..., :-1]) and np.ptp(values[..., -1])
     if drawn_in_alpha:

@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from loky import ProcessPoolExecutor, cpu_count
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 from loky.backend.process import LokyProcess
+
+from augsearch.errors import InputError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -52,6 +54,11 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
         )
         try:
             yield from pool.map(work, jobs[done:])
+        except BrokenProcessPool as error:
+            raise InputError(
+                "A process that read the data was killed. Free some memory and repeat the command, which goes on "
+                "from there. If it stops at the same place, a damaged file crashes its decoder: remove that file."
+            ) from error
         finally:
             with lifeline, held, warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Failed to kill subprocesses")

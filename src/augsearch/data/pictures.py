@@ -18,7 +18,7 @@ def read_pictures(addresses: Sequence[Address], size: Size | None = None) -> Ite
         try:
             if format is None:
                 raise UnreadableError("is gone")
-            with reading():
+            with reading(path):
                 for picture in format.decode(path, frames, size):
                     if not picture.values.size:
                         raise UnreadableError("has no pixels")

@@ -39,8 +39,15 @@ def native_precision(device: str) -> Precision:
     if device.startswith("cuda"):
         is_native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        is_native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        is_native = device == "cpu" and _cpu_has_bf16()
     return "bf16" if is_native else "fp32"
+
+
+def _cpu_has_bf16() -> bool:
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    # Older releases of torch have no public way to ask.
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 @contextmanager

@@ -86,11 +86,15 @@ def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterat
     wanted = set(frames)
     with _open(path) as stream:
         stream.thread_type = "AUTO"
-        for number, frame in enumerate(stream.container.decode(stream)):
-            if number in wanted:
-                yield _picture(frame, float(stream.sample_aspect_ratio or 1), size)
-            if number == frames[-1]:
-                return
+        try:
+            for number, frame in enumerate(stream.container.decode(stream)):
+                if number in wanted:
+                    yield _picture(frame, float(stream.sample_aspect_ratio or 1), size)
+                if number == frames[-1]:
+                    return
+        finally:
+            # Before 18.1.1, av holds the GIL while it frees a decoder, whose threads may be waiting for it to log.
+            stream.codec_context.flush_buffers()
 
 
 def _picture(frame: Any, pixel_aspect: float, size: Size | None) -> Picture:

@@ -5,10 +5,8 @@ import csv
 import io
 import re
 import unicodedata
-import zipfile
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +14,13 @@ from typing import Any
 import webencodings
 
 from augsearch.data.catalog import some
+from augsearch.data.format import UnreadableError, reading
 from augsearch.errors import InputError
 
 MAX_BYTES = 200_000_000
 MAX_COLUMNS = 2_000
+_LONGEST_LINE = 10_000_000
+_SHEET_ROWS = 2**20
 
 Row = tuple[int, list[str]]
 
@@ -72,10 +73,6 @@ def read_rows(path: Path) -> list[Row]:
     rows = _sheet_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows(path)
     if not rows:
         raise InputError(f"{path} is empty. A label table has a header, and a row for each image.")
-    if max(len(cells) for _, cells in rows) > MAX_COLUMNS:
-        raise InputError(
-            f"{path} has more than the limit of {MAX_COLUMNS:,} columns. Keep those that you need."
-        )
     return rows
 
 
@@ -104,6 +101,18 @@ def _check_size(path: Path, size: int) -> None:
         )
 
 
+def _too_wide(path: Path) -> InputError:
+    return InputError(
+        f"{path} has a row past the limit of {MAX_COLUMNS:,} columns or {_LONGEST_LINE:,} characters. "
+        "Keep the columns that you need."
+    )
+
+
+def _check_width(path: Path, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise _too_wide(path)
+
+
 def _text_rows(path: Path) -> list[Row]:
     try:
         text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
@@ -113,19 +122,31 @@ def _text_rows(path: Path) -> list[Row]:
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=_separator(text), skipinitialspace=True)
+    reader = csv.reader(_lines(path, text), delimiter=_separator(text), skipinitialspace=True)
+    rows = []
     try:
-        rows = [(reader.line_num, list(map(_unwrapped, cells))) for cells in reader]
+        for row in reader:
+            _check_width(path, len(row))
+            if any(cells := list(map(_unwrapped, row))):
+                rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise InputError(
             f"{path}, line {reader.line_num}: {error}. Look for a quote that is not closed."
         ) from None
-    return [(line, cells) for line, cells in rows if any(cells)]
+    return rows
+
+
+def _lines(path: Path, text: str) -> Iterator[str]:
+    for line in io.StringIO(text, newline=None):
+        # Cut into cells, such a line would take twenty times its size before its width is known.
+        if len(line) > _LONGEST_LINE:
+            raise _too_wide(path)
+        yield line
 
 
 def _unwrapped(cell: str) -> str:
-    """Exports write ="007" so that spreadsheets keep the zeros."""
-    cell = cell.strip()
+    """Exports write ="007" so that spreadsheets keep the zeros, and some pad with NUL."""
+    cell = cell.strip("\0").strip()
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
@@ -134,7 +155,12 @@ def _separator(text: str) -> str:
     lines = text[:30_000].splitlines()[:200]
 
     def even_lines(separator: str) -> int:
-        widths = Counter(len(cells) for cells in csv.reader(lines, delimiter=separator) if len(cells) > 1)
+        reader, counted = csv.reader(lines, delimiter=separator), 0
+        widths: Counter[int] = Counter()
+        for cells in reader:
+            # A quoted cell may span lines, each of which a wrong separator would count as a row.
+            widths[len(cells)] += (reader.line_num - counted) * (len(cells) > 1)
+            counted = reader.line_num
         return max(widths.values(), default=0)
 
     best = max("\t;,|", key=even_lines)
@@ -143,28 +169,34 @@ def _separator(text: str) -> str:
 
 def _sheet_rows(path: Path) -> list[Row]:
     """The sheet with the most rows: the others are usually notes."""
-    import openpyxl
+    from openpyxl.reader.excel import ExcelReader
 
     try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-    except (zipfile.BadZipFile, KeyError, OSError) as error:
-        raise InputError(
-            f"{path} is not a readable xlsx file ({error}). Save it again, without a password."
-        ) from None
-    with closing(book):
-        sheets = [(sheet, _filled_rows(sheet)) for sheet in book.worksheets]
-        sheet, rows = max(sheets, key=lambda pair: len(pair[1]), default=(None, []))
-        if sheet is not None:
-            _fill_merged(sheet, rows)
+        with reading(path), path.open("rb") as file:
+            reader = ExcelReader(file, read_only=True, data_only=True)
+            _check_size(path, sum(member.file_size for member in reader.archive.infolist()))
+            reader.read()
+            members = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
+            sheets = ((members[sheet.title], _filled_rows(path, sheet)) for sheet in reader.wb.worksheets)
+            member, rows = max(sheets, key=lambda pair: len(pair[1]), default=("", []))
+            if rows:
+                _fill_merged(reader.archive.read(member), rows)
+    except UnreadableError as error:
+        raise InputError(f"{path} {error}. Save it again as xlsx, without a password.") from None
     return rows
 
 
-def _filled_rows(sheet: Any) -> list[Row]:
+def _filled_rows(path: Path, sheet: Any) -> list[Row]:
     sheet.reset_dimensions()
-    rows = (list(map(_shown, row)) for row in sheet.rows)
-    return [(line, cells) for line, cells in enumerate(rows, 1) if any(cells)]
+    rows = []
+    # openpyxl makes up every row and cell before one that the file names, however far away that is.
+    for line, row in enumerate(sheet.rows, 1):
+        if line > _SHEET_ROWS:
+            raise UnreadableError(f"claims more than the {_SHEET_ROWS:,} rows that a sheet can have")
+        _check_width(path, len(row))
+        if any(cells := list(map(_shown, row))):
+            rows.append((line, cells))
+    return rows
 
 
 def _shown(cell: Any) -> str:
@@ -175,13 +207,12 @@ def _shown(cell: Any) -> str:
     return str(cell.value).strip().zfill(len(padded[0]) if padded else 0)
 
 
-def _fill_merged(sheet: Any, rows: list[Row]) -> None:
+def _fill_merged(xml: bytes, rows: list[Row]) -> None:
     """A cell that is merged downwards, as a patient's is over their images, holds for each of its rows."""
     from openpyxl.utils import range_boundaries
 
     # openpyxl lists merged cells only when it loads a whole workbook, at some 50 times the file's size.
-    with sheet._get_source() as source:
-        ranges = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', source.read())
+    ranges = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', xml)
     places = {line: place for place, (line, _) in enumerate(rows)}
     for merged in ranges:
         column, top, _, bottom = range_boundaries(merged.decode())

@@ -30,6 +30,7 @@ _FLAGS = {
 }
 _MISSING = {"", "na", "n/a", "nan", "?", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 _WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,18})[.,]0*")
+_SCIENTIFIC = re.compile(r"[-+]?[0-9][.,][0-9]+[eE]\+0?[0-9]")
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?", re.I)
 
 
@@ -126,7 +127,9 @@ def frame_number(cell: str) -> int | None:
 
 
 def whole(cell: str) -> str:
-    """`1.0` and `1,0` as `1`."""
+    """`1.0`, `1,0` and NumPy's `1.000e+00` as `1`."""
+    if _SCIENTIFIC.fullmatch(cell):
+        cell = str(float(cell.replace(",", ".")))
     match = _WHOLE_NUMBER.fullmatch(cell)
     return match[1] if match else cell
 

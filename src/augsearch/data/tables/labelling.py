@@ -1,6 +1,8 @@
 """Giving a catalog's images the labels, groups, splits and times of a table's rows."""
 
+import itertools
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from augsearch.data.catalog import Catalog, Item, counted, some
@@ -17,6 +19,7 @@ _PATH_NAME = re.compile(".*(path|file|image|img).*|name|id")
 _HEADING = re.compile("(image|img|file)?(path|file|filename|name|id)")
 _TITLE_ROWS = 30
 _ROWS_TRIED = 300
+_MARGIN_ROWS = 3
 
 
 def read_table(path: Path, finder: FileFinder) -> Table:
@@ -68,6 +71,7 @@ def apply_table(
 ) -> None:
     """The table's labels and groups replace any others, unless it `adds` to an earlier table."""
     path_column = _path_column(table, finder, catalog, settings)
+    table = _without_margins(table, path_column, finder)
     by_name = [name for name in columns.group_columns(table) if name not in map(table.find, settings.target)]
     group_column = (
         table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
@@ -104,6 +108,18 @@ def apply_table(
         item.time = times[row] if item.time is None else item.time
     if group_column:
         extend_groups(catalog)
+
+
+def _without_margins(table: Table, path_column: str, finder: FileFinder) -> Table:
+    """Units stand below a header, and totals and footnotes at the end. They are still listed as having no file."""
+    names, rows = table.columns[path_column], range(len(table.lines))
+    margins = [
+        row for row in (*rows[:_MARGIN_ROWS], *rows[-_MARGIN_ROWS:]) if not finder.names_a_file(names[row])
+    ]
+    cleared = {column: list(cells) for column, cells in table.columns.items()}
+    for column, row in itertools.product(cleared.keys() - {path_column}, margins):
+        cleared[column][row] = ""
+    return replace(table, columns=cleared)
 
 
 def disagreement(table: Table, earlier: int, later: int, subject: str) -> InputError:

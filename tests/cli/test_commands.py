@@ -17,7 +17,7 @@ from augsearch.cli.app import app
 from augsearch.policy.schema import digest_of
 
 FEW_STEPS = ["--set", "steps=3", "--set", "batch_size=16", "--set", "device=cpu", "--set", "threads=1"]
-QUICK = [*FEW_STEPS, "--set", "inline=true"]
+QUICK = [*FEW_STEPS, "--set", "strategy=dda", "--set", "inline=true"]
 
 
 @pytest.fixture(autouse=True)

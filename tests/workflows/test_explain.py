@@ -19,7 +19,7 @@ from augsearch.workflows import explain as workflow
 from tests.analysis.stored import stored_run
 from tests.report.pages import Page
 
-QUICK = {"inline": True, "steps": 2, "batch_size": 16}
+QUICK = {"strategy": "dda", "inline": True, "steps": 2, "batch_size": 16}
 SEARCH = QUICK | {"evolve.population": 3, "evolve.generations": 1, "evolve.finalists": 1, "evolve.genes": 2}
 SEARCH |= {"exclude": "shear_x,shear_y,translate_x,translate_y,flip_x,flip_y,solarize,sharpness"}
 SMALL = {"landscape.points": 3, "landscape.images": 8, "finetune.steps": 2, "explain.features": False}

@@ -158,4 +158,4 @@ def test_test_images_without_groups_or_labels_are_kept_apart_and_encoded(stripes
     encoded = augsearch.features(
         images[:24], "untrained", test=images[24:], settings={"device": "cpu"}, **options
     )
-    assert (encoded["split"][24:].tolist(), encoded["targets"][24:].max()) == (["test"] * 6, -1)
+    assert (encoded["split"][24:].tolist(), encoded["targets"][24:].max()) == (["unlabelled_test"] * 6, -1)

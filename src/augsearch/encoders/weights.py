@@ -4,7 +4,7 @@ import hashlib
 import json
 import pickle
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import safetensors
@@ -31,11 +31,17 @@ class WeightsCard(BaseModel):
     std: tuple[float, ...]
     scale: tuple[float, float] | None = None
     groups: tuple[str, ...] = ()
-    """Digests of the groups that were pretrained on: their names may be patients'."""
+    """`SALT:DIGEST` for each group that was pretrained on: their names may be patients'."""
+
+    def count_seen(self, names: Collection[str]) -> int:
+        """How many of these groups' names. Weights that began from others carry several salts."""
+        known, salts = set(self.groups), {entry.partition(":")[0] for entry in self.groups}
+        return sum(any(group_digest(name, salt) in known for salt in salts) for name in names)
 
 
-def group_digests(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
+def group_digest(name: str, salt: str) -> str:
+    """The salt keeps two files from showing that they share a patient. A guessed name can still be confirmed."""
+    return f"{salt}:{hashlib.sha256(f'{salt}:{name}'.encode()).hexdigest()[:12]}"
 
 
 def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:

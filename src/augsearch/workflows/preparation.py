@@ -7,7 +7,7 @@ import numpy as np
 from augsearch.console import warn
 from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.planning import OwnEncoder, plan_encoder, weights_path
-from augsearch.encoders.weights import WeightsCard, group_digests, read_weights
+from augsearch.encoders.weights import WeightsCard, group_digest, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.settings.model import Settings
@@ -29,16 +29,15 @@ def check_methods(settings: Settings) -> None:
 
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
     settings, dataset = session.settings, session.dataset
-    groups = dataset.development.groups
+    groups = () if dataset.development.groups is None else np.unique(dataset.development.groups)
+    salt = dataset.development_fingerprint[:8]
     card = WeightsCard(
         encoder=settings.encoder or "small",
         size=session.size,
         mean=dataset.mean if settings.normalise else (0.0,) * dataset.channels,
         std=tuple(max(std, _LEAST_STD) if settings.normalise else 1.0 for std in dataset.std),
         scale=dataset.scale,
-        groups=()
-        if groups is None
-        else group_digests(dataset.group_names[index] for index in np.unique(groups)),
+        groups=tuple(group_digest(dataset.group_names[index], salt) for index in groups),
     )
     plan = plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
     return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
@@ -50,10 +49,10 @@ def leak_warnings(session: Session, plan: EncoderPlan) -> list[str]:
         return []
     # Groups that the data itself puts on both sides have had their own warning.
     names = [dataset.group_names[g] for g in np.setdiff1d(dataset.test.groups, dataset.development.groups)]
-    seen = sum(digest in plan.card.groups for digest in group_digests(names))
+    seen = plan.card.count_seen(names)
     warning = (
-        f"The starting weights were pretrained on {seen} of the {len(names)} test groups, so scores may flatter "
-        "them. Use the split that they were pretrained with."
+        f"The starting weights were pretrained on {seen} of the {len(names)} test groups, going by their names. If "
+        "they are the same groups, scores may flatter the weights: use the split that they were pretrained with."
     )
     return [warning] if seen else []
 

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint gpu
+.PHONY: demo test lint gpu wheel lowest
 
 demo: .venv/.installed
 	$(BIN)/augsearch search demo
@@ -13,6 +13,12 @@ gpu: .venv/.installed-dev
 	$(BIN)/python -c 'import torch; torch.cuda.init()'
 	$(BIN)/pytest -m gpu
 	$(BIN)/python benchmarks/gpu.py
+
+wheel: .venv/.installed
+	.ci/wheel
+
+lowest:
+	PYTHON=$(PYTHON) .ci/lowest
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

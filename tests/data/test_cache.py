@@ -181,6 +181,25 @@ def test_space_is_reserved_where_glibc_does_it_by_reading(read, data, pictures, 
     assert np.array_equal(read(data).stored, pictures)
 
 
+def test_without_a_writable_home_the_cache_lies_in_the_working_folder(
+    read, data, pictures, tmp_path, monkeypatch
+):
+    home, access = tmp_path / "home", os.access
+    home.mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv(cache.VARIABLE)
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name: home / ".cache" / name)
+    monkeypatch.setattr("platformdirs.user_config_path", lambda name: home / ".config" / name)
+    assert cache.cache_folder() == home / ".cache/augsearch"
+
+    # Permissions would not stop root.
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: (path, mode) != (home, os.W_OK) and access(path, mode)
+    )
+    assert read(data).dataset.development.pixels.path.is_relative_to(tmp_path / ".augsearch-cache")
+    assert not any(home.iterdir())
+
+
 def test_a_lock_that_cannot_be_opened_is_reported():
     (cache.section("pixels") / "copy.lock").mkdir()
     with pytest.raises(InputError, match="Cannot write the cache"):

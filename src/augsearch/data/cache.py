@@ -19,6 +19,7 @@ VERSION = 4
 """Raise it when the same files would decode or split differently."""
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
+_WITHOUT_HOME = ".augsearch-cache"
 _SECTIONS = ("pixels", "unpacked", "downloads", "facts")
 _SPARE_BYTES = 200_000_000
 
@@ -26,9 +27,12 @@ _SPARE_BYTES = 200_000_000
 def cache_folder() -> Path:
     if chosen := os.environ.get(VARIABLE):
         return Path(chosen).expanduser().absolute()
-    if pointer().is_file():
+    if os.access(pointer(), os.R_OK):
         return Path(os.fsdecode(pointer().read_bytes().rstrip(b"\r\n")))
-    return platformdirs.user_cache_path("augsearch")
+    usual = platformdirs.user_cache_path("augsearch")
+    nearest = next(folder for folder in (usual, *usual.parents) if os.access(folder, os.F_OK))
+    # Containers and compute nodes often mount the home read-only. The temporary folder is small and shared.
+    return usual if os.access(nearest, os.W_OK) else Path(_WITHOUT_HOME).absolute()
 
 
 def pointer() -> Path:
@@ -38,6 +42,8 @@ def pointer() -> Path:
 
 def section(name: str) -> Path:
     folder = cache_folder() / f"augsearch-{name}"
+    if folder.parent.name == _WITHOUT_HOME and not folder.parent.exists():
+        note(f"The home folder cannot be written, so the cache goes in {folder.parent}. {VARIABLE} moves it.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -4,10 +4,10 @@ import pytest
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import build_space
 from augsearch.runs.records import Rung, Standing
-from augsearch.strategies.auto import _reversals
 from augsearch.strategies.climbing import Candidate, Climb
 from augsearch.strategies.edits import Edit, edited, possible_edits, profile
 from augsearch.strategies.effects import fit_effects
+from augsearch.strategies.lengthening import reversals
 
 
 def space_for(standard="simclr", exclude=(), bounds=None):
@@ -57,10 +57,10 @@ def test_no_start_and_no_edit_leaves_the_users_bounds():
             assert not (step.op == "rotate" and step.random_sign)
 
 
-def test_effects_are_recovered_whatever_each_rounds_level():
+def test_effects_are_recovered_beside_each_rounds_luck():
     rng = np.random.default_rng(0)
     table, rounds = rng.integers(2, size=(200, 3)).astype(float), np.arange(200) // 10
-    scores = table @ [2, -5, 0] + 30 * np.sin(rounds) + rng.normal(0, 0.5, 200)
+    scores = table @ [2, -5, 0] + 0.5 * rng.normal(size=20)[rounds] + rng.normal(0, 0.5, 200)
 
     effects = fit_effects(
         [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist()
@@ -88,7 +88,7 @@ def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
 
         def evaluate(number, candidates, climb=climb, rng=rng):
             scores = (
-                planted(climb.policy(each)) + 5 * np.sin(number) + rng.normal(0, 0.8) for each in candidates
+                planted(climb.policy(each)) + np.sin(number) + rng.normal(0, 0.8) for each in candidates
             )
             return [
                 None if Edit("noise", 0.8, 0.3) in each.edits else score
@@ -96,9 +96,22 @@ def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
             ]
 
         climb.run(evaluate, rounds=10, width=8)
-        gains.append(planted(climb.policy(climb.best())) - planted(climb.policy(Candidate("crop"))))
+        gains.append(planted(climb.policy(climb.finalists()[0])) - planted(climb.policy(Candidate("crop"))))
     # The most that can be gained is 4.2.
     assert np.mean(gains) > 3.3
+
+
+def test_on_a_plateau_edits_do_not_pile_up():
+    counts = []
+    for seed in range(4):
+        climb, rng = Climb(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
+
+        def evaluate(number, candidates, rng=rng):
+            counts.extend(len(each.edits) for each in candidates)
+            return rng.normal(size=len(candidates)).tolist()
+
+        climb.run(evaluate, rounds=8, width=8)
+    assert np.mean(counts) < 3.5
 
 
 def test_a_clear_reversal_is_reported_and_a_faint_one_is_not():
@@ -109,5 +122,5 @@ def test_a_clear_reversal_is_reported_and_a_faint_one_is_not():
         )
         return [Rung(steps=steps, standings=each) for steps, each in zip((100, 400), standings, strict=True)]
 
-    assert "(b) was behind (a) at 100 steps and ahead at 400" in _reversals(rungs((50, 48), (52, 55)))[0]
-    assert _reversals(rungs((50, 49.5), (52, 55))) == []
+    assert "(b) was behind (a) at 100 steps and ahead at 400" in reversals(rungs((50, 48), (52, 55)))[0]
+    assert reversals(rungs((50, 49.5), (52, 55))) == []

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from augsearch.policy.schema import Policy
@@ -25,6 +26,23 @@ def test_the_users_policy_is_a_start_and_the_verdict_may_train_otherwise(quick):
         set(trials.query(f"phase == '{phase}'").seed) for phase in ("search", "finalist", "part", "final")
     ]
     assert sum(map(len, phases)) == len(set().union(*phases))
+
+
+def test_without_labels_the_known_policy_with_the_highest_rankme_is_the_answer(quick):
+    run = quick("search", strategy="auto", no_labels=True)
+
+    result, folder = RunFolder(run.path).record().result, RunFolder(run.path)
+    longest = [each for each in folder.trials().values() if each.phase == "finalist" and each.steps == 4]
+    means = (
+        pd.Series([each.measures["rankme"] for each in longest])
+        .groupby([each.name for each in longest])
+        .mean()
+    )
+    assert set(means.index) == {"crop", "simclr-half", "simclr", "trivial"}
+    assert {each.name: each.score for each in result.rungs[-1].standings} == pytest.approx(means.to_dict())
+    assert run.policy == Policy.model_validate(next(e.policy for e in longest if e.name == means.idxmax()))
+    assert run.verdict.outcome == "unverified"
+    assert any("rough guide" in note for note in result.notes)
 
 
 def test_a_policys_parts_are_its_crop_and_its_operations():

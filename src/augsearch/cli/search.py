@@ -15,7 +15,7 @@ from augsearch.settings.assignments import parse_assignments
 def search(
     data: options.Data,
     strategy: Annotated[
-        str | None, Option(metavar="NAME", help="dda (the default), auto, selfaugment, evolve or random.")
+        str | None, Option(metavar="NAME", help="auto (the default), dda, selfaugment, evolve or random.")
     ] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,

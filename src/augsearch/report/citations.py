@@ -46,6 +46,14 @@ EVOLUTION = Paper(
     "Evolutionary Augmentation Policy Optimization for Self-Supervised Learning",
     "arXiv:2303.01584",
 )
+RANKME = Paper(
+    "RankMe",
+    "Garrido et al.",
+    "Garrido, Q., Balestriero, R., Najman, L. and LeCun, Y.",
+    2023,
+    "RankMe: Assessing the Downstream Performance of Pretrained Self-Supervised Representations by Their Rank",
+    "ICML",
+)
 HALVING = Paper(
     "successive halving",
     "Jamieson and Talwalkar",

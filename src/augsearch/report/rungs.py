@@ -27,9 +27,10 @@ def rungs_section(history: History) -> Section:
         "best of many is partly the luckiest, so they are no estimate of the test score."
     )
     if winner is not None:
-        introduction += f" Chosen, on its trials in all rounds: {winner}."
-        if history.trials[history.result.finalists[0][0]].measures.get("agreement") is not None:
-            introduction += _BY_AGREEMENT * (history.result.fitness != "miou")
+        introduction += f" Chosen, on {'its trials in all rounds' if short else 'the last round'}: {winner}."
+        has_agreement = "agreement" in history.trials[history.result.finalists[0][0]].measures
+        if has_agreement and history.result.fitness != "miou":
+            introduction += _BY_AGREEMENT
     blocks: list[Block] = [introduction, *history.result.notes]
     if names:
         # A chart cuts long names short, and two candidates may differ only in the part that is cut.

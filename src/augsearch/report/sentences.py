@@ -12,7 +12,6 @@ _METRIC_NAMES = {
     "miou": "mIoU",
     "rankme": "RankMe",
     "lid": "sampled LID",
-    "retrieval": "view retrieval",
 }
 _OUTCOMES = {
     "better": "The found policy is better than {against}",
@@ -31,9 +30,7 @@ def metric_name(metric: str) -> str:
 
 def fitness_name(fitness: str | None) -> str:
     return (
-        metric_name(fitness)
-        if fitness in ("lid", "retrieval")
-        else f"validation {metric_name(fitness or '')}"
+        metric_name(fitness) if fitness in ("lid", "rankme") else f"validation {metric_name(fitness or '')}"
     )
 
 

@@ -133,7 +133,7 @@ class Result(Record):
     method: str
     """The method of the first row, which a search may have chosen."""
     fitness: str | None = None
-    """What the search maximised: a metric, or `lid`."""
+    """What the search maximised: a metric, `lid` or `rankme`."""
     generations: tuple[tuple[str, ...], ...] = ()
     """The trial keys of each generation's population, in full: survivors appear again."""
     finalists: tuple[tuple[str, ...], ...] = ()

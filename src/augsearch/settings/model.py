@@ -41,7 +41,7 @@ Protocol = Literal["linear", "knn", "finetune", "segment"]
 
 
 class Settings(DataSettings, Tuning):
-    strategy: str = "dda"
+    strategy: str = "auto"
     """As `--strategy`."""
     method: str = "simclr"
     """As `--method`."""

@@ -1,8 +1,11 @@
-"""Climb from known policies by edits, guided by what all trials so far say of each operation."""
+"""Look for a few edits to a known policy, guided by what all trials so far say of each operation.
+
+Every trial starts from a known policy again. Edits that pile up from round to round stand in for each other, which
+a sum of effects cannot see, and on a plateau they wander into policies that only short trials like.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,12 +14,11 @@ from augsearch.policy.space import SearchSpace
 from augsearch.strategies.edits import Edit, edited, possible_edits, profile
 from augsearch.strategies.effects import Effects, Floats, fit_effects
 
-EDITS_IN_A_TRIAL = 4
-# How far an edit may reach past the best policy so far, in stretches of strength.
+_UNPROVEN_EDITS_IN_A_TRIAL, _MOST_EDITS = 3, 7
+# How many standard deviations an edit's effect must lie above nothing.
+_PROVEN, _WORTH_KEEPING = 2.0, 0.7
+# How far an edit may reach past the start or a kept edit, in stretches of strength.
 _STRIDE = 2.05
-# An edit stays in the best policy if its effect is this many standard deviations above nothing.
-_CAUTION = 0.5
-_EDITS_KEPT = 8
 # Scores this far below a round's median, in its robust standard deviations, count less and less.
 _BEND = 1.5
 
@@ -42,14 +44,14 @@ Evaluate = Callable[[int, list[Candidate]], list[float | None]]
 
 
 class Climb:
+    _effects: Effects
+
     def __init__(self, space: SearchSpace, starts: Mapping[str, Policy], seed: int) -> None:
         self.space, self.starts, self._rng = space, starts, np.random.default_rng(seed)
-        self._edits = possible_edits(space)
+        self._edits = [edit for edits in possible_edits(space).values() for edit in edits]
         self._profiles = {name: profile(policy, space) for name, policy in starts.items()}
         self._blocks = {
-            edit: profile(edited(space.base, [edit], space), space)[name]
-            for name, edits in self._edits.items()
-            for edit in edits
+            edit: profile(edited(space.base, [edit], space), space)[edit.name] for edit in self._edits
         }
         self._tried: list[Candidate] = []
         self._scores: list[float] = []
@@ -67,39 +69,49 @@ class Climb:
     def expected(self, candidate: Candidate) -> float:
         return float(self._vector(candidate) @ self._effects.weights)
 
-    def best(self, caution: float = _CAUTION) -> Candidate:
-        """The start and the edits that the evidence favours. It need not have been tried."""
-        improved = [self._improved(Candidate(name), caution) for name in self.starts]
-        return max(improved, key=lambda pair: pair[1])[0]
-
-    def _improved(self, start: Candidate, caution: float) -> tuple[Candidate, float]:
-        effects, tried, gains = self._effects, {edit for each in self._tried for edit in each.edits}, {}
-        for edits in self._edits.values():
-            if known := [edit for edit in edits if edit in tried]:
-                differences = self._differences(start, known)
-                least = differences @ effects.weights - caution * effects.doubt(differences)
-                gains[known[int(least.argmax())]] = float(least.max())
-        kept = sorted((edit for edit in gains if gains[edit] > 1e-9), key=lambda edit: -gains[edit])[
-            :_EDITS_KEPT
+    def finalists(self) -> list[Candidate]:
+        """The favoured edits, the surer half of them, and the tried policy that is expected to do best."""
+        kept = {name: self._edits_worth(name, _WORTH_KEEPING) for name in self.starts}
+        start = max(kept, key=lambda name: self.expected(Candidate(name, frozenset(kept[name]))))
+        favoured = (kept[start], kept[start][: (len(kept[start]) + 1) // 2])
+        return [
+            *(Candidate(start, frozenset(each)) for each in favoured),
+            max(self._tried, key=self.expected),
         ]
-        return start.with_edits(kept), self.expected(start) + sum(gains[edit] for edit in kept)
+
+    def _edits_worth(self, start: str, caution: float) -> list[Edit]:
+        """Among those that were tried, the surest gain first."""
+        changes, tried = self._changes(start), {edit for each in self._tried for edit in each.edits}
+        least = changes @ self._effects.weights - caution * self._effects.doubt(changes)
+        return self._ranked(np.where([edit in tried for edit in self._edits], least, 0), above=1e-9)
 
     def _proposed(self, width: int) -> list[Candidate]:
         """Thompson sampling: each trial makes the edits that are best under one plausible set of effects."""
-        centres = [self._improved(Candidate(name), _CAUTION)[0] for name in self.starts]
+        changes = {name: self._changes(name) for name in self.starts}
+        kept = {name: self._edits_worth(name, _WORTH_KEEPING) for name in self.starts}
+        centres = np.stack([self._vector(Candidate(name, frozenset(kept[name]))) for name in self.starts])
         proposed = []
         for _ in range(width):
-            weights, gains = self._effects.drawn(self._rng), {}
-            centre = centres[int(np.argmax([self._vector(each) @ weights for each in centres]))]
-            for edits in self._edits.values():
-                differences = self._differences(centre, edits)
-                distances = np.abs(differences).sum(axis=1)
-                is_near = (distances > 1e-3) & (distances <= _STRIDE)
-                plausible = np.where(is_near, differences @ weights, -np.inf)
-                gains[edits[int(plausible.argmax())]] = float(plausible.max())
-            ranked = sorted((edit for edit in gains if gains[edit] > -np.inf), key=lambda edit: -gains[edit])
-            proposed.append(centre.with_edits(ranked[:EDITS_IN_A_TRIAL]))
+            weights = self._effects.drawn(self._rng)
+            start = list(self.starts)[int(np.argmax(centres @ weights))]
+            is_near = [self._is_near(edit, start, kept[start]) for edit in self._edits]
+            ranked = self._ranked(np.where(is_near, changes[start] @ weights, -np.inf), above=-np.inf)
+            count = _UNPROVEN_EDITS_IN_A_TRIAL + len(self._edits_worth(start, _PROVEN))
+            proposed.append(Candidate(start, frozenset(ranked[:count])))
         return list(dict.fromkeys(proposed))
+
+    def _ranked(self, gains: Floats, above: float) -> list[Edit]:
+        """Each operation's best edit, best first."""
+        best: dict[str, Edit] = {}
+        for index in np.argsort(-gains, kind="stable"):
+            if gains[index] > above:
+                best.setdefault(self._edits[index].name, self._edits[index])
+        return list(best.values())[:_MOST_EDITS]
+
+    def _is_near(self, edit: Edit, start: str, kept: Sequence[Edit]) -> bool:
+        origins = [self._profiles[start][edit.name], *(self._blocks[e] for e in kept if e.name == edit.name)]
+        distances = np.abs(self._blocks[edit] - origins).sum(axis=1)
+        return bool(distances[0] > 1e-3 and distances.min() <= _STRIDE)
 
     def _learn(self, number: int, candidates: list[Candidate], scores: list[float | None]) -> None:
         """A ruinous edit must not drown the small effects, so low scores are bent. A failure counts as the lowest."""
@@ -112,11 +124,7 @@ class Climb:
         ).tolist()
         self._tried += candidates
         self._rounds += [number] * len(candidates)
-        self.__dict__.pop("_effects", None)
-
-    @cached_property
-    def _effects(self) -> Effects:
-        return fit_effects(
+        self._effects = fit_effects(
             [self._features(each) for each in self._tried], np.array(self._scores), self._rounds
         )
 
@@ -132,7 +140,9 @@ class Climb:
     def _vector(self, candidate: Candidate) -> Floats:
         return self._effects.vector(self._features(candidate))
 
-    def _differences(self, candidate: Candidate, edits: Sequence[Edit]) -> Floats:
-        return np.stack([self._vector(candidate.with_edits([edit])) for edit in edits]) - self._vector(
-            candidate
-        )
+    def _changes(self, start: str) -> Floats:
+        """A row for each possible edit."""
+        own, changes = self._profiles[start], np.zeros((len(self._edits), len(self._effects.weights)))
+        for row, edit in zip(changes, self._edits, strict=True):
+            row[self._effects.places[edit.name]] = self._blocks[edit] - own[edit.name]
+        return changes

@@ -1,6 +1,7 @@
 """DDA's phases (Zhou et al., 2024): pretrain with crops, then search a policy under that frozen encoder."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
@@ -18,6 +19,7 @@ from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 @dataclass(frozen=True)
 class GradientSearch:
     objective: type[Objective]
+    explains_parts: ClassVar[bool] = False
 
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         return ({} if bench.given_encoder else {"dda.encoder_steps": steps}) | {"dda.steps": 2 * steps}

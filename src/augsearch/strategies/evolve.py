@@ -3,6 +3,7 @@
 import statistics
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,6 +31,7 @@ _NO_CROP = (
 @dataclass(frozen=True)
 class PopulationSearch:
     successor: Successor
+    explains_parts: ClassVar[bool] = False
 
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         """The trials grow in number up to the paper's 15 by 10, and in length throughout."""

@@ -1,7 +1,7 @@
 """What a workflow asks of a strategy."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Rung
@@ -22,13 +22,16 @@ class Finalist:
 class Findings:
     finalists: tuple[Finalist, ...]
     fitness: str
-    """What was maximised: a metric, or `lid`."""
+    """What was maximised: a metric, `lid` or `rankme`."""
     generations: tuple[tuple[str, ...], ...] = ()
     rungs: tuple[Rung, ...] = ()
     notes: tuple[str, ...] = ()
 
 
 class Strategy(Protocol):
+    explains_parts: ClassVar[bool]
+    """The default of the setting `parts`."""
+
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         """The strategy's counts, by their settings' keys, that suit a verdict trained for `steps`."""
 

@@ -40,11 +40,6 @@ class Bench:
     """The policy that the user has today."""
 
     @property
-    def fitness(self) -> str:
-        """What a validation trial's score is."""
-        return "retrieval" if self.scoring is None else self.scoring.metric
-
-    @property
     def space(self) -> SearchSpace:
         return self.spaces[self.settings.method]
 

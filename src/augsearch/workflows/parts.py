@@ -12,13 +12,6 @@ from augsearch.trials.trial import RunTrials, Trial
 _MOST_PARTS, _USUAL_PARTS = 10, 6
 
 
-def wants_parts(bench: Bench) -> bool:
-    settings = bench.settings
-    return bench.scoring is not None and (
-        settings.strategy == "auto" if settings.parts is None else settings.parts
-    )
-
-
 def parts_of(policy: Policy) -> dict[str, Policy]:
     """By each part's name, the policy without it. Past the limit, the rarest operations are one part."""
     chances: dict[str, float] = {}
@@ -36,12 +29,10 @@ def parts_of(policy: Policy) -> dict[str, Policy]:
 
 def expected_trials(bench: Bench, method: str) -> list[Trial]:
     """To budget with, before the policy is known."""
-    return _trials(bench, "", bench.spaces[method].base, method) * _USUAL_PARTS if wants_parts(bench) else []
+    return _trials(bench, "", bench.spaces[method].base, method) * _USUAL_PARTS
 
 
 def measure_parts(bench: Bench, policy: Policy, method: str, run_trials: RunTrials) -> tuple[Part, ...]:
-    if not wants_parts(bench):
-        return ()
     whole = _trials(bench, "whole", policy, method)
     parts = {name: _trials(bench, f"without {name}", rest, method) for name, rest in parts_of(policy).items()}
     run_trials([*whole, *(trial for trials in parts.values() for trial in trials)])

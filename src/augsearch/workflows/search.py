@@ -104,7 +104,9 @@ class SearchCommand:
         method = (bench.settings.methods or (bench.settings.method,))[0]
         finals = self._finals(bench, bench.spaces[method].base, method)
         trials, seeds = finals.trials(self._judging(bench)), len(finals.seeds)
-        rounds, parts = self.strategy.rounds(self._searching(bench)), expected_trials(bench, method)
+        rounds, parts = self.strategy.rounds(self._searching(bench)), []
+        if self._wants_parts(bench):
+            parts = expected_trials(bench, method)
         # Where the search also chooses the method, the baselines must wait for it.
         if len(bench.settings.methods) > 1:
             return Schedule([*rounds, parts, trials])
@@ -117,12 +119,9 @@ class SearchCommand:
         announce_space(bench.space)
         values = bench.settings.by_key()
         counts = ", ".join(f"{key}={values[key]}" for key in self.strategy.counts(bench, 1))
-        is_cross_validated = bench.scoring is not None and bench.scoring.held_out is None
-        few = (
-            " Validation labels or groups are few, so any probe in it is cross-validated."
-            * is_cross_validated
-        )
-        note(f"Search: {bench.settings.strategy}, with {counts}.{few}")
+        note(f"Search: {bench.settings.strategy}, with {counts}.")
+        if bench.scoring is not None and bench.scoring.held_out is None:
+            note("Validation labels or groups are few, so any probe in the search is cross-validated.")
         announce_test(self.scoring, bench.settings.verdict.seeds)
         for caution in self._cautions(bench):
             warn(caution)
@@ -133,7 +132,7 @@ class SearchCommand:
         winner, *others = sorted(findings.finalists, key=lambda finalist: -finalist.fitness)
         policy = with_origin(winner.policy, strategy=settings.strategy, method=winner.method)
         policy.save(folder.policy_path)
-        parts = measure_parts(bench, policy, winner.method, runner.run)
+        parts = measure_parts(bench, policy, winner.method, runner.run) if self._wants_parts(bench) else ()
 
         judging = self._judging(bench)
         standings = self._finals(bench, policy, winner.method).run(judging, runner.run)
@@ -156,6 +155,10 @@ class SearchCommand:
             finalists=tuple(finalist.trials for finalist in (winner, *others)),
             notes=(*findings.notes, *self._cautions(bench), *untested),
         )
+
+    def _wants_parts(self, bench: Bench) -> bool:
+        asked = bench.settings.parts
+        return bench.scoring is not None and (self.strategy.explains_parts if asked is None else asked)
 
     def _cautions(self, bench: Bench) -> list[str]:
         leaks = (

@@ -4,7 +4,7 @@ from augsearch.analysis.history import History
 from augsearch.analysis.rungs import ran_a_gradient_search, short_trials
 from augsearch.report.accounts import Account
 from augsearch.report.blocks import counted
-from augsearch.report.citations import DDA, HALVING
+from augsearch.report.citations import DDA, HALVING, RANKME, Paper
 from augsearch.report.rungs import rungs_section
 from augsearch.report.sentences import listed
 
@@ -13,18 +13,21 @@ def _methods(history: History) -> list[str]:
     result = history.result
     rounds = listed([f"{len(rung.standings)} for {counted(rung.steps, 'step')}" for rung in result.rungs])
     from_dda = f" and one found by {DDA.cited}" if ran_a_gradient_search(history) else ""
-    measure = "without labels, by how well a view retrieves its image's other view"
-    if result.fitness != "retrieval":
-        measure = "on validation data"
+    if result.fitness == "rankme":
+        return [
+            f"The augmentation policy was chosen without labels, among standard policies{from_dda}, as the one "
+            f"whose features had the highest {RANKME.cited} after {counted(result.rungs[-1].steps, 'step')}."
+        ]
     return [
         f"The augmentation policy was searched by editing standard policies{from_dda} in "
-        f"{counted(len(short_trials(history)), 'short pretraining')}, scored {measure}.",
+        f"{counted(len(short_trials(history)), 'short pretraining')}, scored on validation data.",
         f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
     ]
 
 
-ACCOUNT = Account(
-    _methods,
-    papers=lambda run: [HALVING, DDA] if ran_a_gradient_search(run) else [HALVING],
-    sections=lambda run, _: [rungs_section(run)],
-)
+def _papers(history: History) -> list[Paper]:
+    own = RANKME if history.result.fitness == "rankme" else HALVING
+    return [own, DDA] if ran_a_gradient_search(history) else [own]
+
+
+ACCOUNT = Account(_methods, papers=_papers, sections=lambda run, _: [rungs_section(run)])

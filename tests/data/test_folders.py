@@ -212,5 +212,6 @@ def test_a_sample_is_stated(read, data, write_images):
 def test_nothing_to_read(read, data):
     with pytest.raises(InputError, match="It is empty"):
         read(data)
-    with pytest.raises(InputError, match="does not exist"):
-        read(data / "typo")
+    for missing in (data / "typo", "~no-such-user/data"):
+        with pytest.raises(InputError, match="does not exist"):
+            read(missing)

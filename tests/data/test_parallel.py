@@ -12,7 +12,7 @@ import os, time
 from augsearch.data import parallel
 
 parallel.cpu_count = lambda: 2
-results = parallel.run_jobs(lambda seconds: time.sleep(seconds) or seconds, [0, 90, 90], heavy=True)
+results = parallel.run_jobs(lambda seconds: time.sleep(seconds) or seconds, [0] + [90] * 50, heavy=True)
 print(next(results), flush=True)
 """
 

@@ -60,7 +60,7 @@ def _as_text(name: str) -> str:
 
 
 def _locate(data: str | Path) -> tuple[Path, str]:
-    path = Path(data).expanduser().absolute()
+    path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
     if not str(data) or not path.exists():
         if str(data) in NAMED:
             return fetched(str(data)), str(data)

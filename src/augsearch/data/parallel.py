@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from typing import TypeVar
@@ -53,7 +54,10 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
             workers, context=context, initializer=_follow, initargs=(lifeline,), env=threads
         )
         try:
-            yield from pool.map(work, jobs[done:])
+            # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
+            futures = deque(pool.submit(work, job) for job in jobs[done:])
+            while futures:
+                yield futures.popleft().result()
         except BrokenProcessPool as error:
             raise InputError(
                 "A process that read the data was killed. Free some memory and repeat the command, which goes on "

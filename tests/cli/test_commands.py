@@ -10,6 +10,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 from augsearch import Policy, Run
@@ -164,3 +165,29 @@ def test_workers_end_with_a_killed_parent_and_the_command_resumes_to_the_inline_
 def test_the_version_is_the_packages():
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert run("--version").stdout == f"augsearch {project['version']}\n"
+
+
+def test_a_name_that_starts_with_a_tilde_need_not_be_a_home():
+    Path("~draft.toml").write_text("size = 20")
+    assert json.loads(run("inspect", "demo", "--config", "~draft.toml", "--json").stdout)["view_size"] == [
+        20,
+        20,
+    ]
+    run("export", "crop", "--to", "torchvision", "--out", "~draft.py")
+    assert "RandomHorizontalFlip" in Path("~draft.py").read_text()
+
+
+def test_settings_that_nest_without_end_are_refused():
+    Path("deep.toml").write_text("exclude = " + "[" * 5000)
+    assert run("inspect", "demo", "--config", "deep.toml").exit_code == 2
+
+
+def test_a_class_name_that_the_console_cannot_show_is_escaped(stripes):
+    for name, image in zip(["猫", "dog"] * 10, stripes(20, 0)[0], strict=True):
+        (folder := Path("pets", name)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{image.sum()}.png")
+    command = [sys.executable, "-m", "augsearch", "inspect", "pets"]
+    shown = subprocess.run(
+        command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True
+    )
+    assert rb"\u732b" in shown.stdout

@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -77,6 +78,9 @@ for _command in (search, compare, pretrain, evaluate, explain, inspect, preview,
 
 
 def main() -> None:
+    # A class name that the console cannot show must not end the command.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
         app(prog_name="augsearch")
         return

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 
 VERSION = 4
 """Raise it when the same files would decode or split differently."""
@@ -26,7 +27,7 @@ _SPARE_BYTES = 200_000_000
 
 def cache_folder() -> Path:
     if chosen := os.environ.get(VARIABLE):
-        return Path(chosen).expanduser().absolute()
+        return expanded(chosen).absolute()
     if os.access(pointer(), os.R_OK):
         return Path(os.fsdecode(pointer().read_bytes().rstrip(b"\r\n")))
     usual = platformdirs.user_cache_path("augsearch")

@@ -17,6 +17,7 @@ from augsearch.data.format import OWN_FILE, Format, UnreadableError, format_of, 
 from augsearch.data.named import NAMED, fetched
 from augsearch.data.parallel import batches, run_jobs
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.settings.data import DataSettings
 
 _FOREIGN = (
@@ -60,7 +61,7 @@ def _as_text(name: str) -> str:
 
 
 def _locate(data: str | Path) -> tuple[Path, str]:
-    path = Path(os.path.expanduser(data)).absolute()  # noqa: PTH111 (Path's own raises for an unknown user)
+    path = expanded(data).absolute()
     if not str(data) or not path.exists():
         if str(data) in NAMED:
             return fetched(str(data)), str(data)

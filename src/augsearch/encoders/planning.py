@@ -15,6 +15,7 @@ from augsearch.encoders.architectures import create_backbone
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.weights import WeightsCard, load_into, read_weights, serialise
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.runs.folder import RunFolder
 
 OwnEncoder = Callable[[], nn.Module] | nn.Module
@@ -45,7 +46,7 @@ def plan_encoder(
 
 def weights_path(name: str) -> Path | None:
     """The weights file that `name` means, itself or inside a run folder, if it is a path that exists."""
-    path = Path(name).expanduser()
+    path = expanded(name)
     if not path.is_dir():
         return path if path.exists() else None
     weights = RunFolder(path).weights_path

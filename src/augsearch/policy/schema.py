@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format, unknown_name
+from augsearch.paths import expanded
 from augsearch.policy.operations import operation
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
 from augsearch.policy.words import describe_views
@@ -126,7 +127,7 @@ class Policy(_Part):
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
         """Read a policy file, a run folder's policy, or a preset. An existing path wins over a name."""
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path's own raises for an unknown user)
+        path = expanded(source)
         try:
             path = _locate(path, os.fspath(source))
             with path.open("rb") as file:
@@ -148,7 +149,7 @@ class Policy(_Part):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as JSON. The file arrives whole or not at all."""
         text = _layout(as_json(self))
-        target = Path(os.path.expanduser(path))  # noqa: PTH111 (as in load)
+        target = expanded(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         partial = target.parent / f".{uuid.uuid4().hex}.partial"
         try:

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format
+from augsearch.paths import expanded
 from augsearch.runs.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
 from augsearch.runs.records import FORMAT, RunRecord, TrialRecord
@@ -24,7 +25,7 @@ STATE = "state"
 
 class RunFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self.record_path = self.path / "run.json"
         self.journal_path = self.path / "trials.jsonl"
         self.policy_path = self.path / "policy.json"

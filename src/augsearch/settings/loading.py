@@ -4,12 +4,12 @@ import os
 import tomllib
 from collections.abc import Mapping
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
+from augsearch.paths import expanded
 from augsearch.settings.model import DEFAULTS, Settings, flattened, is_setting, nested
 from augsearch.settings.modules import import_operations
 from augsearch.settings.roles import LENGTHS
@@ -69,7 +69,7 @@ def _read_recipe(name: str | None) -> dict[str, Any]:
 def _read_config(config: str | os.PathLike[str] | None) -> dict[str, Any]:
     if config is None:
         return {}
-    path = Path(config).expanduser()
+    path = expanded(config)
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise InputError(f"{path} is larger than 1 MB, so it is no settings file. Check --config.")
@@ -78,7 +78,7 @@ def _read_config(config: str | os.PathLike[str] | None) -> dict[str, Any]:
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}. Check --config.") from None
     except UnicodeDecodeError:
         raise InputError(f"The settings file {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
             f"The settings file {path} is not valid TOML: {error}. "
             "Write one key = value on each line, with text in quotes, such as encoder = 'resnet18'."

@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 
 _loaded: set[str] = set()
 
@@ -15,7 +16,7 @@ def import_operations(name: str) -> None:
     """`name` is a .py file, with or without its suffix, or else an installed module."""
     import cloudpickle
 
-    path = Path(name if name.endswith(".py") else f"{name}.py").expanduser()
+    path = expanded(name if name.endswith(".py") else f"{name}.py")
     try:
         module = _from_file(path) if name.endswith(".py") or path.is_file() else importlib.import_module(name)
     except InputError:

@@ -3,11 +3,11 @@
 import itertools
 import os
 from collections.abc import Collection, Mapping, Sized
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from augsearch.data.source import Source
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.policy.schema import Policy
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
@@ -43,9 +43,7 @@ def source_of(
             )
         return None if value is None else os.fspath(value)
 
-    table, folder = (
-        path and Path(path).expanduser() for path in (named("labels", labels), named("masks", masks))
-    )
+    table, folder = (path and expanded(path) for path in (named("labels", labels), named("masks", masks)))
     return Source(
         os.fspath(data),
         table or None,

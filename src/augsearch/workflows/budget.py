@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from augsearch.console import duration
+from augsearch.console import duration, warn
 from augsearch.errors import InputError
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.bench import Bench
@@ -67,23 +67,31 @@ def fit_budget(
         return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers)
 
     most = _MOST_EPOCHS * steps_in_epoch(len(bench.development), bench.settings.batch_size)
-    steps, expected = longest_within(budget, spent, seconds, most)
+    steps, expected = longest_within(budget, spent, seconds, most, is_firm=bench.settings.budget is not None)
     return with_counts(workload, bench, steps), expected
 
 
 def longest_within(
-    budget: float, spent: float, seconds: Callable[[int], float], most: int
+    budget: float, spent: float, seconds: Callable[[int], float], most: int, *, is_firm: bool = True
 ) -> tuple[int, float]:
-    """A round number of steps up to `most`, and the seconds until the command ends."""
+    """A round number of steps up to `most`, and the seconds until the command ends.
+
+    A budget that the user did not give is not firm: the shortest length may run over it.
+    """
     lengths = [length for length in _LENGTHS if length <= max(most, _LENGTHS[0])]
     fitting = bisect_right(lengths, budget - spent - _SECONDS_TO_CLOSE, key=seconds)
-    if fitting == 0:
+    if fitting == 0 and is_firm:
         least = 5 * math.ceil((spent + _SECONDS_TO_CLOSE + seconds(lengths[0])) * _MARGIN_ON_MINIMUM / 5)
         raise InputError(
             f"A budget of {duration(budget)} is too small for this job on this machine: the minimum is about "
             f"{duration(least)}. Raise --budget, or make the job smaller (size, encoder, steps, sample)."
         )
-    return lengths[fitting - 1], seconds(lengths[fitting - 1]) + _SECONDS_TO_CLOSE
+    if fitting == 0:
+        warn(
+            f"The default budget of {duration(budget)} is too small here, so trials are short. Raise --budget."
+        )
+    steps = lengths[max(fitting - 1, 0)]
+    return steps, seconds(steps) + _SECONDS_TO_CLOSE
 
 
 def wall_seconds(schedule: Schedule, seconds: Callable[[Trial], float], workers: int) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 from augsearch.console import note
 from augsearch.data import cache
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 
 
 def describe_cache() -> dict[str, Any]:
@@ -26,7 +27,7 @@ def clear_cache() -> None:
 
 def move_cache(destination: Path) -> None:
     """Move what is cached, and use `destination` from now on."""
-    destination, sections = destination.expanduser().resolve(), cache.sections().values()
+    destination, sections = expanded(destination).resolve(), cache.sections().values()
     if destination == cache.cache_folder().resolve():
         return
     if any(destination.is_relative_to(folder.resolve()) for folder in sections):

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,6 +11,7 @@ from augsearch.console import duration, note, progress_bar, warn
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.scoring.metrics import per_class, score
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.supervised import Supervised
@@ -58,7 +58,7 @@ def evaluate(
     factory = encoder if callable(encoder) else None
     given, own = settings_of(recipe, config, settings, factory, protocol=protocol, budget=budget, seed=seed)
     if out is not None:
-        check_free(Path(out).expanduser())
+        check_free(expanded(out))
     source = source_of(data, labels, no_labels, masks, group_by, test)
     session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
     scoring = held_back_scoring(session)
@@ -98,7 +98,7 @@ def evaluate(
     }
     if out is None and not files:
         return result | {"files": []}
-    folder = free_folder(source.data, plan, given) if out is None else Path(out).expanduser()
+    folder = free_folder(source.data, plan, given) if out is None else expanded(out)
     return result | {"files": save_files(folder, result, files)}
 
 

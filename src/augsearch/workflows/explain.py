@@ -16,6 +16,7 @@ from augsearch.analysis.tables import run_tables, tables_across
 from augsearch.console import note, warn
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.report.across import comparison_answer, comparison_page
 from augsearch.report.blocks import Document
 from augsearch.report.evolution import operations_in_words
@@ -200,9 +201,9 @@ def _histories(runs: Sequence[Run | PathLike]) -> dict[str, History]:
 def _out_folder(out: PathLike | None, histories: Sequence[History]) -> Path | None:
     """None where a single run's own folder receives everything."""
     paths = sorted(str(history.folder.path.resolve()) for history in histories)
-    if len(paths) == 1 and (out is None or str(Path(out).expanduser().resolve()) in paths):
+    if len(paths) == 1 and (out is None or str(expanded(out).resolve()) in paths):
         return None
-    folder = default_path("explain", paths) if out is None else Path(out).expanduser()
+    folder = default_path("explain", paths) if out is None else expanded(out)
     check_out(folder)
     return folder
 

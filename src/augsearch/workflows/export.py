@@ -11,6 +11,7 @@ from augsearch.errors import InputError, unknown_name
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TrainedInput, read_trained
 from augsearch.methods.names import method_names
+from augsearch.paths import expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
 from augsearch.runs.files import save_output
@@ -52,13 +53,13 @@ def export(
         scale=chosen.intensity_range or trained.scale,
     )
     if out is not None:
-        _save(source, Path(out).expanduser())
+        _save(source, expanded(out))
     return source
 
 
 def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
     """What the run knows about its images; without a run, plain RGB."""
-    path = None if isinstance(policy, Policy) else Path(policy).expanduser()
+    path = None if isinstance(policy, Policy) else expanded(policy)
     if path is not None and path.name == "policy.json" and path.with_name("run.json").exists():
         note(f"This is the policy alone. For its run's size, scale and normalisation, export {path.parent}.")
     trained = read_trained(path) if path is not None and path.is_dir() else None

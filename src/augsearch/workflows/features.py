@@ -4,7 +4,6 @@ import io
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from augsearch.data.plan import plan as plan_splits
 from augsearch.data.source import Source
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.runs.files import write_atomically
 from augsearch.scoring.features import encode, images_at_once
 from augsearch.settings.model import Settings
@@ -46,7 +46,7 @@ def features(
 
     Labelled data adds `targets` [n, classes] of 1, 0 or -1 for unknown, and `class_names`. `out` is a new npz file.
     """
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else expanded(out)
     if path is not None and (path.exists() or path.suffix != ".npz" or not path.absolute().parent.is_dir()):
         raise InputError(f"--out must be a new .npz file in a folder that exists, got {path}.")
     given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.runs.files import save_output
 from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
 from augsearch.workflows.session import Session, open_session
@@ -37,7 +37,7 @@ def inspect(
     the same for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
     `out` is a new file that also receives them, as JSON.
     """
-    path = None if out is None else Path(out).expanduser()
+    path = None if out is None else expanded(out)
     if path is not None and path.exists():
         raise InputError(f"{path} exists. Give --out a new file.")
     chosen, _ = settings_of(recipe, config, settings, method=method, budget=budget, seed=seed)

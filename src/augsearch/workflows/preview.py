@@ -11,6 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 from augsearch.analysis.privacy import without_folders
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.paths import expanded
 from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
@@ -100,7 +101,7 @@ def _steps(policy: Policy) -> list[Step]:
 def _picture_path(out: PathLike | None, data: PathLike, decisive: object) -> Path:
     if out is None:
         return default_path("preview", decisive, data).with_suffix(".png")
-    path = Path(out).expanduser()
+    path = expanded(out)
     if path.is_dir() or not path.suffix:
         path /= "preview.png"
     if path.suffix.lower() not in _FORMATS:

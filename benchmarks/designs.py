@@ -1,7 +1,7 @@
 """Designs for auto's climb, tried in seconds on models of the stored table of trial_table.py. No training.
 
 Each figure is the true gain in agreement over the best preset, as mean ± standard error over the models. A smooth
-model is a draw from a Gaussian process, which can rise above every stored trial. A forest cannot.
+model is a kernel regression on four fifths of the table, which can rise above every stored trial. A forest cannot.
 """
 
 import argparse
@@ -36,9 +36,9 @@ class World:
         vectors = np.stack([self.effects.vector(row) for row in rows])
         if kind == "smooth":
             waves = RBFSampler(gamma=0.04, n_components=300, random_state=seed).fit(vectors)
-            fit = BayesianRidge().fit(waves.transform(vectors), table.agreement)
-            drawn = self.rng.multivariate_normal(fit.coef_, fit.sigma_, method="cholesky")
-            self.model = lambda x: waves.transform(x[None])[0] @ drawn
+            kept = self.rng.permutation(len(table))[: len(table) * 4 // 5]
+            fit = BayesianRidge().fit(waves.transform(vectors[kept]), table.agreement.iloc[kept])
+            self.model = lambda x: waves.transform(x[None])[0] @ fit.coef_
         else:
             forest = ExtraTreesRegressor(20, max_features=0.5, random_state=seed)
             trees = forest.fit(vectors, table.agreement).estimators_

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import RESULTS, open_bench, open_runner
 
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, as_json
 from augsearch.strategies.registry import strategy_named
 from augsearch.trials.processes import ProcessExecutor
 from augsearch.workflows.budget import fit_budget, measure_paces, with_counts
@@ -93,9 +93,7 @@ class Search:
                 rung.steps: {each.name: each.score for each in rung.standings} for rung in findings.rungs
             },
             "notes": findings.notes,
-            "policy": max(findings.finalists, key=lambda each: each.fitness).policy.model_dump(
-                mode="json", exclude_defaults=True
-            ),
+            "policy": as_json(max(findings.finalists, key=lambda each: each.fitness).policy),
         }
         _store(self.path, found)
 

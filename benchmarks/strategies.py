@@ -7,10 +7,10 @@ strategy_tables.py prints the results.
 from harness import DATA_SETS, parser
 from retraining import Training, retrain, scores
 from searching import Search
+from trial_table import PRESETS
 
 from augsearch.policy.schema import preset
 
-PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 ALL_STRATEGIES_ON = ("blood_cells", "m2cai16_tool", "cifar10_12k")
 FEW_LABELS_ON = ("blood_cells", "cifar10_12k")
 SEARCHES = (
@@ -29,8 +29,8 @@ LARGER = {"blood_cells": (LONGER, RESNET), "cifar10_12k": (LONGER,), "m2cai16_to
 
 
 def best_preset(data: str) -> str:
-    rows = scores().query("data == @data and training == @NORMAL.name and policy in @PRESETS")
-    return rows.groupby("policy").score.mean().idxmax()
+    rows = scores().query("data == @data and training == @NORMAL.name")
+    return rows[rows.policy.isin(PRESETS)].groupby("policy").score.mean().idxmax()
 
 
 def main() -> None:

@@ -40,6 +40,11 @@ class Item:
     changed: int = 0
     """Differs after any change to the file."""
 
+    @property
+    def image_name(self) -> str:
+        """Tells the frames of one file apart."""
+        return self.name if self.frame is None else f"{self.name}#{self.frame}"
+
 
 @dataclass
 class Catalog:

@@ -132,9 +132,7 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         skipped=(*catalog.unreadable, *catalog.left_out),
         overall_mean=tuple(stored.records["mean"][rows].mean(axis=0).tolist()),
         class_counts=tuple(counts.items()),
-        image_names=[
-            item.name if item.frame is None else f"{item.name}#{item.frame}" for item in catalog.items
-        ],
+        image_names=[item.image_name for item in catalog.items],
         duplicates=findings.count_duplicates(stored.records["digest"][rows]),
         leakage=findings.find_leakage(three, stored.records["digest"], group_names),
     )

@@ -95,6 +95,4 @@ def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None] |
     catalog = plan_splits(source, settings.updated({"sample": None}))
     if not catalog.left_out:
         return None
-    return {
-        item.name if item.frame is None else f"{item.name}#{item.frame}": item.split for item in catalog.items
-    }
+    return {item.image_name: item.split for item in catalog.items}

@@ -1,8 +1,11 @@
 """Notes, warnings and progress bars. All go to stderr, so that stdout holds results alone."""
 
 import re
+import shlex
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -65,3 +68,8 @@ def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Call
     ) as progress:
         task = progress.add_task(description, total=total, completed=done)
         yield update
+
+
+def pasteable(words: Iterable[str]) -> str:
+    """A command as this system's shell reads it. Windows keeps single quotes as part of a word."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -1,6 +1,7 @@
 import pytest
 
 from augsearch import InputError
+from augsearch.files import write_atomically
 from augsearch.runs.folder import STATE, WEIGHTS, RunFolder
 from augsearch.runs.records import TrialRecord
 
@@ -64,3 +65,16 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="Upgrade augsearch"):
         RunFolder(tmp_path).record()
+
+
+def test_pruning_takes_what_a_kill_left_half_written_and_keeps_the_rest(tmp_path, monkeypatch):
+    folder = RunFolder(tmp_path)
+    with monkeypatch.context() as killed:
+        killed.setattr("pathlib.Path.replace", lambda *_: None)
+        killed.setattr("pathlib.Path.unlink", lambda *_, **__: None)
+        folder.save_checkpoint("a", WEIGHTS, b"half")
+        write_atomically(folder.record_path, "half")
+    folder.save_checkpoint("b", WEIGHTS, b"whole")
+    assert len(list(tmp_path.rglob("*.partial"))) == 2
+    folder.prune()
+    assert [path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()] == [b"whole"]

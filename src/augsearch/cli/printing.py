@@ -1,10 +1,9 @@
 """Results on stdout: one JSON object, or lines for a person."""
 
 import json
-import shlex
 from collections.abc import Iterable, Sequence
 
-from augsearch.console import printable
+from augsearch.console import pasteable, printable
 from augsearch.settings.roles import OF_ONE_RUN, is_among
 
 
@@ -29,7 +28,7 @@ def command_line(*words: object, **options: object) -> str:
         for value in given if isinstance(given, list) else [given]:
             if value is not None and value is not False:
                 parts += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    return shlex.join(parts)
+    return pasteable(parts)
 
 
 def carried_over(assignments: Iterable[str]) -> list[str]:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.files import write_atomically
 from augsearch.paths import expanded
 
 VERSION = 4
@@ -78,14 +79,8 @@ def remembered(key: str, compute: Callable[[], Any]) -> Any:
 
 
 def write_json(path: Path, content: object) -> None:
-    """All or nothing. The caller holds the lock."""
-    partial = path.with_suffix(".partial")
     with writing():
-        with partial.open("w") as file:
-            file.write(json.dumps(content))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_atomically(path, json.dumps(content))
 
 
 @contextmanager

@@ -14,6 +14,7 @@ import numpy as np
 from augsearch.data import cache
 from augsearch.data.catalog import Catalog
 from augsearch.data.writer import Job, Writer, record_type
+from augsearch.files import write_atomically
 
 _KEPT_SECONDS = 7 * 24 * 3600
 """A search may still be running on a copy whose files have changed since."""
@@ -53,9 +54,7 @@ class Lineage(NamedTuple):
             if self._marker.exists():
                 self._marker.touch()
                 return
-            partial = self._marker.with_name("rows.partial")
-            partial.write_bytes(b"".join(self._keys()))
-            partial.replace(self._marker)
+            write_atomically(self._marker, b"".join(self._keys()))
             for marker in self._others():
                 if time.time() - marker.stat().st_mtime > _KEPT_SECONDS:
                     with cache.locked(marker.parent):

@@ -4,13 +4,13 @@ import hashlib
 import html
 import json
 import os
-import uuid
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format, unknown_name
+from augsearch.files import write_atomically
 from augsearch.paths import expanded
 from augsearch.policy.operations import operation
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
@@ -151,12 +151,7 @@ class Policy(_Part):
         text = _layout(as_json(self))
         target = expanded(path)
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.parent / f".{uuid.uuid4().hex}.partial"
-        try:
-            partial.write_text(text + "\n", encoding="utf-8")
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_atomically(target, text + "\n")
 
     def describe(self) -> list[str]:
         """The policy in plain words, as short lines."""

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from augsearch.analysis.tables import as_csv
+from augsearch.files import write_atomically
 from augsearch.report.blocks import Document
-from augsearch.runs.files import write_atomically
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
 LIST = ".reported"

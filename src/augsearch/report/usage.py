@@ -1,9 +1,8 @@
 """What to paste into one's own training code."""
 
-import shlex
-
 from augsearch.analysis.history import History
 from augsearch.analysis.privacy import without_paths
+from augsearch.console import pasteable
 from augsearch.errors import InputError
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
@@ -35,7 +34,7 @@ def usage_section(history: History) -> Section:
     own = ["--set", f"operation_modules={modules}"] if modules else []
     blocks += [
         f"To write it to a file, run this where the run's folder lies. The command also writes for {others}.",
-        Code(shlex.join(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),
+        Code(pasteable(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
     return Section("use", "Use it", blocks)
 

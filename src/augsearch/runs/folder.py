@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format
+from augsearch.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.paths import expanded
-from augsearch.runs.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
 from augsearch.runs.records import FORMAT, RunRecord, TrialRecord
 
@@ -59,9 +59,7 @@ class RunFolder:
         """Refuse a path that holds anything but a run."""
         if self.record_path.is_file() or not self.path.exists():
             return
-        if not self.path.is_dir() or any(
-            not entry.name.startswith(".") and entry.suffix != PARTIAL_SUFFIX for entry in self.path.iterdir()
-        ):
+        if not self.path.is_dir() or any(not entry.name.startswith(".") for entry in self.path.iterdir()):
             raise InputError(f"{self.path} exists and is not a run folder. Give --out a new or empty folder.")
 
     @contextmanager
@@ -101,9 +99,11 @@ class RunFolder:
 
     def prune(self) -> None:
         """Remove what only an unfinished run needs."""
-        for pattern in (f"*.{STATE}", f"*{PARTIAL_SUFFIX}"):
-            for path in self._checkpoints.glob(pattern):
-                path.unlink()
+        half_written = (
+            path for folder in (self.path, self._checkpoints) for path in folder.glob(f".*{PARTIAL_SUFFIX}")
+        )
+        for path in (*self._checkpoints.glob(f"*.{STATE}"), *half_written):
+            path.unlink()
 
     def keep_finished_result(self) -> Path:
         """Copy a finished run's results aside, before an extension replaces them."""

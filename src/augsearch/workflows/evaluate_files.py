@@ -12,8 +12,8 @@ from torch import nn
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.errors import InputError
+from augsearch.files import write_atomically
 from augsearch.report.mask_sheet import mask_sheet
-from augsearch.runs.files import write_atomically
 from augsearch.scoring.finetune import Finetuning
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import Segmentation

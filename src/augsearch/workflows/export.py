@@ -10,11 +10,11 @@ from augsearch.console import note, warn
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TrainedInput, read_trained
+from augsearch.files import save_output
 from augsearch.methods.names import method_names
 from augsearch.paths import expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
-from augsearch.runs.files import save_output
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
 

@@ -15,8 +15,8 @@ from augsearch.data.plan import plan as plan_splits
 from augsearch.data.source import Source
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
+from augsearch.files import write_atomically
 from augsearch.paths import expanded
-from augsearch.runs.files import write_atomically
 from augsearch.scoring.features import encode, images_at_once
 from augsearch.settings.model import Settings
 from augsearch.training.devices import working_on

@@ -9,8 +9,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.files import write_atomically
 from augsearch.policy.schema import Policy, as_json
-from augsearch.runs.files import write_atomically
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.runs.records import Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score

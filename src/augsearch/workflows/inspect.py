@@ -9,8 +9,8 @@ import numpy as np
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
 from augsearch.errors import InputError
+from augsearch.files import save_output
 from augsearch.paths import expanded
-from augsearch.runs.files import save_output
 from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
 from augsearch.workflows.session import Session, open_session
 

@@ -11,11 +11,11 @@ from PIL.PngImagePlugin import PngInfo
 from augsearch.analysis.privacy import without_folders
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.files import save_output
 from augsearch.paths import expanded
 from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
-from augsearch.runs.files import save_output
 from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.naming import default_path
 from augsearch.workflows.session import Session, open_session

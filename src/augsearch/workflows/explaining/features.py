@@ -16,7 +16,7 @@ from augsearch.console import duration, note
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
-from augsearch.runs.files import write_atomically
+from augsearch.files import write_atomically
 from augsearch.scoring.features import at_most, encode
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.scoring.sampled_lid import Neighbourhoods

@@ -18,7 +18,7 @@ from augsearch.analysis.landscape import Landscapes, Surface, loss_grid
 from augsearch.console import duration, note, progress_bar
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
-from augsearch.runs.files import write_atomically
+from augsearch.files import write_atomically
 from augsearch.scoring.features import at_most, plain_batches
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning, supervised_loss
 from augsearch.settings.model import Settings

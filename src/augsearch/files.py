@@ -1,6 +1,7 @@
 """Writes that a crash cannot leave half done."""
 
 import os
+import uuid
 from pathlib import Path
 
 from augsearch.errors import InputError
@@ -9,7 +10,8 @@ PARTIAL_SUFFIX = ".partial"
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    """Several processes may write one path at once, as the ranks of a training do."""
+    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

@@ -17,7 +17,7 @@ from trial_table import PRESETS, SHORT, policy_of, stored
 
 from augsearch.policy.schema import preset
 from augsearch.policy.space import build_space
-from augsearch.strategies.climbing import Candidate, Climb
+from augsearch.strategies.climbing import START_ROUNDS, Candidate, Climb
 from augsearch.strategies.edits import edited, possible_edits, profile
 from augsearch.strategies.effects import fit_effects
 
@@ -32,7 +32,7 @@ class World:
         self.rng, self.noise = np.random.default_rng(seed), NOISE[name]
         table = stored(name).query(f"steps == {SHORT}")
         rows = [profile(policy_of(row.start, row.edits, SPACE), SPACE) for row in table.itertuples()]
-        self.effects = fit_effects(rows, table.agreement.to_numpy(), [0] * len(rows))
+        self.effects = fit_effects(rows, table.agreement.to_numpy(), [0] * len(rows), [1] * len(rows))
         vectors = np.stack([self.effects.vector(row) for row in rows])
         if kind == "smooth":
             waves = RBFSampler(gamma=0.04, n_components=300, random_state=seed).fit(vectors)
@@ -87,7 +87,7 @@ def tpe(world: World, rounds: int) -> Candidate:
 
 def regression(world: World, rounds: int) -> Candidate:
     climb = Climb(SPACE, STARTS, int(world.rng.integers(2**31)))
-    climb.run(lambda _, candidates: world.round(candidates), rounds, WIDTH)
+    climb.run(lambda _, candidates: world.round(candidates), [SHORT] * (START_ROUNDS + rounds), WIDTH)
     return climb.finalists()[0]
 
 

@@ -13,7 +13,7 @@ from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.judging import held_back_scoring
 
 SCORES = FOLDER / "retrained.csv"
-SEEDS = range(9000, 9005)
+FIRST_SEED = 9000
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Training:
     name: str
     steps: int
     settings: dict = field(default_factory=dict)
+    seeds: int = 3
 
 
 def scores() -> pd.DataFrame:
@@ -29,7 +30,7 @@ def scores() -> pd.DataFrame:
 
 def retrain(root: Path, data: str, training: Training, name: str, policy: Policy, workers: int) -> None:
     done = scores().query("data == @data and training == @training.name and policy == @name").seed
-    if not (seeds := sorted(set(SEEDS) - set(done))):
+    if not (seeds := sorted(set(range(FIRST_SEED, FIRST_SEED + training.seeds)) - set(done))):
         return
     session, bench = open_bench(root, data, **training.settings)
     scoring, fitted = held_back_scoring(session), session.fitted(policy)

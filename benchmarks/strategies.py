@@ -19,7 +19,7 @@ SEARCHES = (
     *(Search(data, "auto", labels=labels) for data in FEW_LABELS_ON for labels in (200, 0)),
     *(Search(data, "auto", minutes=4) for data in ALL_STRATEGIES_ON),
 )
-NORMAL = Training("normal", 600)
+NORMAL = Training("normal", 600, seeds=5)
 LONGER = Training("8 times longer", 8 * NORMAL.steps)
 RESNET = Training("ResNet-18", NORMAL.steps, {"encoder": "resnet18", "size": 32})
 PUBLISHED = Training(

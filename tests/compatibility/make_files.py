@@ -29,7 +29,9 @@ SMALL = {
 # Statistics of the pixels enter a run's digests, and their last bit may follow the processor.
 PORTABLE = SMALL | {"normalise": False, "parts": False}
 _FEW = {"evolve.population": 3, "evolve.generations": 1, "evolve.elites": 1, "evolve.finalists": 1}
+_ONE_ROUND = {"auto.rounds": 1, "parts": True}
 COMMANDS = {
+    "auto": lambda out: augsearch.search("demo", strategy="auto", settings=PORTABLE | _ONE_ROUND, out=out),
     "dda": lambda out: augsearch.search("demo", strategy="dda", settings=PORTABLE, out=out),
     "evolve": lambda out: augsearch.search("demo", strategy="evolve", settings=PORTABLE | _FEW, out=out),
     "compare": lambda out: augsearch.compare(

@@ -45,7 +45,8 @@ def test_a_run_opens_and_its_command_finds_it_finished(format1, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "figure"), [("dda", "LID over the search"), ("evolve", "distinct chromosomes")]
+    ("name", "figure"),
+    [("auto", "Did the ranking hold?"), ("dda", "LID over the search"), ("evolve", "distinct chromosomes")],
 )
 def test_a_search_gets_its_report_again(format1, name, figure):
     explained = augsearch.explain(name, settings={"explain.features": False, "explain.landscapes": False})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GroupKFold
+from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -10,7 +10,7 @@ from augsearch.data.dataset import UNKNOWN
 from augsearch.errors import InputError
 from augsearch.scoring import probes, ridge
 from augsearch.scoring.metrics import score
-from augsearch.scoring.probes import assign_folds, cross_validated, predict
+from augsearch.scoring.probes import assign_folds, cross_validated, cross_validated_at_one_strength, predict
 
 both_probes = pytest.mark.parametrize("protocol", ["linear", "knn"])
 
@@ -134,3 +134,30 @@ def test_folds_of_groups_are_scikit_learns(count):
 
     for fold, (_, held) in enumerate(GroupKFold(5).split(features, groups=groups)):
         assert np.flatnonzero(folds == fold).tolist() == held.tolist()
+
+
+@pytest.mark.parametrize(("count", "width"), [(200, 12), (40, 100)])
+def test_folds_at_one_strength_are_scikit_learns_at_the_best_one(count, width):
+    (features, targets), groups = blobs(count, width), np.arange(count) % 5
+    standard = StandardScaler().fit_transform(features.astype(float))
+
+    def predicted(strength):
+        ridge_of_a_fold = Ridge(strength * count * 4 / 5)
+        return cross_val_predict(ridge_of_a_fold, standard, targets, groups=groups, cv=GroupKFold(5))
+
+    def correlation(scores):
+        pairs = ((scores[groups == g, c], targets[groups == g, c]) for g in range(5) for c in range(3))
+        return sum(np.corrcoef(*pair)[0, 1] for pair in pairs if pair[1].std())
+
+    found = cross_validated_at_one_strength(features, targets, groups)
+    np.testing.assert_allclose(found, max(map(predicted, ridge.STRENGTHS), key=correlation), atol=1e-3)
+
+
+def test_at_one_strength_an_unknown_target_teaches_nothing_and_broken_features_score_nothing():
+    (features, targets), groups = blobs(100), np.arange(100) % 5
+    partly = targets.copy()
+    partly[50:, 2] = UNKNOWN
+    found = cross_validated_at_one_strength(features, partly, groups)
+    alone = cross_validated_at_one_strength(features[:50], targets[:50, 2:], groups[:50])
+    np.testing.assert_allclose(found[:50, 2:], alone, atol=1e-5)
+    assert not cross_validated_at_one_strength(features * np.nan, targets, groups).any()

@@ -63,7 +63,7 @@ def test_effects_are_recovered_beside_each_rounds_luck():
     scores = table @ [2, -5, 0] + 0.5 * rng.normal(size=20)[rounds] + rng.normal(0, 0.5, 200)
 
     effects = fit_effects(
-        [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist()
+        [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist(), [1] * 200
     )
 
     assert effects.weights == pytest.approx([2, -5, 0], abs=0.2)
@@ -95,7 +95,7 @@ def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
                 for each, score in zip(candidates, scores, strict=True)
             ]
 
-        climb.run(evaluate, rounds=10, width=8)
+        climb.run(evaluate, [1] * 12, width=8)
         gains.append(planted(climb.policy(climb.finalists()[0])) - planted(climb.policy(Candidate("crop"))))
     # The most that can be gained is 4.2.
     assert np.mean(gains) > 3.3
@@ -107,10 +107,10 @@ def test_on_a_plateau_edits_do_not_pile_up():
         climb, rng = Climb(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
 
         def evaluate(number, candidates, rng=rng):
-            counts.extend(len(each.edits) for each in candidates)
+            counts.extend(sum(edit.name != "crop" for edit in each.edits) for each in candidates)
             return rng.normal(size=len(candidates)).tolist()
 
-        climb.run(evaluate, rounds=8, width=8)
+        climb.run(evaluate, [1] * 10, width=8)
     assert np.mean(counts) < 3.5
 
 

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import augsearch
@@ -76,3 +78,16 @@ def test_an_address_where_nothing_listens_is_refused_at_once():
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="No Ray cluster answers"):
             _check_listening(f"127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_a_store_that_other_jobs_have_filled_gets_a_message(monkeypatch):
+    ray = pytest.importorskip("ray")
+    from augsearch.trials.object_store import store
+
+    def full(block):
+        raise ray.exceptions.ObjectStoreFullError("full")
+
+    monkeypatch.setattr(ray, "put", full)
+    pixels = SimpleNamespace(shape=(4, 1, 8, 8), take=lambda rows: np.zeros((len(rows), 1, 8, 8), np.uint8))
+    with pytest.raises(InputError, match="no room left"):
+        store(pixels, room=1e6)

@@ -7,7 +7,7 @@ from augsearch.workflows.parts import parts_of
 
 
 def test_the_users_policy_is_a_start_and_the_verdict_may_train_otherwise(quick):
-    settings = {"baseline": "surgical-manual", "verdict.size": 20, "verdict.steps": 3, "auto.rounds": 1}
+    settings = {"baseline": "surgical-manual", "verdict.size": 20, "verdict.steps": 3, "auto.rounds": 2}
     run = quick("search", strategy="auto", settings=settings)
 
     result, trials = RunFolder(run.path).record().result, run.trials
@@ -17,6 +17,7 @@ def test_the_users_policy_is_a_start_and_the_verdict_may_train_otherwise(quick):
         (20, 20),
         3,
     )
+    assert trials.query("phase == 'search'").groupby("seed").steps.max().tolist() == [2, 2, 1, 2]
     assert [rung.steps for rung in result.rungs] == [1, 2, 4]
     scores = trials.query("phase == 'part'").groupby("name").score.mean()
     assert {part.name: part.worth for part in result.parts} == pytest.approx(

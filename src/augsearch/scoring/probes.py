@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from augsearch.data.dataset import UNKNOWN, Rows
 from augsearch.errors import InputError, unknown_name
 from augsearch.scoring.metrics import Targets
-from augsearch.scoring.ridge import Features, Floats, fit_ridge
+from augsearch.scoring.ridge import Features, Floats, fit_ridge, out_of_fold
 
 Probe = Literal["linear", "knn"]
 
@@ -57,7 +57,7 @@ def predict(
             folds = None if groups is None else _group_folds(groups[rows], _STRENGTH_FOLDS)
             scores = fit_ridge(train_features[rows], targets, folds).predict(features)
         if balanced:
-            scores /= np.maximum(targets.mean(axis=0), 1 / len(targets))
+            scores /= _shares(targets)
         predictions[:, classes] = scores
     return predictions
 
@@ -90,6 +90,24 @@ def cross_validated(
             balanced=balanced,
         )
     return predictions
+
+
+def cross_validated_at_one_strength(
+    features: Features, targets: Targets, groups: Rows | None, *, balanced: bool = False
+) -> NDArray[np.float32]:
+    """As `cross_validated` with a linear probe, by `out_of_fold`. An unknown target scores 0."""
+    known, fold_of = targets != UNKNOWN, assign_folds(targets, groups)
+    predictions = np.zeros(targets.shape, dtype=np.float32)
+    for classes in _classes_known_together(known) if np.isfinite(features).all() else ():
+        rows = np.flatnonzero(known[:, classes[0]])
+        own = targets[rows][:, classes].astype(np.float64)
+        scores = out_of_fold(features[rows], own, fold_of[rows])
+        predictions[np.ix_(rows, classes)] = scores / _shares(own) if balanced else scores
+    return predictions
+
+
+def _shares(targets: Floats) -> Floats:
+    return np.maximum(targets.mean(axis=0), 1 / len(targets))
 
 
 def assign_folds(targets: Targets, groups: Rows | None, folds: int = _FOLDS) -> Rows:

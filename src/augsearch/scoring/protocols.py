@@ -11,13 +11,21 @@ from torch import nn
 
 from augsearch.data.dataset import UNKNOWN, Samples
 from augsearch.encoders.encoder import Encoder
-from augsearch.scoring.features import encode
+from augsearch.scoring.features import at_most, encode
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.metrics import Metric, score, score_within_blocks
 from augsearch.scoring.overlaps import overlaps, overlaps_of_first_class
-from augsearch.scoring.probes import Probe, assign_folds, cross_validated, predict
+from augsearch.scoring.probes import (
+    Probe,
+    assign_folds,
+    cross_validated,
+    cross_validated_at_one_strength,
+    predict,
+)
 from augsearch.scoring.supervised import Supervised
 from augsearch.training.monitor import Monitor
+
+_STEADY = "shared folds"
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,13 @@ class Scoring:
     def identity(self) -> dict[str, Any]:
         protocol = self.protocol if isinstance(self.protocol, str) else self.protocol.identity()
         return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
+
+    def steadied(self, labelled: Samples) -> "Scoring":
+        """To tell close encoders apart: a frozen probe, cross-validated over `labelled` and not only its own part."""
+        if not isinstance(self.protocol, str):
+            return self
+        fit = self.fit if self.held_out is None else at_most(labelled, 2 * len(self.fit))
+        return replace(self, fit=fit, held_out=None, split=_STEADY)
 
     def check(self) -> None:
         """Refuse labels that the metric cannot score now, and not after a training."""
@@ -120,6 +135,8 @@ class Scoring:
         assert self.fit.targets is not None
         features = features_of(self.fit, "fit")
         known, groups, balanced = self.fit.targets, self.fit.groups, self.metric == "balanced_accuracy"
+        if self.split == _STEADY and self.protocol == "linear":
+            return cross_validated_at_one_strength(features, known, groups, balanced=balanced)
         if self.held_out is None:
             return cross_validated(self.protocol, features, known, groups, balanced=balanced)
         held_out = features_of(self.held_out, "judged")

@@ -40,25 +40,47 @@ def fit_ridge(train_features: Features, train_targets: Floats, folds: Rows | Non
     """
     basis = _Basis.of(train_features)
     offset = train_targets.mean(axis=0)
-    centred = train_targets - offset
-    held_out = (
-        [np.arange(len(centred))] if folds is None else [np.flatnonzero(folds == f) for f in np.unique(folds)]
-    )
-    parts = [_moments(basis, train_features, centred, rows) for rows in held_out]
+    held_out = [np.arange(len(train_targets))] if folds is None else _rows_of(folds)
+    parts = [_moments(basis, train_features, train_targets - offset, rows) for rows in held_out]
     total = np.sum(parts, axis=0)
-
     fit = _Fit.of(total, basis.width)
-    choice = fit.generalised_errors().argmin()
-    if folds is not None:
-        agreement = np.sum(
-            [_Fit.of(total - part, basis.width).correlations_on(part) for part in parts], axis=0
-        )
-        # Folds say nothing if no target varies within one, as with one class for each video.
-        if agreement.max() > 0:
-            choice = agreement.argmax()
-    weights = fit.weights(STRENGTHS[choice])
-    standard = weights if basis.span is None else basis.span @ weights
-    return Ridge(basis.mean, basis.gain[:, None] * standard, offset)
+    without_each = [] if folds is None else [_Fit.of(total - part, basis.width) for part in parts]
+    return Ridge(basis.mean, basis.on_features(fit.weights(_strength(fit, without_each, parts))), offset)
+
+
+def out_of_fold(features: Features, targets: Floats, folds: Rows) -> Floats:
+    """Each fold's predictions from the other folds, all at the one strength that suits them best.
+
+    That flatters a score a little. It is for comparing encoders: a strength of each fold's own, chosen on fewer
+    groups still, is often far off, and that luck drowns their differences.
+    """
+    basis, held_out, offset = _Basis.of(features), _rows_of(folds), targets.mean(axis=0)
+    predictions = np.zeros(targets.shape)
+    if len(held_out) < 2:
+        return predictions
+    parts = [_moments(basis, features, targets - offset, rows) for rows in held_out]
+    total = np.sum(parts, axis=0)
+    without_each = [_Fit.of(total - part, basis.width) for part in parts]
+    strength = _strength(_Fit.of(total, basis.width), without_each, parts)
+    for rows, part, fit in zip(held_out, parts, without_each, strict=True):
+        weights, means = fit.weights(strength), (total - part)[-1, :-1] / fit.count
+        shift = offset + means[basis.width :] - means[: basis.width] @ weights
+        predictions[rows] = Ridge(basis.mean, basis.on_features(weights), shift).predict(features[rows])
+    return predictions
+
+
+def _rows_of(folds: Rows) -> list[Rows]:
+    return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+
+
+def _strength(whole: "_Fit", without_each: list["_Fit"], parts: list[Floats]) -> float:
+    agreement = np.sum(
+        [fit.correlations_on(part) for fit, part in zip(without_each, parts, strict=False)], axis=0
+    )
+    # Folds say nothing if no target varies within one, as with one class for each video.
+    return float(
+        STRENGTHS[agreement.argmax() if agreement.max() > 0 else whole.generalised_errors().argmin()]
+    )
 
 
 @dataclass(frozen=True)
@@ -86,6 +108,10 @@ class _Basis:
     @property
     def width(self) -> int:
         return len(self.mean) if self.span is None else int(self.span.shape[1])
+
+    def on_features(self, weights: Floats) -> Floats:
+        """`weights` of the coordinates, as weights of the features less their mean."""
+        return self.gain[:, None] * (weights if self.span is None else self.span @ weights)
 
     def coordinates(self, features: Features) -> Floats:
         standard = features - self.mean

@@ -11,7 +11,7 @@ Estimator = Literal["moments", "likelihood"]
 
 class AutoSettings(Section):
     rounds: int | None = Field(default=None, ge=0, le=500)
-    """Rounds of 8 short trials, each of which edits a few operations."""
+    """Rounds of 8 short trials, each of which edits a few operations. The later half are twice as long."""
     finalist_steps: int | None = Field(default=None, ge=1)
     """Length of the longest trials, which decide among the finalists."""
 

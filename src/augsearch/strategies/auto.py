@@ -1,12 +1,12 @@
 """Edit the known policies on short trials, then let longer ones decide. Without labels, only choose among them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, preset
-from augsearch.strategies.climbing import Candidate, Climb
+from augsearch.strategies.climbing import START_ROUNDS, Candidate, Climb
 from augsearch.strategies.dda import GradientSearch, searched_names
 from augsearch.strategies.lengthening import LABEL_FREE_FITNESS, guide, heats, lengthen, reversals
 from augsearch.strategies.strategy import Findings
@@ -15,7 +15,7 @@ from augsearch.trials.trial import RunTrials, Trial
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 _WIDTH = 8
-_KNOWN_FINALISTS, _EDITED_FINALISTS = 2, 3
+_KNOWN_FINALISTS, _EDITED_FINALISTS = 2, 2
 _FEWEST_STEPS_FOR_DDA = 200
 _ENOUGH_LABELS = 200
 _NO_LABELS = (
@@ -32,7 +32,7 @@ class AutoSearch:
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         counts = {"trial_steps": max(steps // 4, 1), "auto.finalist_steps": steps}
         if bench.scoring is not None:
-            counts["auto.rounds"] = min(max(steps // 48, 1), 12 + steps // 400, 40)
+            counts["auto.rounds"] = min(max(steps // 72, 1), 12 + steps // 400, 40)
         return counts | {key: max(count // 4, 1) for key, count in self.dda.counts(bench, steps).items()}
 
     def rounds(self, bench: Bench) -> list[list[Trial]]:
@@ -45,9 +45,10 @@ class AutoSearch:
             rounds, finalists = self.dda.rounds(bench), finalists + 1
         if bench.scoring is not None:
             bench.scoring.check()
-            assert bench.settings.auto.rounds is not None
-            short = _short_trial(bench, bench.space.base, 0, "")
-            rounds += [[short] * finalists] * 2 + [[short] * _WIDTH] * bench.settings.auto.rounds
+            bench = _steadied(bench)
+            for number, steps in enumerate(_lengths(bench)):
+                trial = _short_trial(bench, bench.space.base, steps, 0, "")
+                rounds.append([trial] * (finalists if number < START_ROUNDS else _WIDTH))
             finalists = _KNOWN_FINALISTS + _EDITED_FINALISTS
         return rounds + [
             heat.trials(bench, "", bench.space.base) * (heat.places or finalists) for heat in heats(bench)
@@ -67,6 +68,7 @@ class AutoSearch:
         starts = _known(bench)
         if _starts_from_dda(bench):
             starts["dda"] = self.dda.search(bench, run_trials).finalists[0].policy
+        bench = _steadied(bench)
         candidates = starts if bench.scoring is None else _climbed(bench, starts, run_trials)
         rungs, ranked = lengthen(bench, candidates, starts, run_trials)
         winner, finalists = next(iter(ranked)), tuple(ranked.values())
@@ -81,17 +83,30 @@ class AutoSearch:
 
 def _climbed(bench: Bench, starts: Mapping[str, Policy], run_trials: RunTrials) -> dict[str, Policy]:
     """The best starts and the most promising edits, by name."""
-    rounds = bench.settings.auto.rounds
-    assert rounds is not None
-    climb, seeds = Climb(bench.space, starts, bench.settings.seed), bench.fresh_seeds("rounds", 2 + rounds)
+    lengths = _lengths(bench)
+    climb, seeds = Climb(bench.space, starts, bench.settings.seed), bench.fresh_seeds("rounds", len(lengths))
 
     def evaluate(number: int, candidates: list[Candidate]) -> list[float | None]:
-        trials = [_short_trial(bench, climb.policy(each), seeds[number], each.name) for each in candidates]
+        steps, seed = lengths[number], seeds[number]
+        trials = [_short_trial(bench, climb.policy(each), steps, seed, each.name) for each in candidates]
         return [guide(result.record) for result in run_trials(trials)]
 
-    climb.run(evaluate, rounds, _WIDTH)
-    known = sorted(map(Candidate, starts), key=climb.expected, reverse=True)[:_KNOWN_FINALISTS]
+    climb.run(evaluate, lengths, _WIDTH)
+    known = climb.ranked_starts()[:_KNOWN_FINALISTS]
     return {each.name: climb.policy(each) for each in (*known, *climb.finalists())}
+
+
+def _lengths(bench: Bench) -> list[int]:
+    """Of each round. Short trials find the edits that are far better or worse. Finer effects show only in longer
+    ones, and so does the order of the starts, on which all else rests."""
+    steps, rounds = bench.settings.trial_steps, bench.settings.auto.rounds
+    assert steps is not None
+    assert rounds is not None
+    return [2 * steps] * START_ROUNDS + [steps] * (rounds // 2) + [2 * steps] * (rounds - rounds // 2)
+
+
+def _steadied(bench: Bench) -> Bench:
+    return replace(bench, scoring=bench.scoring and bench.scoring.steadied(bench.development.labelled()))
 
 
 def _known(bench: Bench) -> dict[str, Policy]:
@@ -114,7 +129,5 @@ def _starts_from_dda(bench: Bench) -> bool:
     )
 
 
-def _short_trial(bench: Bench, policy: Policy, seed: int, name: str) -> Trial:
-    settings = bench.settings
-    assert settings.trial_steps is not None
-    return bench.validation_trial(policy, settings.method, settings.trial_steps, seed, "search", name)
+def _short_trial(bench: Bench, policy: Policy, steps: int, seed: int, name: str) -> Trial:
+    return bench.validation_trial(policy, bench.settings.method, steps, seed, "search", name)

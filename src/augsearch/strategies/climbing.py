@@ -11,7 +11,7 @@ import numpy as np
 
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
-from augsearch.strategies.edits import Edit, edited, possible_edits, profile
+from augsearch.strategies.edits import CROP, Edit, edited, possible_edits, profile
 from augsearch.strategies.effects import Effects, Floats, fit_effects
 
 _UNPROVEN_EDITS_IN_A_TRIAL, _MOST_EDITS = 3, 7
@@ -21,6 +21,11 @@ _PROVEN, _WORTH_KEEPING = 2.0, 0.7
 _STRIDE = 2.05
 # Scores this far below a round's median, in its robust standard deviations, count less and less.
 _BEND = 1.5
+# The crop and the colour operations do most of what these do. Their effects are expected to be this much smaller.
+_MINOR = dict.fromkeys(
+    ("shear_x", "shear_y", "translate_x", "translate_y", "solarize", "posterize", "sharpness"), 0.4
+)
+START_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -56,28 +61,28 @@ class Climb:
         self._tried: list[Candidate] = []
         self._scores: list[float] = []
         self._rounds: list[int] = []
+        self._lengths: list[int] = []
 
     def policy(self, candidate: Candidate) -> Policy:
         return edited(self.starts[candidate.start], candidate.edits, self.space)
 
-    def run(self, evaluate: Evaluate, rounds: int, width: int) -> None:
-        """The starts come first, twice: the rest of the search builds on the best of them."""
-        for number in range(2 + rounds):
-            candidates = [Candidate(name) for name in self.starts] if number < 2 else self._proposed(width)
-            self._learn(number, candidates, evaluate(number, candidates))
+    def run(self, evaluate: Evaluate, lengths: Sequence[int], width: int) -> None:
+        """One round for each of `lengths`. The first hold the starts: the rest builds on the best of them."""
+        for number, length in enumerate(lengths):
+            candidates = list(map(Candidate, self.starts)) if number < START_ROUNDS else self._proposed(width)
+            self._learn(number, length, candidates, evaluate(number, candidates))
 
     def expected(self, candidate: Candidate) -> float:
         return float(self._vector(candidate) @ self._effects.weights)
 
+    def ranked_starts(self) -> list[Candidate]:
+        return sorted(map(Candidate, self.starts), key=self.expected, reverse=True)
+
     def finalists(self) -> list[Candidate]:
-        """The favoured edits, the surer half of them, and the tried policy that is expected to do best."""
-        kept = {name: self._edits_worth(name, _WORTH_KEEPING) for name in self.starts}
-        start = max(kept, key=lambda name: self.expected(Candidate(name, frozenset(kept[name]))))
-        favoured = (kept[start], kept[start][: (len(kept[start]) + 1) // 2])
-        return [
-            *(Candidate(start, frozenset(each)) for each in favoured),
-            max(self._tried, key=self.expected),
-        ]
+        """The best start with the favoured edits, and with the surer half of them."""
+        start = self.ranked_starts()[0].start
+        kept = self._edits_worth(start, _WORTH_KEEPING)
+        return [Candidate(start, frozenset(each)) for each in (kept, kept[: (len(kept) + 1) // 2])]
 
     def _edits_worth(self, start: str, caution: float) -> list[Edit]:
         """Among those that were tried, the surest gain first."""
@@ -89,15 +94,18 @@ class Climb:
         """Thompson sampling: each trial makes the edits that are best under one plausible set of effects."""
         changes = {name: self._changes(name) for name in self.starts}
         kept = {name: self._edits_worth(name, _WORTH_KEEPING) for name in self.starts}
-        centres = np.stack([self._vector(Candidate(name, frozenset(kept[name]))) for name in self.starts])
-        proposed = []
+        plain = np.stack([self._vector(Candidate(name)) for name in self.starts])
+        is_crop, proposed = np.array([edit.name == CROP for edit in self._edits]), []
         for _ in range(width):
             weights = self._effects.drawn(self._rng)
-            start = list(self.starts)[int(np.argmax(centres @ weights))]
-            is_near = [self._is_near(edit, start, kept[start]) for edit in self._edits]
-            ranked = self._ranked(np.where(is_near, changes[start] @ weights, -np.inf), above=-np.inf)
-            count = _UNPROVEN_EDITS_IN_A_TRIAL + len(self._edits_worth(start, _PROVEN))
-            proposed.append(Candidate(start, frozenset(ranked[:count])))
+            start = list(self.starts)[int(np.argmax(plain @ weights))]
+            is_near = np.array([self._is_near(edit, start, kept[start]) for edit in self._edits])
+            gains = np.where(is_near, changes[start] @ weights, -np.inf)
+            # The crop matters on all data, so it is tuned in every trial and does not wait for its turn.
+            crop = self._ranked(np.where(is_crop, gains, -np.inf), above=0)
+            others = self._ranked(np.where(is_crop, -np.inf, gains), above=-np.inf)
+            proven = sum(edit.name != CROP for edit in self._edits_worth(start, _PROVEN))
+            proposed.append(Candidate(start, frozenset(crop + others[: _UNPROVEN_EDITS_IN_A_TRIAL + proven])))
         return list(dict.fromkeys(proposed))
 
     def _ranked(self, gains: Floats, above: float) -> list[Edit]:
@@ -113,7 +121,9 @@ class Climb:
         distances = np.abs(self._blocks[edit] - origins).sum(axis=1)
         return bool(distances[0] > 1e-3 and distances.min() <= _STRIDE)
 
-    def _learn(self, number: int, candidates: list[Candidate], scores: list[float | None]) -> None:
+    def _learn(
+        self, number: int, length: int, candidates: list[Candidate], scores: list[float | None]
+    ) -> None:
         """A ruinous edit must not drown the small effects, so low scores are bent. A failure counts as the lowest."""
         ended = np.array([score for score in scores if score is not None] or [0.0])
         values = np.array([ended.min() - ended.std() if score is None else score for score in scores])
@@ -124,18 +134,15 @@ class Climb:
         ).tolist()
         self._tried += candidates
         self._rounds += [number] * len(candidates)
-        self._effects = fit_effects(
-            [self._features(each) for each in self._tried], np.array(self._scores), self._rounds
-        )
+        self._lengths += [length] * len(candidates)
+        features = [self._features(each) for each in self._tried]
+        self._effects = fit_effects(features, np.array(self._scores), self._rounds, self._lengths)
 
     def _features(self, candidate: Candidate) -> dict[str, Floats]:
         """A start has a weight of its own, for what it holds that the search space does not."""
         own = np.array([name == candidate.start for name in self.starts], float)
-        return {
-            "the start": own,
-            **self._profiles[candidate.start],
-            **{edit.name: self._blocks[edit] for edit in candidate.edits},
-        }
+        blocks = self._profiles[candidate.start] | {edit.name: self._blocks[edit] for edit in candidate.edits}
+        return {"the start": own} | {name: _MINOR.get(name, 1) * block for name, block in blocks.items()}
 
     def _vector(self, candidate: Candidate) -> Floats:
         return self._effects.vector(self._features(candidate))
@@ -144,5 +151,7 @@ class Climb:
         """A row for each possible edit."""
         own, changes = self._profiles[start], np.zeros((len(self._edits), len(self._effects.weights)))
         for row, edit in zip(changes, self._edits, strict=True):
-            row[self._effects.places[edit.name]] = self._blocks[edit] - own[edit.name]
+            row[self._effects.places[edit.name]] = _MINOR.get(edit.name, 1) * (
+                self._blocks[edit] - own[edit.name]
+            )
         return changes

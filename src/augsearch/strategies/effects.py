@@ -18,8 +18,6 @@ _ITERATIONS = 30
 _POOLING = 2.0
 # Shares of the scores' variance.
 _FIRST_NOISE, _LEAST_NOISE, _FIRST_SPREAD, _LEAST_SPREAD = 0.3, 0.01, 0.1, 0.003
-# Of the luck that a round's trials share through their seed, over that of a trial's own.
-_SEED_VARIANCE = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,19 +42,23 @@ class Effects:
         return np.asarray(np.linalg.norm(difference @ self.root, axis=-1))
 
 
-def fit_effects(trials: Sequence[Features], scores: Floats, rounds: Sequence[int]) -> Effects:
-    """A round's seed is a random effect. The noise and the priors are fitted by EM."""
+def fit_effects(
+    trials: Sequence[Features], scores: Floats, rounds: Sequence[int], lengths: Sequence[int]
+) -> Effects:
+    """Trials are compared within their round, which has one seed and one length, and count by that length.
+
+    The noise and the priors are fitted by EM.
+    """
     sizes = {name: len(values) for features in trials for name, values in features.items()}
     ends = np.cumsum(list(sizes.values())).tolist()
     places = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
     empty = Effects(places, np.zeros(ends[-1]), np.zeros((0, 0)))
     table = np.column_stack([np.stack([empty.vector(features) for features in trials]), scores])
-    table -= table.mean(axis=0)
     for each in set(rounds):
         rows = np.equal(rounds, each)
-        share = 1 - (1 + _SEED_VARIANCE * rows.sum()) ** -0.5
-        table[rows] -= share * table[rows].mean(axis=0)
-    design, centred, freedom = table[:, :-1], table[:, -1], max(len(scores) - 1, 1)
+        table[rows] -= table[rows].mean(axis=0)
+    table *= np.sqrt(np.divide(lengths, np.mean(lengths)))[:, None]
+    design, centred, freedom = table[:, :-1], table[:, -1], max(len(scores) - len(set(rounds)), 1)
     unit = float(centred @ centred) / freedom or 1.0
     gram, noise, spreads = design.T @ design, _FIRST_NOISE * unit, np.full(ends[-1], _FIRST_SPREAD * unit)
     for _ in range(_ITERATIONS):

@@ -37,7 +37,7 @@ def heats(bench: Bench) -> list[Heat]:
     seeds = bench.fresh_seeds("finalists", 6)
     if bench.scoring is None:
         return [Heat(short, seeds[:1]), Heat(long, seeds[3:])]
-    return [Heat(short, seeds[:1]), Heat(max(long // 2, 1), seeds[1:3]), Heat(long, seeds[3:], places=3)]
+    return [Heat(short, seeds[:1]), Heat(max(long // 2, 1), seeds[1:2]), Heat(long, seeds[3:], places=3)]
 
 
 def guide(record: TrialRecord) -> float | None:

@@ -62,7 +62,13 @@ def store(pixels: Pixels, room: float) -> StoredPixels:
             pixels.take(rows) if packed is None else [np.frombuffer(b, np.uint8) for b in packed.read(rows)]
         )
 
-    references = tuple(ray.put(block(start)) for start in range(0, count, rows_in_block))
+    try:
+        references = tuple(ray.put(block(start)) for start in range(0, count, rows_in_block))
+    except (ray.exceptions.ObjectStoreFullError, ray.exceptions.OutOfDiskError):
+        raise InputError(
+            f"Ray's object store on this node has no room left for the images ({size / 1e9:.2f} GB), nor has the "
+            "disk that it spills to. Free some space, or lower size or sample."
+        ) from None
     return StoredPixels(
         pixels.shape, rows_in_block, references, None if packed is None else packed.decompress
     )

@@ -20,7 +20,7 @@ def _methods(history: History) -> list[str]:
         ]
     return [
         f"The augmentation policy was searched by editing standard policies{from_dda} in "
-        f"{counted(len(short_trials(history)), 'short pretraining')}, scored on validation data.",
+        f"{counted(len(short_trials(history)), 'short pretraining')}, none scored on test data.",
         f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
     ]
 

@@ -44,6 +44,7 @@ def test_without_labels_the_known_policy_with_the_highest_rankme_is_the_answer(q
     assert run.policy == Policy.model_validate(next(e.policy for e in longest if e.name == means.idxmax()))
     assert run.verdict.outcome == "unverified"
     assert any("rough guide" in note for note in result.notes)
+    assert any("longest trials have 4 steps" in note for note in result.notes)
 
 
 def test_a_policys_parts_are_its_crop_and_its_operations():

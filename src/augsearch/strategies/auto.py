@@ -16,7 +16,7 @@ from augsearch.trials.trial import RunTrials, Trial
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 _WIDTH = 8
 _KNOWN_FINALISTS, _EDITED_FINALISTS = 2, 2
-_FEWEST_STEPS_FOR_DDA = 200
+_FEWEST_TELLING_STEPS, _FEWEST_STEPS_FOR_DDA = 100, 200
 _ENOUGH_LABELS = 200
 _NO_LABELS = (
     "Without labels, auto only chooses among known policies, by the effective rank of the features (RankMe). "
@@ -33,6 +33,8 @@ class AutoSearch:
         counts = {"trial_steps": max(steps // 4, 1), "auto.finalist_steps": steps}
         if bench.scoring is not None:
             counts["auto.rounds"] = min(max(steps // 72, 1), 12 + steps // 400, 40)
+        if (bench.settings.auto.finalist_steps or steps) < _FEWEST_STEPS_FOR_DDA:
+            return counts
         return counts | {key: max(count // 4, 1) for key, count in self.dda.counts(bench, steps).items()}
 
     def rounds(self, bench: Bench) -> list[list[Trial]]:
@@ -55,14 +57,19 @@ class AutoSearch:
         ]
 
     def cautions(self, bench: Bench) -> list[str]:
-        if bench.scoring is None:
-            return [_NO_LABELS]
-        labelled = len(bench.development.labelled())
-        few = (
-            f"Only {labelled} labelled images guide the search, so it may choose by chance. "
-            f"Aim for {_ENOUGH_LABELS}."
-        )
-        return [few] if labelled < _ENOUGH_LABELS / 2 else []
+        steps, labelled = bench.settings.auto.finalist_steps, len(bench.development.labelled())
+        cautions = [_NO_LABELS] if bench.scoring is None else []
+        if bench.scoring is not None and labelled < _ENOUGH_LABELS / 2:
+            cautions.append(
+                f"Only {labelled} labelled images guide the search, so it may choose by chance. "
+                f"Aim for {_ENOUGH_LABELS}."
+            )
+        if steps is not None and steps < _FEWEST_TELLING_STEPS:
+            cautions.append(
+                f"The longest trials have {steps} steps, after which most policies still score alike, so the search "
+                "may choose by chance. Raise --budget."
+            )
+        return cautions
 
     def search(self, bench: Bench, run_trials: RunTrials) -> Findings:
         starts = _known(bench)

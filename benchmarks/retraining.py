@@ -7,8 +7,9 @@ from pathlib import Path
 import pandas as pd
 from harness import open_bench, open_runner
 from searching import FOLDER
+from trial_table import PRESETS
 
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, preset
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.workflows.judging import held_back_scoring
 
@@ -34,16 +35,23 @@ def retrain(root: Path, data: str, training: Training, name: str, policy: Policy
         return
     session, bench = open_bench(root, data, **training.settings)
     scoring, fitted = held_back_scoring(session), session.fitted(policy)
+    twin = next((each for each in PRESETS if session.fitted(preset(each)) == fitted), name)
+    if twin != name:
+        # A search that answers with a preset would only repeat that preset's trainings.
+        retrain(root, data, training, twin, policy, workers)
+        rows = scores().query("data == @data and training == @training.name and policy == @twin")
+        _append(rows[rows.seed.isin(seeds)].assign(policy=name).itertuples(index=False))
+        return
     with open_runner(f"{data}-{training.name}-{name}", workers) as runner:
         for first in range(0, len(seeds), workers):
             tasks = [
                 TrainAndScore(bench.pretraining(fitted, "simclr", training.steps, seed), scoring)
                 for seed in seeds[first : first + workers]
             ]
-            records = [
-                each.record for each in runner.run([bench.training_trial(t, "final", name) for t in tasks])
-            ]
-            with SCORES.open("a", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows(
-                    (data, training.name, name, record.seed, round(record.score, 2)) for record in records
-                )
+            results = runner.run([bench.training_trial(task, "final", name) for task in tasks])
+            _append((data, training.name, name, r.record.seed, round(r.record.score, 2)) for r in results)
+
+
+def _append(rows) -> None:
+    with SCORES.open("a", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)

@@ -72,6 +72,7 @@ def plot(tables: dict[str, pd.DataFrame]) -> None:
             found, minutes = table[[s.name for s in own]], [s.minutes + 0.4 * place for s in own]
             axes.errorbar(minutes, found.mean(), found.sem(), color=colour, marker=marker, label=strategy)
         axes.set(title=data, xlabel="budget, minutes on two cores", xlim=(0, 17), xticks=(0, 4, 15))
+        axes.margins(y=0.12)
     figure.axes[0].set_ylabel("test score ± standard error")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right upper", frameon=False)
     figure.savefig(PLOT, dpi=110)

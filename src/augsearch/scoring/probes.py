@@ -102,12 +102,12 @@ def cross_validated_at_one_strength(
         rows = np.flatnonzero(known[:, classes[0]])
         own = targets[rows][:, classes].astype(np.float64)
         scores = out_of_fold(features[rows], own, fold_of[rows])
-        predictions[np.ix_(rows, classes)] = scores / _shares(own) if balanced else scores
+        predictions[rows[:, None], classes] = scores / _shares(own) if balanced else scores
     return predictions
 
 
 def _shares(targets: Floats) -> Floats:
-    return np.maximum(targets.mean(axis=0), 1 / len(targets))
+    return np.asarray(np.maximum(targets.mean(axis=0), 1 / len(targets)))
 
 
 def assign_folds(targets: Targets, groups: Rows | None, folds: int = _FOLDS) -> Rows:

@@ -89,6 +89,6 @@ def _table(result: "Result") -> list[str]:
         return [*table(rows), RANKME_CAVEAT]
     rows[0] += ["95% interval", f"gain over {result.rows[0].policy}"]
     for cells, row in zip(rows[1:], result.rows, strict=True):
-        gain = "" if row is result.rows[0] else f"{row.gain:+.1f} ({span(row.gain_interval)})"
+        gain = "" if row is result.rows[0] else f"{row.gain:+z.1f} ({span(row.gain_interval)})"
         cells += [span(row.interval, sign=""), gain]
     return [*table(rows), *result.notes]

@@ -34,7 +34,7 @@ def operations_in_words(history: History) -> list[str]:
     top = min(genes.BEST, len(genes.ranked(history.searched)))
     shares = ", ".join(f"{row.operation} {row.share_of_best:.0%}" for row in best.itertuples())
     known = genes.sensitivity(history.searched).dropna()[:3]
-    gaps = ", ".join(f"{row.operation} {row.gap:+.2f} ({row.trials} trials)" for row in known.itertuples())
+    gaps = ", ".join(f"{row.operation} {row.gap:+z.2f} ({row.trials} trials)" for row in known.itertuples())
     return [
         f"Commonest genes in the best {top} of {_scored(history)}: {shares}.",
         f"Most sensitive, with the gain over their replacements: {gaps or NO_DATA}.",

@@ -59,7 +59,7 @@ def headline(record: RunRecord) -> str:
     count, noun = len(verdict.by_group), record.data.group_noun
     where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")
     return (
-        f"{_OUTCOMES[verdict.outcome].format(against=verdict.against)}{where}: {verdict.gain:+.1f} points of "
+        f"{_OUTCOMES[verdict.outcome].format(against=verdict.against)}{where}: {verdict.gain:+z.1f} points of "
         f"{metric_name(verdict.metric)} (95% interval {span(verdict.interval)})."
     )
 
@@ -71,7 +71,7 @@ def verdict_details(record: RunRecord) -> list[str]:
     if verdict.metric is not None:
         if verdict.by_group:
             gains = (
-                f"{name} {'no data' if gain is None else f'{gain:+.1f}'}"
+                f"{name} {'no data' if gain is None else f'{gain:+z.1f}'}"
                 for name, gain in verdict.by_group.items()
             )
             # The others pool all test images, so the whole can gain where each group loses.
@@ -81,7 +81,7 @@ def verdict_details(record: RunRecord) -> list[str]:
             )
         for baseline in verdict.baselines:
             name = "the encoder before pretraining" if baseline.name == "untrained" else baseline.name
-            lines.append(f"Against {name}: {baseline.gain:+.1f} ({span(baseline.interval)}).")
+            lines.append(f"Against {name}: {baseline.gain:+z.1f} ({span(baseline.interval)}).")
         lines += _simpler_choice(verdict)
         trained = verdict.trained
         covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"

@@ -18,7 +18,7 @@ from trial_table import PRESETS, SHORT, policy_of, stored
 from augsearch.policy.schema import preset
 from augsearch.policy.space import build_space
 from augsearch.strategies.climbing import START_ROUNDS, Candidate, Climb
-from augsearch.strategies.edits import edited, possible_edits, profile
+from augsearch.strategies.edits import Edit, edited, possible_edits, profile
 from augsearch.strategies.effects import fit_effects
 
 SPACE = build_space(standard=preset("simclr"), channels=3, grey=False, size=(32, 32), exclude=(), bounds={})
@@ -56,12 +56,16 @@ class World:
         return candidates[np.sum([self.round(candidates) for _ in range(seeds)], axis=0).argmax()]
 
 
+def with_edit(candidate: Candidate, edit: Edit) -> Candidate:
+    return Candidate(candidate.start, frozenset({edit, *(e for e in candidate.edits if e.name != edit.name)}))
+
+
 def one_at_a_time(world: World, rounds: int) -> Candidate:
     """Each round tries single edits beside the best policy so far, and keeps its winner."""
     best = world.winner(list(map(Candidate, STARTS)), seeds=2)
     every = [edit for edits in EDITS.values() for edit in edits]
     for _ in range(rounds):
-        others = [best.with_edits([every[index]]) for index in world.rng.choice(len(every), WIDTH - 1)]
+        others = [with_edit(best, every[index]) for index in world.rng.choice(len(every), WIDTH - 1)]
         best = world.winner([best, *others])
     return best
 

@@ -41,7 +41,8 @@ def fit_ridge(train_features: Features, train_targets: Floats, folds: Rows | Non
     basis = _Basis.of(train_features)
     offset = train_targets.mean(axis=0)
     held_out = [np.arange(len(train_targets))] if folds is None else _rows_of(folds)
-    parts = [_moments(basis, train_features, train_targets - offset, rows) for rows in held_out]
+    centred = train_targets - offset
+    parts = [_moments(basis, train_features, centred, rows) for rows in held_out]
     total = np.sum(parts, axis=0)
     fit = _Fit.of(total, basis.width)
     without_each = [] if folds is None else [_Fit.of(total - part, basis.width) for part in parts]
@@ -58,7 +59,8 @@ def out_of_fold(features: Features, targets: Floats, folds: Rows) -> Floats:
     predictions = np.zeros(targets.shape)
     if len(held_out) < 2:
         return predictions
-    parts = [_moments(basis, features, targets - offset, rows) for rows in held_out]
+    centred = targets - offset
+    parts = [_moments(basis, features, centred, rows) for rows in held_out]
     total = np.sum(parts, axis=0)
     without_each = [_Fit.of(total - part, basis.width) for part in parts]
     strength = _strength(_Fit.of(total, basis.width), without_each, parts)

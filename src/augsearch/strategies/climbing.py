@@ -33,12 +33,6 @@ class Candidate:
     start: str
     edits: frozenset[Edit] = frozenset()
 
-    def with_edits(self, edits: Sequence[Edit]) -> "Candidate":
-        names = {edit.name for edit in edits}
-        return Candidate(
-            self.start, frozenset({edit for edit in self.edits if edit.name not in names}.union(edits))
-        )
-
     @property
     def name(self) -> str:
         return ", ".join([self.start, *(edit.words for edit in sorted(self.edits))])

@@ -162,7 +162,7 @@ def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
             test.setup,
             f"{test.candidate} - {test.against}",
             number(test.gain, "+.2f"),
-            NO_DATA if np.isnan(test.low) else f"{test.low:+z.2f} to {test.high:+z.2f}",
+            NO_DATA if np.isnan(test.low) else f"{test.low:+.2f} to {test.high:+.2f}",
             number(test.p, ".2g"),
             f"{test.n} searches" if test.unit == "search" else counted(test.n, "seed"),
             str(test.trials),

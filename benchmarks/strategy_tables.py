@@ -1,6 +1,7 @@
 """The tables and the plot of what strategies.py has stored so far. No training."""
 
 from pathlib import Path
+from statistics import mean
 
 import pandas as pd
 from harness import DATA_SETS, print_head, print_row
@@ -41,18 +42,26 @@ def print_scores(tables: dict[str, pd.DataFrame]) -> None:
     for name in (*PRESETS, *dict.fromkeys(search.name for search in SEARCHES)):
         if any(name in table for table in tables.values()):
             print_row(name, *(level(table, name) for table in tables.values()))
-    print_row("auto over `simclr`", *(gain(table, "auto-15m", "simclr") for table in tables.values()))
     print_row(
         "auto over the best preset", *(gain(t, "auto-15m", best_preset(data)) for data, t in tables.items())
     )
 
 
 def print_larger() -> None:
-    print_head("data", "training", "auto", "over `simclr`", "over the best preset")
+    print_head("data", "training", "`simclr`", "best preset", "`auto`", "over `simclr`", "over that preset")
     for data, training in ((name, each) for name in LARGER for each in LARGER[name]):
         if "auto-15m" in (table := by_seed(data, training.name)):
-            gains = (gain(table, "auto-15m", other) for other in ("simclr", best_preset(data)))
-            print_row(data, training.name, level(table, "auto-15m"), *gains)
+            others = ("simclr", best_preset(data))
+            levels = (level(table, name) for name in (*others, "auto-15m"))
+            print_row(data, training.name, *levels, *(gain(table, "auto-15m", other) for other in others))
+
+
+def print_leads(tables: dict[str, pd.DataFrame]) -> None:
+    print_head("auto-15m over", *tables, "mean")
+    for name in dict.fromkeys(("simclr", *(search.name for search in SEARCHES))):
+        leads = [(t["auto-15m"] - t[name]).mean() for t in tables.values() if {"auto-15m", name} <= set(t)]
+        if leads and name != "auto-15m":
+            print_row(name, *(gain(t, "auto-15m", name) for t in tables.values()), f"{mean(leads):+.2f}")
 
 
 def plot(tables: dict[str, pd.DataFrame]) -> None:
@@ -81,6 +90,8 @@ def plot(tables: dict[str, pd.DataFrame]) -> None:
 def main() -> None:
     tables = {data: table for data in DATA_SETS if set(PRESETS) <= set(table := by_seed(data))}
     print_scores(tables)
+    print()
+    print_leads(tables)
     print()
     print_larger()
     plot({data: table for data, table in tables.items() if data in ALL_STRATEGIES_ON})

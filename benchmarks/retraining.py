@@ -49,7 +49,10 @@ def retrain(root: Path, data: str, training: Training, name: str, policy: Policy
                 for seed in seeds[first : first + workers]
             ]
             results = runner.run([bench.training_trial(task, "final", name) for task in tasks])
-            _append((data, training.name, name, r.record.seed, round(r.record.score, 2)) for r in results)
+            _append(
+                (data, training.name, name, r.record.seed, round(r.record.score, 2), bench.settings.precision)
+                for r in results
+            )
 
 
 def _append(rows) -> None:

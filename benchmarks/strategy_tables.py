@@ -1,5 +1,6 @@
 """The tables and the plot of what strategies.py has stored so far. No training."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
@@ -11,6 +12,7 @@ from scipy import stats
 from strategies import ALL_STRATEGIES_ON, LARGER, NORMAL, PRESETS, SEARCHES, best_preset
 
 PLOT = Path(__file__).parents[1] / "docs" / "strategies.png"
+FULLY_LABELLED = tuple(dict.fromkeys(search.name for search in SEARCHES if search.labels is None))
 STYLES = {
     "auto": ("#0072B2", "o"),
     "dda": ("#D55E00", "s"),
@@ -39,7 +41,7 @@ def gain(table: pd.DataFrame, name: str, other: str) -> str:
 
 def print_scores(tables: dict[str, pd.DataFrame]) -> None:
     print_head("policy", *tables)
-    for name in (*PRESETS, *dict.fromkeys(search.name for search in SEARCHES)):
+    for name in (*PRESETS, *FULLY_LABELLED):
         if any(name in table for table in tables.values()):
             print_row(name, *(level(table, name) for table in tables.values()))
     print_row(
@@ -58,10 +60,19 @@ def print_larger() -> None:
 
 def print_leads(tables: dict[str, pd.DataFrame]) -> None:
     print_head("auto-15m over", *tables, "mean")
-    for name in dict.fromkeys(("simclr", *(search.name for search in SEARCHES))):
+    for name in ("simclr", *FULLY_LABELLED):
         leads = [(t["auto-15m"] - t[name]).mean() for t in tables.values() if {"auto-15m", name} <= set(t)]
         if leads and name != "auto-15m":
             print_row(name, *(gain(t, "auto-15m", name) for t in tables.values()), f"{mean(leads):+.2f}")
+
+
+def print_few_labels(tables: dict[str, pd.DataFrame]) -> None:
+    print_head("data", "labels", "score", "over the same search with every label", "over `simclr`")
+    for search in SEARCHES:
+        if search.labels is not None and search.name in (table := tables.get(search.data, ())):
+            others = (replace(search, labels=None).name, "simclr")
+            gains = (gain(table, search.name, other) for other in others)
+            print_row(search.data, search.labels, level(table, search.name), *gains)
 
 
 def plot(tables: dict[str, pd.DataFrame]) -> None:
@@ -94,6 +105,8 @@ def main() -> None:
     print_leads(tables)
     print()
     print_larger()
+    print()
+    print_few_labels(tables)
     plot({data: table for data, table in tables.items() if data in ALL_STRATEGIES_ON})
 
 

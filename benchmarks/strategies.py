@@ -16,8 +16,8 @@ FEW_LABELS_ON = ("blood_cells", "cifar10_12k")
 SEARCHES = (
     *(Search(data, "auto") for data in DATA_SETS),
     *(Search(data, strategy) for data in ALL_STRATEGIES_ON for strategy in ("dda", "evolve", "random")),
-    *(Search(data, "auto", labels=labels) for data in FEW_LABELS_ON for labels in (200, 0)),
     *(Search(data, "auto", minutes=4) for data in ALL_STRATEGIES_ON),
+    *(Search(data, "auto", minutes=4, labels=labels) for data in FEW_LABELS_ON for labels in (200, 0)),
 )
 NORMAL = Training("normal", 600, seeds=5)
 LONGER = Training("8 times longer", 8 * NORMAL.steps)

@@ -82,7 +82,7 @@ def plot(tables: dict[str, pd.DataFrame]) -> None:
     ):
         for name in dict.fromkeys(("simclr", best_preset(data))):
             axes.axhline(table[name].mean(), color="grey", ls=":", lw=1)
-            axes.annotate(name, (0.3, table[name].mean()), color="dimgrey", va="bottom")
+            axes.annotate(name, (9.5, table[name].mean()), color="dimgrey", ha="center", va="bottom")
         for place, (strategy, (colour, marker)) in enumerate(STYLES.items()):
             own = [
                 s

@@ -1,0 +1,109 @@
+"""Laying one thumbnail over another, and measuring how well their detail agrees."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.data.thumbnails import SIDE
+
+Floats = NDArray[np.float32]
+
+_CENTRE = (SIDE - 1) / 2
+_FAINT = 3
+"""Of a thumbnail's 255 levels. Detail below this is what compression leaves."""
+
+
+class Agreement(NamedTuple):
+    correlation: Floats
+    details: Floats
+    """About how many independent spots were compared."""
+
+
+def blur(pictures: NDArray[Any], sigma: float) -> Floats:
+    weights = _gaussian(sigma)
+    return np.asarray(weights @ (pictures.reshape(-1, SIDE) @ weights.T).reshape(pictures.shape))
+
+
+@functools.cache
+def _gaussian(sigma: float) -> Floats:
+    distance = np.subtract.outer(np.arange(SIDE), np.arange(SIDE)) / sigma
+    # Cut off, since subnormal numbers are slow.
+    weights = np.exp(-0.5 * distance**2) * (np.abs(distance) < 4)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+
+
+def detail(grey: NDArray[np.uint8], fine: float = 0.6, coarse: float = 1.5) -> Floats:
+    """Band-passed, at one contrast everywhere: faint texture tells look-alikes apart, and outlines do not."""
+    values = grey.astype(np.float32)
+    band = blur(values, fine) - blur(values, coarse)
+    return band / np.sqrt(blur(band**2, coarse) + _FAINT**2)
+
+
+def _grid(step: int) -> Floats:
+    """[3, points]: y and x from the centre, and 1."""
+    y, x = np.mgrid[1 : SIDE - 1 : step, 1 : SIDE - 1 : step].reshape(2, -1) - _CENTRE
+    return np.stack([y, x, np.ones_like(x)]).astype(np.float32)
+
+
+def _warped(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """Bilinear samples, and which of them lie inside."""
+    places = warps.transpose(1, 0, 2) @ grid
+    inside = (np.abs(places) < _CENTRE - 0.5).all(axis=0)
+    places = (places + _CENTRE).clip(0, SIDE - 1.001)
+    whole = np.floor(places)
+    down, right = places - whole
+    index = (whole[0] * SIDE + whole[1]).astype(np.intp) + np.arange(len(pictures))[:, None] * SIDE**2
+    a, b, c, d = (pictures.reshape(-1)[offset:].take(index) for offset in (0, 1, SIDE, SIDE + 1))
+    top, bottom = a + right * (b - a), c + right * (d - c)
+    return (top + down * (bottom - top)) * inside, inside
+
+
+def _correlation(first: Floats, second: Floats) -> Floats:
+    return np.asarray(
+        np.vecdot(first, second) / np.sqrt(np.vecdot(first, first) * np.vecdot(second, second) + 1e-6)
+    )
+
+
+def refine(moving: Floats, fixed: Floats, warps: Floats, step: int, rounds: int) -> tuple[Floats, Floats]:
+    """Better affine warps [n, 2, 3] from `fixed` into `moving`, by inverse compositional Lucas-Kanade, and
+    the correlation that they reach.
+    """
+    grid, inner = _grid(step), slice(1, -1, step)
+    target = fixed[:, inner, inner].reshape(len(fixed), -1)
+    slopes = _slopes(fixed, step).reshape(len(fixed), 2, 1, -1)
+    jacobian = (slopes * grid).reshape(len(fixed), 6, -1)
+    inverse = np.linalg.inv(jacobian @ jacobian.mT + np.eye(6, dtype=np.float32))
+    for _ in range(rounds):
+        values, inside = _warped(moving, warps, grid)
+        change = (inverse @ (jacobian @ (values - target * inside)[..., None])).reshape(-1, 2, 3)
+        warps = warps - warps[..., :2] @ change
+    values, inside = _warped(moving, warps, grid)
+    return warps, _correlation(values, target * inside)
+
+
+def _slopes(pictures: Floats, step: int = 1) -> Floats:
+    inner = slice(1, -1, step)
+    down = pictures[:, 2::step, inner] - pictures[:, :-2:step, inner]
+    right = pictures[:, inner, 2::step] - pictures[:, inner, :-2:step]
+    return np.stack([down, right], axis=1) / 2
+
+
+def agreement(moving: Floats, fixed: Floats, warps: Floats) -> Agreement:
+    values, inside = _warped(moving, warps, _grid(1))
+    target = fixed[:, 1:-1, 1:-1].reshape(len(fixed), -1) * inside
+
+    def cells(products: Floats) -> Floats:
+        return np.asarray(_CELLS @ products.reshape(-1, SIDE - 2, SIDE - 2) @ _CELLS.T)
+
+    # By the Kac-Rice formula, the density of spots is the root of the determinant of the slopes' covariance,
+    # over the variance. Flat areas, smooth shading and plain edges hold next to none.
+    down, right = _slopes(fixed).reshape(len(fixed), 2, -1).transpose(1, 0, 2) * inside
+    spots = np.sqrt(np.maximum(cells(down**2) * cells(right**2) - cells(down * right) ** 2, 0))
+    details = (spots / (cells(target**2) + 0.1)).sum(axis=(1, 2)) * _CELL**2 / np.pi
+    return Agreement(_correlation(values, target), details)
+
+
+_CELL = 5
+_CELLS = np.repeat(np.eye((SIDE - 2) // _CELL, dtype=np.float32), _CELL, axis=1) / _CELL

@@ -65,7 +65,7 @@ def test_units_totals_and_footnotes_are_no_labels(labelled):
     header, _, rows = table().partition("\n")
     found = labelled(f"{header}\n-,yes/no,yes/no\n{rows}Summe,2,2\n,checked by Jo\n")
     assert (found.dataset.class_names, found.targets.tolist()) == (("Hook", "Bag"), FLAGS)
-    assert "line 2 (-), line 7 (Summe), line 8 (no name)" in found.warnings
+    assert "line 2, line 7, line 8" in found.warnings
 
 
 def test_xlsx(read, data, tmp_path, write_images):
@@ -104,7 +104,7 @@ def test_odd_cells_among_class_numbers_are_pointed_out(labelled):
     found = labelled("id,label\n007,0\n1e3,1\n7,#DIV/0!\nNA,about 1\n")
     assert dict(found.dataset.class_counts) == {"0": 1, "1": 1, "about 1": 1}
     assert "#DIV/0! is taken as no label" in found.warnings
-    assert "line 5: 'about 1' is taken as a class" in found.warnings
+    assert "line 5 of the label table, 'about 1' is taken as a class" in found.warnings
 
 
 def test_a_clip_may_be_a_tool(labelled):
@@ -123,7 +123,8 @@ def test_lists_of_labels(labelled):
 def test_a_missing_file_is_named_with_its_line(labelled):
     found = labelled("Title\n\n" + table() + "sub/gone.png,1,1\n")
     assert found.skipped == {"sub/gone.png": "line 8 of t.csv names it, but it is missing"}
-    assert "line 8 (sub/gone.png)" in found.warnings
+    assert "1 row with no file: line 8." in found.warnings
+    assert found.skipped["sub/gone.png"].startswith("line 8 of")
 
 
 @pytest.mark.parametrize(
@@ -198,14 +199,6 @@ def test_unlisted_images_follow_their_group_or_are_left_out(read, data, tmp_path
         assert list(found.skipped) == ["extra/r_1.png"]
         assert "Left out 1 image: the group is unknown" in found.warnings
     assert found.targets is None
-
-
-def test_a_leaking_split_column_warns_and_can_be_ignored(read, data, tmp_path, write_images):
-    write_images(data, [f"{n}.png" for n in range(15)])
-    rows = [f"{n}.png,P{n // 3},{('train', 'val', 'test')[n % 3]},{n % 2}" for n in range(15)]
-    (tmp_path / "t.csv").write_text("\n".join(["file,Patient ID,official_split,label", *rows]))
-    assert "The split leaks: 5 groups" in read(data, tmp_path / "t.csv").warnings
-    assert read(data, tmp_path / "t.csv", split_column="none").dataset.leakage.groups == ()
 
 
 def test_the_surgical_frames(read, shared_data):

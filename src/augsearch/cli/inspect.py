@@ -31,7 +31,10 @@ def inspect(
     assignments: options.Set = None,
     seed: options.Seed = None,
     out: Annotated[
-        Path | None, Option(metavar="PATH", help="Also write the result to this new JSON file.")
+        Path | None,
+        Option(
+            metavar="PATH", help="A new file: .json for the result, or .csv for each image's group and split."
+        ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -74,9 +77,15 @@ def _overview(result: dict[str, Any]) -> list[str]:
             ["Scale", f"{low:g} to {high:g} becomes 0 to 1"],
             ["Mean", " ".join(f"{mean:.3f}" for mean in result["mean"])],
             ["Labels", _TASKS[result["task"]]],
-            ["Groups", f"{result['groups']:,}" if result["groups"] else "none known: splits are by image"],
-            ["Duplicates", f"{result['duplicates']:,}"],
-            ["In two splits", f"groups {len(leakage['groups']):,}, identical images {leakage['images']:,}"],
+            [
+                "Groups",
+                f"{result['groups']:,}, from {result['grouped_by']}"
+                if result["groups"]
+                else "none known: splits are by image",
+            ],
+            ["Copies", f"{result['duplicates']:,}"],
+            ["In two splits", f"groups {len(leakage['groups']):,}, pictures {leakage['images']:,}"],
+            ["Leaks removed", f"{leakage['removed']:,}"],
         ]
     )
 

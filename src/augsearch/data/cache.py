@@ -17,7 +17,7 @@ from augsearch.errors import InputError
 from augsearch.files import write_atomically
 from augsearch.paths import expanded
 
-VERSION = 4
+VERSION = 5
 """Raise it when the same files would decode or split differently."""
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
@@ -63,8 +63,8 @@ def digest(*parts: object) -> str:
     """A hash of bytes, and of anything else by its `repr`."""
     hashed = hashlib.sha256()
     for part in parts:
-        data = part if isinstance(part, bytes) else repr(part).encode()
-        hashed.update(b"%d:" % len(data))
+        data = part if isinstance(part, bytes | memoryview) else repr(part).encode()
+        hashed.update(b"%d:" % memoryview(data).nbytes)
         hashed.update(data)
     return hashed.hexdigest()[:32]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from augsearch.data.dataset import Skipped, Task
 
@@ -39,11 +39,29 @@ class Item:
     """The path of the mask's file."""
     changed: int = 0
     """Differs after any change to the file."""
+    copy_of: int | None = None
+    """The same for images whose pixels show them to be copies; None for an image without any."""
+    kin: int | None = None
+    """Likewise, with the copies that only their names declare."""
+    was_trained_on: bool = False
+    """By the encoder that the command was given."""
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.label is not None or self.mask is not None
 
     @property
     def image_name(self) -> str:
         """Tells the frames of one file apart."""
         return self.name if self.frame is None else f"{self.name}#{self.frame}"
+
+
+class Grouping(NamedTuple):
+    origin: str
+    """Where the groups come from, in words that name none of them."""
+    noun: str = "groups"
+    is_named: bool = True
+    """Whether the user, the files or an id-like name declare the groups, and not resemblance alone."""
 
 
 @dataclass
@@ -67,13 +85,26 @@ class Catalog:
     has_table: bool = False
     """Whether a label table has been applied."""
     table_columns: tuple[str, ...] = ()
-    groups_from_table: bool = False
+    spare_columns: dict[str, dict[tuple[str, int | None], str]] = field(default_factory=dict)
+    """The table's columns that have no role and repeat values, with each image's cell by its path and frame."""
+    grouping: Grouping | None = None
+    group_ids: dict[str, str] = field(default_factory=dict)
+    """What each pseudonym stands for."""
+    leaks_removed: int = 0
+    removed: list[tuple[Item, str]] = field(default_factory=list)
+    """The images that were left out, and why."""
     private: bool = False
     """Whether groups are patients, whose names must reach no run folder."""
     unreadable: list[Skipped] = field(default_factory=list)
     left_out: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    """Run folders keep these, so they leave the names of files, which may be patients', to the lists above."""
+    """Reports show these, so they leave the names of files and groups, which may be patients', to the lists above."""
+
+    def inside(self, split: Split) -> list[Item]:
+        return [item for item in self.items if item.split == split]
+
+    def outside(self, split: Split) -> list[Item]:
+        return [item for item in self.items if item.split != split]
 
     def leave_out(self, items: Sequence[Item], reason: str) -> None:
         if items:
@@ -81,6 +112,7 @@ class Catalog:
             self.items = [item for item in self.items if id(item) not in dropped]
             names = list(dict.fromkeys(item.name for item in items))
             self.left_out += [Skipped(name, reason) for name in names]
+            self.removed += [(item, reason) for item in items]
             self.warnings.append(f"Left out {counted(len(items), 'image')}: {reason}.")
 
 

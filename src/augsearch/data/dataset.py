@@ -1,11 +1,15 @@
 """A data set as every higher layer sees it: arrays, never paths."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from augsearch.data.catalog import Grouping
+    from augsearch.data.trained_on import TrainedOn
 
 Task = Literal["none", "multiclass", "multilabel", "segmentation"]
 Rows = NDArray[np.int64]
@@ -36,7 +40,7 @@ class Samples:
     targets: NDArray[np.int8] | None = None
     """[n, classes] of 1, 0 or UNKNOWN. One-hot for a multi-class task; all UNKNOWN for an unlabelled image."""
     groups: Rows | None = None
-    """[n] indices into the data set's `group_names`."""
+    """[n] numbers of what stays together: indices into `group_names` or, in data without groups, of copies."""
     times: NDArray[np.float64] | None = None
     """[n] seconds from the start of each image's group; NaN where unknown."""
     masks: Pixels | None = None
@@ -74,6 +78,25 @@ class Leakage:
 
     groups: tuple[str, ...] = ()
     images: int = 0
+    """Pictures, however many copies each has."""
+    kept: int = 0
+    """Images outside the test split that give a test image away, by a copy or a group."""
+    removed: int = 0
+    """Such images that were left out."""
+    trained_on: int = 0
+    """Test images that the command's encoder is known to have been trained on."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an image went."""
+
+    name: str
+    group: str | None
+    split: str | None
+    copy_of: int | None = None
+    removed: str | None = None
+    """Why it was left out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,10 +130,25 @@ class Dataset:
     class_counts: tuple[tuple[str, int], ...] = ()
     """Images of each class over all splits, with the classes that only the test split holds."""
     duplicates: int = 0
-    """Images whose pixels repeat an earlier image's."""
+    """Images that are copies of an earlier image."""
     leakage: Leakage = field(default_factory=Leakage)
     image_names: Sequence[str] = ()
     """By row of the cache. They may name patients, so no run folder holds them."""
+    grouping: "Grouping | None" = None
+    placements: Callable[[], list[Placement]] = list
+    """Of every image, also those that were left out."""
+    seen: "TrainedOn | None" = None
+    """What an encoder has seen once it is trained on `development`."""
+
+    @property
+    def group_noun(self) -> str:
+        """In the plural."""
+        return self.grouping.noun if self.grouping else "groups"
+
+    def groups_in(self, samples: Samples) -> list[str]:
+        if not self.group_names or samples.groups is None:
+            return []
+        return [self.group_names[group] for group in np.unique(samples.groups).tolist()]
 
     @property
     def channels(self) -> int:

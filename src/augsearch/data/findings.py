@@ -1,14 +1,16 @@
 """What will hurt a search or its verdict: duplicates, leaks, absent classes, lost values."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import counted, some
+from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
 from augsearch.data.dataset import Dataset, Leakage, Rows, Samples
+from augsearch.data.leaks import Link, linked
 
 _MANY_CLIPPED = 0.01
 _PAIRS_TRIED = 100
@@ -16,18 +18,23 @@ _NEARLY_SAME = 0.01
 """The mean difference of two frames, on the scale from 0 to 1."""
 
 
-def count_duplicates(digests: NDArray[np.void]) -> int:
-    return len(digests) - len(set(digests.tolist()))
+def count_duplicates(catalog: Catalog) -> int:
+    items = (*catalog.items, *(item for item, _ in catalog.removed))
+    copies = [item.copy_of for item in items if item.copy_of is not None]
+    return len(copies) - len(set(copies))
 
 
-def find_leakage(splits: list[Samples], digests: NDArray[np.void], group_names: tuple[str, ...]) -> Leakage:
-    def shared(sets: list[set[Any]]) -> set[Any]:
-        train, validation, test = sets
-        return train & validation | train & test | validation & test
+def find_leakage(catalog: Catalog) -> Leakage:
+    def shared(link: Link) -> list[Any]:
+        pairs = dict.fromkeys((link(item), item.split) for item in catalog.items if link(item) is not None)
+        return [value for value, splits in Counter(value for value, _ in pairs).items() if splits > 1]
 
-    groups = shared([set() if split.groups is None else set(split.groups.tolist()) for split in splits])
-    images = shared([set(digests[split.rows].tolist()) for split in splits])
-    return Leakage(tuple(group_names[group] for group in sorted(groups)), len(images))
+    links: list[Link] = [lambda item: item.group, lambda item: item.copy_of]
+    groups, pictures = map(shared, links)
+    test = catalog.inside("test")
+    kept = linked(catalog.outside("test"), test, links) if groups or pictures else []
+    trained_on = sum(item.was_trained_on for item in test)
+    return Leakage(tuple(groups), len(pictures), len(kept), catalog.leaks_removed, trained_on)
 
 
 def warnings_about(dataset: Dataset, records: NDArray[np.void], form: Form) -> Iterator[str]:
@@ -58,8 +65,6 @@ def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
 
 
 def _about_repeats(dataset: Dataset, form: Form) -> Iterator[str]:
-    if dataset.duplicates:
-        yield f"Found {counted(dataset.duplicates, 'duplicate image')}: the same pixels as another image."
     if (share := _share_of_still_frames(dataset.development, form)) > 0.2:
         yield (
             f"About {share:.0%} of the frames are near duplicates of the frame before, so there is less to learn "
@@ -83,14 +88,11 @@ def _about_splits(dataset: Dataset) -> Iterator[str]:
         fix = (
             "Splitting by group needs 3 groups or more."
             if len(dataset.group_names) < 3
-            else "To split by group, remove the given split (for a table, --set split_column=none)."
+            else "For a split by group, use --set leaks=resplit."
         )
-        yield (
-            f"The split leaks: {counted(len(leaked), 'group')} ({some(leaked)}) on more than one side of it, "
-            f"so scores will flatter. {fix}"
-        )
+        yield f"The split leaks: {counted(len(leaked), 'group')} on two sides of it, so scores will flatter. {fix}"
     if dataset.leakage.images:
-        yield f"The split leaks: {counted(dataset.leakage.images, 'image')} with a duplicate in another split."
+        yield f"The split leaks: {counted(dataset.leakage.images, 'image')} with a copy in another split."
     if empty := [name for name, split in named_splits(dataset).items() if not len(split)]:
         yield f"The {' and the '.join(empty)} split has no image. Train, validation and test need 3 images or more."
 

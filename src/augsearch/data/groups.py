@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-from augsearch.data.catalog import Catalog, Item, some
+from augsearch.data.catalog import Catalog, Grouping, Item, some
+from augsearch.data.group_candidates import NOUNS, column_noun
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -60,8 +61,8 @@ def recording_folders(catalog: Catalog) -> dict[str, str]:
 
 def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings) -> None:
     """Afterwards every image has a group, or none has."""
-    if not catalog.groups_from_table:
-        group_of = _rule(catalog, group_by, settings)
+    if catalog.grouping is None:
+        group_of, grouping = _rule(catalog, group_by, settings)
         groups = [group_of(item) or None for item in catalog.items]
         if not any(groups) and (group_by not in (None, "none") or settings.folders == "groups"):
             columns = f" ({some(catalog.table_columns, 10)})" if catalog.table_columns else ""
@@ -72,11 +73,28 @@ def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings
             )
         for item, group in zip(catalog.items, groups, strict=True):
             item.group = group
+        catalog.grouping = grouping if any(groups) else None
         if group_by is None and settings.folders == "auto" and catalog.task == "none":
             _warn_of_doubtful_groups(catalog)
+    leave_out_ungrouped(catalog)
+
+
+def leave_out_ungrouped(catalog: Catalog) -> None:
     if any(item.group for item in catalog.items):
         ungrouped = [item for item in catalog.items if item.group is None]
         catalog.leave_out(ungrouped, "the group is unknown, and could be one that is tested on")
+    else:
+        catalog.grouping = None
+
+
+def plural(noun: str | None) -> str:
+    return {
+        None: "groups",
+        "mrn": "patients",
+        "person": "people",
+        "study": "studies",
+        "series": "series",
+    }.get(noun, f"{noun}s")
 
 
 def _warn_of_doubtful_groups(catalog: Catalog) -> None:
@@ -85,20 +103,21 @@ def _warn_of_doubtful_groups(catalog: Catalog) -> None:
         {item.group for item in catalog.items if item.group and item.group in folder_of(item).split("/")}
     )
     if len(folders) > 1 and all(map(_DOUBTFUL.fullmatch, folders)):
-        names = "" if catalog.private else f" ({some(folders, 3)})"
         catalog.warnings.append(
-            f"The folders{names} are taken as groups, such as patients. If they are classes, use "
-            "--set folders=classes."
+            "The folders are taken as groups, such as patients. If they are classes, use --set folders=classes."
         )
 
 
-def _rule(catalog: Catalog, group_by: str | None, settings: DataSettings) -> Callable[[Item], str | None]:
+def _rule(
+    catalog: Catalog, group_by: str | None, settings: DataSettings
+) -> tuple[Callable[[Item], str | None], Grouping | None]:
     if group_by == "none":
-        return lambda item: None
+        return lambda item: None, None
     if group_by == "folder" or (group_by is None and settings.folders == "groups"):
-        return folder_of
+        return folder_of, Grouping("the folders")
     if group_by is not None:
-        return _asked_for(catalog, group_by)
+        # A pattern may spell out names.
+        return _asked_for(catalog, group_by), Grouping("--group-by", plural(column_noun(group_by)))
     own = {item.group for item in catalog.items if item.group}
     patients = {group for group in own if group.startswith(PATIENT)}
     if (
@@ -106,12 +125,14 @@ def _rule(catalog: Catalog, group_by: str | None, settings: DataSettings) -> Cal
         and settings.folders == "auto"
         and (names := _short_names(recording_folders(catalog)))
     ):
-        return lambda item: names.get(folder_of(item))
+        nouns = (noun for noun in NOUNS if all(noun in name.lower() for name in names.values()))
+        return lambda item: names.get(folder_of(item)), Grouping("the folders", plural(next(nouns, None)))
     if not own or (own == patients and len(own) == 1):
         # Anonymisers often give every file the same ID. The frames of one file still belong together.
         has_frames = bool(own) and any(item.frame for item in catalog.items)
-        return lambda item: item.name if has_frames else None
-    return lambda item: item.group or item.name
+        return lambda item: item.name if has_frames else None, Grouping("the files")
+    noun = "patients" if patients else "videos" if catalog.lengths else "groups"
+    return lambda item: item.group or item.name, Grouping("the files", noun)
 
 
 def _short_names(recordings: dict[str, str]) -> dict[str, str]:

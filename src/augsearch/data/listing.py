@@ -92,7 +92,9 @@ def _with_formats(catalog: Catalog, files: Sequence[File], prefix: str) -> list[
     whole = [file.name for file, format in readable if format.whole_data_set]
     if whole and len(whole) < len(readable):
         catalog.left_out += [Skipped(name, "is a data set of its own") for name in whole]
-        catalog.warnings.append(f"Read the image files, and not {some(whole)}. To read that, give its path.")
+        catalog.warnings.append(
+            f"Read the image files, and not {counted(len(whole), 'data set')} beside them. To read one, give its path."
+        )
         return [(file, format) for file, format in readable if not format.whole_data_set]
     # The parts of one data set differ in a split's name or a number: train_32x32.mat, data_batch_2.
     kinds = {_kind(file.name, format) for file, format in readable if format.whole_data_set}

@@ -9,7 +9,7 @@ import numpy as np
 from augsearch.data import cache, findings
 from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
-from augsearch.data.dataset import Dataset, Rows, Samples, Skipped
+from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
 from augsearch.data.format import Size
 from augsearch.data.masks import Masks, load_masks
 from augsearch.data.pixels import JPEG_QUALITY
@@ -18,21 +18,30 @@ from augsearch.data.source import Source
 from augsearch.data.store import Stored, store
 from augsearch.data.survey import Survey, survey
 from augsearch.data.targets import class_order, group_numbers, target_matrix
+from augsearch.data.thumbnails import Thumbnails
+from augsearch.data.trained_on import TrainedOn, group_digest
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
 _FEW_UNREADABLE = 3
 
 
-def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[Size], Size]) -> Dataset:
+def load_dataset(
+    source: Source,
+    settings: DataSettings,
+    cache_size: Callable[[Size], Size],
+    trained_on: TrainedOn | None = None,
+) -> Dataset:
     """`cache_size` turns the data's typical (height, width) into the size at which it is cached."""
-    catalog = plan(source, settings)
+    catalog, thumbnails = plan(source, settings, trained_on)
     if source.no_labels:
         catalog.task = "none"
     addresses = [(item.path, item.frame) for item in catalog.items]
-    seen = [address for address, item in zip(addresses, catalog.items, strict=True) if item.split != "test"]
+    surveyed = [
+        address for address, item in zip(addresses, catalog.items, strict=True) if item.split != "test"
+    ]
     found = Survey.from_json(
-        cache.remembered(cache.digest("survey", catalog.signature, seen), lambda: survey(seen))
+        cache.remembered(cache.digest("survey", catalog.signature, surveyed), lambda: survey(surveyed))
     )
     height, width = cache_size(found.native_size)
     low, high = settings.intensity_range or found.scale
@@ -49,7 +58,26 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
         warnings.append(
             f"The images do not fit the cache raw, so it holds them as JPEG of quality {JPEG_QUALITY}."
         )
-    return replace(dataset, native_size=found.native_size, warnings=tuple(dict.fromkeys(warnings)))
+    seen = _seen(catalog, dataset, thumbnails)
+    return replace(dataset, native_size=found.native_size, warnings=tuple(dict.fromkeys(warnings)), seen=seen)
+
+
+def _seen(catalog: Catalog, dataset: Dataset, thumbnails: Thumbnails) -> TrainedOn:
+    rows, salt = dataset.development.rows, dataset.development_fingerprint[:8]
+    is_named = catalog.grouping is not None and catalog.grouping.is_named
+    names = dict.fromkeys(catalog.items[row].group or "" for row in rows.tolist()) if is_named else {}
+    groups = tuple(group_digest(catalog.group_ids.get(name, name), salt) for name in names)
+    return TrainedOn(thumbnails[rows], groups)
+
+
+def _placements(catalog: Catalog, stored: Stored) -> list[Placement]:
+    kept = ((item, stored.problems.get(row)) for row, item in enumerate(catalog.items))
+    return [
+        Placement(item.image_name, item.group, item.split, item.copy_of, reason)
+        for item, reason in sorted(
+            (*kept, *catalog.removed), key=lambda pair: (pair[0].name, pair[0].frame or 0)
+        )
+    ]
 
 
 def _readable_rows(catalog: Catalog, stored: Stored, settings: DataSettings) -> Rows:
@@ -82,7 +110,7 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
     elif catalog.task != "none":
         classes = class_order(catalog, [item for item in items if item.split != "test"])
         targets = target_matrix(items, classes) if classes else None
-    groups, group_names = (None, ()) if items[0].group is None else group_numbers(items)
+    groups, group_names = group_numbers(items)
     times = np.array([item.time for item in items], float)
     everything = Samples(
         stored.pixels,
@@ -95,6 +123,8 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
     development, test = (
         everything.select(np.flatnonzero((splits == "test") == side)) for side in (False, True)
     )
+    if not group_names:
+        development, test = map(_grouped_only_with_copies, (development, test))
     is_validation = splits[splits != "test"] == "validation"
     counts = dict(zip(classes, findings.class_counts(everything).tolist(), strict=True))
     if classes:
@@ -113,7 +143,6 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
     records = stored.records[development.rows]
     mean = records["mean"].mean(axis=0)
     variance = records["square"].mean(axis=0) - mean**2
-    three = [everything.select(np.flatnonzero(splits == name)) for name in ("train", "validation", "test")]
     return Dataset(
         name=catalog.name,
         task=catalog.task if classes else "none",
@@ -133,9 +162,16 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         overall_mean=tuple(stored.records["mean"][rows].mean(axis=0).tolist()),
         class_counts=tuple(counts.items()),
         image_names=[item.image_name for item in catalog.items],
-        duplicates=findings.count_duplicates(stored.records["digest"][rows]),
-        leakage=findings.find_leakage(three, stored.records["digest"], group_names),
+        duplicates=findings.count_duplicates(catalog),
+        leakage=findings.find_leakage(catalog),
+        grouping=catalog.grouping,
+        placements=lambda: _placements(catalog, stored),
     )
+
+
+def _grouped_only_with_copies(samples: Samples) -> Samples:
+    has_copies = samples.groups is not None and len(np.unique(samples.groups)) < len(samples)
+    return samples if has_copies else replace(samples, groups=None)
 
 
 def _about_mask_sizes(catalog: Catalog, stored: Stored, masks: Masks, rows: Rows) -> list[str]:

@@ -11,12 +11,13 @@ _SALT_BYTES = 65_536
 
 
 def hide_group_names(catalog: Catalog) -> None:
-    """The same files give the same names in every command, so that weights can record whom they saw."""
+    """The same files give the same names in every command, so that `test_groups` can use them."""
     first_files = {item.group: item.path for item in reversed(catalog.items) if item.group}
     key = cache.digest("pseudonyms", catalog.signature, first_files)
     names = cache.remembered(
         key, lambda: {group: _pseudonym(group, path) for group, path in first_files.items()}
     )
+    catalog.group_ids = {pseudonym: group for group, pseudonym in names.items()}
     for item in catalog.items:
         item.group = names.get(item.group)
 

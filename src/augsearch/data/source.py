@@ -16,4 +16,5 @@ class Source:
     """A column of `labels`, `folder`, a word that names begin with, or a regular expression on the path."""
     test: str | Path | None = None
     keeps_unlabelled_test: bool = False
-    """For a command that scores nothing."""
+    is_scored: bool = False
+    """Whether the command reports a score, and so must refuse data that allows no honest one."""

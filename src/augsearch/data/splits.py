@@ -2,21 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data import cache
 from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, some, split_named
-from augsearch.data.dataset import Rows
-from augsearch.data.targets import class_order, group_numbers, target_matrix
+from augsearch.data.clusters import units_of
+from augsearch.data.holdout import hash_order, hold_out, plain_names
+from augsearch.data.leaks import (
+    check_enough_unseen,
+    clean_validation,
+    remove_leaks,
+    remove_trained_on,
+    remove_validation_copies,
+)
+from augsearch.data.source import Source
+from augsearch.data.targets import class_order, target_matrix
 from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
 
 SHARE = 0.2
 MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
-_CANDIDATES = 64
 _SPLIT_WORD = re.compile("|".join(sorted(SPLIT_WORDS, key=len, reverse=True)))
 
 
@@ -85,9 +93,28 @@ def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
             item.split = None
 
 
-def complete_splits(catalog: Catalog, seed: int, keep_test: bool) -> None:
-    """Give every image a split. Nothing about a given test split has a say in the others."""
+def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, keep_test: bool) -> None:
+    """Give every image a split, and take out what leaks. Apart from that, a given test split has no say in the rest."""
     _drop_useless_splits(catalog, keep_test)
+    _follow_groups(catalog)
+    cleans, is_given = settings.leaks != "keep", bool(catalog.inside("test"))
+    if not is_given:
+        if cleans:
+            clean_validation(catalog)
+        _make_split(catalog, "test", settings, refuses=source.is_scored)
+    elif cleans:
+        remove_trained_on(catalog, is_scored=source.is_scored)
+    if cleans:
+        remove_leaks(catalog, is_given=is_given, is_scored=source.is_scored)
+        clean_validation(catalog)
+    if not catalog.inside("validation"):
+        _make_split(catalog, "validation", settings, refuses=False)
+    if cleans:
+        remove_validation_copies(catalog)
+
+
+def _follow_groups(catalog: Catalog) -> None:
+    """An image that was given no split goes where its group is."""
     given: dict[Split, set[str | None]] = {"test": set(), "validation": set(), "train": set()}
     for item in catalog.items:
         if item.split:
@@ -96,27 +123,12 @@ def complete_splits(catalog: Catalog, seed: int, keep_test: bool) -> None:
         if item.split is None:
             known = (split for split, groups in given.items() if item.group and item.group in groups)
             item.split = next(known, "train")
-    missing = [split for split in MOST_IMAGES if not given[split]]
-    for split in missing:
-        train = [item for item in catalog.items if item.split == "train"]
-        pool = [item for item in train if _is_labelled(item)] or train
-        held = _hold_out(pool, catalog, split, seed, parts=len(missing) - missing.index(split) + 1)
-        for item in held:
-            item.split = split
-        whole_groups = {item.group for item in held} - {item.group for item in pool if item.split == "train"}
-        for item in train:
-            if item.group and item.group in whole_groups:
-                item.split = split
-
-
-def _is_labelled(item: Item) -> bool:
-    return item.label is not None or item.mask is not None
 
 
 def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
     """A split that is all the data, or one that cannot be scored, as competitions publish their test images."""
     present = {item.split for item in catalog.items}
-    labelled = {item.split for item in catalog.items if _is_labelled(item)}
+    labelled = {item.split for item in catalog.items if item.is_labelled}
     for split in MOST_IMAGES:
         if split not in present or (split == "test" and keep_test):
             continue
@@ -129,71 +141,41 @@ def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
                 item.split = None
 
 
-def _hold_out(pool: Sequence[Item], catalog: Catalog, split: Split, seed: int, parts: int) -> list[Item]:
-    """About a fifth of `pool`, which has to make `parts` splits in all."""
-    if len(pool) < parts:
-        return []
-    share = min(SHARE, MOST_IMAGES[split] / len(pool))
-    groups = None if pool[0].group is None else group_numbers(pool)[0]
-    if groups is not None and groups.max() == 0 and pool[0].time is not None:
-        return _last_stretch(pool, share)
-    if groups is not None and groups.max() + 1 in (1, len(pool)):
-        groups = None
-    positives = target_matrix(pool, class_order(catalog, pool)) == 1
-    grouping = None if groups is None else groups.tobytes()
-    key = cache.digest("split", positives.shape, positives.tobytes(), grouping, share, seed, split)
-    state = int(cache.digest(seed, split)[:8], 16)
-    return [
-        pool[row] for row in cache.remembered(key, lambda: _choose(positives, groups, share, state).tolist())
-    ]
+def _make_split(catalog: Catalog, split: Split, settings: DataSettings, *, refuses: bool) -> None:
+    """From about a fifth of the labelled training images, which their groups and copies follow."""
+    train = catalog.inside("train")
+    rows = np.flatnonzero([item.is_labelled for item in train]).tolist() or list(range(len(train)))
+    pool = [train[row] for row in rows]
+    if len(pool) < (3 if split == "test" and not catalog.inside("validation") else 2):
+        return
+    share, units = min(SHARE, MOST_IMAGES[split] / len(pool)), units_of(train)
+    if np.ptp(units[rows]) == 0:
+        units = units_of([replace(item, group=None) for item in train])
+    if np.ptp(units[rows]) == 0:
+        units = np.arange(len(train))
+    avoids_seen = split == "test" and settings.leaks != "keep"
+    barred = np.isin(units[rows], units[[avoids_seen and item.was_trained_on for item in train]])
+    if len({item.group for item in pool}) == 1 and pool[0].group and pool[0].time is not None:
+        held = _last_stretch(pool, share) & ~barred
+        # A copy from earlier on would take the stretch back to where it began, so leaks go the usual way.
+        units = np.arange(len(train))
+    else:
+        positives = target_matrix(pool, class_order(catalog, pool)) == 1
+        held = hold_out(pool, positives, units[rows], barred, share, f"{settings.split_seed}/{split}")
+    if refuses and barred.any():
+        check_enough_unseen(int(held.sum()), share * len(pool))
+    for row in np.flatnonzero(np.isin(units, units[rows][held])).tolist():
+        train[row].split = split
 
 
-def _last_stretch(pool: Sequence[Item], share: float) -> list[Item]:
+def _last_stretch(pool: Sequence[Item], share: float) -> NDArray[np.bool_]:
     """One stretch of time touches the rest at a single point; a random draw would do so everywhere."""
-    ordered = sorted(pool, key=lambda item: item.time or 0)
-    return ordered[-max(1, round(share * len(pool))) :]
+    order = np.argsort([item.time or 0 for item in pool], kind="stable")
+    return np.isin(np.arange(len(pool)), order[-max(1, round(share * len(pool))) :])
 
 
-def _choose(positives: NDArray[np.bool_], groups: Rows | None, share: float, state: int) -> NDArray[Any]:
-    from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
-
-    if groups is None:
-        strata = _strata(positives)
-        rows = np.flatnonzero(np.bincount(strata)[strata] > 1)
-        kinds, count = len(np.unique(strata[rows])), round(share * len(strata))
-        if kinds > 1 and 2 * len(rows) > len(strata):
-            size = min(max(count, kinds), len(rows) - kinds)
-            splitter = StratifiedShuffleSplit(1, test_size=size, random_state=state)
-            return np.sort(rows[next(splitter.split(rows, strata[rows]))[1]])
-        splitter = ShuffleSplit(1, test_size=max(1, count), random_state=state)
-        return np.sort(next(splitter.split(strata))[1])
-    # StratifiedGroupKFold takes one label an image and is slow on many groups: keep the best of many draws.
-    counts = np.zeros((groups.max() + 1, positives.shape[1] + 1))
-    np.add.at(counts, groups, np.column_stack([np.ones(len(groups)), positives]))
-    counts = counts[:, counts.any(axis=0)]
-    splitter = ShuffleSplit(_CANDIDATES, test_size=max(1, round(share * len(counts))), random_state=state)
-    held = min((held for _, held in splitter.split(counts)), key=lambda held: _imbalance(counts, held, share))
-    return np.flatnonzero(np.isin(groups, held))
-
-
-def _strata(positives: NDArray[np.bool_]) -> Rows:
-    """Each image's rarest class, counting from 1; 0 for none."""
-    rarity = positives / np.maximum(positives.sum(axis=0), 1)
-    strata: Rows = np.column_stack([np.zeros(len(positives)), rarity]).argmax(axis=1)
-    return strata
-
-
-def _imbalance(counts: NDArray[np.float64], held: Rows, share: float) -> tuple[int, int, float]:
-    """Classes lost to training, classes missing from the split, and the distance from the share wanted."""
-    shares = counts[held].sum(axis=0) / counts.sum(axis=0)
-    return int((shares == 1).sum()), int((shares == 0).sum()), float(np.abs(shares - share).mean())
-
-
-def take_sample(catalog: Catalog, limit: int, seed: int) -> None:
-    before, kept = len(catalog.items), []
-    for is_test in (False, True):
-        rows = np.flatnonzero([(item.split == "test") == is_test for item in catalog.items])
-        kept += np.random.default_rng([seed, is_test]).permutation(rows)[:limit].tolist()
-    catalog.items = [catalog.items[row] for row in sorted(kept)]
-    if len(kept) < before:
-        catalog.warnings.append(f"Working on a sample of {len(kept):,} of the {before:,} images.")
+def sampled(items: Sequence[Item], limit: int, seed: int) -> list[Item]:
+    """At most `limit` outside the test split, and as many in it. A smaller sample is part of a larger one."""
+    order = hash_order(plain_names(items), f"{seed}/sample")
+    is_test = np.array([item.split == "test" for item in items])[order]
+    return [items[row] for row in np.sort(np.concatenate([order[~is_test][:limit], order[is_test][:limit]]))]

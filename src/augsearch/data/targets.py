@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.catalog import Catalog, Item, natural_order
+from augsearch.data.clusters import units_of
 from augsearch.data.dataset import UNKNOWN, Rows
 
 
@@ -31,8 +32,20 @@ def target_matrix(items: Sequence[Item], class_names: Sequence[str]) -> NDArray[
     return targets
 
 
-def group_numbers(items: Sequence[Item]) -> tuple[Rows, tuple[str, ...]]:
-    """Numbered as they first appear, and those of the test split last, so that it shifts no other."""
-    ordered = sorted(items, key=lambda item: item.split == "test")
-    numbers = {name: n for n, name in enumerate(dict.fromkeys(item.group or "" for item in ordered))}
-    return np.array([numbers[item.group or ""] for item in items], np.int64), tuple(numbers)
+def group_numbers(items: Sequence[Item]) -> tuple[Rows | None, tuple[str, ...]]:
+    """Of what stays together, and the groups' names. Groups that share a picture are one.
+
+    They are numbered as they first appear, and those of the test split last, so that it shifts no other.
+    """
+    if all(item.group is None and item.kin is None for item in items):
+        return None, ()
+    order = sorted(range(len(items)), key=lambda row: items[row].split == "test")
+    ordered = [items[row] for row in order]
+    is_one_group = len({item.group for item in items}) == 1 and items[0].group is not None
+    numbers = np.zeros(len(items), np.int64)
+    if not is_one_group:
+        numbers[order] = np.unique(units_of(ordered), return_inverse=True)[1]
+    names: dict[int, dict[str, None]] = {}
+    for row in order if items[0].group else ():
+        names.setdefault(int(numbers[row]), {})[items[row].group or ""] = None
+    return numbers, tuple(" + ".join(joined) for joined in names.values())

@@ -35,6 +35,8 @@ class DataSettings(Section):
     """Seeds the splits that the data does not give itself."""
     test_groups: Names = ()
     """The groups that make the test split, by name. They replace any test split that the data gives."""
+    leaks: Literal["remove", "resplit", "keep"] = "remove"
+    """`remove` drops training images that give a test image away. `resplit` ignores given splits. `keep` drops none."""
     sample: int | None = Field(default=None, ge=10)
     """Work on at most this many images outside the test split, and as many in it, drawn by `split_seed`."""
     fps: float = Field(default=1.0, gt=0)

@@ -92,7 +92,7 @@ def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None] |
     """By image, if other commands leave some out: they replace a test split that has no labels by another."""
     if source.test is not None or settings.test_groups:
         return None
-    catalog = plan_splits(source, settings.updated({"sample": None}))
+    catalog = plan_splits(source, settings.updated({"sample": None})).catalog
     if not catalog.left_out:
         return None
     return {item.image_name: item.split for item in catalog.items}

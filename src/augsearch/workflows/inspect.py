@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
+from augsearch.data.catalog import Split
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
 from augsearch.errors import InputError
@@ -35,7 +36,8 @@ def inspect(
 
     Returns `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every split;
     the same for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
-    `out` is a new file that also receives them, as JSON.
+    `out` is a new file that also receives them, as JSON. One named `.csv` gets a row for each image instead, with
+    its group, its split and any reason for its removal.
     """
     path = None if out is None else expanded(out)
     if path is not None and path.exists():
@@ -43,14 +45,16 @@ def inspect(
     chosen, _ = settings_of(recipe, config, settings, method=method, budget=budget, seed=seed)
     session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
     result = _described(session)
-    if path is not None:
+    if path is not None and path.suffix.lower() == ".csv":
+        save_output(path, _image_table(session.dataset))
+    elif path is not None:
         save_output(path, json.dumps(result, indent=1, allow_nan=False) + "\n")
     return result
 
 
 def _described(session: Session) -> dict[str, Any]:
     dataset, space = session.dataset, session.space()
-    pixels = dataset.development.pixels
+    pixels, groups = dataset.development.pixels, _groups(dataset)
     return {
         "name": dataset.name,
         "images": len(dataset.development) + len(dataset.test),
@@ -64,10 +68,15 @@ def _described(session: Session) -> dict[str, Any]:
         "mean": list(dataset.overall_mean),
         "task": dataset.task,
         "class_counts": dict(dataset.class_counts),
-        "groups": len(dataset.group_names),
-        "splits": {name: _split(dataset, samples) for name, samples in session.splits.items()},
+        "groups": len(set().union(*groups.values())),
+        "grouped_by": dataset.grouping and dataset.grouping.origin,
+        "splits": {name: _split(dataset, samples, groups[name]) for name, samples in session.splits.items()},
         "duplicates": dataset.duplicates,
-        "leakage": {"groups": list(dataset.leakage.groups), "images": dataset.leakage.images},
+        "leakage": {
+            "groups": list(dataset.leakage.groups),
+            "images": dataset.leakage.images,
+            "removed": dataset.leakage.removed,
+        },
         "dropped_operations": space.dropped,
         "untested_operations": space.untested,
         "skipped": [{"path": skipped.path, "reason": skipped.reason} for skipped in dataset.skipped],
@@ -75,11 +84,33 @@ def _described(session: Session) -> dict[str, Any]:
     }
 
 
-def _split(dataset: Dataset, samples: Samples) -> dict[str, Any]:
-    groups = [] if samples.groups is None else np.unique(samples.groups).tolist()
+def _groups(dataset: Dataset) -> dict[str, list[str]]:
+    """Of each split. Unlike the data set's own names, these keep apart groups that share a picture."""
+    kept = (
+        [each for each in dataset.placements() if each.group and not each.removed]
+        if dataset.group_names
+        else []
+    )
+    return {
+        split: list(dict.fromkeys(each.group or "" for each in kept if each.split == split))
+        for split in get_args(Split)
+    }
+
+
+def _image_table(dataset: Dataset) -> bytes:
+    import pandas as pd
+
+    from augsearch.analysis.tables import as_csv
+
+    table = pd.DataFrame(map(vars, dataset.placements()), dtype=object)
+    originals = table.groupby("copy_of")["name"].transform("first")
+    return as_csv(table.assign(copy_of=originals.mask(originals == table["name"])).fillna(""))
+
+
+def _split(dataset: Dataset, samples: Samples, groups: list[str]) -> dict[str, Any]:
     return {
         "images": len(samples),
         "labelled": len(samples.labelled()),
-        "groups": [dataset.group_names[group] for group in groups],
+        "groups": groups,
         "class_counts": dict(zip(dataset.class_names, class_counts(samples).tolist(), strict=True)),
     }

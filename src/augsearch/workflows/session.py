@@ -60,11 +60,15 @@ class Session:
         dataset = self.dataset
         sizes = []
         for name, samples in self.splits.items():
-            count = 0 if samples.groups is None else len(set(samples.groups.tolist()))
+            count = len(dataset.groups_in(samples))
             groups = {0: "", 1: " (1 group)"}.get(count, f" ({count:,} groups)")
             sizes.append(f"{len(samples):,} {name}{groups}")
         labels = f"{len(dataset.class_names)} classes, {dataset.task}" if dataset.class_names else "no labels"
         note(f"Data: {', '.join(sizes)}; {labels}.")
+        if dataset.grouping and dataset.grouping.origin != "--group-by":
+            note(f"Groups come from {dataset.grouping.origin}. --group-by names others, or none.")
+        if dataset.duplicates:
+            note(f"Copies of other images: {dataset.duplicates:,}.")
         by_reason = defaultdict(list)
         for skipped in dataset.skipped:
             by_reason[skipped.reason].append(skipped.path)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from augsearch.data.catalog import Label, Split, some, split_named
 from augsearch.data.dataset import UNKNOWN, Task
+from augsearch.data.group_candidates import column_noun
 from augsearch.data.groups import FRAMES_PER_SECOND
 from augsearch.data.tables.cells import Table, one_spelling, plain
 from augsearch.errors import InputError
@@ -40,6 +41,7 @@ class Labels:
     class_names: tuple[str, ...]
     values: Sequence[Label | None]
     notes: tuple[str, ...] = ()
+    columns: Sequence[str] = ()
 
 
 def group_columns(table: Table) -> list[str]:
@@ -47,6 +49,11 @@ def group_columns(table: Table) -> list[str]:
     named = [column for name in _GROUP_NAMES for column in table.columns if name.fullmatch(plain(column))]
     # A clip is also a surgical tool.
     return [column for column in named if plain(column) != "clip" or _flag_share(table.columns[column]) < 1]
+
+
+def names_study_arms(table: Table, column: str) -> bool:
+    """A column called `group` or `case` often says who was treated and who was a control."""
+    return plain(column) in ("group", "case") and len(set(table.columns[column]) - {""}) == 2
 
 
 def split_columns(table: Table) -> list[str]:
@@ -148,6 +155,13 @@ def read_labels(table: Table, taken: set[str | None], settings: DataSettings) ->
         for column, cells in table.columns.items()
         if column not in taken and not _REMARK_NAME.fullmatch(plain(column)) and any(cells)
     ]
+    # Alone, `lesion` is the label. Beside a column of fewer values it says which lesion.
+    values = {column: len(set(table.columns[column])) for column in free}
+    free = [
+        column
+        for column in free
+        if not (column_noun(column) and values[column] > 2 * min(values.values()) > 2)
+    ]
     flags = [column for column in free if _flag_share(table.columns[column]) > 0.8]
     named = [column for column in free if _LABEL_NAME.fullmatch(plain(column))]
     if len(free) <= 1 or flags == free:
@@ -162,11 +176,11 @@ def read_labels(table: Table, taken: set[str | None], settings: DataSettings) ->
             f"Choose with --set target=NAME (or NAME,NAME for columns of 0 and 1)."
         )
     if not chosen:
-        return Labels("none", (), [None] * len(table.lines), (f"{table.path.name} has no label column.",))
+        return Labels("none", (), [None] * len(table.lines), ("The label table has no label column.",))
     labels = _labels_from(table, chosen, settings)
     if unused := [column for column in free if column not in chosen]:
         note = f"The labels are {some(chosen)}, and not {some(unused)}. Change that with --set target=NAME."
-        return Labels(labels.task, labels.class_names, labels.values, (*labels.notes, note))
+        return replace(labels, notes=(*labels.notes, note))
     return labels
 
 
@@ -185,12 +199,12 @@ def _flag_share(cells: list[str]) -> float:
 
 def _labels_from(table: Table, columns: list[str], settings: DataSettings) -> Labels:
     if len(columns) == 1:
-        return _one_column(table, columns[0], settings)
+        return replace(_one_column(table, columns[0], settings), columns=columns)
     # In a table of ticks, a blank is the only way to say no.
     ticks = not any(_flag(cell) == 0 for column in columns for cell in set(table.columns[column]))
     flags = [_flag_column(table, column, settings, blank=0 if ticks else UNKNOWN) for column in columns]
     rows = [None if max(row) == UNKNOWN else row for row in zip(*flags, strict=True)]
-    return Labels("multilabel", tuple(columns), rows)
+    return Labels("multilabel", tuple(columns), rows, columns=columns)
 
 
 def _flag_column(table: Table, column: str, settings: DataSettings, blank: int = UNKNOWN) -> list[int]:
@@ -244,6 +258,6 @@ def _doubts(table: Table, column: str, spelling: dict[str, str]) -> Iterator[str
     words = [name for name in set(spelling.values()) if not name.lstrip("+-").isdecimal()]
     if len(words) == 1 and cells.count(words[0]) == 1 and len(spelling) > 2:
         yield (
-            f"{table.path.name}, line {table.lines[cells.index(words[0])]}: {words[0]!r} is taken as a class, "
+            f"In line {table.lines[cells.index(words[0])]} of the label table, {words[0]!r} is taken as a class, "
             "though all others are numbers."
         )

@@ -32,7 +32,7 @@ def frames_for_rows(
         _move_to_annotated(items, sampled, sorted({n for n in numbers.values() if n < length}), spacing)
     if late := [row for row, number in numbers.items() if number > sampled[-1] + 2 * spacing]:
         catalog.warnings.append(
-            f"{table.path.name} has {counted(len(late), 'row')} past the end of its recording, from line "
+            f"A label table has {counted(len(late), 'row')} past the end of its recording, from line "
             f"{table.lines[late[0]]}. Check that both count frames at the same rate."
         )
     by_number = {item.frame: item for item in items}

@@ -5,9 +5,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from augsearch.data.catalog import Catalog, Item, counted, some
+from augsearch.data.catalog import Catalog, Grouping, Item, counted, some
 from augsearch.data.dataset import Skipped
-from augsearch.data.groups import extend_groups
+from augsearch.data.group_candidates import column_noun
+from augsearch.data.groups import extend_groups, plural
 from augsearch.data.tables import columns
 from augsearch.data.tables.cells import Table, as_table, plain, read_rows
 from augsearch.data.tables.frames import frames_for_rows
@@ -72,7 +73,11 @@ def apply_table(
     """The table's labels and groups replace any others, unless it `adds` to an earlier table."""
     path_column = _path_column(table, finder, catalog, settings)
     table = _without_margins(table, path_column, finder)
-    by_name = [name for name in columns.group_columns(table) if name not in map(table.find, settings.target)]
+    by_name = [
+        name
+        for name in columns.group_columns(table)
+        if name not in map(table.find, settings.target) and not columns.names_study_arms(table, name)
+    ]
     group_column = (
         table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
     )
@@ -84,7 +89,20 @@ def apply_table(
     times = columns.read_times(table)
 
     catalog.has_table, catalog.table_columns = True, tuple(table.columns)
-    catalog.groups_from_table = group_column is not None
+    if group_column:
+        catalog.grouping = Grouping(f"the column {group_column!r}", plural(column_noun(group_column)))
+    roles = {
+        path_column,
+        group_column,
+        *labels.columns,
+        *columns.split_columns(table),
+        columns.time_column(table),
+    }
+    spare = {
+        column: columns.read_groups(table, column)
+        for column, cells in table.columns.items()
+        if group_by is None and column not in roles and 2 < len(set(cells)) < len(cells)
+    }
     if labels.task != "none" or catalog.task != "segmentation":
         catalog.warnings += labels.notes
     if labels.task != "none":
@@ -106,6 +124,9 @@ def apply_table(
         item.split = split or item.split
         item.group = group or item.group
         item.time = times[row] if item.time is None else item.time
+        for column, cells in spare.items():
+            cell = "" if columns.is_missing(cells[row]) else cells[row]
+            catalog.spare_columns.setdefault(column, {})[item.path, item.frame] = cell
     if group_column:
         extend_groups(catalog)
 
@@ -190,13 +211,8 @@ def _rows_and_items(
         else:
             matched += [(row, item) for row in rows for item in frames[path]]
     if missing:
-        places = [
-            f"line {table.lines[row]}" + ("" if catalog.private else f" ({cells[row] or 'no name'})")
-            for row in missing
-        ]
-        catalog.warnings.append(
-            f"{table.path.name} has {counted(len(missing), 'row')} with no file: {some(places)}."
-        )
+        places = some(f"line {table.lines[row]}" for row in missing)
+        catalog.warnings.append(f"The label table has {counted(len(missing), 'row')} with no file: {places}.")
         catalog.left_out += [
             Skipped(cells[row], f"line {table.lines[row]} of {table.path.name} names it, but it is missing")
             for row in missing

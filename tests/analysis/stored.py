@@ -8,6 +8,7 @@ import numpy as np
 
 from augsearch.analysis.history import read_history
 from augsearch.policy.schema import Policy
+from augsearch.runs.anonymity import hide_inputs
 from augsearch.runs.folder import CURVES, RunFolder
 from augsearch.runs.records import DataRecord, Result, Row, RunRecord, Trained, TrialRecord, Verdict
 from augsearch.settings.loading import load_settings
@@ -94,7 +95,7 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, res
     )
     described = {
         "name": "cells",
-        "source": {"data": str(path / "gone.npz")},
+        "source": {"data": "cells"},
         "fingerprint": "f",
         "task": "multiclass",
         "channels": 3,
@@ -113,6 +114,8 @@ def stored_run(path, scores, generations=(), *, command="search", data=None, res
         versions={},
         result=Result(**dict(ending) | (result or {})),
     )
+    # The data stands as it is given, like that of a published set.
+    record = hide_inputs(record)[0].model_copy(update={"data": record.data})
     folder = RunFolder(path)
     with folder.locked():
         lines = (

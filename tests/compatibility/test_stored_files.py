@@ -1,3 +1,4 @@
+import base64
 import json
 import re
 import shutil
@@ -8,9 +9,10 @@ import safetensors.numpy
 
 import augsearch
 from augsearch import InputError, Policy, Run
+from augsearch.report.sentences import verdict_line
 from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, first_features
 
-NEWER = "is in format 2, but this augsearch reads formats up to 1. Upgrade augsearch."
+NEWER = "is in format 9, but this augsearch reads formats up to [0-8]. Upgrade augsearch."
 
 
 def test_the_policy_means_what_it_meant(format1):
@@ -53,11 +55,66 @@ def test_a_search_gets_its_report_again(format1, name, figure):
     assert figure in explained["report"].read_text("utf-8")
 
 
+def with_names(folder):
+    """Makes a stored search one on patients, against another run, as format 1 would have written it."""
+    for path in (folder / "run.json", folder / "trials.jsonl"):
+        text = path.read_text()
+        for key in ("policy", "name", "against"):
+            text = re.sub(f'"{key}": ?"simclr"', f'"{key}": "runs/Okafor-search"', text)
+        path.write_text(text)
+    record = json.loads((folder / "run.json").read_text())
+    result = record["result"]
+    result["policies"] = {
+        name.replace("simclr", "runs/Okafor-search"): p for name, p in result["policies"].items()
+    }
+    result["verdict"] |= {"by_group": {"Okafor 7": 1.5}, "outcome": "worse", "gain": -4, "interval": [-5, -3]}
+    named = {"test_groups": ["Okafor 7"], "baseline": "runs/Okafor-search", "init": "Okafor-pretrain"}
+    for table in ("settings", "given"):
+        record[table] |= named
+    record["data"] |= {"name": "Okafor", "warnings": ["Okafor.csv has no label column."]}
+    record["data"]["source"] |= {"data": "/gone/Okafor", "group_by": "Okafor [0-9]"}
+    (folder / "run.json").write_text(json.dumps(record))
+
+
+def test_names_and_pixels_stay_with_their_owner_and_leave_a_rebuilt_report(format1):
+    folder = format1 / "dda"
+    with_names(folder)
+    sheet = f'<h3>Okafor</h3><img src="data:image/png;base64,{base64.b64encode(b"pixels").decode()}" alt="Okafor">'
+    (folder / "report.html").write_text(f"<!-- begin views -->\n{sheet * 2}<!-- end views -->")
+    (folder / "earlier" / "2").mkdir(parents=True)
+
+    run = Run(folder)
+    assert (run.verdict.against, run.verdict.by_group) == ("runs/Okafor-search", {"Okafor 7": 1.5})
+    assert "runs/Okafor-search" in set(run.trials.name)
+    assert (run.look, run.level) == (3, 0.95)
+    assert run.policy == run.found == Policy.load(folder)
+    assert verdict_line(folder).endswith("which policy.json holds: use given policy instead.")
+
+    explained = augsearch.explain(folder)
+    for path in (run.report, *explained["figures"].values(), *explained["tables"].values()):
+        assert b"Okafor" not in path.read_bytes()
+    assert b"image/png" not in run.report.read_bytes()
+    assert [path.read_bytes() for path in folder.glob("pictures/*")] == [b"pixels"] * 2
+    assert "were not widened for the earlier looks" in run.report.read_text("utf-8")
+
+
+def test_a_run_whose_data_is_now_split_otherwise_is_left_alone_and_gives_its_verdict(format1):
+    path = format1 / "dda" / "run.json"
+    path.write_text(re.sub('"fingerprint": "[^"]+"', '"fingerprint": "other"', path.read_text()))
+    before = {each: each.read_bytes() for each in path.parent.glob("[!.]*.*")}
+
+    with pytest.raises(
+        InputError, match=r"(?s)earlier version.*Its verdict was: .*give --out another folder"
+    ):
+        COMMANDS["dda"]("dda")
+    assert {each: each.read_bytes() for each in path.parent.glob("[!.]*.*")} == before
+
+
 @pytest.mark.parametrize(
     ("path", "read"), [("policy.json", Policy.load), ("dda/run.json", lambda _: Run("dda"))]
 )
 def test_newer_json_is_refused_whatever_else_it_holds(format1, path, read):
-    (format1 / path).write_text('{"format": 2, "layout": "another"}')
+    (format1 / path).write_text('{"format": 9, "layout": "another"}')
     with pytest.raises(InputError, match=NEWER):
         read(path)
 
@@ -68,7 +125,7 @@ def test_newer_json_is_refused_whatever_else_it_holds(format1, path, read):
     ids=["evaluate", "export"],
 )
 def test_newer_weights_are_refused_whatever_else_they_hold(format1, read):
-    metadata = {"augsearch": '{"format": 2, "layout": "another"}'}
+    metadata = {"augsearch": '{"format": 9, "layout": "another"}'}
     safetensors.numpy.save_file({"weight": np.zeros(1)}, "pretrain/encoder.safetensors", metadata)
     with pytest.raises(InputError, match=NEWER):
         read()

@@ -18,6 +18,7 @@ class Page(HTMLParser):
     def __init__(self, content):
         super().__init__()
         self.tags, self.attributes, self.images, self._pieces = set(), set(), {}, []
+        self.beside = []
         self.feed((content if isinstance(content, bytes) else content.html()).decode())
         self.text = " ".join(" ".join(self._pieces).split())
 
@@ -26,8 +27,10 @@ class Page(HTMLParser):
         self.attributes.update(attributes)
         if tag == "img":
             head, _, content = dict(attributes)["src"].partition(",")
-            assert head.startswith("data:image/")
-            self.images[dict(attributes)["alt"]] = base64.b64decode(content)
+            if head.startswith("data:image/"):
+                self.images[dict(attributes)["alt"]] = base64.b64decode(content)
+            else:
+                self.beside.append(head)
 
     def handle_data(self, data):
         self._pieces.append(data)

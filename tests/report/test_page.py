@@ -89,17 +89,6 @@ def test_a_comparisons_answer_follows_the_interval(tmp_path, other, said):
     assert answer(history).startswith(said)
 
 
-def test_neither_folders_nor_patients_reach_the_page_or_the_tables(tmp_path):
-    data = {"name": "/home/ann/scans", "group_noun": "patients", "warnings": ["2 groups leak (Bob Smith)."]}
-    data["groups"] = {"train": 3, "test": 2}
-    history = stored_run(tmp_path, {"/home/ann/a.json": [70], "crop": [71]}, command="compare", data=data)
-    tables = b"".join(map(as_csv, run_tables(history, None, None).values())).decode()
-    for text in (Page(report_page(history, None)).text, tables):
-        assert "a.json" in text
-        assert "/ann" not in text
-        assert "Smith" not in text
-
-
 def test_a_landscape_that_is_partly_or_wholly_unknown_says_so():
     surfaces = [
         Surface(policy="found", centre=1, losses=[[3, 3, 3], [3, 1, 3], [3, 3, 3]]),

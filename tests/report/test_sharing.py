@@ -116,8 +116,8 @@ def test_where_the_export_is_refused_the_page_says_why_without_folders(tmp_path)
     history.folder.weights_path.write_bytes(b"damaged")
     text = shown(usage_section(history)).text
     assert "cannot be shown as torchvision code. Cannot read the run's normalisation" in text
-    assert "augsearch export './my run' --to torchvision" in text
-    assert str(tmp_path) not in text
+    assert "augsearch export RUN --to torchvision" in text
+    assert "my run" not in text
 
 
 def test_an_operation_that_is_not_registered_is_named_with_the_fix(tmp_path):
@@ -144,12 +144,8 @@ def test_the_gains_caption_says_what_its_intervals_cover(tmp_path):
 
 @pytest.mark.parametrize(
     ("noun", "names", "shown_as"),
-    [
-        ("videos", "video02,video7", '["video02", "video7"]'),
-        ("videos", "smith.mp4,video7", '["video 1", "video 2"]'),
-        ("groups", "12,31", '["group 1", "group 2"]'),
-    ],
+    [("videos", "video02,video7", '["video 1", "video 2"]'), ("groups", "12,31", '["group 1", "group 2"]')],
 )
-def test_only_numbered_videos_keep_their_names(tmp_path, noun, names, shown_as):
+def test_groups_are_numbered_however_harmless_they_look(tmp_path, noun, names, shown_as):
     history = stored_run(tmp_path, SCORES, data={"group_noun": noun}, test_groups=names)
     assert f"test_groups {shown_as}" in shown(settings_section(history)).text

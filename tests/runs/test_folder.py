@@ -62,7 +62,7 @@ def test_a_folder_of_other_files_is_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text('{"format": 2}')
+    (tmp_path / "run.json").write_text('{"format": 3}')
     with pytest.raises(InputError, match="Upgrade augsearch"):
         RunFolder(tmp_path).record()
 

@@ -6,7 +6,14 @@ from scipy import stats
 
 from augsearch.data.dataset import UNKNOWN
 from augsearch.errors import InputError
-from augsearch.scoring.intervals import detectable_gain, estimate_gain, estimate_score, outcome
+from augsearch.scoring.intervals import (
+    detectable_gain,
+    estimate_gain,
+    estimate_score,
+    level_of_look,
+    outcome,
+    settling_test,
+)
 from augsearch.scoring.metrics import score
 from benchmarks.verdict_coverage import DESIGNS, Design, simulate
 
@@ -140,3 +147,37 @@ def test_more_evidence_detects_smaller_gains():
     assert detectable_gain(2000, 3, 3) == pytest.approx(
         stats.t.ppf([0.975, 0.8], 2).sum() * 0.7 * math.sqrt(2 / 3)
     )
+
+
+def test_the_chances_of_a_false_better_add_up_to_five_percent_over_all_looks():
+    assert [level_of_look(look) for look in (1, 2, 4)] == pytest.approx([0.95, 1 - 0.05 / 3, 0.995])
+    assert 0.0499 < sum((1 - level_of_look(look)) / 2 for look in range(1, 1000)) < 0.05
+
+
+def test_a_later_look_on_seeds_alone_is_students_interval_at_its_level():
+    ours, theirs = coins(4, 300, seed=1), coins(4, 300, seed=2)
+    gain = estimate_gain("accuracy", first_class(300), np.arange(300) % 2, answers(ours), answers(theirs), 4)
+    paired = stats.ttest_rel(100 * ours.mean(axis=1), 100 * theirs.mean(axis=1))
+    assert gain.interval == pytest.approx(tuple(paired.confidence_interval(0.995)))
+
+
+def test_what_would_settle_it_is_what_limits_the_interval():
+    def needed(ours, theirs):
+        count = ours.shape[1]
+        gain = estimate_gain("accuracy", first_class(count), None, answers(ours), answers(theirs))
+        return settling_test(gain, look=1)
+
+    # Every seed wins 12 images of 100 and loses 7: 5 points, with a standard error of 4.35. To be seen four
+    # times in five, that error must fall to 5 / 2.83, which takes about 600 images.
+    images = np.tile(np.arange(100), (3, 1))
+    by_images = needed(images >= 7, (images < 7) | (images >= 19))
+    assert by_images.seeds is None
+    assert 580 <= by_images.test_size <= 660
+
+    # The seeds gain 0, 3 and 6 points on many images. With an SD of 3, a mean of 3 takes 13 seeds at 98.3%.
+    chance = np.random.default_rng(0).random((3, 50_000))
+    by_seeds = needed(chance < [[0.5], [0.53], [0.56]], chance < 0.5)
+    assert by_seeds.test_size is None
+    assert 12 <= by_seeds.seeds <= 15
+
+    assert needed(chance < 0.6, chance < 0.5) is None

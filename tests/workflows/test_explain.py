@@ -59,9 +59,8 @@ def assert_lid_is_the_searchs_own(run, result):
 
 
 def point_at(run, data):
-    record = json.loads(run.record_path.read_text())
-    record["data"]["source"]["data"] = str(data)
-    run.record_path.write_text(json.dumps(record))
+    names = run.private().names
+    run.save_private(names.model_copy(update={"source": names.source.model_copy(update={"data": str(data)})}))
 
 
 def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run, stripes_file, monkeypatch):
@@ -79,9 +78,9 @@ def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run,
     assert table(result, "scores")["score"].tolist() == pytest.approx(
         [score for row in augsearch.Run(run.path).rows for score in row.scores], abs=1e-3
     )
-    assert {"The found policy", "The found genes in turn", "Supervised from scratch"} <= Page(
-        run.report_path.read_bytes()
-    ).images.keys()
+    page = Page(run.report_path.read_bytes())
+    assert "Supervised from scratch" in page.images
+    assert page.beside == [f"pictures/views-{place}.png" for place in (1, 2, 3)]
 
     # Neither the data nor another measurement is needed to draw them again.
     point_at(run, "gone.npz")
@@ -97,15 +96,18 @@ def test_the_settings_of_explain_do_not_make_a_repeated_search_differ(run, strip
 
 @pytest.mark.usefixtures("undrawn")
 def test_without_its_data_the_rest_is_drawn_and_the_pictures_stay(run, stripes, tmp_path):
-    pictures = Page(run.report_path.read_bytes()).images["The found policy"]
+    picture = (run.path / "pictures" / "views-1.png").read_bytes()
     np.savez(tmp_path / "other.npz", images=stripes(60, 5)[0], labels=stripes(60, 5)[1])
     point_at(run, tmp_path / "other.npz")
-    result = augsearch.explain(run.path)
+    result = augsearch.explain(run.path, settings={"explain.embed_pictures": True})
     page = Page(run.report_path.read_bytes())
-    assert page.images["The found policy"] == pictures
+    assert page.images["The found policy"] == picture
     assert "Fitness by generation" in page.images
     assert "No loss landscapes: the run's data was not at hand" in page.text
     assert "landscapes" not in result["tables"]
+    augsearch.explain(run.path)
+    assert b"image/png" not in run.report_path.read_bytes()
+    assert (run.path / "pictures" / "views-1.png").read_bytes() == picture
     with pytest.raises(augsearch.InputError, match="not those of the run"):
         augsearch.explain(run.path, data=tmp_path / "other.npz")
 
@@ -147,9 +149,8 @@ def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_r
 def test_a_gradient_search_without_labels_and_then_without_checkpoints(stripes_file, tmp_path):
     settings = GRADIENT | {"explain.pictures": False}
     run = augsearch.search(stripes_file, no_labels=True, settings=settings, out=tmp_path)
-    assert b"image/png" not in run.report.read_bytes()
     result = augsearch.explain(run, settings=AS_CHECKED)
-    assert b"image/png" not in run.report.read_bytes()
+    assert not (run.path / "pictures").exists()
     assert_lid_is_the_searchs_own(run, result)
     assert table(result, "tsne")["label"].isna().all()
     assert table(result, "choices").groupby("step")["probability"].sum().tolist() == pytest.approx(
@@ -190,17 +191,17 @@ def test_features_are_mapped_with_their_labels_and_kept_and_the_pictures_can_go(
     points = table(augsearch.explain(run.path, settings=settings), "tsne")
     labels = bench_for().validation.targets.argmax(axis=1).tolist()
     assert points.groupby("policy")["label"].agg(list).to_dict() == {"found": labels, "simclr": labels}
-    assert b"image/png" in run.report_path.read_bytes()
+    assert list(run.path.glob("pictures/*"))
 
     point_at(run, "gone.npz")
     again = augsearch.explain(run.path, settings=settings | {"explain.pictures": False})
     pd.testing.assert_frame_equal(table(again, "tsne"), points)
-    assert b"image/png" not in run.report_path.read_bytes()
+    assert not list(run.path.glob("pictures/*"))
     assert "Under the encoder pretrained with crop" in run.report_path.read_text("utf-8")
 
 
 def test_the_code_on_the_page_is_what_its_command_writes(searched, monkeypatch, tmp_path):
-    shutil.copytree(searched.path, tmp_path / searched.path.name)
+    shutil.copytree(searched.path, tmp_path / "RUN")
     monkeypatch.chdir(tmp_path)
     blocks = re.findall('<pre class="code.*?>(.*?)</pre>', searched.report.read_text("utf-8"), re.DOTALL)
     source, command = map(html.unescape, blocks)

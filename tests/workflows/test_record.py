@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import augsearch
-from augsearch.analysis.history import read_history
 from augsearch.encoders.weights import read_weights
 from augsearch.runs.folder import RunFolder
 
@@ -40,7 +39,7 @@ def test_groups_from_a_column_that_was_found_by_itself_are_numbered(quick, strip
 
     run = quick("search", data=tmp_path / "scans", labels=tmp_path / "scans.csv", settings=settings)
 
-    shown = read_history(RunFolder(run), RunFolder(run).record()).record
+    shown = RunFolder(run).record()
     assert all(name.startswith("MRN77") for name in run.verdict.by_group)
     assert list(shown.result.verdict.by_group.values()) == list(run.verdict.by_group.values()) != []
     assert "MRN77" not in shown.model_dump_json()

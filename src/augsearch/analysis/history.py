@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from augsearch.analysis.privacy import shareable
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
@@ -18,7 +17,7 @@ from augsearch.scoring.intervals import FEWEST_GROUPS
 class History:
     folder: RunFolder
     record: RunRecord
-    """Without the user's folders and the names of patients."""
+    """With stand-ins for the names of data, groups and folders."""
     trials: Mapping[str, TrialRecord]
 
     @property
@@ -56,8 +55,7 @@ class History:
             return {row.policy: (row.gain, row.gain_interval) for row in self.result.rows[1:]}
         if verdict.gain is None:
             return {}
-        others = {baseline.name: (baseline.gain, baseline.interval) for baseline in verdict.baselines}
-        return {verdict.against: (verdict.gain, verdict.interval)} | others
+        return {each.name: (each.gain, each.interval) for each in verdict.gains}
 
     @property
     def intervals_cover(self) -> str:
@@ -81,11 +79,13 @@ class History:
 
     @property
     def featured(self) -> list[str]:
-        """The rows to look at closely: in a search the found policy, the user's own and the standard one."""
+        """The rows to look at closely: in a search the found, the user's, the standard and the winning policy."""
         result = self.result
         if result.verdict is None:
             return list(result.policies)
-        names = dict.fromkeys((result.rows[0].policy, result.verdict.against, result.method))
+        names = dict.fromkeys(
+            (result.rows[0].policy, result.verdict.against, result.method, result.recommended)
+        )
         return [name for name in names if name in result.policies]
 
 
@@ -99,7 +99,7 @@ def read_history(folder: RunFolder, record: RunRecord) -> History:
             f"{folder.journal_path} lacks {len(missing)} of the trials that run.json names. "
             "Copy the whole run folder again."
         )
-    return History(folder, shareable(record), trials)
+    return History(folder, record, trials)
 
 
 def fitness_of(trial: TrialRecord) -> float | None:

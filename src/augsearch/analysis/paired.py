@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import ChainMap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from scipy import stats
 
 from augsearch.analysis.history import History
 from augsearch.analysis.setups import Setup
-from augsearch.runs.records import Row
+from augsearch.runs.records import FIRST_LEVEL, Row
 
 _COLUMNS = [
     "data",
@@ -28,6 +28,7 @@ _COLUMNS = [
     "n",
     "unit",
     "trials",
+    "level",
 ]
 # Scores on other images, or of another kind, cannot be subtracted.
 _UNPAIRABLE = ("data", "metric", "policies")
@@ -42,14 +43,14 @@ class _Scored(NamedTuple):
     score: float
 
 
-def t_test(differences: Sequence[float]) -> dict[str, float]:
-    """The mean with its 95% interval and two-sided p. NaN for what too few, or equal, differences cannot give."""
+def t_test(differences: Sequence[float], level: float = FIRST_LEVEL) -> dict[str, float]:
+    """The mean with its interval and two-sided p. NaN for what too few, or equal, differences cannot give."""
     count = len(differences)
     gain = fmean(differences) if count else np.nan
     if count < 2 or stdev(differences) < _NO_SPREAD:
         return {"gain": gain, "low": np.nan, "high": np.nan, "p": np.nan, "n": count}
     error = stdev(differences) / math.sqrt(count)
-    low, high = stats.t.interval(0.95, count - 1, gain, error)
+    low, high = stats.t.interval(level, count - 1, gain, error)
     return {
         "gain": gain,
         "low": low,
@@ -59,14 +60,16 @@ def t_test(differences: Sequence[float]) -> dict[str, float]:
     }
 
 
-def paired_within(setups: Iterable[Setup]) -> pd.DataFrame:
+def paired_within(setups: Sequence[Setup]) -> pd.DataFrame:
     """A search's found policy against each baseline; in a comparison, each policy against the first."""
     rows = []
     for setup in setups:
         for other in range(1, len(setup.first.result.rows) if setup.first.has_scores else 0):
             candidate, against = (0, other) if setup.is_search else (other, 0)
             names = {"candidate": _row_name(setup, candidate), "against": _row_name(setup, against)}
-            rows.append(_test((setup, candidate), (setup, against)) | names | {"setup": setup.name()})
+            rows.append(
+                _test((setup, candidate), (setup, against), _level(setups)) | names | {"setup": setup.name()}
+            )
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -78,8 +81,14 @@ def paired_between(setups: Sequence[Setup]) -> pd.DataFrame:
         if not more and factor not in _UNPAIRABLE:
             names = {"candidate": second.factor_in_words(factor), "against": first.factor_in_words(factor)}
             shared = first.name(without=[factor])
-            rows.append(_test((second, 0), (first, 0)) | names | {"setup": shared})
+            rows.append(_test((second, 0), (first, 0), _level(setups)) | names | {"setup": shared})
     return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _level(setups: Sequence[Setup]) -> float:
+    """That of the run which looked at its test split most often."""
+    runs = (run for setup in setups for run in setup.runs.values())
+    return max(run.result.level for run in runs if run.has_scores)
 
 
 def _row_name(setup: Setup, position: int) -> str:
@@ -87,7 +96,7 @@ def _row_name(setup: Setup, position: int) -> str:
     return " or ".join(sorted(names))
 
 
-def _test(candidate: Side, against: Side) -> dict[str, object]:
+def _test(candidate: Side, against: Side, level: float) -> dict[str, object]:
     """Repeated searches find different policies, so there the run is the unit. Otherwise the training seed is."""
     setup = candidate[0]
     runs = []
@@ -96,10 +105,15 @@ def _test(candidate: Side, against: Side) -> dict[str, object]:
         runs.append({seed: (ours[seed], theirs[seed]) for seed in ours if seed in theirs})
     trials = {side.key for run in runs for pair in run.values() for side in pair}
     gaps = [{seed: own.score - other.score for seed, (own, other) in run.items()} for run in runs]
-    about = {"data": setup.factors["data"], "metric": setup.first.result.metric, "trials": len(trials)}
+    about = {
+        "data": setup.factors["data"],
+        "metric": setup.first.result.metric,
+        "trials": len(trials),
+        "level": level,
+    }
     if setup.is_search and len(runs) > 1:
-        return {**t_test([fmean(run.values()) for run in gaps]), **about, "unit": "search"}
-    return {**t_test(list(ChainMap(*gaps).values())), **about, "unit": "seed"}
+        return {**t_test([fmean(run.values()) for run in gaps], level), **about, "unit": "search"}
+    return {**t_test(list(ChainMap(*gaps).values()), level), **about, "unit": "seed"}
 
 
 def _by_seed(history: History, position: int) -> dict[int, _Scored]:

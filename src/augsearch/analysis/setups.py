@@ -10,6 +10,12 @@ from augsearch.settings.roles import CHANGE_NO_RESULT, is_among
 
 _NO_FACTOR = (*CHANGE_NO_RESULT, "threads", "seed", "seeds", "verdict.seeds", "method", "methods", "strategy")
 _SHOWN_BARE = ("data", "strategy", "method", "policies")
+_DIGESTS = {
+    "init": "encoder",
+    "verdict.init": "verdict_init",
+    "dda.encoder": "dda_encoder",
+    "baseline": "policies",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +60,16 @@ def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
         {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})
         for history, name, named in zip(histories, data, policies, strict=True)
     ]
+    for key, digest in _DIGESTS.items():
+        # Different files may have one stand-in.
+        named = [
+            (own, getattr(each.record.inputs, digest)) for own, each in zip(factors, histories, strict=True)
+        ]
+        for name in set(data):
+            alike = [(own, content) for own, content in named if key in own and own["data"] == name]
+            distinct = _told_apart([(own[key], content) for own, content in alike])
+            for (own, _), shown in zip(alike, distinct, strict=True):
+                own[key] = shown
     runs: dict[int, dict[int, History]] = {}
     for history, own in zip(histories, factors, strict=True):
         runs.setdefault(factors.index(own), {}).setdefault(history.settings["seed"], history)

@@ -12,7 +12,6 @@ from augsearch.analysis.history import History
 from augsearch.analysis.landscape import Landscapes, offsets
 from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.pooled import pooled_generations, pooled_operations
-from augsearch.analysis.privacy import without_folders
 from augsearch.analysis.rungs import agreement, standings, worth_by_seed
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
@@ -90,13 +89,7 @@ def _as_text(value: object) -> object:
 
 def _trials(history: History) -> pd.DataFrame:
     columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds"]
-    table = pd.DataFrame([dict(trial) for trial in history.trials.values()], columns=columns)
-    return table.assign(name=table["name"].map(_without_any_folders))
-
-
-def _without_any_folders(name: str) -> str:
-    """A trial's name may be a path, or a phrase that holds one."""
-    return " ".join(map(without_folders, without_folders(name).split(" ")))
+    return pd.DataFrame([dict(trial) for trial in history.trials.values()], columns=columns)
 
 
 def _summary(history: History) -> pd.DataFrame:

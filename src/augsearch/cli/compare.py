@@ -38,7 +38,7 @@ def compare(
     as_json: options.Json = False,
 ) -> None:
     """Train under each policy on the same seeds, and print their test scores with intervals."""
-    from augsearch.report.sentences import failures
+    from augsearch.report.sentences import cautions
     from augsearch.runs.folder import RunFolder
 
     run = augsearch.compare(
@@ -60,7 +60,7 @@ def compare(
         seed=seed,
         out=out,
     )
-    result = RunFolder(run.path).record().result
+    result = RunFolder(run.path).named_record().result
     assert result is not None
     if as_json:
         rows = [scores_and_gain_of(row) for row in result.rows]
@@ -70,15 +70,17 @@ def compare(
                 "report": run.report,
                 "metric": result.metric,
                 "rows": rows,
+                "look": result.look,
+                "level": result.level,
                 "seconds": result.seconds,
             }
         )
     else:
-        print_lines(["", *_table(result), *failures(result), f"Report: {run.report}"])
+        print_lines(["", *_table(result), *cautions(result), f"Report: {run.report}"])
 
 
 def _table(result: "Result") -> list[str]:
-    from augsearch.report.sentences import RANKME_CAVEAT, metric_name, span
+    from augsearch.report.sentences import RANKME_CAVEAT, metric_name, percent, span
 
     rows = [["policy", metric_name(result.metric), "each seed"]]
     rows += [
@@ -87,7 +89,7 @@ def _table(result: "Result") -> list[str]:
     ]
     if result.metric == "rankme":
         return [*table(rows), RANKME_CAVEAT]
-    rows[0] += ["95% interval", f"gain over {result.rows[0].policy}"]
+    rows[0] += [f"{percent(result.level)} interval", f"gain over {result.rows[0].policy}"]
     for cells, row in zip(rows[1:], result.rows, strict=True):
         gain = "" if row is result.rows[0] else f"{row.gain:+z.1f} ({span(row.gain_interval)})"
         cells += [span(row.interval, sign=""), gain]

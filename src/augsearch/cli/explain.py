@@ -61,7 +61,7 @@ def explain(
         print_json(result)
         return
     tables, figures = (list(result[kind].values()) for kind in ("tables", "figures"))
-    each = [f"  {run['report']}" for run in result["runs"]] if len(result["runs"]) > 1 else []
+    each = [f"  {place}. {run['report']}" for place, run in enumerate(result["runs"], start=1)]
     print_lines(
         [
             "",
@@ -69,6 +69,6 @@ def explain(
             f"Report: {result['report']}",
             *([f"{len(figures)} figures as SVG in {figures[0].parent}"] if figures else []),
             f"Tables in {tables[0].parent}: {', '.join(table.name for table in tables)}",
-            *(["Each run's own report:", *each] if each else []),
+            *(["Each run's own report:", *each] if len(each) > 1 else []),
         ]
     )

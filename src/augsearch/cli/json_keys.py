@@ -18,7 +18,16 @@ def scores_and_gain_of(row: "Row") -> dict[str, Any]:
 
 def verdict_keys(verdict: "Verdict") -> dict[str, Any]:
     return _picked(
-        verdict, "outcome", "metric", "against", "gain", "interval", "seeds", "covers", "by_group"
+        verdict,
+        "outcome",
+        "metric",
+        "against",
+        "gain",
+        "interval",
+        "seeds",
+        "covers",
+        "by_group",
+        "recommended",
     ) | {
         "baselines": [_picked(each, "name", "gain", "interval", "by_group") for each in verdict.baselines],
         "trained": _picked(verdict.trained, "encoder", "size", "steps"),

@@ -37,6 +37,7 @@ def search(
     from augsearch.policy.words import describe_views
     from augsearch.report.sentences import headline, verdict_details
     from augsearch.runs.folder import RunFolder
+    from augsearch.runs.records import FOUND
 
     shared: dict[str, Any] = {
         "labels": labels,
@@ -59,7 +60,7 @@ def search(
         **shared,
     )
     folder = RunFolder(run.path)
-    record = folder.record()
+    record = folder.named_record()
     result = record.result
     assert result is not None
     assert result.verdict is not None
@@ -68,11 +69,14 @@ def search(
             {
                 "run": folder.path,
                 "policy": folder.policy_path,
+                "found": folder.found_path if folder.found_path.exists() else folder.policy_path,
                 "report": run.report,
                 "weights": run.weights,
                 "trials": result.trials,
                 "seconds": result.seconds,
                 "method": result.method,
+                "look": result.look,
+                "level": result.level,
                 "verdict": verdict_keys(result.verdict),
                 # A row's gain is over the found policy: the verdict's, with the opposite sign.
                 "rows": [scores_of(row) for row in result.rows],
@@ -91,15 +95,17 @@ def search(
         next_steps.append(
             command_line("compare", data, policy=[result.verdict.against, folder.path], **with_labels)
         )
+    is_switched = result.recommended != FOUND
+    files = (folder.policy_path, folder.found_path if is_switched else None, run.report, run.weights)
     print_lines(
         [
             "",
-            "Policy:",
+            f"Policy (the test chose {result.recommended}):" if is_switched else "Policy:",
             *(f"  {line}" for line in describe_views(run.policy.views, lines_for_a_stage=3)),
             f"Verdict: {headline(record)}",
             *(f"  {line}" for line in (*verdict_details(record), *result.notes)),
             f"Files ({result.trials} trials, {duration(result.seconds)}):",
-            *(f"  {path}" for path in (folder.policy_path, run.report, run.weights) if path is not None),
+            *(f"  {path}" for path in files if path is not None),
             "Next:",
             *(f"  {line}" for line in next_steps),
         ]

@@ -14,7 +14,7 @@ from augsearch.report import landscapes as surfaces
 from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
 from augsearch.report.pooled import pooled_sections, shares_sections
-from augsearch.report.sentences import metric_name
+from augsearch.report.sentences import metric_name, percent
 
 _LONGEST_NAME = 34
 _STANDARD = "standard policy"
@@ -151,8 +151,14 @@ def _gains_chart(title: str, tests: pd.DataFrame) -> Figure:
         axes.set_xlabel("gain, points")
 
     trials = ", ".join(map(str, tests["trials"]))
-    caption = f"A 95% interval that crosses 0 shows no clear difference. Trials in each row: {trials}."
+    caption = (
+        f"A {_level(tests)} interval that crosses 0 shows no clear difference. Trials in each row: {trials}."
+    )
     return chart(title, caption, draw, 0.75 + 0.42 * len(tests))
+
+
+def _level(tests: pd.DataFrame) -> str:
+    return percent(tests["level"].max())
 
 
 def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
@@ -170,7 +176,10 @@ def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
         for test in tests.itertuples()
     ]
     return Table(
-        ["Data", "Setup", "Difference", "Gain", "95% interval", "p", "n", "Trials"], rows, title, caption
+        ["Data", "Setup", "Difference", "Gain", f"{_level(tests)} interval", "p", "n", "Trials"],
+        rows,
+        title,
+        caption,
     )
 
 
@@ -207,7 +216,8 @@ def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Secti
                 "" if verdict is None else verdict.outcome.replace("_", " "),
             ]
         )
-    blocks: list[Block] = [Table(["Run", "Setup", "Seed", "Steps", "Trials", "Verdict"], rows)]
+    heads = ["Run", "Setup", "Seed", "Steps", "Trials", "Verdict"]
+    blocks: list[Block] = [Table(heads, rows, caption="In the order in which they were given.")]
     if len({run.settings["steps"] for run in places}) > 1:
         caution = "These runs trained for different numbers of steps, which moves scores too. --set steps=N fixes them."
         blocks.append(Caution(caution))

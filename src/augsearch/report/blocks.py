@@ -1,4 +1,4 @@
-"""What a page is made of, and how it becomes one self-contained HTML file."""
+"""What a page is made of, and how it becomes one HTML file."""
 
 import base64
 import math
@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from augsearch.runs.folder import PICTURES
 
 NO_DATA = "no data"
 SVG, PNG = "image/svg+xml", "image/png"
@@ -23,9 +25,13 @@ class Figure:
     caption: str
     """Says how to read the figure, and how many trials it rests on."""
     media_type: str = SVG
+    beside: str | None = None
+    """The name of its file in the folder of pictures, if the page must not hold its content."""
 
     @property
     def source(self) -> str:
+        if self.beside is not None:
+            return f"{PICTURES}/{self.beside}"
         return f"data:{self.media_type};base64,{base64.b64encode(self.content or b'').decode()}"
 
 
@@ -75,31 +81,25 @@ class Section:
 
 
 @dataclass(frozen=True)
-class KeptSection:
-    """A section as an earlier version of the same page rendered it."""
-
-    anchor: str
-    title: str
-    html: str
-    note: str
-
-
-@dataclass(frozen=True)
 class Document:
     title: str
     answer: str
     tone: str
-    sections: Sequence[Section | KeptSection]
+    sections: Sequence[Section]
 
     def html(self) -> bytes:
         return _template().render(vars(self)).encode(errors="backslashreplace")
 
+    def figures(self) -> list[Figure]:
+        """Those that have something to show."""
+        rows = (block for each in self.sections for block in each.blocks if isinstance(block, list | tuple))
+        return [item for row in rows for item in row if isinstance(item, Figure) and item.content]
+
     def charts(self) -> dict[str, bytes]:
         """As SVG, each under a name that is made from its title and is safe for a file."""
-        blocks = (block for each in self.sections if isinstance(each, Section) for block in each.blocks)
         charts: dict[str, bytes] = {}
-        for item in (item for block in blocks if isinstance(block, list | tuple) for item in block):
-            if isinstance(item, Figure) and item.content and item.media_type == SVG:
+        for item in self.figures():
+            if item.content and item.media_type == SVG:
                 stem = "-".join(re.findall("[a-z0-9]+", item.title.lower().replace("'", "")))
                 name = stem = stem[:_LONGEST_FILE_NAME]
                 for copy in range(2, len(charts) + 2):
@@ -121,10 +121,10 @@ def _template() -> Template:
     return environment.get_template("page.html.jinja")
 
 
-def body_of(page: str, anchor: str) -> str | None:
+def body_of(page: str, anchor: str) -> str:
     """The blocks of one section of a rendered page. Escaping keeps the marks out of any user's text."""
-    _, found, rest = page.partition(f"<!-- begin {anchor} -->\n")
-    return rest.partition(f"<!-- end {anchor} -->")[0] if found else None
+    rest = page.partition(f"<!-- begin {anchor} -->")[2]
+    return rest.partition(f"<!-- end {anchor} -->")[0]
 
 
 def number(value: float | None, form: str = ".1f") -> str:

@@ -1,4 +1,4 @@
-"""A page in a folder, with its charts as SVG and its tables as CSV. Only files written here are ever removed."""
+"""A page in a folder, with its charts, tables and pictures as files. Only files written here are ever removed."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ import pandas as pd
 from augsearch.analysis.tables import as_csv
 from augsearch.files import write_atomically
 from augsearch.report.blocks import Document
+from augsearch.runs.folder import PICTURES
 
 PAGE, FIGURES, TABLES = "report.html", "figures", "tables"
 LIST = ".reported"
@@ -23,6 +24,7 @@ def write_files(
     charts = page.charts()
     files = {f"{FIGURES}/{name}.svg": content for name, content in charts.items()}
     files |= {f"{TABLES}/{name}.csv": as_csv(table) for name, table in tables.items()}
+    files |= {each.source: each.content for each in page.figures() if each.beside and each.content}
     files[PAGE] = page.html()
     for name in (_present(folder) & _listed(folder)) - files.keys():
         (folder / name).unlink()
@@ -43,7 +45,7 @@ def foreign_files(folder: Path) -> set[str]:
 
 
 def _present(folder: Path) -> set[str]:
-    patterns = (PAGE, f"{FIGURES}/*.svg", f"{TABLES}/*.csv")
+    patterns = (PAGE, f"{FIGURES}/*.svg", f"{TABLES}/*.csv", f"{PICTURES}/*.png")
     return {path.relative_to(folder).as_posix() for pattern in patterns for path in folder.glob(pattern)}
 
 

@@ -4,7 +4,8 @@ from augsearch.analysis.history import History
 from augsearch.report.accounts import account_of
 from augsearch.report.blocks import References, Section, counted
 from augsearch.report.citations import METHODS, cited_method
-from augsearch.report.sentences import listed, metric_name
+from augsearch.report.sentences import listed, metric_name, percent
+from augsearch.runs.records import FOUND
 
 _PROTOCOLS = {
     "linear": "a linear probe (ridge regression) on their frozen features",
@@ -94,7 +95,15 @@ def _scoring(history: History) -> list[str]:
     ]
     if len(result.rows) > 1 and result.rows[1].gain_interval is not None:
         sentences.append(
-            f"Gains are paired by seed, with 95% intervals that cover {history.intervals_cover}."
+            f"Gains are paired by seed, with {percent(result.level)} intervals that cover {history.intervals_cover}."
+        )
+    if result.look > 1:
+        sentences.append(
+            f"The run was extended after earlier results, and this is look {result.look} at that split."
+        )
+    if result.verdict is not None and result.recommended != FOUND:
+        sentences.append(
+            f"{result.recommended} beat the found policy on that split, and was chosen for that reason."
         )
     return sentences
 

@@ -1,4 +1,4 @@
-"""report.html: one file that needs no network and no script."""
+"""report.html: one file that needs no network and no script, and by default holds none of the user's pixels."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from augsearch.analysis.history import History, read_history
 from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
 from augsearch.report.accounts import account_of
-from augsearch.report.blocks import Document, KeptSection, Section
+from augsearch.report.blocks import Document, Section
 from augsearch.report.files import write_files
 from augsearch.report.methods import methods_section
 from augsearch.report.parts import parts_section
@@ -18,6 +18,8 @@ from augsearch.report.scores import answer, scores_section, training_section
 from augsearch.report.usage import usage_section
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
+from augsearch.runs.stored import stored_settings
+from augsearch.settings.explain import ExplainSettings
 
 
 def write_report(folder: RunFolder, record: RunRecord, dataset: Dataset | None) -> None:
@@ -30,20 +32,19 @@ def report_page(
     history: History,
     dataset: Dataset | None,
     *,
-    pictures: bool | None = None,
+    shown: ExplainSettings | None = None,
     retrained: pd.DataFrame | None = None,
     measured: Sequence[Section] = (),
 ) -> Document:
-    """`pictures` overrides the run's own setting. `retrained` and `measured` are what `explain` adds."""
+    """`shown` overrides the run's own settings. `retrained` and `measured` are what `explain` adds."""
     command, verdict = history.record.command, history.result.verdict
-    if pictures is None:
-        pictures = history.settings.get("explain.pictures", True)
-    sections: list[Section | KeptSection] = [
+    shown = shown or stored_settings(history.record).explain
+    sections: list[Section] = [
         *([] if command == "compare" else [usage_section(history)]),
         scores_section(history),
         policy_section(history),
         *([parts_section(history)] if command == "search" else []),
-        views_section(history, dataset, pictures=pictures),
+        views_section(history, dataset, shown),
         *account_of(history).sections(history, retrained),
         training_section(history),
         *measured,

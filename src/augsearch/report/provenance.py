@@ -25,8 +25,8 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
         names += f" and {len(data.class_names) - _MOST_CLASSES:,} more"
     labels = f"Labels give {_TASKS.get(data.task, data.task)}: {names}." if names else "No labels were used."
     blocks: list[Block] = [
-        f"{data.name}: {counted(data.channels, 'channel')}, with stored values from {data.scale[0]:g} to "
-        f"{data.scale[1]:g} read as 0 to 1. {labels}"
+        f"The images of {data.name} have {counted(data.channels, 'channel')}, with stored values from "
+        f"{data.scale[0]:g} to {data.scale[1]:g} read as 0 to 1. {labels}"
     ]
     heads = ["Split", "Images", data.group_noun.capitalize()] if data.groups else ["Split", "Images"]
     rows = [

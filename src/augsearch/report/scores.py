@@ -8,7 +8,15 @@ from matplotlib.axes import Axes
 from augsearch.analysis.history import History
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, chart, colour, height_for, label, mark_no_data, name_rows
-from augsearch.report.sentences import RANKME_CAVEAT, failures, headline, metric_name, span, verdict_details
+from augsearch.report.sentences import (
+    RANKME_CAVEAT,
+    cautions,
+    headline,
+    metric_name,
+    percent,
+    span,
+    verdict_details,
+)
 from augsearch.runs.records import Interval, Row
 
 Gain = tuple[str, float | None, Interval | None]
@@ -30,9 +38,12 @@ def answer(history: History) -> str:
         return "No labels judged this comparison, so it cannot say which policy is better."
     metric, first = metric_name(history.result.metric), rows[0]
     if len(rows) == 1:
-        return f"{first.policy} scores {number(first.mean)} points of {metric} ({_interval(first.interval, '')})."
+        interval = _interval(history, first.interval, "")
+        return f"{first.policy} scores {number(first.mean)} points of {metric} ({interval})."
     best = max(rows[1:], key=lambda row: row.gain or 0.0)
-    evidence = f"{number(best.gain, '+.1f')} points of {metric} ({_interval(best.gain_interval, '+')})"
+    evidence = (
+        f"{number(best.gain, '+.1f')} points of {metric} ({_interval(history, best.gain_interval, '+')})"
+    )
     if best.gain_interval is None:
         return f"One seed cannot tell these policies apart: against {first.policy}, {best.policy} has {evidence}."
     clear = [row for row in rows[1:] if row.gain_interval and row.gain_interval[0] > 0]
@@ -47,7 +58,7 @@ def answer(history: History) -> str:
 
 def scores_section(history: History) -> Section:
     result = history.result
-    remarks = failures(result) if result.verdict is None else verdict_details(history.record)
+    remarks = cautions(result) if result.verdict is None else verdict_details(history.record)
     blocks: list[Block] = [*remarks]
     if history.has_scores:
         gains = [(name, *gain) for name, gain in history.gains.items()]
@@ -109,7 +120,7 @@ def _scores_chart(history: History) -> Figure:
         axes.set_xlabel(f"{metric_name(history.result.metric)}, points")
 
     caption = (
-        f"Rings are seeds; dots are their means{_bars(rows[0].interval)}. From {counted(_trial_count(rows), 'trial')}, "
+        f"Rings are seeds; dots are their means{_bars(history)}. From {counted(_trial_count(rows), 'trial')}, "
         f"scored on the test split ({counted(history.record.data.images['test'], 'image')})."
     )
     return chart("Test score", caption, draw, height_for(len(rows)))
@@ -128,8 +139,8 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
     caption = f"Paired by seed. From {counted(_trial_count(rows), 'trial')}."
     if gains[0][2] is not None:
         caption += (
-            f" The bars are 95% intervals, and cover {history.intervals_cover}. One that crosses 0 shows no "
-            "clear difference."
+            f" The bars are {percent(history.result.level)} intervals, and cover {history.intervals_cover}. "
+            "One that crosses 0 shows no clear difference."
         )
     return chart(
         "The found policy's gain" if is_search else _gain_title(history), caption, draw, height_for(len(rows))
@@ -161,7 +172,7 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
         [row.policy, each_seed(row), number(row.mean), span(row.interval, ""), in_words.get(row.policy, "")]
         for row in rows
     ]
-    heads = ["Policy", "Each seed", "Mean", "95% interval", _gain_title(history)]
+    heads = ["Policy", "Each seed", "Mean", f"{percent(history.result.level)} interval", _gain_title(history)]
     width = 5 if gains else 4
     metric = metric_name(history.result.metric)
     caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}."
@@ -174,12 +185,14 @@ def _rankme(history: History, row: Row) -> str:
     return ", ".join(number(history.trials[key].measures.get("rankme")) for key in row.trials)
 
 
-def _interval(interval: Interval | None, sign: str) -> str:
-    return "one seed gives no interval" if interval is None else f"95% interval {span(interval, sign)}"
+def _interval(history: History, interval: Interval | None, sign: str) -> str:
+    level = percent(history.result.level)
+    return "one seed gives no interval" if interval is None else f"{level} interval {span(interval, sign)}"
 
 
-def _bars(interval: Interval | None) -> str:
-    return "" if interval is None else ", with 95% intervals"
+def _bars(history: History) -> str:
+    result = history.result
+    return "" if result.rows[0].interval is None else f", with {percent(result.level)} intervals"
 
 
 def _trial_count(rows: Sequence[Row]) -> int:

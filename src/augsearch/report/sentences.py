@@ -1,9 +1,22 @@
 """A run's result in plain words, for the terminal and the report alike."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
-from augsearch.runs.records import Interval, Result, RunRecord, Verdict
+from augsearch.errors import InputError
+from augsearch.paths import expanded
+from augsearch.runs.records import (
+    FIRST_LEVEL,
+    FOUND,
+    GAIN_THAT_MATTERS,
+    UNTRAINED,
+    BaselineGain,
+    Interval,
+    Result,
+    RunRecord,
+    Verdict,
+)
 
 _METRIC_NAMES = {
     "balanced_accuracy": "balanced accuracy",
@@ -18,6 +31,8 @@ _OUTCOMES = {
     "no_clear_difference": "There is no clear difference between the found policy and {against}",
     "worse": "The found policy is worse than {against}",
 }
+_RULE_OF_THREE = 300
+"""What none of n images shows may still hold for 300 / n percent of others, at the level of 95%."""
 RANKME_CAVEAT = (
     "RankMe, the effective rank of the features, is shown in place of a score. It is a diagnostic, never a "
     "verdict: an untrained encoder often has the highest."
@@ -48,6 +63,33 @@ def span(interval: Interval | None, sign: str = "+") -> str:
     return "no interval" if interval is None else f"{interval[0]:{sign}.1f} to {interval[1]:{sign}.1f}"
 
 
+def percent(level: float) -> str:
+    """95%, 98.3%, 99.17%: two digits of what the level leaves out."""
+    return f"{100 - float(f'{100 * (1 - level):.2g}'):g}%"
+
+
+def verdict_line(policy: str | os.PathLike[str]) -> str | None:
+    """The verdict in one line, if `policy` is a search's folder, or its policy.json or found.json.
+
+    It names nothing of the data, and needs neither torch nor the run's private file.
+    """
+    path = expanded(policy)
+    path = path.parent if path.name in ("policy.json", "found.json") else path
+    if not (path / "run.json").is_file():
+        return None
+    from augsearch.runs.folder import RunFolder  # its lock imports asyncio, which a preset's export is spared
+
+    try:
+        record = RunFolder(path).record()
+    except InputError:
+        return "The run.json of this policy cannot be read, so its verdict is not known."
+    if record.command != "search":
+        return None
+    if record.result is None:
+        return "The search for this policy is not finished, so it has no verdict."
+    return " ".join([headline(record), *_winner(_verdict(record))])
+
+
 def headline(record: RunRecord) -> str:
     """The answer of a finished search, in one sentence."""
     verdict = _verdict(record)
@@ -57,10 +99,12 @@ def headline(record: RunRecord) -> str:
             f"{verdict.against}."
         )
     count, noun = len(verdict.by_group), record.data.group_noun
+    result = _result(record)
+    look = f", at look {result.look} on this test split" if result.look > 1 else ""
     where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")
     return (
         f"{_OUTCOMES[verdict.outcome].format(against=verdict.against)}{where}: {verdict.gain:+z.1f} points of "
-        f"{metric_name(verdict.metric)} (95% interval {span(verdict.interval)})."
+        f"{metric_name(verdict.metric)} ({percent(result.level)} interval {span(verdict.interval)}{look})."
     )
 
 
@@ -79,10 +123,16 @@ def verdict_details(record: RunRecord) -> list[str]:
             lines.append(
                 f"Gain in each{caveat}: {', '.join(gains)}. Too few to speak for other {record.data.group_noun}."
             )
-        for baseline in verdict.baselines:
-            name = "the encoder before pretraining" if baseline.name == "untrained" else baseline.name
-            lines.append(f"Against {name}: {baseline.gain:+z.1f} ({span(baseline.interval)}).")
-        lines += _simpler_choice(verdict)
+        lines += [
+            f"Against {_called(each)}: {each.gain:+z.1f} ({span(each.interval)})."
+            for each in verdict.baselines
+        ]
+        lines += _winner(verdict)
+        if verdict.recommended != FOUND:
+            lines.append(
+                "The test made that choice, so it may flatter its winner a little. found.json holds the found policy."
+            )
+        lines += _unbeaten(record)
         trained = verdict.trained
         covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"
         lines.append(
@@ -90,10 +140,26 @@ def verdict_details(record: RunRecord) -> list[str]:
             f"{trained.size[0]}x{trained.size[1]} px, {trained.steps:,} steps, on {len(verdict.seeds)} fresh seeds. "
             f"Intervals cover {covered}."
         )
-    return lines + failures(result)
+    return lines + cautions(result)
 
 
-def failures(result: Result) -> list[str]:
+def cautions(result: Result) -> list[str]:
+    """What qualifies the scores of any command."""
+    return _earlier_looks(result) + _failures(result)
+
+
+def _earlier_looks(result: Result) -> list[str]:
+    if result.look == 1 or result.rows[0].interval is None:
+        return []
+    widened = (
+        f"Its intervals are {percent(result.level)} ones, so that extending a run does not win by chance."
+        if result.level > FIRST_LEVEL
+        else "Its intervals were not widened for the earlier looks."
+    )
+    return [f"The run was extended, and this is look {result.look} at the same test split. {widened}"]
+
+
+def _failures(result: Result) -> list[str]:
     return [
         f"At least one seed of {row.policy} is marked {row.status}, and counts as it ended."
         for row in result.rows
@@ -101,26 +167,75 @@ def failures(result: Result) -> list[str]:
     ]
 
 
-def _simpler_choice(verdict: Verdict) -> list[str]:
-    gains = {verdict.against: (verdict.gain, verdict.interval)} | {
-        b.name: (b.gain, b.interval) for b in verdict.baselines
-    }
-    unbeaten = {
-        name: gain or 0.0 for name, (gain, interval) in gains.items() if interval is None or interval[0] <= 0
-    }
-    if not unbeaten:
-        return []
-    best = min(unbeaten, key=unbeaten.__getitem__)
-    advice = (
-        "pretraining at this length has not shown its worth"
-        if best == "untrained"
-        else f"{best} is a sound choice too"
-    )
-    if (interval := gains[best][1]) is not None and interval[1] < 0:
+def _called(baseline: BaselineGain) -> str:
+    return "the encoder before pretraining" if baseline.name == UNTRAINED else baseline.name
+
+
+def _has_won(baseline: BaselineGain) -> bool:
+    return baseline.interval is not None and baseline.interval[1] < 0
+
+
+def _winner(verdict: Verdict) -> list[str]:
+    """A run of an earlier version handed on the found policy even if it lost."""
+    if (name := verdict.recommended) != FOUND:
         return [
-            f"{best} did better than the found policy: {advice if best == 'untrained' else 'use it instead'}."
+            f"{name} did better than the found policy, so policy.json and the weights are those of {name}."
         ]
-    return [f"{listed(list(unbeaten))} did as well, as far as this test can tell: {advice}."]
+    winners = [each for each in verdict.gains if each.name != UNTRAINED and _has_won(each)]
+    if not winners:
+        return []
+    name = min(winners, key=lambda each: each.gain or 0.0).name
+    return [f"{name} did better than the found policy, which policy.json holds: use {name} instead."]
+
+
+def _unbeaten(record: RunRecord) -> list[str]:
+    """On each baseline whose interval holds 0: whether it did as well, or the test cannot tell."""
+    verdict, lines = _verdict(record), []
+    points = f"{GAIN_THAT_MATTERS:g} point"
+    where = f" on these {record.data.group_noun}" if verdict.by_group else ""
+    for each in verdict.gains:
+        name, is_policy = _called(each), each.name != UNTRAINED
+        if _has_won(each) and not is_policy:
+            lines.append(
+                f"{name.capitalize()} did better: pretraining at this length has not shown its worth."
+            )
+        if each.interval is None or not each.interval[0] <= 0 <= each.interval[1]:
+            continue
+        if _largest_gain(record, each) >= GAIN_THAT_MATTERS:
+            lines.append(
+                f"This test cannot tell whether the found policy beats {name}: the gain may be nothing, or "
+                f"{points} or more. {_remedy(record, each)}"
+            )
+        elif not is_policy:
+            lines.append(f"Pretraining at this length gains less than {points}{where}.")
+        elif verdict.recommended == FOUND:
+            lines.append(
+                f"{name} did as well{where}, and is a sound choice too: a gain of {points} over it is ruled out."
+            )
+    return lines
+
+
+def _largest_gain(record: RunRecord, baseline: BaselineGain) -> float:
+    """Few images may all agree by luck, and leave the interval no width. The rule of three covers that."""
+    assert baseline.interval is not None
+    trials = {row.policy: row.trials for row in _result(record).rows}
+    if trials[baseline.name] == trials[FOUND]:
+        return 0.0
+    return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / record.data.images["test"])
+
+
+def _remedy(record: RunRecord, baseline: BaselineGain) -> str:
+    assert baseline.interval is not None
+    data, needed = record.data, baseline.settled_by
+    noun = data.group_noun if data.groups.get("test") else "images"
+    if baseline.interval[1] < GAIN_THAT_MATTERS:
+        images = _RULE_OF_THREE / (GAIN_THAT_MATTERS - (baseline.gain or 0.0))
+        return f"More than {images:,.0f} test images might settle it."
+    if needed is None:
+        return f"It would take more seeds and more test {noun} to settle it."
+    amounts = [] if needed.test_size is None else [f"{needed.test_size:,} labelled test {noun}"]
+    amounts += [] if needed.seeds is None else [f"{needed.seeds} seeds (--set verdict.seeds={needed.seeds})"]
+    return f"About {listed(amounts)} should settle it."
 
 
 def listed(names: list[str], conjunction: str = "and") -> str:

@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -13,8 +14,18 @@ from pydantic import ValidationError
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format
 from augsearch.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.paths import expanded
-from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
+from augsearch.policy.schema import Policy
+from augsearch.runs.anonymity import with_names
+from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal, rewrite_journal
+from augsearch.runs.migration import record_from_format_1, trial_from_format_1
+from augsearch.runs.private import Names, Private, read_private, write_private
 from augsearch.runs.records import FORMAT, RunRecord, TrialRecord
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+PICTURES = "pictures"
+"""The folder beside a report that holds the user's pixels."""
 
 WEIGHTS = "safetensors"
 PREDICTIONS = "predictions.npy"
@@ -29,11 +40,33 @@ class RunFolder:
         self.record_path = self.path / "run.json"
         self.journal_path = self.path / "trials.jsonl"
         self.policy_path = self.path / "policy.json"
+        self.found_path = self.path / "found.json"
+        self.private_path = self.path / "private.npz"
         self.report_path = self.path / "report.html"
         self.weights_path = self.path / "encoder.safetensors"
         self._checkpoints = self.path / "checkpoints"
+        self._earlier = self.path / "earlier"
 
     def record(self) -> RunRecord:
+        """In today's format, with stand-ins for names."""
+        migrated = self._migrated()
+        return self._stored() if migrated is None else migrated[0]
+
+    def named_record(self) -> RunRecord:
+        """With the names that the private file holds. Nothing that may be passed on is made from it."""
+        return with_names(self.record(), self.private().names)
+
+    def private(self) -> Private:
+        migrated = self._migrated()
+        return read_private(self.private_path) if migrated is None else Private(migrated[1])
+
+    def is_format_1(self) -> bool:
+        return self.record_path.is_file() and self._stored().format == 1
+
+    def _migrated(self) -> tuple[RunRecord, Names] | None:
+        return record_from_format_1(self._stored(), self._last_kept()) if self.is_format_1() else None
+
+    def _stored(self) -> RunRecord:
         if not self.record_path.is_file():
             raise InputError(f"{self.path} is not a run folder: it has no run.json. Check the path.")
         try:
@@ -46,7 +79,10 @@ class RunFolder:
             raise invalid_fields(str(self.record_path), error) from None
 
     def trials(self) -> dict[str, TrialRecord]:
-        return read_journal(self.journal_path)
+        trials, migrated = read_journal(self.journal_path), self._migrated()
+        if migrated is None:
+            return trials
+        return {key: trial_from_format_1(trial, migrated[1]) for key, trial in trials.items()}
 
     def checkpoint_path(self, key: str, kind: str) -> Path:
         return self._checkpoints / f"{key}.{kind}"
@@ -84,7 +120,27 @@ class RunFolder:
             lock.release()
 
     def save_record(self, record: RunRecord) -> None:
+        """A run of format 1 that goes on loses the names in its journal too."""
+        if self.is_format_1() and self.journal_path.exists():
+            rewrite_journal(self.journal_path, self.trials().values())
         write_atomically(self.record_path, record.model_dump_json(indent=1) + "\n")
+
+    def save_private(
+        self, names: Names | None = None, arrays: Mapping[str, "NDArray[Any]"] | None = None
+    ) -> None:
+        """What is not given stays as it is stored."""
+        stored = self.private()
+        write_private(self.private_path, Private(names or stored.names, {**stored.arrays, **(arrays or {})}))
+
+    def hand_on(self, policy: Policy, weights: bytes | None, found: Policy | None = None) -> None:
+        """The old files go first, so that a crash never leaves a policy beside another policy's weights."""
+        for path in (self.policy_path, self.weights_path):
+            path.unlink(missing_ok=True)
+        if found is not None:
+            found.save(self.found_path)
+        if weights is not None:
+            write_atomically(self.weights_path, weights)
+        policy.save(self.policy_path)
 
     def save_checkpoint(self, key: str, kind: str, content: bytes) -> None:
         self._checkpoints.mkdir(exist_ok=True)
@@ -107,10 +163,15 @@ class RunFolder:
 
     def keep_finished_result(self) -> Path:
         """Copy a finished run's results aside, before an extension replaces them."""
-        earlier = self.path / "earlier"
-        kept = earlier / str(len(list(earlier.glob("*/run.json"))) + 1)
-        kept.mkdir(parents=True, exist_ok=True)
-        for path in (self.policy_path, self.report_path, self.weights_path, self.record_path):
+        kept = self._earlier / str(max(self.record().earlier_results, self._last_kept()) + 1)
+        kept.mkdir(parents=True)
+        if (self.path / PICTURES).is_dir():
+            shutil.copytree(self.path / PICTURES, kept / PICTURES)
+        results = (self.policy_path, self.found_path, self.report_path, self.weights_path)
+        for path in (*results, self.private_path, self.record_path):
             if path.exists():
                 shutil.copy2(path, kept)
         return kept
+
+    def _last_kept(self) -> int:
+        return max((int(path.name) for path in self._earlier.glob("*") if path.name.isdecimal()), default=0)

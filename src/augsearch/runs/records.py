@@ -4,10 +4,17 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-FORMAT = 1
-"""Of run.json and the journal."""
+FORMAT = 2
+"""Of run.json, the journal and private.npz."""
 WEIGHTS_FORMAT = 1
 """Of the metadata in a weights file."""
+
+FOUND, UNTRAINED = "found", "untrained"
+"""The names of two rows: what a search found, and the encoder before pretraining."""
+FIRST_LEVEL = 0.95
+"""Of the intervals of a run's first result."""
+GAIN_THAT_MATTERS = 1.0
+"""In points. A baseline did as well only if the interval rules out that the found policy gains this much."""
 
 Status = Literal["ok", "collapsed", "nan", "failed"]
 Phase = Literal["encoder", "search", "check", "finalist", "part", "final"]
@@ -72,6 +79,14 @@ class Row(Record):
     gain_interval: Interval | None = None
 
 
+class LargerTest(Record):
+    """About the test that would show a gain, or rule out one that matters. None where the present one will do."""
+
+    seeds: int | None = None
+    test_size: int | None = None
+    """Labelled test groups or, where the data has no groups, images."""
+
+
 class BaselineGain(Record):
     """The found policy's gain over one baseline, in points."""
 
@@ -80,6 +95,8 @@ class BaselineGain(Record):
     interval: Interval | None
     by_group: dict[str, float | None] = {}
     """The gain in each test group, when they are too few for the interval to cover them."""
+    settled_by: LargerTest | None = None
+    """Where the interval holds both 0 and a gain that matters."""
 
 
 class Verdict(Record):
@@ -93,6 +110,15 @@ class Verdict(Record):
     seeds: tuple[int, ...] = ()
     covers: Literal["seeds_and_groups", "seeds"] | None = None
     by_group: dict[str, float | None] = {}
+    settled_by: LargerTest | None = None
+    recommended: str = FOUND
+    """The row that policy.json and the weights are of. If it is a baseline, the test chose it."""
+
+    @property
+    def gains(self) -> tuple[BaselineGain, ...]:
+        """Over every baseline, `against` first."""
+        own = {name: getattr(self, name) for name in BaselineGain.model_fields.keys() - {"name"}}
+        return BaselineGain(name=self.against, **own), *self.baselines
 
 
 class Standing(Record):
@@ -130,6 +156,10 @@ class Result(Record):
     rows: tuple[Row, ...]
     """For a search: the found policy, then the baselines."""
     verdict: Verdict | None = None
+    look: PositiveInt = 1
+    """Which of the run's results this is. Each extension looks at the same test split again."""
+    level: float = FIRST_LEVEL
+    """Of every interval in the rows and the verdict."""
     method: str
     """The method of the first row, which a search may have chosen."""
     fitness: str | None = None
@@ -148,9 +178,14 @@ class Result(Record):
     seconds: float = 0.0
     """Over all the commands that worked on the run."""
 
+    @property
+    def recommended(self) -> str:
+        """The row whose policy the run hands on; in a comparison, the first that has one."""
+        return self.verdict.recommended if self.verdict else next(iter(self.policies))
+
 
 class SourceRecord(Record):
-    """The arguments that read the data, with absolute paths."""
+    """The arguments that read the data, with absolute paths. run.json keeps only a published set's name."""
 
     data: str = ""
     labels: str | None = None
@@ -199,7 +234,7 @@ class DataRecord(Record):
 
 
 class RunRecord(Record):
-    """`run.json`."""
+    """`run.json`. It names no group, file or folder of the data: private.npz does."""
 
     format: PositiveInt = FORMAT
     command: Literal["search", "compare", "pretrain"]
@@ -213,5 +248,7 @@ class RunRecord(Record):
     space: SpaceRecord = Field(default_factory=SpaceRecord)
     data: DataRecord
     versions: dict[str, str]
+    earlier_results: int = Field(default=0, ge=0)
+    """How often the run was finished and then extended."""
     result: Result | None = None
     """Null until the run is finished."""

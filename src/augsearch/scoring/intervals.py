@@ -1,4 +1,4 @@
-"""The verdict's statistics: 95% intervals that cover both the training seeds and the choice of test data.
+"""The verdict's statistics: intervals that cover both the training seeds and the choice of test data.
 
 Seeds and test groups are crossed: every seed is scored on every group. docs/verdict.md derives the interval
 and gives its measured coverage.
@@ -14,6 +14,7 @@ from scipy.special import stdtrit as t_quantile
 
 from augsearch.data.dataset import UNKNOWN, Rows
 from augsearch.errors import InputError
+from augsearch.runs.records import FIRST_LEVEL, GAIN_THAT_MATTERS, LargerTest
 from augsearch.scoring.metrics import (
     Floats,
     Metric,
@@ -36,9 +37,50 @@ TYPICAL_DISAGREEMENT = 0.08
 TYPICAL_GROUP_SD = 2.0
 """Of the gain from one video or patient to the next, in points."""
 
-_UPPER_QUANTILE = 0.975
 _POWER = 0.8
 _MOST_BLOCKS = 100
+_MOST_SEEDS, _MOST_GROWTH = 30, 100
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The variance of a mean over seeds and test data, by what would shrink it."""
+
+    seeds: int
+    across_seeds: float
+    blocks: float = math.inf
+    """Their effective number. Infinite where the test data is taken as fixed."""
+    across_blocks: float = 0.0
+    interaction: float = 0.0
+    """Both spreads hold this seed-by-block noise, which is to count once."""
+
+    @property
+    def of_seeds_alone(self) -> float:
+        return max(self.across_seeds - self.interaction, 0)
+
+    @property
+    def of_blocks_alone(self) -> float:
+        return max(self.across_blocks - self.interaction, 0)
+
+    def errors(self, *quantiles: float) -> float:
+        """The standard error, times the sum of these quantiles of t."""
+        variance = self.of_seeds_alone + self.of_blocks_alone + self.interaction
+        if variance == 0:
+            return 0.0
+        freedom = self.seeds - 1.0
+        if math.isfinite(self.blocks):
+            shares = self.across_seeds / variance, self.across_blocks / variance
+            freedom = _degrees_of_freedom(shares[0], self.seeds, shares[1], self.blocks)
+        return float(t_quantile(freedom, quantiles).sum() * math.sqrt(variance))
+
+    def grown(self, seeds: int, growth: float) -> "Noise":
+        """As it would be with this many seeds, and `growth` times the test data."""
+        more_seeds = seeds / self.seeds
+        interaction = self.interaction / (more_seeds * growth)
+        across_seeds, across_blocks = self.of_seeds_alone / more_seeds, self.of_blocks_alone / growth
+        return Noise(
+            seeds, across_seeds + interaction, self.blocks * growth, across_blocks + interaction, interaction
+        )
 
 
 @dataclass(frozen=True)
@@ -52,20 +94,33 @@ class Estimate:
     covers: Literal["seeds_and_groups", "seeds"]
     per_group: dict[int, float | None]
     """The value in each group (None where it has none) when the interval covers seeds only; else empty."""
+    noise: Noise | None
+    test_size: int
+    """The labelled test groups, or images."""
+
+
+def level_of_look(look: int) -> float:
+    """95%, 98.3%, 99.2% and so on. The misses add up to 10% over any number of looks, so 5% on either side."""
+    return 1 - (1 - FIRST_LEVEL) * 2 / (look * (look + 1))
 
 
 def estimate_score(
-    metric: Metric, targets: Targets, groups: Rows | None, predictions: Predictions
+    metric: Metric, targets: Targets, groups: Rows | None, predictions: Predictions, look: int = 1
 ) -> Estimate:
     """One policy's score, from [seeds, n, classes] predictions. Without groups, each image is one."""
-    return _estimate(metric, targets, groups, [(1, predictions)], bounds=(0.0, 100.0))
+    return _estimate(metric, targets, groups, [(1, predictions)], (0.0, 100.0), look)
 
 
 def estimate_gain(
-    metric: Metric, targets: Targets, groups: Rows | None, candidate: Predictions, baseline: Predictions
+    metric: Metric,
+    targets: Targets,
+    groups: Rows | None,
+    candidate: Predictions,
+    baseline: Predictions,
+    look: int = 1,
 ) -> Estimate:
     """The candidate's gain over the baseline, paired by seed and image. Both are [seeds, n, classes]."""
-    return _estimate(metric, targets, groups, [(1, candidate), (-1, baseline)], bounds=(-100.0, 100.0))
+    return _estimate(metric, targets, groups, [(1, candidate), (-1, baseline)], (-100.0, 100.0), look)
 
 
 def outcome(interval: Interval | None) -> Literal["better", "no_clear_difference", "worse"]:
@@ -74,7 +129,37 @@ def outcome(interval: Interval | None) -> Literal["better", "no_clear_difference
     return "better" if interval[0] > 0 else "worse"
 
 
-def detectable_gain(test_images: int, test_groups: int | None, seeds: int) -> float:
+def settling_test(gain: Estimate, look: int) -> LargerTest | None:
+    """The test that would settle an open question four times in five, if the gain and its noise are as measured.
+
+    None if the question is not open, or if no test within reach would do.
+    """
+    noise, ends = gain.noise, gain.interval
+    if noise is None or ends is None or not (ends[0] <= 0 and ends[1] >= GAIN_THAT_MATTERS):
+        return None
+    # It is settled once the interval leaves out either 0 or the gain that matters.
+    distance = max(gain.value, GAIN_THAT_MATTERS - gain.value)
+    growths = np.geomspace(1.25, _MOST_GROWTH, 60).tolist() if gain.covers == "seeds_and_groups" else []
+    more_seeds = [(seeds, 1.0) for seeds in range(noise.seeds + 1, _MOST_SEEDS + 1)]
+    more_data = [(noise.seeds, growth) for growth in growths]
+    both = [
+        (max(noise.seeds, min(math.ceil(noise.seeds * growth), _MOST_SEEDS)), growth) for growth in growths
+    ]
+    alone = more_data if noise.of_blocks_alone > noise.across_seeds else more_seeds
+    # The other noise remains, so the limiting kind alone may need to grow out of all proportion.
+    for plans in ([plan for plan in alone if plan[1] <= 10], both):
+        for seeds, growth in plans:
+            # More seeds extend the run, which is another look. More test data makes a new run.
+            quantile = _upper_quantile(look + 1 if growth == 1 else 1)
+            if noise.grown(seeds, growth).errors(quantile, _POWER) <= distance:
+                size = math.ceil(float(f"{gain.test_size * growth:.2g}"))
+                return LargerTest(
+                    seeds=seeds if seeds > noise.seeds else None, test_size=size if growth > 1 else None
+                )
+    return None
+
+
+def detectable_gain(test_images: int, test_groups: int | None, seeds: int, look: int = 1) -> float:
     """About the gain in accuracy points that is called better four times in five, at typical noise."""
     if seeds < 2 or test_images < 1:
         return math.inf
@@ -83,11 +168,12 @@ def detectable_gain(test_images: int, test_groups: int | None, seeds: int) -> fl
     if units >= FEWEST_GROUPS:
         across_blocks = 100**2 * TYPICAL_DISAGREEMENT / test_images
         across_blocks += TYPICAL_GROUP_SD**2 / test_groups if test_groups else 0.0
-    variance = across_seeds + across_blocks
-    freedom = _degrees_of_freedom(
-        across_seeds / variance, seeds, across_blocks / variance, min(units, _MOST_BLOCKS)
-    )
-    return min(100.0, float(t_quantile(freedom, [_UPPER_QUANTILE, _POWER]).sum()) * math.sqrt(variance))
+    noise = Noise(seeds, across_seeds, min(units, _MOST_BLOCKS), across_blocks)
+    return min(100.0, noise.errors(_upper_quantile(look), _POWER))
+
+
+def _upper_quantile(look: int) -> float:
+    return (1 + level_of_look(look)) / 2
 
 
 def _estimate(
@@ -96,6 +182,7 @@ def _estimate(
     groups: Rows | None,
     signed: list[tuple[int, Predictions]],
     bounds: Interval,
+    look: int,
 ) -> Estimate:
     """The estimate of a signed sum of policies' scores."""
     _check(targets, groups, [predictions for _, predictions in signed])
@@ -114,9 +201,10 @@ def _estimate(
     per_seed = by_seed(score)
     value, seeds = float(per_seed.mean()), tuple(per_seed.tolist())
 
-    def interval(half_width: float | None) -> Interval | None:
-        if half_width is None:
+    def interval(noise: Noise | None) -> Interval | None:
+        if noise is None:
             return None
+        half_width = noise.errors(_upper_quantile(look))
         return max(value - half_width, bounds[0]), min(value + half_width, bounds[1])
 
     if len(names) >= FEWEST_GROUPS:
@@ -125,8 +213,8 @@ def _estimate(
         left_out = by_seed(score_without_blocks, blocks)
         # NaN means that one block holds all that can be scored, so the others cannot vouch for it.
         if np.isfinite(left_out).all():
-            covering = interval(_crossed_half_width(per_seed, left_out, np.bincount(blocks)))
-            return Estimate(value, covering, seeds, "seeds_and_groups", {})
+            noise = _crossed_noise(per_seed, left_out, np.bincount(blocks))
+            return Estimate(value, interval(noise), seeds, "seeds_and_groups", {}, noise, len(names))
 
     per_group: dict[int, float | None] = {}
     if groups is not None:
@@ -134,17 +222,11 @@ def _estimate(
         per_group = {
             int(name): None if np.isnan(v) else float(v) for name, v in zip(names, within, strict=True)
         }
-    return Estimate(value, interval(_seed_half_width(per_seed)), seeds, "seeds", per_group)
+    noise = Noise(len(seeds), float(per_seed.var(ddof=1)) / len(seeds)) if len(seeds) > 1 else None
+    return Estimate(value, interval(noise), seeds, "seeds", per_group, noise, len(names))
 
 
-def _seed_half_width(per_seed: Floats) -> float | None:
-    seeds = len(per_seed)
-    if seeds < 2:
-        return None
-    return float(t_quantile(seeds - 1, _UPPER_QUANTILE) * per_seed.std(ddof=1) / math.sqrt(seeds))
-
-
-def _crossed_half_width(per_seed: Floats, left_out: Floats, block_sizes: Rows) -> float | None:
+def _crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows) -> Noise | None:
     """From each seed's value, [seeds], and its value with each block left out, [seeds, blocks]."""
     seeds, blocks = left_out.shape
     if seeds < 2:
@@ -155,15 +237,11 @@ def _crossed_half_width(per_seed: Floats, left_out: Floats, block_sizes: Rows) -
     across_seeds = per_seed.var(ddof=1) / seeds
     across_blocks = block_means.var(ddof=1) / blocks
     interaction = np.square(pseudo_values - block_means).sum() / ((seeds - 1) * (blocks - 1) * seeds * blocks)
-    # Both spreads hold the seed-by-block noise, which is to count once.
-    variance = max(across_seeds - interaction, 0) + max(across_blocks - interaction, 0) + interaction
-    if variance == 0:
-        return 0.0
-
     # A few long videos among short ones are worth fewer than their number (Kish's effective sample size).
     effective_blocks = block_sizes.sum() ** 2 / np.square(block_sizes).sum()
-    freedom = _degrees_of_freedom(across_seeds / variance, seeds, across_blocks / variance, effective_blocks)
-    return float(t_quantile(freedom, _UPPER_QUANTILE) * math.sqrt(variance))
+    return Noise(
+        seeds, float(across_seeds), float(effective_blocks), float(across_blocks), float(interaction)
+    )
 
 
 def _degrees_of_freedom(seed_share: float, seeds: int, block_share: float, blocks: float) -> float:

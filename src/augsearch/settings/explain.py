@@ -9,7 +9,9 @@ from augsearch.settings.section import Section
 
 class ExplainSettings(Section):
     pictures: bool = True
-    """Show some of your images in the report. Every command that writes a report takes it."""
+    """Show some of your images in the report, from `pictures/` beside it. Every command with a report takes it."""
+    embed_pictures: bool = False
+    """Put those images into report.html itself, so that whoever gets the file sees them."""
     features: bool = True
     """Measure LID under each policy, and map the kept encoders' features by t-SNE."""
     feature_images: int | None = Field(default=None, ge=8, le=20_000)

@@ -30,7 +30,7 @@ def announce_space(space: SearchSpace) -> None:
         note(f"Left out ({reason}): {', '.join(names)}.")
 
 
-def announce_test(scoring: Scoring | None, seeds: int) -> None:
+def announce_test(scoring: Scoring | None, seeds: int, look: int) -> None:
     if scoring is None:
         warn("There are no test labels, so the result will be unverified.")
         return
@@ -40,5 +40,5 @@ def announce_test(scoring: Scoring | None, seeds: int) -> None:
         few = f", on these {groups} test groups only" if groups is not None and groups < FEWEST_GROUPS else ""
         note(
             f"Test: {scoring.metric} on {len(test):,} images and {seeds} seeds. At typical noise that can detect "
-            f"a gain of about {detectable_gain(len(test), groups, seeds):.1f} points{few}."
+            f"a gain of about {detectable_gain(len(test), groups, seeds, look):.1f} points{few}."
         )

@@ -1,14 +1,16 @@
 """The arguments that the commands' functions share, as a source, settings and named policies."""
 
-import itertools
 import os
 from collections.abc import Collection, Mapping, Sized
 from typing import TYPE_CHECKING, Any
 
+from augsearch.console import note
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.paths import expanded
 from augsearch.policy.schema import Policy
+from augsearch.report.sentences import verdict_line
+from augsearch.runs.anonymity import POLICY_OBJECT, unused_name
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
 
@@ -69,9 +71,10 @@ def settings_of(
 
 
 def named_policy(policy: Policy | PathLike, taken: Collection[str] = ()) -> tuple[str, Policy]:
-    """A policy with the name that rows and reports call it by: as it was given, and not one that is `taken`."""
-    name, loaded = (
-        ("policy", policy) if isinstance(policy, Policy) else (os.fspath(policy), Policy.load(policy))
-    )
-    names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
-    return next(each for each in names if each not in taken), loaded
+    """A policy with its name: as it was given, and not one that is `taken`. A search's comes with its verdict."""
+    if isinstance(policy, Policy):
+        return unused_name(POLICY_OBJECT, taken), policy
+    name, loaded = os.fspath(policy), Policy.load(policy)
+    if line := verdict_line(policy):
+        note(f"{name}: {line}")
+    return unused_name(name, taken), loaded

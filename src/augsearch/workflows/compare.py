@@ -9,15 +9,16 @@ from typing import Any
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, digest_of, operations_in
+from augsearch.runs.anonymity import policy_stand_ins
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Result
+from augsearch.runs.records import UNTRAINED, Result
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.bench import Bench
 from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
 from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.budget import Schedule
-from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
+from augsearch.workflows.finals import Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
@@ -64,8 +65,12 @@ def compare(
     digests = [digest_of(policy) if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
     used = {name for policy in named.values() if policy for name in operations_in(policy)}
-    request = Request("compare", source, chosen, out, workers, own, digests, cluster, used)
-    return carry_out(request, lambda session: _Comparison(session, named, held_back_scoring(session)))
+    stand_ins = policy_stand_ins(named)
+    shown = {stand_ins[name]: policy for name, policy in named.items()}
+    request = Request("compare", source, chosen, out, workers, own, digests, cluster, used, stand_ins)
+    return carry_out(
+        request, lambda session, look: _Comparison(session, shown, held_back_scoring(session), look)
+    )
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ class _Comparison:
     session: Session
     policies: Mapping[str, Policy | None]
     scoring: Scoring | None
+    look: int
 
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         return {}
@@ -83,7 +89,7 @@ class _Comparison:
     def announce(self, bench: Bench) -> None:
         announce_training(bench)
         announce_space(bench.space)
-        announce_test(self.scoring, bench.settings.seeds)
+        announce_test(self.scoring, bench.settings.seeds, self.look)
 
     def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
         standings = self._finals(bench).run(bench, runner.run)
@@ -100,5 +106,9 @@ class _Comparison:
             Entrant(name, policy and self.session.as_given(policy)) for name, policy in self.policies.items()
         ]
         return Finals(
-            entrants, settings.method, range(settings.seed, settings.seed + settings.seeds), self.scoring
+            entrants,
+            settings.method,
+            range(settings.seed, settings.seed + settings.seeds),
+            self.scoring,
+            self.look,
         )

@@ -25,6 +25,7 @@ from augsearch.report.files import PAGE, write_files
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.scores import answer
+from augsearch.runs.anonymity import UNNAMED_DATA
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.roles import OF_THE_MACHINE
 from augsearch.workflows.arguments import PathLike
@@ -34,7 +35,7 @@ from augsearch.workflows.explaining.files import check_out
 from augsearch.workflows.explaining.inputs import as_judged, own_settings, reopen_data, settings_for
 from augsearch.workflows.explaining.landscapes import LandscapeRequest, measure_landscapes
 from augsearch.workflows.explaining.retraining import retrain, stored_replacements
-from augsearch.workflows.naming import default_path
+from augsearch.workflows.naming import default_path, read_as_part_of
 from augsearch.workflows.run import Run
 from augsearch.workflows.session import Session
 
@@ -67,9 +68,9 @@ def explain(
     own = own_settings(recipe, config, dict(settings or {}) | options)
     histories = _histories([*([runs] if isinstance(runs, Run | str | os.PathLike) else runs), *more_runs])
     setups = sort_into_setups(list(histories.values()))
-    folder = _out_folder(out, list(histories.values()))
     places = {"data": data, "labels": labels, "masks": masks, "test": test}
     moved = {key: value for key, value in places.items() if value is not None}
+    folder = _out_folder(out, list(histories.values()), moved)
     explainer = _Explainer(own, moved, encoder, workers, [setup.first for setup in setups])
     explained = {
         history: explainer.explain(history, _home(name, history, folder))
@@ -107,7 +108,7 @@ class _Explainer:
         note(f"Explaining {history.folder.path}")
         store = RunFolder(home.path / "explain" / "stored")
         with home.locked():
-            record = history.folder.record()
+            record = history.folder.named_record()
             settings = settings_for(record, self.own)
             for name in history.result.policies:
                 history.policy(name)
@@ -124,8 +125,9 @@ class _Explainer:
             retrained = stored_replacements(history, store)
             dataset = None if session is None else as_judged(history, session, self.moved).dataset
             sections = [features_section(features), landscapes_section(outcome)]
-            pictures = settings.explain.pictures
-            page = report_page(history, dataset, pictures=pictures, retrained=retrained, measured=sections)
+            page = report_page(
+                history, dataset, shown=settings.explain, retrained=retrained, measured=sections
+            )
             tables = run_tables(history, retrained, landscapes)
             tables |= {} if isinstance(features, str) else features.tables()
             paths = write_files(home.path, page, tables)
@@ -141,7 +143,7 @@ class _Explainer:
             raise InputError("Retraining needs the run's data. Say with --data where it is now.")
         else:
             # Its trials must be the search's own, whatever was set for the landscapes.
-            searched = settings_for(history.folder.record(), {})
+            searched = settings_for(history.folder.named_record(), {})
             machine = session.settings.model_dump(include={*OF_THE_MACHINE, "threads"})
             as_searched = Session(searched.updated(machine), session.dataset, session.size)
             retrain(history, as_searched, store, self.encoder, self.workers)
@@ -186,24 +188,37 @@ class _Explainer:
 
 
 def _histories(runs: Sequence[Run | PathLike]) -> dict[str, History]:
-    """By a short name. A folder that is given twice counts once."""
+    """By what the page calls each. A folder that is given twice counts once."""
     folders = [RunFolder(run.path if isinstance(run, Run) else run) for run in runs]
     distinct = {folder.path.resolve(): folder for folder in folders}
     if not distinct:
         raise InputError("Name at least one run folder to explain.")
+    histories = [read_history(folder, folder.record()) for folder in distinct.values()]
     names = [path.name for path in distinct]
-    return {
-        name if names.count(name) == 1 else f"{name} ({place})": read_history(folder, folder.record())
-        for place, (name, folder) in enumerate(zip(names, distinct.values(), strict=True), start=1)
-    }
+    named = {}
+    for place, (name, history) in enumerate(zip(names, histories, strict=True), start=1):
+        # A run folder is often named after its data.
+        if history.record.data.name == UNNAMED_DATA:
+            named[f"run {place}"] = history
+        else:
+            named[name if names.count(name) == 1 else f"{name} ({place})"] = history
+    return named
 
 
-def _out_folder(out: PathLike | None, histories: Sequence[History]) -> Path | None:
+def _out_folder(out: PathLike | None, histories: Sequence[History], moved: Mapping[str, Any]) -> Path | None:
     """None where a single run's own folder receives everything."""
     paths = sorted(str(history.folder.path.resolve()) for history in histories)
     if len(paths) == 1 and (out is None or str(expanded(out).resolve()) in paths):
         return None
     folder = default_path("explain", paths) if out is None else expanded(out)
+    if out is not None:
+        sources = (history.folder.named_record().data.source for history in histories)
+        places = (place for source in sources for place in (source.data, source.masks, source.test))
+        if data := read_as_part_of(folder, *places, *moved.values()):
+            raise InputError(
+                f"{folder} lies in {data}, so its pictures and tables would become part of your data. Give --out "
+                "a folder outside it."
+            )
     check_out(folder)
     return folder
 

@@ -9,9 +9,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.files import write_atomically
 from augsearch.policy.schema import Policy, as_json
-from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
+from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.runs.records import Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
@@ -19,7 +18,6 @@ from augsearch.trials.bench import Bench
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
 
-UNTRAINED = "untrained"
 LABEL_FREE_MEASURE = "rankme"
 
 
@@ -36,6 +34,8 @@ class Finals:
     method: str
     seeds: Sequence[int]
     scoring: Scoring | None
+    look: int = 1
+    """How often the test split will have judged this run."""
 
     def trials(self, bench: Bench) -> list[Trial]:
         """By entrant, then by seed. Each entrant's first seed keeps its weights."""
@@ -79,13 +79,14 @@ class Standings:
         scoring = self.finals.scoring
         assert scoring is not None
         pair = self._predictions(candidate), self._predictions(baseline)
-        return estimate_gain(scoring.metric, scoring.targets, scoring.judged.groups, *pair)
+        return estimate_gain(
+            scoring.metric, scoring.targets, scoring.judged.groups, *pair, look=self.finals.look
+        )
 
-    def save_first_weights(self, folder: RunFolder) -> None:
-        if (weights := self.results[0][0].file(WEIGHTS)) is not None:
-            write_atomically(folder.weights_path, weights)
-        else:
-            folder.weights_path.unlink(missing_ok=True)
+    def weights(self, name: str) -> bytes | None:
+        """Of that entrant's first seed, unless it diverged."""
+        names = [entrant.name for entrant in self.finals.entrants]
+        return self.results[names.index(name)][0].file(WEIGHTS)
 
     def _row(self, index: int) -> Row:
         records = [result.record for result in self.results[index]]
@@ -95,7 +96,9 @@ class Standings:
         if scoring is None:
             ranks = tuple(record.measures.get(LABEL_FREE_MEASURE, 0.0) for record in records)
             return Row(policy=name, status=status, trials=keys, scores=ranks, mean=statistics.mean(ranks))
-        own = estimate_score(scoring.metric, scoring.targets, scoring.judged.groups, self._predictions(index))
+        own = estimate_score(
+            scoring.metric, scoring.targets, scoring.judged.groups, self._predictions(index), self.finals.look
+        )
         gain = self.gain(index, 0)
         return Row(
             policy=name,

@@ -8,6 +8,7 @@ from typing import Any
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, digest_of, operations_in
+from augsearch.runs.anonymity import policy_stand_in
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.trials.bench import Bench
@@ -47,11 +48,20 @@ def pretrain(
         )
     chosen, own = settings_of(recipe, config, settings, encoder, method=method, budget=budget, seed=seed)
     name, loaded = named_policy(policy)
+    shown = policy_stand_in(name)
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request(
-        "pretrain", source, chosen, out, 1, own, [digest_of(loaded)], operations=operations_in(loaded)
+        "pretrain",
+        source,
+        chosen,
+        out,
+        1,
+        own,
+        [digest_of(loaded)],
+        operations=operations_in(loaded),
+        stand_ins={name: shown},
     )
-    return carry_out(request, lambda session: _Pretraining(name, session.as_given(loaded)))
+    return carry_out(request, lambda session, _: _Pretraining(shown, session.as_given(loaded)))
 
 
 @dataclass(frozen=True)
@@ -74,8 +84,7 @@ class _Pretraining:
         record = standings.results[0][0].record
         if not record.files:
             raise cannot_go_on("The training", record, "Lower learning_rate")
-        self.policy.save(folder.policy_path)
-        standings.save_first_weights(folder)
+        folder.hand_on(self.policy, standings.weights(self.name))
         return Result(
             metric=standings.metric,
             rows=standings.rows(),

@@ -8,8 +8,8 @@ from typing import Any
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from augsearch.analysis.privacy import without_folders
 from augsearch.console import note
+from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.files import save_output
 from augsearch.paths import expanded
@@ -17,7 +17,7 @@ from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
 from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
-from augsearch.workflows.naming import default_path
+from augsearch.workflows.naming import default_path, read_as_part_of
 from augsearch.workflows.session import Session, open_session
 
 _SHORT_SIDE = 128
@@ -57,14 +57,14 @@ def preview(
         )
     name, given = ("the search space", None) if policy is None else named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    path = _picture_path(out, source.data, [source, given and digest_of(given), chosen.given()])
+    path = _picture_path(out, source, [source, given and digest_of(given), chosen.given()])
     session = open_session(source, chosen.updated({"sample": chosen.sample or _DECODED_IMAGES}), _SHORT_SIDE)
     if len(session.dataset.development) == 0:
         raise InputError(
             f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."
         )
     shown = None if given is None else _as_trained(given, session, "method" in chosen.model_fields_set)
-    _save(_picture(session, without_folders(name), shown), path)
+    _save(_picture(session, Path(name).name, shown), path)
     return path
 
 
@@ -78,7 +78,7 @@ def _as_trained(policy: Policy, session: Session, on_the_methods_views: bool) ->
 def _picture(session: Session, name: str, policy: Policy | None) -> Image.Image:
     (height, width), show = session.size, session.settings.preview.show
     examples = choose_examples(session.dataset, session.size, _IMAGES, session.settings.seed)
-    title = f"{name} on {without_folders(session.dataset.name)}, at {height}x{width} px"
+    title = f"{name} on {Path(session.dataset.name).name}, at {height}x{width} px"
     if policy is None or show == "operations":
         searched = [each.step(each.low, each.high) for each in session.space().operations]
         steps = searched if policy is None else _steps(policy)
@@ -98,15 +98,23 @@ def _steps(policy: Policy) -> list[Step]:
     return [step for choice in choices if choice.p > 0 for step in choice.ops]
 
 
-def _picture_path(out: PathLike | None, data: PathLike, decisive: object) -> Path:
+def _picture_path(out: PathLike | None, source: Source, decisive: object) -> Path:
+    folders = source.data, source.masks, source.test
     if out is None:
-        return default_path("preview", decisive, data).with_suffix(".png")
+        path = default_path("preview", decisive, source.data).with_suffix(".png")
+        # Hidden folders are never read as data.
+        return Path(".previews", path.name) if read_as_part_of(path, *folders) else path
     path = expanded(out)
     if path.is_dir() or not path.suffix:
         path /= "preview.png"
     if path.suffix.lower() not in _FORMATS:
         raise InputError(
             f"preview writes PNG or JPEG, not {path.suffix}. Use --out {path.with_suffix('.png')}."
+        )
+    if folder := read_as_part_of(path, *folders):
+        raise InputError(
+            f"{path} lies in {folder}, so the picture would become one of your images. Give --out a place "
+            "outside the data."
         )
     if path.exists() and not _is_preview(path):
         raise InputError(f"{path} exists, and is no earlier preview. Give --out a new file.")

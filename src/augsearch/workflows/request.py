@@ -2,17 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from augsearch.data.dataset import Dataset
 from augsearch.data.source import Source
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
+from augsearch.paths import expanded
 from augsearch.policy.operations import own_operations
+from augsearch.runs.anonymity import hide_inputs
+from augsearch.runs.private import Names
 from augsearch.runs.records import DataRecord, Inputs, RunRecord, SourceRecord, SpaceRecord
 from augsearch.settings.model import Settings
 from augsearch.trials.bench import Bench
@@ -20,7 +22,6 @@ from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.session import Session
 
 _LIBRARIES = ("augsearch", "torch", "timm", "lightly", "numba", "numpy")
-_GROUP_NOUNS = ("video", "patient", "slide", "subject")
 _DIGEST_LENGTH = 12
 
 
@@ -37,9 +38,12 @@ class Request:
     cluster: str | None = None
     operations: Collection[str] = ()
     """The names of those that its policies use."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """What the run's files call each policy, by the name that it was given as."""
 
 
-def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
+def new_record(request: Request, session: Session, bench: Bench) -> tuple[RunRecord, Names]:
+    """What run.json holds, and what it must not."""
     settings, space = bench.settings, bench.space
     searched = space.names if request.command == "search" else ()
     inputs = Inputs(
@@ -50,7 +54,7 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
         operations=own_operations({*request.operations, *searched} - space.dropped.keys()),
     )
     ranges = {each.name: (each.low, each.high) if each.has_magnitude else None for each in space.operations}
-    return RunRecord(
+    whole = RunRecord(
         command=request.command,
         given=request.settings.given(),
         inputs=inputs,
@@ -60,6 +64,9 @@ def new_record(request: Request, session: Session, bench: Bench) -> RunRecord:
         data=_data_record(request.source, session),
         versions={library: version(library) for library in _LIBRARIES},
     )
+    record, names = hide_inputs(whole)
+    policies = {shown: name for name, shown in request.stand_ins.items()}
+    return record, names.model_copy(update={"policies": policies})
 
 
 def encoder_digest(encoder: EncoderPlan) -> str:
@@ -93,18 +100,11 @@ def _data_record(source: Source, session: Session) -> DataRecord:
         class_names=dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
         groups={name: len(set(s.groups.tolist())) for name, s in splits.items() if s.groups is not None},
-        group_noun=_group_noun(source.group_by, dataset),
+        group_noun=dataset.group_noun,
         warnings=dataset.warnings,
     )
 
 
 def _absolute(path_or_name: str | Path) -> str:
-    return str(Path(path_or_name).absolute() if Path(path_or_name).exists() else path_or_name)
-
-
-def _group_noun(group_by: str | None, dataset: Dataset) -> str:
-    for names in ([group_by or ""], dataset.group_names):
-        for noun in _GROUP_NOUNS:
-            if names and all(noun in name.lower() for name in names):
-                return f"{noun}s"
-    return "videos" if group_by is None and dataset.test.times is not None else "groups"
+    path = expanded(path_or_name)
+    return str(path.absolute() if path.exists() else path_or_name)

@@ -7,11 +7,19 @@ from typing import Any
 
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.report.sentences import headline
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.runs.stored import stored_settings
 from augsearch.settings.model import Settings, nested
-from augsearch.settings.roles import CHANGE_NO_RESULT, COUNTS, PATHS, PRETRAINING_LENGTHS, is_among
+from augsearch.settings.roles import (
+    CHANGE_NO_RESULT,
+    COUNTS,
+    OF_THE_HARDWARE,
+    PATHS,
+    PRETRAINING_LENGTHS,
+    is_among,
+)
 from augsearch.workflows.naming import default_path
 from augsearch.workflows.request import Request
 
@@ -45,9 +53,15 @@ def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> 
     if stored.command != request.command:
         raise InputError(f"{folder.path} holds a run of {stored.command}. Give --out another folder.")
     resolved, now = stored_settings(stored).by_key(), request.settings.by_key()
-    changes = {key: value for key, value in now.items() if is_among(key, (*CHANGE_NO_RESULT, *PATHS))}
+    given = request.settings.given()
+    # run.json has only stand-ins for paths and groups. What they lead to is checked, by digests.
+    anew = (*OF_THE_HARDWARE, *PATHS, "test_groups")
+    changes = {key: now[key] for key in anew}
+    changes |= {key: value for key, value in given.items() if is_among(key, CHANGE_NO_RESULT)}
     differences = {}
-    for key in sorted((stored.given.keys() | request.settings.given().keys()) - changes.keys()):
+    for key in sorted(stored.given.keys() | given.keys()):
+        if is_among(key, (*anew, *CHANGE_NO_RESULT)):
+            continue
         old = stored.given.get(key) if resolved.get(key) is None else resolved[key]
         new = now.get(key)
         if new == stored.given.get(key) or new == old:
@@ -64,16 +78,37 @@ def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> 
     return Settings.model_validate(nested(resolved | changes))
 
 
-def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord) -> None:
+def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord, request: Request) -> None:
     before, now = (
         {"images, labels or splits": each.data.fingerprint}
         | {_INPUTS_IN_WORDS.get(key, key): value for key, value in each.inputs}
         for each in (stored, record)
     )
-    _refuse(folder, {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]})
+    differences = {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]}
+    if folder.is_format_1():
+        # An encoder that starts from no weights is fixed by its name, which is among the settings.
+        if request.encoder is None and not (stored.settings.get("init") or request.settings.init):
+            differences.pop(_INPUTS_IN_WORDS["encoder"], None)
+        _refuse_other_reading(folder, stored, list(differences))
+    else:
+        _refuse(folder, differences)
     # Only now are lengths that were given in epochs known in steps.
     before, now = counts_of(stored), counts_of(record)
     _refuse(folder, {key: (old, now[key]) for key, old in before.items() if (now[key] or 0) < (old or 0)})
+
+
+def _refuse_other_reading(folder: RunFolder, stored: RunRecord, changed: list[str]) -> None:
+    """The digests in a run of format 1 may differ because this version reads the same inputs in another way."""
+    if not changed:
+        return
+    lines = [
+        f"{folder.path} was made by an earlier version of augsearch, and its {', '.join(changed)} no longer match: "
+        "either they have changed, or this version reads them differently. The folder is left as it is."
+    ]
+    if stored.result is not None:
+        lines += [f"Its verdict was: {headline(stored)}"] if stored.result.verdict else []
+        lines.append(f"To see its result, open {folder.report_path}, or call augsearch.Run with the folder.")
+    raise InputError("\n".join([*lines, "For a result from this version, give --out another folder."]))
 
 
 def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> None:

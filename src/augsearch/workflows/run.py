@@ -9,7 +9,7 @@ from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Row, Verdict
+from augsearch.runs.records import FOUND, Row, Verdict
 from augsearch.runs.stored import stored_policy
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ class Run:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = RunFolder(path)
-        result = self._folder.record().result
+        self._record = self._folder.named_record()
+        result = self._record.result
         if result is None:
             raise InputError(f"The run in {path} is not finished. Repeat its command to resume it.")
         self._result = result
@@ -32,8 +33,7 @@ class Run:
     def _repr_html_(self) -> str:
         import pandas as pd
 
-        record = self._folder.record()
-        lines = [headline(record), *verdict_details(record)] if self.verdict else []
+        lines = [headline(self._record), *verdict_details(self._record)] if self.verdict else []
         columns = {
             "policy": "policy",
             "mean": self._result.metric,
@@ -57,8 +57,26 @@ class Run:
 
     @property
     def policy(self) -> Policy:
-        """The policy that was found or pretrained with; in a comparison, the first."""
-        return stored_policy(self._result, next(iter(self._result.policies)))
+        """What the run recommends, or was pretrained with; in a comparison, the first.
+
+        After a search it is the found policy, unless a baseline policy clearly beat that on the test split.
+        """
+        return stored_policy(self._result, self._result.recommended)
+
+    @property
+    def found(self) -> Policy | None:
+        """What the search found, which the verdict describes. None unless the run is a search."""
+        return None if self.verdict is None else stored_policy(self._result, FOUND)
+
+    @property
+    def look(self) -> int:
+        """Which of the run's results this is: 1, and one more for each extension."""
+        return self._result.look
+
+    @property
+    def level(self) -> float:
+        """Of the intervals in `rows` and `verdict`: 0.95 at the first look, and higher at each later one."""
+        return self._result.level
 
     @property
     def verdict(self) -> Verdict | None:
@@ -85,6 +103,8 @@ class Run:
         import pandas as pd
 
         columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds", "policy"]
-        return pd.DataFrame(
+        table = pd.DataFrame(
             [record.model_dump() for record in self._folder.trials().values()], columns=columns
         )
+        given = table["name"].replace(self._folder.private().names.policies)
+        return table.assign(name=given.where(table["phase"] == "final", table["name"]))

@@ -9,8 +9,12 @@ from typing import Protocol
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.report.page import write_report
+from augsearch.report.sentences import percent
+from augsearch.runs.anonymity import hide_groups
 from augsearch.runs.folder import RunFolder
+from augsearch.runs.private import Names
 from augsearch.runs.records import Result, RunRecord
+from augsearch.scoring.intervals import level_of_look
 from augsearch.settings.model import Settings
 from augsearch.trials.attaching import attached
 from augsearch.trials.bench import Bench
@@ -69,7 +73,8 @@ class _Prepared:
     reading_seconds: float
 
 
-def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Run:
+def carry_out(request: Request, command_for: Callable[[Session, int], Command]) -> Run:
+    """`command_for` also gets the look: which of the run's results this will be, from 1."""
     started = time.monotonic()
     _check(request)
     folder = RunFolder(request.out or default_folder(request))
@@ -84,12 +89,13 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
         settings = request.settings if stored is None else resumed_settings(folder, stored, request)
         if request.cluster is not None:
             stack.enter_context(attached(request.cluster))
-        prepared = _prepare(request, settings, command_for)
-        record = new_record(request, prepared.session, prepared.bench)
+        earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
+        prepared = _prepare(request, settings, lambda session: command_for(session, earlier + 1))
         if stored is not None:
-            refuse_other_inputs(folder, stored, record)
+            record, _ = new_record(request, prepared.session, prepared.bench)
+            refuse_other_inputs(folder, stored, record, request)
             if stored.result is not None and counts_of(stored) == counts_of(record):
-                _say_finished(folder, settings)
+                _say_finished(folder, request.settings)
                 return Run(folder.path)
 
         executor = executor_for(
@@ -107,11 +113,12 @@ def carry_out(request: Request, command_for: Callable[[Session], Command]) -> Ru
                 raise InputError(
                     f"Another command has just used {folder.path}. Repeat this one to resume that run."
                 )
-        record = record.model_copy(update={"settings": prepared.bench.settings.model_dump(mode="json")})
+        record, names = new_record(request, prepared.session, prepared.bench)
+        record = record.model_copy(update={"earlier_results": earlier})
         origin = started - _earlier_seconds(folder, stored)
-        _begin(folder, stored, record)
+        _begin(folder, stored, record, names)
         result = _perform(prepared, schedule, executor, folder, lambda: time.monotonic() - origin)
-        _finish(folder, record.model_copy(update={"result": result}), prepared.session)
+        _finish(folder, record, names, result, prepared.session)
     return Run(folder.path)
 
 
@@ -155,10 +162,16 @@ def _earlier_seconds(folder: RunFolder, stored: RunRecord | None) -> float:
     return max([ended, *(trial.finished_after for trial in folder.trials().values())])
 
 
-def _begin(folder: RunFolder, stored: RunRecord | None, record: RunRecord) -> None:
+def _begin(folder: RunFolder, stored: RunRecord | None, record: RunRecord, names: Names) -> None:
     if stored is not None and stored.result is not None:
         note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
+        if stored.result.rows[0].interval is not None:
+            look = record.earlier_results + 1
+            note(
+                f"This is look {look} at the same test split, so its intervals are {percent(level_of_look(look))} ones."
+            )
     folder.save_record(record)
+    folder.save_private(names)
     note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
 
 
@@ -180,7 +193,12 @@ def _perform(
     )
 
 
-def _finish(folder: RunFolder, record: RunRecord, session: Session) -> None:
+def _finish(folder: RunFolder, record: RunRecord, names: Names, result: Result, session: Session) -> None:
+    result, names = hide_groups(result, record.data.group_noun, names)
+    look = record.earlier_results + 1
+    result = result.model_copy(update={"look": look, "level": level_of_look(look)})
+    record = record.model_copy(update={"result": result})
+    folder.save_private(names)
     write_report(folder, record, session.dataset)
     folder.prune()
     # Last, since a result in run.json is what marks the run as finished.

@@ -7,9 +7,10 @@ from typing import Any
 from augsearch.console import note, warn
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.policy.rewrites import with_origin
-from augsearch.policy.schema import Policy, digest_of, preset
+from augsearch.policy.schema import Policy, as_json, digest_of, preset
+from augsearch.runs.anonymity import policy_stand_ins
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Result, Trained
+from augsearch.runs.records import FOUND, UNTRAINED, Result, Trained
 from augsearch.scoring.protocols import Scoring
 from augsearch.strategies.registry import strategy_named
 from augsearch.strategies.strategy import Strategy
@@ -18,7 +19,7 @@ from augsearch.trials.runner import Runner
 from augsearch.workflows.announcing import announce_space, announce_test, announce_training
 from augsearch.workflows.arguments import Data, PathLike, PerImage, named_policy, settings_of, source_of
 from augsearch.workflows.budget import Schedule
-from augsearch.workflows.finals import UNTRAINED, Entrant, Finals
+from augsearch.workflows.finals import Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.machine import open_on_every_rank
 from augsearch.workflows.parts import expected_trials, measure_parts
@@ -29,7 +30,7 @@ from augsearch.workflows.running import carry_out
 from augsearch.workflows.session import Session
 from augsearch.workflows.verdict import give_verdict
 
-FOUND = "found"
+_CHOSEN_BY = "chosen_by"
 
 
 def search(
@@ -61,16 +62,16 @@ def search(
         recipe, config, settings, encoder, strategy=strategy, method=method, budget=budget, seed=seed
     )
     searcher = strategy_named(chosen.strategy)
-    baseline = (
-        None if chosen.baseline is None else Entrant(*named_policy(chosen.baseline, taken=(FOUND, UNTRAINED)))
-    )
-    digests = [digest_of(baseline.policy)] if baseline and baseline.policy else []
+    named = dict([named_policy(chosen.baseline, taken=(FOUND, UNTRAINED))] if chosen.baseline else [])
+    stand_ins = policy_stand_ins(named)
+    baseline = next((Entrant(stand_ins[name], policy) for name, policy in named.items()), None)
+    digests = [digest_of(policy) for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    request = Request("search", source, chosen, out, workers, own, digests, cluster)
+    request = Request("search", source, chosen, out, workers, own, digests, cluster, stand_ins=stand_ins)
 
-    def command_for(session: Session) -> SearchCommand:
+    def command_for(session: Session, look: int) -> SearchCommand:
         judged, final = _for_the_verdict(request, session)
-        return SearchCommand(judged, final, searcher, baseline, held_back_scoring(judged))
+        return SearchCommand(judged, final, searcher, baseline, held_back_scoring(judged), look)
 
     return carry_out(request, command_for)
 
@@ -96,6 +97,7 @@ class SearchCommand:
     strategy: Strategy
     baseline: Entrant | None
     scoring: Scoring | None
+    look: int
 
     def counts(self, bench: Bench, steps: int) -> dict[str, int]:
         return self.strategy.counts(bench, steps)
@@ -122,7 +124,7 @@ class SearchCommand:
         note(f"Search: {bench.settings.strategy}, with {counts}.")
         if bench.scoring is not None and bench.scoring.held_out is None:
             note("Validation labels or groups are few, so any probe in the search is cross-validated.")
-        announce_test(self.scoring, bench.settings.verdict.seeds)
+        announce_test(self.scoring, bench.settings.verdict.seeds, self.look)
         for caution in self._cautions(bench):
             warn(caution)
 
@@ -130,23 +132,36 @@ class SearchCommand:
         settings = bench.settings
         findings = self.strategy.search(self._searching(bench), runner.run)
         winner, *others = sorted(findings.finalists, key=lambda finalist: -finalist.fitness)
-        policy = with_origin(winner.policy, strategy=settings.strategy, method=winner.method)
-        policy.save(folder.policy_path)
+        # The winner may descend from a baseline that another run's test chose.
+        origin = {key: value for key, value in winner.policy.origin.items() if key != _CHOSEN_BY}
+        policy = with_origin(
+            Policy(views=winner.policy.views, origin=origin), strategy=settings.strategy, method=winner.method
+        )
+        # In an extension, the earlier result's files stay together until all of them are replaced.
+        if not folder.policy_path.exists():
+            policy.save(folder.found_path)
         parts = measure_parts(bench, policy, winner.method, runner.run) if self._wants_parts(bench) else ()
 
         judging = self._judging(bench)
         standings = self._finals(bench, policy, winner.method).run(judging, runner.run)
-        standings.save_first_weights(folder)
         assert judging.settings.steps is not None
         trained = Trained(
             encoder=judging.encoder.card.encoder, size=self.session.size, steps=judging.settings.steps
         )
-        untested = [f"{name} is untested: it is {reason}." for name, reason in bench.space.untested.items()]
+        verdict = give_verdict(standings, trained, self.session.dataset.group_names)
+        policies, name = standings.policies(), verdict.recommended
+        recommended = Policy.model_validate(policies[name])
+        if name != FOUND:
+            recommended = with_origin(
+                recommended, method=winner.method, baseline=name, **{_CHOSEN_BY: "test"}
+            )
+        folder.hand_on(recommended, standings.weights(name), found=policy)
+        untested = [f"{each} is untested: it is {reason}." for each, reason in bench.space.untested.items()]
         return Result(
             metric=standings.metric,
             rows=standings.rows(),
-            policies=standings.policies(),
-            verdict=give_verdict(standings, trained, self.session.dataset.group_names),
+            policies=policies | {name: as_json(recommended)},
+            verdict=verdict,
             method=winner.method,
             fitness=findings.fitness,
             generations=findings.generations,
@@ -186,4 +201,6 @@ class SearchCommand:
             Entrant(name, self.session.fitted(each, method)) for name, each in baselines.items() if each
         )
         seeds = bench.fresh_seeds("verdict", 1 if self.scoring is None else bench.settings.verdict.seeds)
-        return Finals([Entrant(FOUND, found), *fitted, Entrant(UNTRAINED, None)], method, seeds, self.scoring)
+        return Finals(
+            [Entrant(FOUND, found), *fitted, Entrant(UNTRAINED, None)], method, seeds, self.scoring, self.look
+        )

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from augsearch.runs.records import BaselineGain, Trained, Verdict
-from augsearch.scoring.intervals import outcome
+from augsearch.runs.records import FOUND, UNTRAINED, BaselineGain, Trained, Verdict
+from augsearch.scoring.intervals import outcome, settling_test
 from augsearch.workflows.finals import Standings
 
 
@@ -28,6 +28,7 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
             gain=estimate.value,
             interval=estimate.interval,
             by_group={group_names[group]: gain for group, gain in estimate.per_group.items()},
+            settled_by=settling_test(estimate, finals.look),
         )
         for name, estimate in zip(names, estimates, strict=True)
     )
@@ -42,4 +43,12 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
         seeds=tuple(finals.seeds),
         covers=estimates[0].covers,
         by_group=against.by_group,
+        settled_by=against.settled_by,
+        recommended=_recommended([against, *others]),
     )
+
+
+def _recommended(gains: Sequence[BaselineGain]) -> str:
+    """The best of the baseline policies that clearly beat the found one, if any did."""
+    winners = [each for each in gains if each.name != UNTRAINED and outcome(each.interval) == "worse"]
+    return min(winners, key=lambda each: each.gain or 0.0).name if winners else FOUND

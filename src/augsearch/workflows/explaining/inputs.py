@@ -44,9 +44,11 @@ def settings_for(record: RunRecord, own: Mapping[str, Any]) -> Settings:
 
 
 def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any]) -> Session | None:
-    """The run's data, from where `moved` or else run.json says. Only data that the user named must be right."""
+    """The run's data, from where `moved` or else its named record says. Only data that the user named must be right."""
     source = source_of(**(record.data.source.model_dump() | dict(moved)))
     try:
+        if not source.data:
+            raise InputError("The run has no private.npz to say where it is.")
         if any(_needs_download(getattr(source, key)) for key in {"data", "test"} - moved.keys()):
             raise InputError("It would have to be downloaded again.")
         session = open_session(source, settings)
@@ -54,7 +56,12 @@ def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any])
             raise InputError(f"The images, labels or splits of {source.data} are not those of the run.")
     except InputError as error:
         if moved:
-            raise InputError(f"{error} Give the run's own data, or leave out the data options.") from None
+            lacks = (
+                "" if record.data.source.data else " Without its private.npz, its groups may not be known."
+            )
+            raise InputError(
+                f"{error} Give the run's own data, or leave out the data options.{lacks}"
+            ) from None
         warn(f"The run's data is not at hand, so nothing that needs images is made anew. {error}")
         return None
     return session
@@ -65,7 +72,7 @@ def as_judged(history: History, session: Session, moved: Mapping[str, Any]) -> S
     trained = history.trained
     if (trained.encoder, trained.size) == (session.settings.encoder, session.size):
         return session
-    source = source_of(**(history.folder.record().data.source.model_dump() | dict(moved)))
+    source = source_of(**(history.folder.named_record().data.source.model_dump() | dict(moved)))
     return open_session(source, session.settings.updated({"encoder": trained.encoder, "size": trained.size}))
 
 

@@ -10,6 +10,7 @@ import safetensors.numpy
 import augsearch
 from augsearch import InputError, Policy, Run
 from augsearch.report.sentences import verdict_line
+from augsearch.runs.folder import RunFolder
 from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, first_features
 
 NEWER = "is in format 9, but this augsearch reads formats up to [0-8]. Upgrade augsearch."
@@ -96,6 +97,18 @@ def test_names_and_pixels_stay_with_their_owner_and_leave_a_rebuilt_report(forma
     assert b"image/png" not in run.report.read_bytes()
     assert [path.read_bytes() for path in folder.glob("pictures/*")] == [b"pixels"] * 2
     assert "were not widened for the earlier looks" in run.report.read_text("utf-8")
+
+
+def test_a_run_that_goes_on_keeps_its_trials_and_its_old_result_and_drops_its_names(format1):
+    with_names(format1 / "dda")
+    folder = RunFolder("dda")
+    trials, verdict = folder.trials(), Run("dda").verdict
+
+    kept = folder.keep_finished_result()
+    folder.save_record(folder.record())
+
+    assert (folder.trials(), Run(kept).verdict) == (trials, verdict)
+    assert "Okafor" not in folder.record_path.read_text() + folder.journal_path.read_text()
 
 
 def test_a_run_whose_data_is_now_split_otherwise_is_left_alone_and_gives_its_verdict(format1):

@@ -1,13 +1,18 @@
 """The report in headless Chromium, which starts once."""
 
+import io
 import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from augsearch.analysis.features import Dimensions, FeatureMap, Features
+from augsearch.report.blocks import PNG, Document, Figure, Section
 from augsearch.report.features import features_section
+from augsearch.report.files import write_files
 from augsearch.report.page import report_page
+from augsearch.report.views import as_png
 from augsearch.runs.records import Part, Rung, Standing
 from tests.analysis.stored import stored_run
 from tests.report.pages import HOSTILE, Page
@@ -90,3 +95,19 @@ def test_nothing_runs_off_the_side_and_print_shows_all_the_code(tab, heard, medi
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     hidden = tab.locator("pre.scrolls").evaluate("code => code.scrollHeight - code.clientHeight")
     assert (hidden == 0) == (media == "print")
+
+
+def test_a_picture_beside_the_page_covers_the_text_that_stands_in_for_it(tab, tmp_path):
+    figure = Figure("Views", as_png(Image.new("RGB", (200, 100), "red")), "", PNG, "views-1.png")
+    write_files(tmp_path, Document("", "", "", [Section("views", "Views", [[figure]])]), {})
+    alone = tab.context.browser.new_page(offline=True)
+
+    def colours():
+        alone.goto((tmp_path / "report.html").as_uri())
+        shot = Image.open(io.BytesIO(alone.locator(".beside p").screenshot())).convert("RGB")
+        return set(map(tuple, np.asarray(shot)[2:-2, 2:-2].reshape(-1, 3).tolist()))
+
+    assert colours() == {(255, 0, 0)}
+    (tmp_path / figure.source).unlink()
+    assert (255, 0, 0) not in colours()
+    assert alone.locator("img").evaluate("image => image.offsetHeight") == 0

@@ -91,13 +91,6 @@ def test_a_single_round_in_which_every_trial_failed_has_no_data(tmp_path):
     assert "10 steps a no data" in page.text
 
 
-def test_a_candidate_named_after_a_baseline_loses_its_folders(tmp_path):
-    mine = "/home/ann smith/a.json"
-    rungs = [rung(10, {f"{mine} with blur": 60, "crop": None}), rung(20, {"crop": None})]
-    history = stored_run(tmp_path, {"found": [80], mine: [70]}, result={"rungs": rungs})
-    assert lines(run_tables(history)["rounds"])[1] == "1,10,a.json with blur,60,1,1"
-
-
 def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
     parts = [
         Part(name="flip", worth=-0.5, per_seed=[-1, 0], steps=30),

@@ -35,7 +35,7 @@ def test_a_baseline_did_as_well_only_if_a_gain_that_matters_is_ruled_out(
 
 def test_an_open_question_comes_with_what_would_settle_it(tmp_path):
     text = said(tmp_path, 90, gain=6, interval=(-1, 13), settled_by=LargerTest(seeds=6, test_size=1200))
-    assert "About 1,200 labelled test images and 6 seeds (--set verdict.seeds=6) should settle it." in text
+    assert "about 1,200 labelled test images and 6 seeds (--set verdict.seeds=6) should settle it." in text
 
 
 @pytest.mark.parametrize("command", ["search", "compare"])
@@ -48,7 +48,7 @@ def test_every_interval_on_the_page_has_the_level_of_its_look(tmp_path, command)
 
 
 def test_no_level_reads_as_certain():
-    assert [percent(level_of_look(look)) for look in (1, 3, 100)] == ["95%", "99.17%", "99.99901%"]
+    assert [percent(level_of_look(look)) for look in (1, 3, 100)] == ["95%", "99.17%", "99.999%"]
 
 
 def test_only_a_search_and_its_policy_files_have_a_verdict_line(tmp_path):

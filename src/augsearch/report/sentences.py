@@ -190,7 +190,7 @@ def _winner(verdict: Verdict) -> list[str]:
 
 def _unbeaten(record: RunRecord) -> list[str]:
     """On each baseline whose interval holds 0: whether it did as well, or the test cannot tell."""
-    verdict, lines = _verdict(record), []
+    verdict, lines, unsettled = _verdict(record), [], []
     points = f"{GAIN_THAT_MATTERS:g} point"
     where = f" on these {record.data.group_noun}" if verdict.by_group else ""
     for each in verdict.gains:
@@ -202,16 +202,19 @@ def _unbeaten(record: RunRecord) -> list[str]:
         if each.interval is None or not each.interval[0] <= 0 <= each.interval[1]:
             continue
         if _largest_gain(record, each) >= GAIN_THAT_MATTERS:
-            lines.append(
-                f"This test cannot tell whether the found policy beats {name}: the gain may be nothing, or "
-                f"{points} or more. {_remedy(record, each)}"
-            )
+            unsettled.append(each)
         elif not is_policy:
             lines.append(f"Pretraining at this length gains less than {points}{where}.")
         elif verdict.recommended == FOUND:
             lines.append(
                 f"{name} did as well{where}, and is a sound choice too: a gain of {points} over it is ruled out."
             )
+    if unsettled:
+        names = listed([_called(each) for each in unsettled], "or")
+        lines.append(
+            f"This test cannot tell whether the found policy beats {names}: the gain may be nothing, or {points} "
+            f"or more. Against {_called(unsettled[0])}, {_remedy(record, unsettled[0])}."
+        )
     return lines
 
 
@@ -230,12 +233,12 @@ def _remedy(record: RunRecord, baseline: BaselineGain) -> str:
     noun = data.group_noun if data.groups.get("test") else "images"
     if baseline.interval[1] < GAIN_THAT_MATTERS:
         images = _RULE_OF_THREE / (GAIN_THAT_MATTERS - (baseline.gain or 0.0))
-        return f"More than {images:,.0f} test images might settle it."
+        return f"more than {images:,.0f} test images might settle it"
     if needed is None:
-        return f"It would take more seeds and more test {noun} to settle it."
+        return f"it would take more seeds and more test {noun} to settle it"
     amounts = [] if needed.test_size is None else [f"{needed.test_size:,} labelled test {noun}"]
     amounts += [] if needed.seeds is None else [f"{needed.seeds} seeds (--set verdict.seeds={needed.seeds})"]
-    return f"About {listed(amounts)} should settle it."
+    return f"about {listed(amounts)} should settle it"
 
 
 def listed(names: list[str], conjunction: str = "and") -> str:

@@ -62,7 +62,9 @@ def search(
         recipe, config, settings, encoder, strategy=strategy, method=method, budget=budget, seed=seed
     )
     searcher = strategy_named(chosen.strategy)
-    named = dict([named_policy(chosen.baseline, taken=(FOUND, UNTRAINED))] if chosen.baseline else [])
+    named = dict(
+        [named_policy(chosen.baseline, taken=(FOUND, UNTRAINED))] if chosen.baseline is not None else []
+    )
     stand_ins = policy_stand_ins(named)
     baseline = next((Entrant(stand_ins[name], policy) for name, policy in named.items()), None)
     digests = [digest_of(policy) for policy in named.values()]

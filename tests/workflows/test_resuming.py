@@ -70,7 +70,8 @@ def test_an_extended_search_equals_one_that_was_long_from_the_start(quick):
     extended = quick("search", settings=EVOLVE | {"evolve.generations": 3})
     long = quick("search", settings=EVOLVE | {"evolve.generations": 3}, out="long")
 
-    assert (extended.policy, extended.verdict) == (long.policy, long.verdict)
+    assert (extended.found, extended.verdict.gain) == (long.found, long.verdict.gain)
+    assert extended.verdict.interval[1] > long.verdict.interval[1]
     assert (extended.path / "trials.jsonl").read_bytes().startswith(journal)
     assert extended.trials.key.is_unique
     assert (extended.path / "earlier" / "1" / "policy.json").read_bytes() == policy

@@ -1,7 +1,6 @@
 """What to paste into one's own training code."""
 
 from augsearch.analysis.history import History
-from augsearch.analysis.privacy import without_paths
 from augsearch.console import pasteable
 from augsearch.errors import InputError
 from augsearch.exporters.source import export_source
@@ -9,18 +8,21 @@ from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import read_trained
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.sentences import listed
+from augsearch.runs.records import FOUND
 
 _TARGET = "torchvision"
 
 
 def usage_section(history: History) -> Section:
     """For a search or a pretraining, which end with one policy."""
-    whose = "policy" if history.result.verdict is None else "found policy"
+    result = history.result
+    whose = "found policy" if result.recommended == FOUND else f"recommended policy, {result.recommended}"
+    whose = "policy" if result.verdict is None else whose
     blocks: list[Block] = [*_doubts(history)]
     try:
         source = _source(history)
     except InputError as error:
-        reason = without_paths(str(error), [str(history.folder.path)])
+        reason = str(error).replace(str(history.folder.path / "_")[:-1], "RUN/")
         blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
         blocks += [
@@ -29,12 +31,11 @@ def usage_section(history: History) -> Section:
             Code(source, scrolls=True),
         ]
     others = listed([name for name in target_names() if name != _TARGET], "or")
-    run = f"./{history.folder.path.resolve().name}"
     modules = ",".join(history.settings["operation_modules"])
     own = ["--set", f"operation_modules={modules}"] if modules else []
     blocks += [
-        f"To write it to a file, run this where the run's folder lies. The command also writes for {others}.",
-        Code(pasteable(["augsearch", "export", run, "--to", _TARGET, *own, "--out", "augmentation.py"])),
+        f"To write it to a file, run this with the run's folder in place of RUN. The command also writes for {others}.",
+        Code(pasteable(["augsearch", "export", "RUN", "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
     return Section("use", "Use it", blocks)
 
@@ -43,7 +44,7 @@ def _source(history: History) -> str:
     data, (height, width) = history.record.data, history.trained.size
     trained = read_trained(history.folder.path)
     return export_source(
-        history.policy(history.result.rows[0].policy),
+        history.policy(history.result.recommended),
         _TARGET,
         (height, width),
         channels=data.channels,
@@ -58,7 +59,7 @@ def _doubts(history: History) -> list[Caution]:
     better = [
         name for name, ends in gains.items() if ends and ends[1] < 0 and name in history.result.policies
     ]
-    if not better:
+    if not better or history.result.recommended != FOUND:
         return []
     return [
         Caution(

@@ -15,6 +15,7 @@ from augsearch.methods.names import method_names
 from augsearch.paths import expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
+from augsearch.report.sentences import verdict_line
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
 
@@ -42,6 +43,8 @@ def export(
     options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
     chosen = load_settings(recipe, config, dict(settings or {}) | options)
     loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
+    if not isinstance(policy, Policy) and (line := verdict_line(policy)):
+        note(line)
     trained = _trained(policy, chosen)
     sides = _size(chosen, trained, is_square=size is not None)
     source = export_source(

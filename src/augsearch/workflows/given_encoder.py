@@ -8,10 +8,10 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
+from augsearch.runs.records import UNTRAINED
 from augsearch.settings.model import Settings
 from augsearch.training.devices import best_device
 from augsearch.workflows.arguments import PathLike
-from augsearch.workflows.finals import UNTRAINED
 from augsearch.workflows.machine import with_hardware
 from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings
 from augsearch.workflows.session import Session, default_short_side, open_session

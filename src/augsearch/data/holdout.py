@@ -49,7 +49,7 @@ def hold_out(
     else:
         wanted, counts = max(1, round(share * len(counts))), counts[:, counts.any(axis=0)]
         draws = [shuffled(draw)[:wanted] for draw in range(_DRAWS)]
-        faults = [_imbalance(counts, drawn, share) for drawn in draws]
+        faults = [imbalance(counts, drawn, share) for drawn in draws]
         lost, missing, distance = min(faults)
         # The first that is about as good as the best, since one more file can change which is the very best.
         enough = lost, missing, distance + _CLOSE_ENOUGH
@@ -81,7 +81,7 @@ def _by_class(counts: NDArray[np.int32], order: Rows, share: float) -> Rows:
     return np.array(held, np.int64)
 
 
-def _imbalance(counts: NDArray[np.int32], held: Rows, share: float) -> tuple[int, int, float]:
+def imbalance(counts: NDArray[np.int32], held: Rows, share: float) -> tuple[int, int, float]:
     """Classes lost to training, classes missing from the split, and the distance from the share wanted."""
     shares = counts[held].sum(axis=0) / counts.sum(axis=0)
     return int((shares == 1).sum()), int((shares == 0).sum()), float(np.abs(shares - share).mean())

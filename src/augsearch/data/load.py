@@ -26,14 +26,9 @@ from augsearch.settings.data import DataSettings
 _FEW_UNREADABLE = 3
 
 
-def load_dataset(
-    source: Source,
-    settings: DataSettings,
-    cache_size: Callable[[Size], Size],
-    trained_on: TrainedOn | None = None,
-) -> Dataset:
+def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[Size], Size]) -> Dataset:
     """`cache_size` turns the data's typical (height, width) into the size at which it is cached."""
-    catalog, thumbnails = plan(source, settings, trained_on)
+    catalog, thumbnails = plan(source, settings)
     if source.no_labels:
         catalog.task = "none"
     addresses = [(item.path, item.frame) for item in catalog.items]

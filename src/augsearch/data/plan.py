@@ -4,22 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from augsearch.data import cache
 from augsearch.data.catalog import Catalog, Item, some
-from augsearch.data.clusters import copy_clusters
-from augsearch.data.group_inference import Appearance, infer_groups
+from augsearch.data.first_look import FirstLook
+from augsearch.data.format1_splits import sample_as_format_1
+from augsearch.data.group_inference import infer_groups
 from augsearch.data.groups import assign_groups, assign_times
 from augsearch.data.layout import apply_layout
 from augsearch.data.listing import list_images
 from augsearch.data.pseudonyms import hide_group_names
 from augsearch.data.source import Source
-from augsearch.data.splits import SHARE, complete_splits, hold_out_groups, read_split_folders, sampled
+from augsearch.data.splits import complete_splits, hold_out_groups, read_split_folders, sampled
 from augsearch.data.tables.labelling import apply_table, read_table
 from augsearch.data.tables.matching import FileFinder
-from augsearch.data.thumbnails import Thumbnails, appearance, load_thumbnails
-from augsearch.data.trained_on import TrainedOn
+from augsearch.data.thumbnails import Thumbnails
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -30,8 +28,7 @@ class Plan(NamedTuple):
     """One for each of the catalog's items."""
 
 
-def plan(source: Source, settings: DataSettings, trained_on: TrainedOn | None = None) -> Plan:
-    """No image that the command's encoder was `trained_on` is tested on."""
+def plan(source: Source, settings: DataSettings) -> Plan:
     catalog = _arranged(source, settings)
     tested = (
         [] if source.test is None else _add_test_data(catalog, replace(source, data=source.test), settings)
@@ -47,26 +44,18 @@ def plan(source: Source, settings: DataSettings, trained_on: TrainedOn | None = 
     assign_groups(catalog, source.group_by, settings)
     _settle_task(catalog, source, settings)
 
-    # A sample is there to spare reading everything, so it is drawn from a few times as many images.
-    looked_at = catalog.items
-    if settings.sample:
-        looked_at = sampled(catalog.items, round(settings.sample / SHARE), settings.split_seed)
-    thumbnails = load_thumbnails(replace(catalog, items=looked_at), settings)
-    rows = {id(item): row for row, item in enumerate(looked_at)}
-
-    def appearances() -> Appearance:
-        known = appearance(thumbnails)
-        unknown = np.full((1, known.shape[1]), np.nan, np.float32)
-        return np.concatenate([known, unknown])[[rows.get(id(item), -1) for item in catalog.items]]
-
-    if source.group_by is None and settings.folders != "groups":
-        infer_groups(catalog, appearances, with_folders=settings.folders != "none")
+    first_look = FirstLook(catalog, settings, is_sampled=not source.as_format_1)
+    if not source.as_format_1:
+        first_look.mark_copies()
+        if source.group_by is None and settings.folders != "groups":
+            infer_groups(
+                catalog, lambda: first_look.appearance(catalog.items), with_folders=settings.folders != "none"
+            )
     if catalog.private:
         hide_group_names(catalog)
     assign_times(catalog)
-    _mark_copies(looked_at, thumbnails)
-    if trained_on is not None:
-        _mark_trained_on(catalog, looked_at, thumbnails, trained_on)
+    if source.trained_on is not None:
+        first_look.mark_trained_on(catalog, source.trained_on)
 
     if settings.test_groups:
         if tested:
@@ -75,38 +64,15 @@ def plan(source: Source, settings: DataSettings, trained_on: TrainedOn | None = 
     keep_test = bool(tested or settings.test_groups or source.keeps_unlabelled_test)
     complete_splits(catalog, source, settings, keep_test)
     if settings.sample:
-        _take_sample(catalog, [item for item in catalog.items if id(item) in rows], settings)
+        before, sample = len(catalog.items), sample_as_format_1 if source.as_format_1 else sampled
+        catalog.items = sample(first_look.among(catalog.items), settings.sample, settings.split_seed)
+        if len(catalog.items) < before:
+            catalog.warnings.append(
+                f"Working on a sample of {len(catalog.items):,} of the {before:,} images."
+            )
     if all(item.split == "test" for item in catalog.items):
         raise InputError(f"Every image of {source.data} is in the test split. Give other data to train on.")
-    return Plan(catalog, thumbnails[[rows[id(item)] for item in catalog.items]])
-
-
-def _mark_copies(items: list[Item], thumbnails: Thumbnails) -> None:
-    confirmed, suspected = copy_clusters(thumbnails, [item.image_name for item in items])
-    for row in np.flatnonzero(np.bincount(suspected)[suspected] > 1).tolist():
-        items[row].kin = int(suspected[row])
-    for row in np.flatnonzero(np.bincount(confirmed)[confirmed] > 1).tolist():
-        items[row].copy_of = int(confirmed[row])
-
-
-def _mark_trained_on(
-    catalog: Catalog, items: list[Item], thumbnails: Thumbnails, trained_on: TrainedOn
-) -> None:
-    for item, is_held in zip(items, trained_on.holds_images(thumbnails).tolist(), strict=True):
-        item.was_trained_on = is_held
-    names = {item.group for item in catalog.items if item.group}
-    # A lone group lies on both sides of any split, and names that only resemblance vouches for may be any others'.
-    if catalog.grouping and catalog.grouping.is_named and len(names) > 1:
-        held = trained_on.holds_groups([*names, *catalog.group_ids.values()])
-        for item in catalog.items:
-            item.was_trained_on |= item.group in held or catalog.group_ids.get(item.group or "") in held
-
-
-def _take_sample(catalog: Catalog, items: list[Item], settings: DataSettings) -> None:
-    assert settings.sample
-    before, catalog.items = len(catalog.items), sampled(items, settings.sample, settings.split_seed)
-    if len(catalog.items) < before:
-        catalog.warnings.append(f"Working on a sample of {len(catalog.items):,} of the {before:,} images.")
+    return Plan(catalog, first_look.thumbnails_of(catalog.items))
 
 
 def _arranged(source: Source, settings: DataSettings) -> Catalog:

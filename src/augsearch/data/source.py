@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from augsearch.data.trained_on import TrainedOn
 
 
 @dataclass(frozen=True)
@@ -18,3 +22,7 @@ class Source:
     keeps_unlabelled_test: bool = False
     is_scored: bool = False
     """Whether the command reports a score, and so must refuse data that allows no honest one."""
+    trained_on: "TrainedOn | None" = None
+    """By the weights that the command was given. None of it is tested on."""
+    as_format_1: bool = False
+    """Split as a run of that format did, leaks included, to find its images again."""

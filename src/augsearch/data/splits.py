@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, some, split_named
 from augsearch.data.clusters import units_of
+from augsearch.data.format1_splits import hold_out_as_format_1
 from augsearch.data.holdout import hash_order, hold_out, plain_names
 from augsearch.data.leaks import (
     check_enough_unseen,
@@ -101,14 +102,14 @@ def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, ke
     if not is_given:
         if cleans:
             clean_validation(catalog)
-        _make_split(catalog, "test", settings, refuses=source.is_scored)
+        _make_split(catalog, "test", source, settings)
     elif cleans:
         remove_trained_on(catalog, is_scored=source.is_scored)
     if cleans:
         remove_leaks(catalog, is_given=is_given, is_scored=source.is_scored)
         clean_validation(catalog)
     if not catalog.inside("validation"):
-        _make_split(catalog, "validation", settings, refuses=False)
+        _make_split(catalog, "validation", source, settings)
     if cleans:
         remove_validation_copies(catalog)
 
@@ -141,7 +142,7 @@ def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
                 item.split = None
 
 
-def _make_split(catalog: Catalog, split: Split, settings: DataSettings, *, refuses: bool) -> None:
+def _make_split(catalog: Catalog, split: Split, source: Source, settings: DataSettings) -> None:
     """From about a fifth of the labelled training images, which their groups and copies follow."""
     train = catalog.inside("train")
     rows = np.flatnonzero([item.is_labelled for item in train]).tolist() or list(range(len(train)))
@@ -161,8 +162,11 @@ def _make_split(catalog: Catalog, split: Split, settings: DataSettings, *, refus
         units = np.arange(len(train))
     else:
         positives = target_matrix(pool, class_order(catalog, pool)) == 1
-        held = hold_out(pool, positives, units[rows], barred, share, f"{settings.split_seed}/{split}")
-    if refuses and barred.any():
+        if source.as_format_1:
+            held = hold_out_as_format_1(positives, units[rows], share, settings.split_seed, split)
+        else:
+            held = hold_out(pool, positives, units[rows], barred, share, f"{settings.split_seed}/{split}")
+    if source.is_scored and barred.any():
         check_enough_unseen(int(held.sum()), share * len(pool))
     for row in np.flatnonzero(np.isin(units, units[rows][held])).tolist():
         train[row].split = split

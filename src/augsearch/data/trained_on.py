@@ -3,10 +3,12 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.data import cache
 from augsearch.data.clusters import copy_clusters
 from augsearch.data.thumbnails import THUMBNAIL, Thumbnails
 
@@ -20,6 +22,11 @@ class TrainedOn:
     """Each as `group_digest` gives it."""
     is_complete: bool = True
     """False if the encoder may have seen more, as other people's weights have."""
+
+    @cached_property
+    def key(self) -> str:
+        """Weights carry it, to be matched with their record. No name goes into it."""
+        return cache.digest(self.thumbnails.view(np.uint8).data, len(self.groups), self.is_complete)
 
     def __or__(self, other: "TrainedOn") -> "TrainedOn":
         new = other.thumbnails[~_are_among(other.thumbnails, self.thumbnails)]
@@ -48,5 +55,7 @@ def group_digest(name: str, salt: str) -> str:
 
 
 def _are_among(some: Thumbnails, others: Thumbnails) -> NDArray[np.bool_]:
+    if not len(others):
+        return np.zeros(len(some), bool)
     known = {hash(row.tobytes()) for row in others}
     return np.array([hash(row.tobytes()) in known for row in some], bool)

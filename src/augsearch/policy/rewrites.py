@@ -4,7 +4,9 @@ import itertools
 
 from pydantic_core import to_jsonable_python
 
-from augsearch.policy.schema import Policy, Stage
+from augsearch.console import note
+from augsearch.policy.presets import preset_names
+from augsearch.policy.schema import Policy, Stage, View, preset
 
 
 def with_origin(policy: Policy, **fields: object) -> Policy:
@@ -29,10 +31,48 @@ def laid_over(policy: Policy, other: Policy) -> Policy:
 
 
 def on_views_of(policy: Policy, standard: Policy) -> Policy:
-    """As it is if a method with the views of `standard` can train on it, and otherwise laid over those."""
-    wanted, given = (sum(view.count for view in each.views) for each in (standard, policy))
+    """As it is if a method with the views of `standard` can train on it, and otherwise laid over those.
+
+    The large views keep the policy's crops. Only a preset takes the method's, as the papers do.
+    """
+    wanted, given = (len(_each_view(each)) for each in (standard, policy))
     is_multi_crop = wanted > 2
-    return laid_over(policy, standard) if (given <= 2 if is_multi_crop else given != 2) else policy
+    if given > 2 if is_multi_crop else given == 2:
+        return policy
+    laid = laid_over(policy, standard)
+    if _has_a_presets_crops(policy):
+        return laid
+    crops = [view.crop for view in _each_view(policy) if _is_large(view, policy)]
+    views = [
+        view.model_copy(update={"crop": crops[min(number, len(crops) - 1)]})
+        if _is_large(view, laid)
+        else view
+        for number, view in enumerate(_each_view(laid))
+    ]
+    small = sum(not _is_large(view, laid) for view in views)
+    others = f", and the {small} small ones take the method's" if small else ""
+    note(
+        f"The method needs {wanted} views, and the policy has {given}. "
+        f"The large views keep the policy's crop{others}."
+    )
+    merged = (view.model_copy(update={"count": len(list(run))}) for view, run in itertools.groupby(views))
+    return Policy(views=tuple(merged), origin=policy.origin)
+
+
+def _each_view(policy: Policy) -> list[View]:
+    return [view.model_copy(update={"count": 1}) for view in policy.views for _ in range(view.count)]
+
+
+def _is_large(view: View, policy: Policy) -> bool:
+    return view.relative_size == max(each.relative_size for each in policy.views)
+
+
+def _has_a_presets_crops(policy: Policy) -> bool:
+    """Not if a search chose the preset, or someone has edited its crops."""
+    name = policy.origin.get("preset")
+    if not isinstance(name, str) or name not in preset_names() or "strategy" in policy.origin:
+        return False
+    return [view.crop for view in policy.views] == [view.crop for view in preset(name).views]
 
 
 def argmax(policy: Policy) -> Policy:

@@ -5,6 +5,7 @@ import pytest
 import torch
 from PIL import Image
 from torch.utils.data import DataLoader
+from torchvision import tv_tensors
 
 from augsearch.augment.augmenter import Augmenter
 from augsearch.errors import InputError
@@ -70,6 +71,8 @@ def test_ranks_draw_differently_even_in_a_spawned_worker(images, monkeypatch):
         sent_to_worker = pickle.dumps(augment)
         rank_one = fingerprint(augment(images))
     assert fingerprint(pickle.loads(sent_to_worker)(images)) == rank_one != rank_zero
+    monkeypatch.setenv("SLURM_PROCID", "1")
+    assert fingerprint(Augmenter(SIMCLR, 16)(images)) == rank_one
 
 
 @pytest.mark.parametrize(
@@ -78,6 +81,8 @@ def test_ranks_draw_differently_even_in_a_spawned_worker(images, monkeypatch):
         (lambda x: x.float(), "run from 0 to 255"),
         (lambda x: x / 127.5 - 1, "run from -1 to 1"),
         (lambda x: x / x, "run from nan"),
+        (lambda x: (x.int() * 16).to(torch.uint16), "run from 0 to 4080 and would be black"),
+        (lambda x: (x[0, :1], tv_tensors.Mask(x[1, :1])), "masks as the second argument"),
         (lambda x: x.long(), "got torch.int64"),
         (lambda x: x[None], r"got \[1, "),
         (lambda x: x.numpy(), "arrays have their channels after"),

@@ -1,6 +1,7 @@
 """A policy as a callable, for other people's training loops."""
 
 import operator
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
@@ -15,6 +16,8 @@ from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, digest_of
 
 _BORDER = 255
+# What torchrun, Open MPI, MPICH and Slurm set, for ranks that form no torch process group.
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 class Augmenter:
@@ -34,7 +37,7 @@ class Augmenter:
         self.size = _height_and_width(size)
         self._seed = _whole_number("seed", seed, least=0)
         self._calls = 0
-        self._rank = 0
+        self._rank: int | None = None
 
     @overload
     def __call__(self, images: Any) -> list[Tensor]: ...
@@ -79,13 +82,20 @@ class Augmenter:
 
     def __getstate__(self) -> dict[str, Any]:
         # A spawned loader worker is outside the process group, so its copy carries the rank along.
-        return self.__dict__ | {"_rank": self._current_rank()}
+        return self.__dict__ | {"_rank": self._rank_in_group()}
 
     def __repr__(self) -> str:
         name = self.policy.origin.get("preset", digest_of(self.policy)[:8])
         return f"Augmenter(policy={name}, size={self.size}, seed={self._seed})"
 
     def _current_rank(self) -> int:
+        if (rank := self._rank_in_group()) is not None:
+            return rank
+        return next(
+            (int(os.environ[name]) for name in _RANK_VARIABLES if os.environ.get(name, "").isdecimal()), 0
+        )
+
+    def _rank_in_group(self) -> int | None:
         in_group = distributed.is_available() and distributed.is_initialized()
         return distributed.get_rank() if in_group else self._rank
 
@@ -104,4 +114,4 @@ def _height_and_width(size: int | Sequence[int]) -> tuple[int, int]:
 
 
 def _as_batch(image: Any) -> Any:
-    return image[None] if isinstance(image, Tensor) and image.ndim == 3 else [image]
+    return image[None] if type(image) is Tensor and image.ndim == 3 else [image]

@@ -9,13 +9,20 @@ from torch import Tensor
 from augsearch.errors import InputError
 from augsearch.images import as_array, check_layout, check_range, planes_of
 
+_TWELVE_BITS = 4096
+
 
 def batches_of(images: Any, masks: Any) -> list[tuple[Tensor, Tensor | None]]:
     """One batch with its masks; or one for each image, where their sizes or types differ."""
     if masks is not None and len(masks) != len(images):
         raise InputError(f"masks needs one for each of the {len(images)} images, got {len(masks)}.")
+    if any(type(one).__name__ == "Mask" for one in ([images] if isinstance(images, Tensor) else images)):
+        raise InputError(
+            "A Mask is among the images. Give masks as the second argument: augment(images, masks)."
+        )
     if isinstance(images, Tensor):
-        return [_with_masks(_checked(images), masks)]
+        _check_depth([checked := _checked(images)])
+        return [_with_masks(checked, masks)]
     each = [
         _checked(one[None])
         if isinstance(one, Tensor) and one.ndim == 3
@@ -27,6 +34,7 @@ def batches_of(images: Any, masks: Any) -> list[tuple[Tensor, Tensor | None]]:
         raise InputError(
             f"A batch needs one or more images with one number of channels, got {counts}. Convert them."
         )
+    _check_depth(each)
     if len({(one.shape, one.dtype) for one in each}) == 1:
         return [_with_masks(torch.cat(each), masks)]
     return [_with_masks(one, None if masks is None else [masks[index]]) for index, one in enumerate(each)]
@@ -45,6 +53,18 @@ def _with_masks(images: Tensor, masks: Any) -> tuple[Tensor, Tensor | None]:
     # Other types could not hold the border's value, or cannot be indexed.
     masks = masks.long() if masks.dtype in (torch.bool, torch.int8, torch.uint16, torch.uint32) else masks
     return images, masks.reshape(images[:, 0].shape).to(images.device)
+
+
+def _check_depth(batches: list[Tensor]) -> None:
+    """Scanners and microscopes store 12 bits in uint16, where the policy's noise and thresholds would swamp them."""
+    # torch has no minimum of uint16.
+    ends = [batch.int().aminmax() for batch in batches if batch.dtype == torch.uint16 and len(batch)]
+    low, high = min((int(end) for end, _ in ends), default=0), max((int(end) for _, end in ends), default=0)
+    if low < high < _TWELVE_BITS:
+        raise InputError(
+            f"uint16 images are divided by 65535, but these run from {low} to {high} and would be black. "
+            "Divide them by their own white, such as 4095, and give floats in 0..1."
+        )
 
 
 def _checked(images: Tensor) -> Tensor:

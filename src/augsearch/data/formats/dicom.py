@@ -1,6 +1,5 @@
 """DICOM, as a viewer shows it. Of the patient, only the fact that two files share one leaves this module."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,8 @@ from augsearch.data.format import (
     require_extra,
 )
 from augsearch.data.groups import FRAMES_PER_SECOND, PATIENT
+from augsearch.dicom import as_shown, black_and_white, is_linear, rescale_of
+from augsearch.runs.stored_values import PixelArray
 from augsearch.settings.data import DataSettings
 
 
@@ -56,7 +57,31 @@ def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterat
     file = _read(path, pixels=True)
     numbers = [frame or 0 for frame in frames]
     for number, values in zip(numbers, _stored_values(file, numbers), strict=False):
-        yield _picture(values, file, number)
+        shown = as_shown(values, file, number)
+        yield Picture(shown.values, shown.window, shown.inverted, bits=shown.bits)
+
+
+def pixel_arrays(
+    path: str, numbers: Sequence[int], scale: tuple[float, float], scale_from: str
+) -> list[PixelArray | None]:
+    """For each frame, what its stored values mean under a data set's scale, if two of them can say it."""
+    header = _read(path, pixels=False)
+    is_signed, is_grey = header.get("PixelRepresentation") == 1, header.get("SamplesPerPixel", 1) == 1
+    dtype = f"{'i' if is_signed else 'u'}{max(1, header.BitsAllocated // 8)}"
+    pixel = np.zeros((1, 1) if is_grey else (1, 1, 3), dtype)
+
+    def meaning(number: int) -> PixelArray | None:
+        slope, intercept = rescale_of(header, number) if is_grey else (1, 0)
+        if slope == 0 or not is_linear(header, number):
+            return None
+        black, white = black_and_white(as_shown(pixel, header, number), scale, scale_from)
+        return PixelArray(
+            black=(black - intercept) / slope,
+            white=(white - intercept) / slope,
+            rescaled_from=None if (slope, intercept) == (1, 0) else "signed" if is_signed else "unsigned",
+        )
+
+    return [meaning(number) for number in numbers]
 
 
 def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
@@ -89,71 +114,6 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         if file.get("PhotometricInterpretation") == "YBR_FULL" and syntax != uid.JPEGExtended12Bit:
             values = convert_color_space(values, "YBR_FULL", "RGB")
         yield values
-
-
-def _picture(values: NDArray[Any], file: Any, number: int) -> Picture:
-    from pydicom.pixels.processing import apply_color_lut
-
-    photometric = file.get("PhotometricInterpretation", "")
-    if photometric == "PALETTE COLOR":
-        colours = apply_color_lut(values, file)[..., :3]
-        # Some scanners pad 8-bit entries to 16 bits, and pydicom goes by their length.
-        if file.RedPaletteColorLookupTableDescriptor[2] == 8 and colours.max() <= 255:
-            colours = colours.astype(np.uint8)
-        return Picture(colours, None if colours.dtype == np.uint8 else (0, 65535))
-    bits = file.get("BitsStored", 16)
-    bits = bits if bits < 16 and values.dtype.kind == "u" else None
-    if values.ndim == 3:
-        return Picture(values, bits=bits)
-    inverted = photometric == "MONOCHROME1" or file.get("PresentationLUTShape") == "INVERSE"
-    rescale = _for_frame(file, number, "PixelValueTransformationSequence")
-    slope, intercept = _first(rescale.get("RescaleSlope"), 1), _first(rescale.get("RescaleIntercept"), 0)
-    if file.get("ModalityLUTSequence"):
-        values, bits = _looked_up(values, file.ModalityLUTSequence[0], file), None
-    elif (slope, intercept) != (1, 0):
-        values, bits = values * np.float32(slope) + np.float32(intercept), None
-    window = _window(_for_frame(file, number, "FrameVOILUTSequence"))
-    if file.get("VOILUTSequence") and window is None:
-        values = _looked_up(np.rint(values), file.VOILUTSequence[0], file)
-        window = (0, 2 ** file.VOILUTSequence[0].LUTDescriptor[2] - 1)
-    elif window and file.get("VOILUTFunction") == "SIGMOID":
-        centre, width = sum(window) / 2, window[1] - window[0]
-        values, window = (1 + np.tanh(2 * (values - centre) / width)) / 2, (0, 1)
-    return Picture(values[..., None], window, inverted, bits=bits)
-
-
-def _looked_up(values: NDArray[Any], lut: Any, file: Any) -> NDArray[Any]:
-    """pydicom holds the indices in the type of the entries or of the values, where they wrap around."""
-    count, first, bits = lut.LUTDescriptor
-    count, table = count or 2**16, lut.LUTData
-    if isinstance(table, bytes):
-        word = "<u2" if file.file_meta.TransferSyntaxUID.is_little_endian else ">u2"
-        table = np.frombuffer(table, "u1" if bits == 8 and len(table) < 2 * count else word)
-    entries = np.asarray(table, np.uint8 if bits == 8 else np.uint16).ravel()
-    found: NDArray[Any] = entries[np.clip(values.astype(np.int64) - first, 0, count - 1)]
-    return found
-
-
-def _for_frame(file: Any, number: int, sequence: str) -> Any:
-    """Enhanced multi-frame files keep some tags for each frame, or once for all."""
-    own = file.get("PerFrameFunctionalGroupsSequence") or []
-    groups = [*own[number : number + 1], *(file.get("SharedFunctionalGroupsSequence") or [])]
-    return next((group.get(sequence)[0] for group in groups if group.get(sequence)), file)
-
-
-def _window(tags: Any) -> tuple[float, float] | None:
-    centre, width = _first(tags.get("WindowCenter"), math.nan), _first(tags.get("WindowWidth"), 0)
-    if math.isnan(centre) or width <= 0:
-        return None
-    if tags.get("VOILUTFunction", "LINEAR") == "LINEAR" and width > 1:
-        return centre - width / 2, centre + width / 2 - 1
-    return centre - width / 2, centre + width / 2
-
-
-def _first(value: Any, default: float) -> float:
-    if value is None or value == "":
-        return default
-    return float(value[0] if isinstance(value, Sequence) and not isinstance(value, str) else value)
 
 
 FORMAT = Format(

@@ -18,7 +18,8 @@ from augsearch.exporters.source import export_source
 from augsearch.policy.rewrites import argmax, laid_over
 from augsearch.policy.schema import View
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import DataRecord, RunRecord
+from augsearch.runs.records import DataRecord, Result, RunRecord, Trained, Verdict
+from augsearch.runs.stored_values import StoredValues
 
 HEAVY = ("torch", "torchvision", "numpy", "pandas", "matplotlib", "numba")
 
@@ -31,11 +32,23 @@ def run(tmp_path):
     card = WeightsCard(encoder="small", size=(4, 6), mean=(0.25,), std=(0.5,), scale=(0, 4095))
     folder.weights_path.write_bytes(serialise(torch.nn.Linear(1, 1), card))
     about = {"name": "scans", "source": {}, "fingerprint": "", "task": "none", "group_noun": "groups"}
+    about |= {"native_size": (4, 6), "stored_values": StoredValues(is_eight_bit=False, scale_from="values")}
     data = DataRecord(channels=1, scale=(0, 4095), class_names=(), images={}, groups={}, **about)
     folder.save_record(
         RunRecord(command="pretrain", given={}, inputs={}, settings={}, data=data, versions={})
     )
     return folder.path
+
+
+def amend(run, data=None, **fields):
+    record = RunFolder(run).record()
+    RunFolder(run).save_record(
+        record.model_copy(update=fields | {"data": record.data.model_copy(update=data)})
+    )
+
+
+def code(source):
+    return source.partition("\n# Policy ")[2]
 
 
 def command(*words):
@@ -69,13 +82,15 @@ def test_settings_replace_what_the_run_gives(run):
     source = augsearch.export(
         run, "kornia", settings={"normalise": False, "intensity_range": "100,900", "size": 8}
     )
-    assert source == export_source(Policy.load(run), "kornia", (8, 12), channels=1, scale=(100, 900))
+    assert code(source) == code(
+        export_source(Policy.load(run), "kornia", (8, 12), channels=1, scale=(100, 900))
+    )
 
 
 def test_a_run_without_weights_keeps_its_scale_and_warns(run):
     (run / "encoder.safetensors").unlink()
     result = command(run, "--to", "kornia")
-    assert result.stdout == export_source(Policy.load(run), "kornia", (224, 224), channels=1, scale=(0, 4095))
+    assert result.stdout == export_source(Policy.load(run), "kornia", (4, 6), channels=1, scale=(0, 4095))
     assert "no normalisation" in result.stderr
 
 
@@ -96,6 +111,42 @@ def test_weights_without_a_card_are_refused(run, content):
 def test_size(run, given, size):
     assert command("dino", "--to", "torchvision", "--size", given).stdout == plain(Policy.load("dino"), size)
     assert f"v2.Resize({size})" in command(run, "--to", "torchvision", "--size", given).stdout
+
+
+@pytest.mark.parametrize(
+    ("native", "given", "size"),
+    [
+        ((100, 150), {}, (100, 150)),
+        ((1080, 1920), {}, (224, 398)),
+        ((2, 3), {}, (4, 6)),
+        ((100, 150), {"size": 4}, (4, 6)),
+    ],
+)
+def test_the_default_size_is_the_one_to_train_at(run, imported, native, given, size):
+    amend(run, {"native_size": native}, given=given)
+    module = imported(augsearch.export(run, "torchvision"))
+    assert module.transform(torch.full((1, 9, 9), 900.0))[0].shape == (1, *size)
+    assert "trained with this policy at 4x6 px" in module.__doc__
+
+
+def test_the_source_names_the_size_of_the_verdict(run):
+    trained = Trained(encoder="small", size=(20, 30), steps=1)
+    verdict = Verdict(
+        outcome="better", metric=None, against="crop", gain=1, interval=None, baselines=(), trained=trained
+    )
+    amend(
+        run, {"native_size": (60, 90)}, result=Result(metric="f1", rows=(), method="simclr", verdict=verdict)
+    )
+    assert "judged this policy at 20x30 px, and did not try it at 60x90" in augsearch.export(run, "kornia")
+
+
+def test_a_run_that_recorded_less_says_what_it_cannot_know(run):
+    amend(run, {"native_size": None, "stored_values": None})
+    result = command(run, "--to", "torchvision")
+    assert "v2.Resize((4, 6))" in result.stdout
+    assert "Give --size" in " ".join(result.stderr.split())
+    assert "DICOM" in result.stderr
+    assert command(run, "--to", "torchvision", "--size", 8, "--set", "intensity_range=0,99").stderr == ""
 
 
 def test_a_method_lends_its_views_only_where_training_would_take_them():

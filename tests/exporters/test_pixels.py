@@ -107,7 +107,7 @@ def test_every_stated_input_type_gives_the_same_view(exported, target):
         torch.testing.assert_close(views_of(transform, target, given)[0], image / 255)
 
 
-@pytest.mark.parametrize("target", ["torchvision", "albumentations", "lightly"])
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("channels", [1, 3])
 def test_pil_images_and_arrays_are_taken(exported, target, channels):
     transform, array = (

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -14,12 +15,23 @@ from augsearch.augment import functions
 from augsearch.exporters.code import WIDTH
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
+from augsearch.exporters.trained import TrainedInput
 from augsearch.policy import operations
 from augsearch.policy.presets import preset_names
 from augsearch.policy.schema import Policy
+from augsearch.runs.stored_values import PixelArray, StoredValues
 from tests.exporters.views import TARGETS, every_operation, one_step, picture, reference, views_of
 
 SIZE = (20, 28)
+DICOM_RUNS = [
+    TrainedInput(
+        channels=1,
+        scale=(-160, 239),
+        size=(8, 8),
+        stored=StoredValues(is_eight_bit=False, scale_from="files", has_dicom=True, pixel_array=shared),
+    )
+    for shared in (None, PixelArray(black=864, white=1263, rescaled_from="signed"))
+]
 OWN_MODULE = """
 def gamma(images, magnitudes):
     return 1.5 * images.pow_(magnitudes.view(-1, 1, 1, 1)).double()
@@ -50,6 +62,7 @@ def test_exports_are_clean_python(tmp_path):
     bands = {"channels": 40, "normalisation": ((1 / 3,) * 40, (1 / 7,) * 40), "scale": (-1000, 3000)}
     for target in TARGETS:
         sources = [export_source(policy, target, (480, 854)) for policy in policies]
+        sources += [export_source(policies[1], target, SIZE, channels=1, run=run) for run in DICOM_RUNS]
         for number, source in enumerate([*sources, export_source(every_operation(), target, SIZE, **bands)]):
             assert "augsearch" not in source
             (tmp_path / f"{target}_{number}.py").write_text(source)
@@ -62,20 +75,16 @@ def test_exports_are_clean_python(tmp_path):
 
 def test_a_file_holds_only_what_its_policy_uses():
     source = export_source(Policy.load("crop"), "lightly", (32, 32))
-    assert source.partition("\n\nimport ")[2] == (
-        "torch\n"
-        "from lightly.transforms.multi_view_transform import MultiViewTransform\n"
-        "from torchvision.transforms import v2\n"
+    assert re.findall(r"^class (\w+)", source, re.MULTILINE) == ["ByType", "Rank", "View", "MultiView"]
+    assert source.endswith(
+        "to_unit = ByType(3)\n"
         "\n"
-        "view = v2.Compose([\n"
-        "    v2.ToImage(),\n"
-        "    v2.ToDtype(torch.float32, scale=True),\n"
-        "    v2.ToPureTensor(),\n"
+        "view = View([\n"
         "    v2.RandomResizedCrop((32, 32), scale=(0.08, 1.0)),\n"
         "    v2.RandomHorizontalFlip(p=0.5),\n"
-        "])\n"
+        "], to_unit)\n"
         "\n"
-        "transform = MultiViewTransform([view, view])\n"
+        "transform = MultiView([view, view])\n"
     )
 
 
@@ -88,6 +97,16 @@ def test_the_first_lines_say_how_to_add_a_normalisation_and_it_works(imported, t
     torch.testing.assert_close(
         views_of(transform, target, picture()), [(picture().flip(2) / 255 - 0.5) / 0.25]
     )
+
+
+@pytest.mark.parametrize(
+    ("version", "jitter"), [("2.5.1", lambda self, hue_range: None), ("2.0.12", lambda self, hue: None)]
+)
+def test_albumentationsx_is_refused_at_import(imported, monkeypatch, version, jitter):
+    other = SimpleNamespace(__version__=version, ColorJitter=type("ColorJitter", (), {"__init__": jitter}))
+    monkeypatch.setitem(sys.modules, "albumentations", other)
+    with pytest.raises(ImportError, match=f"found AlbumentationsX {version}.*albumentations==2.0.8"):
+        imported(export_source(Policy.load("crop"), "albumentations", SIZE))
 
 
 def test_the_docstring_states_input_and_output():

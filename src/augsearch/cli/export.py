@@ -18,7 +18,11 @@ def export(
     ],
     to: Annotated[str, Option(metavar="LIBRARY", help=f"One of {', '.join(target_names())}.")],
     size: Annotated[
-        str | None, Option(metavar="H[xW]", help="Of a full-size view. Default: the run's, or else 224.")
+        str | None,
+        Option(
+            metavar="H[xW]",
+            help="Of a full-size view. Default: the size that the run was given, or its images' up to 224.",
+        ),
     ] = None,
     method: Annotated[
         str | None,

@@ -11,20 +11,28 @@ from pathlib import Path
 from augsearch.errors import InputError
 
 _WRITTEN_OUT = Path(__file__).with_name("written_out")
-_PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|MEAN|STD")
+_PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|to_unit|MEAN|STD")
 
 
-def written_out(name: str) -> str:
+def written_out(*names: str) -> str:
     """Python kept as text: it is copied into exports, and never runs here."""
-    return (_WRITTEN_OUT / f"{name}.py.txt").read_text(encoding="utf-8")
+    return "\n".join((_WRITTEN_OUT / f"{name}.py.txt").read_text(encoding="utf-8") for name in names)
+
+
+def shared_source() -> str:
+    """What exports to every library draw on. DICOM is shown by the very code that shows it to training."""
+    dicom = (Path(__file__).parents[1] / "dicom.py").read_text(encoding="utf-8")
+    return "\n".join([written_out("shared"), dicom, written_out("dicom")])
 
 
 class Definitions:
-    """The top-level statements of `source` by the names that they bind."""
+    """The top-level statements of `source` by the names that they bind. An `if` is a check that every file gets."""
 
     def __init__(self, source: str) -> None:
         self._lines = source.splitlines()
-        self._statements = {name: node for node in ast.parse(source).body for name in _bound_names(node)}
+        nodes = ast.parse(source).body
+        self._statements = {name: node for node in nodes for name in _bound_names(node)}
+        self._checks = [node for node in nodes if isinstance(node, ast.If)]
         self._own: dict[tuple[str, str], str] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -42,7 +50,8 @@ class Definitions:
 
     def preamble(self, body: str) -> str:
         """All that must stand above `body`: the imports, then the definitions in their own order."""
-        needed, waiting = set(), list(_names(ast.parse(body)))
+        needed = set()
+        waiting = [name for tree in (ast.parse(body), *self._checks) for name in _names(tree)]
         while waiting:
             if (name := waiting.pop()) in self._statements and name not in needed:
                 needed.add(name)
@@ -52,13 +61,15 @@ class Definitions:
             (_import_line(node, needed) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
             key=lambda line: (line.startswith("from "), line.lower()),
         )
-        standard = [line for line in imports if line.split()[1] in sys.stdlib_module_names]
+        standard = [line for line in imports if re.split(r"[ .]", line)[1] in sys.stdlib_module_names]
         own = [
             f"from {module} import {name}" + ("" if alias == name else f" as {alias}")
             for (module, name), alias in sorted(self._own.items())
         ]
         groups = (standard, [line for line in imports if line not in standard], own)
-        head = "\n\n".join("\n".join(group) for group in groups if group)
+        constants = [self._text(node) for node in nodes if isinstance(node, ast.Assign)]
+        checks = [self._text(node) for node in self._checks]
+        head = "\n\n".join("\n".join(group) for group in (*groups, checks, constants) if group)
         defined = [self._text(node) for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
         return "\n\n\n".join([head, *defined]) + ("\n\n\n" if defined else "\n\n")
 
@@ -73,8 +84,9 @@ class Definitions:
 def _bound_names(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return [alias.asname or alias.name for alias in node.names]
-    assert isinstance(node, ast.FunctionDef | ast.ClassDef)
-    return [node.name]
+    if isinstance(node, ast.Assign):
+        return [name for target in node.targets for name in _names(target)]
+    return [node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else []
 
 
 def _import_line(node: ast.Import | ast.ImportFrom, needed: set[str]) -> str:

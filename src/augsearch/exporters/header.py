@@ -5,7 +5,8 @@ import json
 import textwrap
 
 from augsearch.exporters.code import WIDTH, flat
-from augsearch.exporters.target import Range, Size, Target
+from augsearch.exporters.target import Size, Target
+from augsearch.exporters.trained import TrainedInput
 from augsearch.policy.schema import Policy, digest_of
 
 # The other fields of an origin may hold paths, and an export gets passed around.
@@ -20,7 +21,8 @@ def header(
     size: Size,
     *,
     channels: int,
-    scale: Range | None,
+    values: str,
+    run: TrainedInput | None,
     is_normalised: bool,
     pipeline: str,
 ) -> str:
@@ -32,10 +34,11 @@ def header(
             f"There is no normalisation. To add one, end each view with\n`{example}`, for pixels in 0..1."
         )
     fields = {
-        "Input": _input(target, channels, scale),
+        "Input": f"{_input(target, channels)}\n{values}",
         "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
+        "Size": size_remark(size, run),
         "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch.\n"
-        "In distributed training, give each rank its own seed.",
+        "Each rank of distributed training draws for itself, even if all are seeded alike.",
         "Note": " ".join(remark for name, remark in target.remarks.items() if name in pipeline),
     }
     lines = [
@@ -56,14 +59,23 @@ def _labelled(label: str, text: str) -> str:
     return f"{label}:".ljust(_LABEL_WIDTH) + ("\n" + " " * _LABEL_WIDTH).join(lines)
 
 
-def _input(target: Target, channels: int, scale: Range | None) -> str:
+def _input(target: Target, channels: int) -> str:
     kind = {1: "grey", 3: "RGB"}.get(channels, f"{channels}-band")
-    if scale is None:
-        values = "uint8 in 0..255, uint16 in 0..65535, or float in 0..1"
-    else:
-        values = f"as they are stored, of any type: {scale[0]:.8g} is black and {scale[1]:.8g} is white"
-    pil = ", or a PIL image" if target.takes_pil and channels in (1, 3) else ""
-    return f"one {kind} image, as {target.takes.format(channels=channels)}{pil}.\nValues are {values}."
+    pil = ", or a PIL image" if channels in (1, 3) else ""
+    return f"one {kind} image, as {target.takes.format(channels=channels)}{pil}. No masks."
+
+
+def size_remark(size: Size, run: TrainedInput | None) -> str:
+    """At which size the run tried the policy, for views of `size`."""
+    if run is None or run.size is None:
+        return ""
+    did = "judged this policy" if run.is_judged else "trained with this policy"
+    said = f"The run {did} at {run.size[0]}x{run.size[1]} px"
+    if run.size != size:
+        return f"{said}, and did not try it at {size[0]}x{size[1]}."
+    if run.native_size is None and not run.has_given_size:
+        return f"{said}. It did not record its images' own size: give export a --size to train at another."
+    return f"{said}."
 
 
 def _output(policy: Policy, target: Target, size: Size, channels: int) -> str:

@@ -6,17 +6,17 @@ import math
 
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters import targets
-from augsearch.exporters.code import Code, assignment, rounded
-from augsearch.exporters.definitions import Definitions
+from augsearch.exporters.code import Code, assignment, call, rounded
+from augsearch.exporters.definitions import Definitions, shared_source
 from augsearch.exporters.header import header
 from augsearch.exporters.pipeline import Translator
+from augsearch.exporters.reading import reading
 from augsearch.exporters.target import Range, Size, Target
 from augsearch.exporters.targets import target_names
+from augsearch.exporters.trained import TrainedInput
 from augsearch.policy.schema import Policy
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
-
-_EIGHT_BIT = (0, 255)
 
 
 def export_source(
@@ -27,30 +27,43 @@ def export_source(
     channels: int = 3,
     normalisation: tuple[tuple[float, ...], tuple[float, ...]] | None = None,
     scale: tuple[float, float] | None = None,
+    run: TrainedInput | None = None,
 ) -> str:
     """Source in which `transform(image)` gives the views that `Augmenter(policy, size)` would.
 
     `normalisation` is each channel's mean and standard deviation, of pixels in 0..1. `scale` is the stored
-    values that become 0 and 1; without one, the image's type decides.
+    values that become 0 and 1; without one, the `run` that the policy comes from decides, or else the image's type.
     """
     library = _target(target)
     _check(size, channels, normalisation, scale)
-    scale = None if scale is None or tuple(scale) == _EIGHT_BIT else (float(scale[0]), float(scale[1]))
-    definitions = Definitions(library.definitions())
+    library.check_channels(channels)
+    to_unit = reading(channels, scale, run)
+    definitions = Definitions(f"{shared_source()}\n{library.definitions()}")
 
     constants, ending = [], []
     if normalisation is not None and not _changes_nothing(normalisation):
         mean, std = (tuple(map(rounded, values)) for values in normalisation)
         constants = [f"{assignment('MEAN', mean)}\n{assignment('STD', std)}"]
         ending = [library.normalise("MEAN", "STD")]
+        if channels == 3:
+            to_unit = to_unit._replace(code=call("AsRGB", to_unit.code))
     views: list[Code] = []
     for view in policy.views:
         transforms = Translator(library, definitions, channels, view.size(size)).transforms(view)
-        views += [library.view([*library.to_unit(scale, channels), *transforms, *ending])] * view.count
-    pipeline = "\n\n".join([*constants, *_assignments(library, views)]) + "\n"
+        views += [call("View", [*transforms, *ending], "to_unit")] * view.count
+    pipeline = (
+        "\n\n".join([*constants, assignment("to_unit", to_unit.code), *_assignments(library, views)]) + "\n"
+    )
 
     docstring = header(
-        policy, library, size, channels=channels, scale=scale, is_normalised=bool(ending), pipeline=pipeline
+        policy,
+        library,
+        size,
+        channels=channels,
+        values=to_unit.words,
+        run=run,
+        is_normalised=bool(ending),
+        pipeline=pipeline,
     )
     return docstring + definitions.preamble(pipeline) + pipeline
 

@@ -18,7 +18,6 @@ class Target(ABC):
     library: str
     takes: str
     """What `transform` accepts, with `{channels}` to fill in."""
-    takes_pil: bool = True
     gives: str
     """What views are, with `{channels}`, `{height}` and `{width}` to fill in."""
     generator: str
@@ -28,11 +27,13 @@ class Target(ABC):
 
     @abstractmethod
     def definitions(self) -> str:
-        """Source with every import, function and class that the calls below may name."""
+        """Source with every import, function and class that the calls below may name.
 
-    @abstractmethod
-    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
-        """From the input to floats in 0..1: by its type, or with the ends of `scale` as 0 and 1."""
+        `written_out/shared.py.txt` comes before it, and needs `as_floats(image, channels)` of it.
+        """
+
+    def check_channels(self, channels: int) -> None:  # noqa: B027
+        """Refuse a number of channels that the library cannot take."""
 
     @abstractmethod
     def crop(self, size: Size, **limits: Range) -> Call:
@@ -65,10 +66,6 @@ class Target(ABC):
 
     @abstractmethod
     def normalise(self, mean: Code, std: Code) -> Call: ...
-
-    @abstractmethod
-    def view(self, transforms: list[Code]) -> Call:
-        """From the input to one view."""
 
     @abstractmethod
     def views(self, names: list[Code]) -> Call:

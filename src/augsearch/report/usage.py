@@ -4,9 +4,10 @@ from augsearch.analysis.history import History
 from augsearch.analysis.privacy import without_paths
 from augsearch.console import pasteable
 from augsearch.errors import InputError
+from augsearch.exporters.header import size_remark
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
-from augsearch.exporters.trained import read_trained
+from augsearch.exporters.trained import TrainedInput, read_trained
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.sentences import listed
 
@@ -18,14 +19,15 @@ def usage_section(history: History) -> Section:
     whose = "policy" if history.result.verdict is None else "found policy"
     blocks: list[Block] = [*_doubts(history)]
     try:
-        source = _source(history)
+        trained = _trained(history)
+        source = _source(history, trained)
     except InputError as error:
         reason = without_paths(str(error), [str(history.folder.path)])
         blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
         blocks += [
             f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
-            "Calling transform on an image gives its views.",
+            f"Calling transform on an image gives its views. {_sizes(trained)}",
             Code(source, scrolls=True),
         ]
     others = listed([name for name in target_names() if name != _TARGET], "or")
@@ -39,16 +41,28 @@ def usage_section(history: History) -> Section:
     return Section("use", "Use it", blocks)
 
 
-def _source(history: History) -> str:
-    data, (height, width) = history.record.data, history.trained.size
-    trained = read_trained(history.folder.path)
+def _trained(history: History) -> TrainedInput:
+    data = history.record.data
+    trained = read_trained(history.folder.path) or TrainedInput(channels=data.channels, scale=data.scale)
+    # The page is written before run.json holds the result.
+    return trained.model_copy(
+        update={"size": history.trained.size, "is_judged": history.result.verdict is not None}
+    )
+
+
+def _sizes(trained: TrainedInput) -> str:
+    height, width = trained.training_size
+    return f"A full-size view is {height}x{width}. {size_remark(trained.training_size, trained)}"
+
+
+def _source(history: History, trained: TrainedInput) -> str:
     return export_source(
         history.policy(history.result.rows[0].policy),
         _TARGET,
-        (height, width),
-        channels=data.channels,
-        normalisation=None if trained is None else trained.normalisation,
-        scale=data.scale,
+        trained.training_size,
+        channels=trained.channels,
+        normalisation=trained.normalisation,
+        run=trained,
     )
 
 

@@ -20,8 +20,6 @@ from augsearch.settings.model import Settings
 
 PathLike = str | os.PathLike[str]
 
-_USUAL_SIZE = (224, 224)
-
 
 def export(
     policy: Policy | PathLike,
@@ -36,8 +34,9 @@ def export(
 ) -> str:
     """Source for the library `to`, in which `transform(image)` gives the policy's views.
 
-    A run or its folder also gives its channels, intensity scale, normalisation and size. `size` is one side of
-    a square, or height and width. `out` is a file to write, which must be new or hold the same source.
+    A run or its folder also gives its channels, intensity scale and normalisation. `size` is one side of a square,
+    or height and width: by default the size that the run was given, or else that of its images, up to 224 px.
+    `out` is a file to write, which must be new or hold the same source.
     """
     options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
     chosen = load_settings(recipe, config, dict(settings or {}) | options)
@@ -50,8 +49,10 @@ def export(
         sides,
         channels=trained.channels,
         normalisation=trained.normalisation if chosen.normalise else None,
-        scale=chosen.intensity_range or trained.scale,
+        scale=chosen.intensity_range,
+        run=trained,
     )
+    _say_what_is_unknown(trained, chosen, sides)
     if out is not None:
         _save(source, expanded(out))
     return source
@@ -68,11 +69,25 @@ def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
     return trained or TrainedInput(channels=3)
 
 
+def _say_what_is_unknown(trained: TrainedInput, settings: Settings, size: tuple[int, int]) -> None:
+    """Earlier versions recorded less of a run's images."""
+    if trained.size and not (trained.native_size or trained.has_given_size or settings.size):
+        warn(
+            f"This run did not record its images' own size, so views are {size[0]}x{size[1]}, as in the run. "
+            "Give --size the size that you will train at."
+        )
+    if trained.may_be_dicom and not settings.intensity_range:
+        warn(
+            "This run did not record whether its files were DICOM. If they were, give the export each pydicom "
+            "Dataset, which holds the rescale, window and inversion, and not its pixel_array."
+        )
+
+
 def _size(settings: Settings, trained: TrainedInput, *, is_square: bool) -> tuple[int, int]:
     """One number is a square as an option; as a setting it is the short side, as in every other command."""
     if isinstance(settings.size, tuple):
         return settings.size
-    height, width = trained.size or _USUAL_SIZE
+    height, width = trained.training_size
     if settings.size is None:
         return height, width
     if is_square:

@@ -20,13 +20,12 @@ class Albumentations(Target):
     def definitions(self) -> str:
         return written_out("albumentations")
 
-    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
+    def check_channels(self, channels: int) -> None:
         if channels > _MOST_OPENCV_CHANNELS:
             raise InputError(
                 f"albumentations works through OpenCV, which takes up to {_MOST_OPENCV_CHANNELS} channels, and "
                 f"the images have {channels}. Export to torchvision or kornia."
             )
-        return [call("A.ToFloat") if scale is None else call("Window", *scale)]
 
     def crop(self, size: Size, **limits: Range) -> Call:
         return call("RandomResizedCrop", size, **limits)
@@ -67,9 +66,6 @@ class Albumentations(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("A.Normalize", mean, std, max_pixel_value=1.0)
-
-    def view(self, transforms: list[Code]) -> Call:
-        return call("A.Compose", transforms)
 
     def views(self, names: list[Code]) -> Call:
         return call("MultiView", names)

@@ -24,8 +24,7 @@ _FUNCTIONS = {
 
 class Kornia(Target):
     library = "kornia"
-    takes = "a tensor [{channels}, H, W]; or a batch of them, which gives each view as a batch"
-    takes_pil = False
+    takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W] (a batch gives each view as a batch)"
     gives = "float32 tensor [{channels}, {height}, {width}]"
     generator = "torch's generator"
     remarks = MappingProxyType(
@@ -33,10 +32,7 @@ class Kornia(Target):
     )
 
     def definitions(self) -> str:
-        return written_out("kornia")
-
-    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
-        return [call("ToFloat") if scale is None else call("Window", *scale)]
+        return written_out("tensors", "kornia")
 
     def crop(self, size: Size, **limits: Range) -> Call:
         return call("RandomResizedCrop", size, **limits)
@@ -68,9 +64,6 @@ class Kornia(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("K.Normalize", mean, std)
-
-    def view(self, transforms: list[Code]) -> Call:
-        return self.in_order(transforms)
 
     def views(self, names: list[Code]) -> Call:
         return call("MultiView", names)

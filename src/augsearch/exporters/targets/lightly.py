@@ -3,7 +3,7 @@
 Its blur, solarization and rotation are for 8-bit PIL images, and give other pixels than a policy's.
 """
 
-from augsearch.exporters.code import Call, Code, call
+from augsearch.exporters.definitions import written_out
 from augsearch.exporters.targets.torchvision import Torchvision
 
 
@@ -11,12 +11,7 @@ class Lightly(Torchvision):
     library = "lightly"
 
     def definitions(self) -> str:
-        return (
-            "from lightly.transforms.multi_view_transform import MultiViewTransform\n" + super().definitions()
-        )
-
-    def views(self, names: list[Code]) -> Call:
-        return call("MultiViewTransform", names)
+        return super().definitions() + written_out("lightly")
 
 
 TARGET = Lightly()

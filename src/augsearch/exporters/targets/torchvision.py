@@ -22,12 +22,7 @@ class Torchvision(Target):
     generator = "torch's generator"
 
     def definitions(self) -> str:
-        return written_out("torchvision")
-
-    def to_unit(self, scale: Range | None, channels: int) -> list[Code]:
-        # On uint8, torchvision would round after every operation.
-        floats = call("v2.ToDtype", "torch.float32", scale=True) if scale is None else call("Window", *scale)
-        return [call("v2.ToImage"), floats, call("v2.ToPureTensor")]
+        return written_out("tensors", "torchvision")
 
     def crop(self, size: Size, **limits: Range) -> Call:
         return call("v2.RandomResizedCrop", size, **limits)
@@ -81,9 +76,6 @@ class Torchvision(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("v2.Normalize", mean, std)
-
-    def view(self, transforms: list[Code]) -> Call:
-        return self.in_order(transforms)
 
     def views(self, names: list[Code]) -> Call:
         return call("MultiView", names)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.runs.stored_values import StoredValues
 if TYPE_CHECKING:
     from augsearch.data.catalog import Grouping
     from augsearch.data.trained_on import TrainedOn
@@ -125,6 +126,7 @@ class Dataset:
     """Sentences on what will hurt: leaks, duplicates, absent classes, images left out."""
     native_size: tuple[int, int] = (0, 0)
     """The typical (height, width) of `development` as stored."""
+    stored_values: StoredValues | None = None
     overall_mean: tuple[float, ...] = ()
     """`mean` with the test split: for people to read, and never for training."""
     class_counts: tuple[tuple[str, int], ...] = ()

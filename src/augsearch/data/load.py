@@ -16,6 +16,7 @@ from augsearch.data.pixels import JPEG_QUALITY
 from augsearch.data.plan import plan
 from augsearch.data.source import Source
 from augsearch.data.store import Stored, store
+from augsearch.data.stored_values import stored_values
 from augsearch.data.survey import Survey, survey
 from augsearch.data.targets import class_order, group_numbers, target_matrix
 from augsearch.data.thumbnails import Thumbnails
@@ -46,6 +47,7 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     masks = load_masks(catalog, form.size, settings) if catalog.task == "segmentation" else None
     rows = _readable_rows(catalog, stored, settings)
     dataset = _assemble(catalog, stored, masks, rows, form)
+    dataset = replace(dataset, stored_values=stored_values(catalog.signature, addresses, form))
     warnings = [*catalog.warnings, *findings.warnings_about(dataset, stored.records[rows], form)]
     if masks:
         warnings += _about_mask_sizes(catalog, stored, masks, rows)

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
+from augsearch.runs.stored_values import StoredValues
+
 FORMAT = 2
 """Of run.json, the journal and private.npz."""
 WEIGHTS_FORMAT = 1
@@ -224,6 +226,9 @@ class DataRecord(Record):
     task: str
     channels: int
     scale: tuple[float, float]
+    stored_values: StoredValues | None = None
+    native_size: tuple[int, int] | None = None
+    """The images' typical (height, width). Like `stored_values`, earlier runs lack it."""
     class_names: tuple[str, ...]
     images: dict[str, int]
     """In `train`, `validation` and `test`."""

@@ -97,6 +97,8 @@ def _data_record(source: Source, session: Session) -> DataRecord:
         task=dataset.task,
         channels=dataset.channels,
         scale=dataset.scale,
+        stored_values=dataset.stored_values,
+        native_size=dataset.native_size,
         class_names=dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
         groups={name: len(set(s.groups.tolist())) for name, s in splits.items() if s.groups is not None},

@@ -256,8 +256,8 @@ def test_mixed_sizes_are_resized_whole_to_the_typical_one(read, data):
         Image.fromarray(PICTURE).resize(size, Image.Resampling.NEAREST).save(data / f"{name}.jpg")
     found = read(data, size=(18, 33))
     assert found.dataset.native_size == (480, 854)
-    assert found.images[:, 4::9, 5::11] == pytest.approx(np.stack([BLOCKS / 255] * 5), abs=0.06)
-    assert "stretches 1 image" in found.warnings
+    assert found.images[:4, 4::9, 5::11] == pytest.approx(np.stack([BLOCKS / 255] * 4), abs=0.06)
+    assert found.images[4, 4::9, 10:23:6] == pytest.approx(BLOCKS / 255, abs=0.06)
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif", "bmp", "npy"])

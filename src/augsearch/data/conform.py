@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from augsearch.data.catalog import counted
+from augsearch.data.dataset import Task
 from augsearch.data.format import Picture, Size, UnreadableError
 from augsearch.data.formats.photo import without_alpha
+from augsearch.data.letterbox import fitted_size, padded, without_blank_margins
+from augsearch.settings.data import DataSettings
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _HEADROOM = 0.001
@@ -19,6 +22,7 @@ _RANGES = {np.dtype(np.uint8).char: (0, 255), np.dtype(bool).char: (0, 1)}
 
 
 ScaleOrigin = Literal["files", "values", "user"]
+Fit = Literal["pad", "trim", "stretch"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,12 @@ class Form:
     scale: tuple[float, float]
     scale_from: ScaleOrigin = "files"
     """The user's scale overrules all that files say; one fitted to the values overrules only their depth."""
+    fit: Fit = "pad"
+    """For a picture of another aspect. `trim` pads too, after it has cut off blank margins."""
+
+    def content_size(self, stored: Size) -> Size:
+        """Of a picture in the cache, without its padding."""
+        return self.size if self.fit == "stretch" else fitted_size(stored, self.size)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -48,10 +58,17 @@ class Form:
 class Conformed(NamedTuple):
     image: NDArray[Any]
     """[C, H, W], as the cache holds it."""
+    content_size: Size
+    """Without the padding."""
     missing: int = 0
     """How many values stood for "no data"."""
     clipped: float = 0
     """The share of the values that lay outside the data set's scale."""
+
+
+def fit_for(settings: DataSettings, task: Task) -> Fit:
+    """A mask may give a blank margin a class, so its image keeps it."""
+    return "trim" if settings.resize == "pad" and task != "segmentation" else settings.resize
 
 
 def own_range(picture: Picture) -> tuple[float, float] | None:
@@ -89,6 +106,10 @@ def fitting_range(values: NDArray[Any]) -> tuple[float, float]:
 
 def conform(picture: Picture, form: Form) -> Conformed:
     values = picture.values
+    size = form.content_size(picture.stored_size or values.shape[:2])
+    if form.fit == "trim" and size != form.size:
+        values = without_blank_margins(values, form.size)
+        size = form.content_size(values.shape[:2])
     if values.shape[2] != form.channels:
         if picture.has_alpha or (values.shape[2], form.channels) == (4, 3):
             values = without_alpha(values) if picture.has_alpha else values[..., :3]
@@ -98,7 +119,7 @@ def conform(picture: Picture, form: Form) -> Conformed:
             )
     plain = values.dtype == np.uint8 and own_range(picture) == (0, 255) and not picture.inverted
     if plain and form.dtype == "uint8" and form.scale_from != "user" and values.shape[2] in (1, 3):
-        return Conformed(_conform_bytes(values, form))
+        return Conformed(padded(_conform_bytes(values, size, form.channels), form.size), size)
     low, high = _range_of(picture, form)
     precise = np.float64 if values.dtype.itemsize > 2 else np.float32
     values = values.astype(precise)
@@ -111,12 +132,12 @@ def conform(picture: Picture, form: Form) -> Conformed:
     if (unit.shape[2], form.channels) == (3, 1):
         unit = (unit @ _LUMA)[..., None]
     bands = np.moveaxis(unit, -1, 0)
-    if bands.shape[1:] != form.size:
-        bands = np.stack([np.asarray(_resized(Image.fromarray(band), form.size)) for band in bands])
-    bands = np.broadcast_to(np.clip(bands, 0, 1), form.shape)
+    if bands.shape[1:] != size:
+        bands = np.stack([np.asarray(_resized(Image.fromarray(band), size)) for band in bands])
+    bands = np.broadcast_to(padded(np.clip(bands, 0, 1), form.size), form.shape)
     if form.dtype != "float32":
         bands = np.rint(bands * form.white)
-    return Conformed(bands.astype(form.dtype), int(missing.sum()), float(clipped))
+    return Conformed(bands.astype(form.dtype), size, int(missing.sum()), float(clipped))
 
 
 def _range_of(picture: Picture, form: Form) -> tuple[float, float]:
@@ -132,14 +153,13 @@ def _range_of(picture: Picture, form: Form) -> tuple[float, float]:
     return form.scale
 
 
-def _conform_bytes(values: NDArray[Any], form: Form) -> NDArray[Any]:
-    if values.shape != (*form.size, form.channels):
+def _conform_bytes(values: NDArray[Any], size: Size, channels: int) -> NDArray[Any]:
+    if values.shape != (*size, channels):
         image = Image.fromarray(values[..., 0] if values.shape[2] == 1 else values)
-        image = _resized(image, form.size).convert("L" if form.channels == 1 else "RGB")
+        image = _resized(image, size).convert("L" if channels == 1 else "RGB")
         values = np.atleast_3d(np.asarray(image))
     return values.transpose(2, 0, 1)
 
 
 def _resized(image: Image.Image, size: Size) -> Image.Image:
-    """The whole picture, antialiased: nothing is cropped or padded."""
     return image.resize((size[1], size[0]), Image.Resampling.BILINEAR, reducing_gap=3)

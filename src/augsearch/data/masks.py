@@ -19,6 +19,8 @@ from augsearch.data.dataset import IGNORED, UNKNOWN, Skipped
 from augsearch.data.format import Size, UnreadableError, format_of, reading
 from augsearch.data.formats import npy, tiff
 from augsearch.data.formats.photo import open_image
+from augsearch.data.letterbox import centred, same_aspect
+from augsearch.data.lossy_masks import count_other_shades, is_lossy, with_further_classes
 from augsearch.data.parallel import batches, run_jobs
 from augsearch.data.pictures import Address
 from augsearch.data.store import Stored, store
@@ -42,19 +44,33 @@ class Masks(NamedTuple):
     """[images, classes]: whether each class occurs in each image's mask."""
 
 
-def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
+class _Scan(NamedTuple):
+    counts: list[tuple[int, int]]
+    size: list[int]
+    other_shades: int | None
+    """In a lossy file, the pixels that are neither black nor white."""
+
+
+def load_masks(catalog: Catalog, images: Stored, image_form: Form, settings: DataSettings) -> Masks:
+    """Each mask lies in the cache as its image does. Where the image is padded, the mask is ignored."""
     paths = [item.mask for item in catalog.items if item.mask]
-    signature = cache.digest("masks", catalog.signature, paths)
-    found = dict(zip(paths, cache.remembered(signature, lambda: _count_all(paths)), strict=True))
+    signature = cache.digest("mask scans", catalog.signature, paths)
+    found = dict(zip(paths, cache.remembered(signature, lambda: _scan_all(paths)), strict=True))
     catalog.unreadable += [
         Skipped(_shown(path, catalog), why) for path, why in found.items() if isinstance(why, str)
     ]
-    counts = {path: dict(pairs) for path, pairs in found.items() if not isinstance(pairs, str)}
+    scans = {path: _Scan(*fields) for path, fields in found.items() if not isinstance(fields, str)}
+    counts = {path: dict(scan.counts) for path, scan in scans.items()}
     if not counts:
         reasons = some((f"{_shown(path, catalog)} {why}" for path, why in found.items()), 3)
         raise InputError(f"No mask can be read: {reasons}. Save masks as PNG files of class numbers.")
+    content_sizes = _matched_sizes(catalog, scans, images, image_form)
+    lossy = {path: scan.other_shades for path, scan in scans.items() if scan.other_shades is not None}
+    _refuse_lossy(with_further_classes(lossy), catalog)
     seen = [counts[item.mask] for item in catalog.items if item.mask in counts and item.split != "test"]
     classes, ignored = _classes(seen or list(counts.values()), settings, catalog)
+    if classes.keys() - {0, 255}:
+        _refuse_lossy(list(lossy), catalog)
     names = tuple(dict.fromkeys(classes.values()))
     indices = {value: names.index(name) for value, name in classes.items()}
     known = ignored.union(classes)
@@ -73,17 +89,54 @@ def load_masks(catalog: Catalog, size: Size, settings: DataSettings) -> Masks:
             presence[row] = 0
             presence[row, [indices[value] for value in counts[item.mask] if value in indices]] = 1
     addresses = [(item.mask if item.mask in counts else "", None) for item in catalog.items]
-    form = Form(size, 1, "uint8", (0, 255))
-    stored = store(
-        cache.digest(signature, indices), addresses, form, settings.cache_limit_gb, _MaskDecoder(indices)
-    )
+    form = Form(image_form.size, 1, "uint8", (0, 255), fit=image_form.fit)
+    decoder = _MaskDecoder(indices, content_sizes)
+    stored = store(cache.digest(signature, decoder), addresses, form, settings.cache_limit_gb, decoder)
     return Masks(stored, names, presence)
 
 
-def read_mask(path: str) -> NDArray[np.int32]:
-    """[H, W] of palette indices, grey values or colours."""
+def _matched_sizes(catalog: Catalog, scans: dict[str, _Scan], images: Stored, form: Form) -> dict[str, Size]:
+    """Refuses masks of another aspect. Gives the image's size in the cache where rounding gives its mask another."""
+    sizes, misfits = {}, []
+    for item, (height, width) in zip(catalog.items, images.records["stored_size"].tolist(), strict=True):
+        if item.mask not in scans or not height:
+            continue
+        down, across = scans[item.mask].size
+        image, mask = (height, width), (down, across)
+        if not same_aspect(max(image, mask), min(image, mask)):
+            misfits.append(
+                f"{_shown(item.mask, catalog)} is {down}x{across} and {item.name} is {height}x{width}"
+            )
+        elif form.content_size(mask) != form.content_size(image):
+            sizes[item.mask] = form.content_size(image)
+    if misfits:
+        raise InputError(
+            f"{counted(len(misfits), 'mask')} cannot be laid over the image, whose aspect differs: "
+            f"{some(misfits, 3)}. Sizes are height by width, after any orientation tag. Turn or crop each mask "
+            "as its image was, or remove it."
+        )
+    return sizes
+
+
+def _refuse_lossy(paths: Sequence[str], catalog: Catalog) -> None:
+    if paths:
+        raise InputError(
+            f"Lossy compression, such as JPEG's, may have blurred the classes of {counted(len(paths), 'mask')} "
+            f"together: {some((_shown(path, catalog) for path in paths), 3)}. Only masks of 0 and 255 survive "
+            "it. Export the masks again from their source as PNG; converting these files cannot restore them."
+        )
+
+
+def _read(path: str) -> tuple[NDArray[np.int32], Image.Image | None]:
+    """[H, W] of palette indices, grey values or colours; and, from a lossy file, the picture before it was cut."""
     with reading(path):
-        values = np.atleast_3d(_stored_values(path)).astype(np.int32)
+        stored = _stored_values(path)
+        if isinstance(stored, Image.Image):
+            return (np.asarray(stored.convert("L")) > 127) * np.int32(255), stored
+        return _as_numbers(np.atleast_3d(stored).astype(np.int32)), None
+
+
+def _as_numbers(values: NDArray[np.int32]) -> NDArray[np.int32]:
     drawn_in_alpha = values.shape[2] in (2, 4) and not np.ptp(values[..., :-1]) and np.ptp(values[..., -1])
     if drawn_in_alpha:
         return values[..., -1]
@@ -93,7 +146,8 @@ def read_mask(path: str) -> NDArray[np.int32]:
     return np.where((red == green) & (green == blue), red, _COLOUR | red << 16 | green << 8 | blue)
 
 
-def _stored_values(path: str) -> NDArray[Any]:
+def _stored_values(path: str) -> NDArray[Any] | Image.Image:
+    """A lossy file has no exact values, and gives its picture."""
     if format_of(path) is npy.FORMAT:
         return next(npy.decode(path, [None], None)).values
     if format_of(path) is tiff.FORMAT:
@@ -102,31 +156,33 @@ def _stored_values(path: str) -> NDArray[Any]:
         if values.dtype.itemsize == 8:
             return values
     with open_image(path) as image:
+        if is_lossy(image, path):
+            return ImageOps.exif_transpose(image)
         ImageOps.exif_transpose(image, in_place=True)
-        if image.format == "JPEG":
-            # Compression smears every edge, so only black and white can be told apart.
-            return np.where(np.asarray(image.convert("L")) > 127, 255, 0)
         return np.asarray(image.convert("L") if image.mode == "1" else image)
 
 
-def _count_all(paths: Sequence[str]) -> list[Any]:
+def _scan_all(paths: Sequence[str]) -> list[Any]:
     found: list[Any] = []
     with progress_bar("Reading masks", len(paths)) as show:
-        for counts in run_jobs(_count, batches(paths)):
-            found += counts
+        for scans in run_jobs(_scan, batches(paths)):
+            found += scans
             show(len(found))
     return found
 
 
-def _count(paths: Sequence[str]) -> list[Any]:
-    """For each mask, pairs of a value and its pixels; or the reason why it cannot be read."""
+def _scan(paths: Sequence[str]) -> list[Any]:
+    """For each mask, its `_Scan`, or the reason why it cannot be read."""
     found: list[Any] = []
     for path in paths:
         try:
-            values, pixels = np.unique(read_mask(path), return_counts=True)
+            mask, lossy = _read(path)
+            values, pixels = np.unique(mask, return_counts=True)
             if len(values) > _MOST_VALUES:
                 raise UnreadableError(f"holds {len(values):,} different values, so it is not a mask")
-            found.append(list(zip(values.tolist(), pixels.tolist(), strict=True)))
+            counts = list(zip(values.tolist(), pixels.tolist(), strict=True))
+            other_shades = None if lossy is None else count_other_shades(lossy)
+            found.append(_Scan(counts, list(mask.shape), other_shades))
         except UnreadableError as error:
             found.append(str(error))
     return found
@@ -209,20 +265,21 @@ def _shown(path: str, catalog: Catalog) -> str:
 @dataclass(frozen=True)
 class _MaskDecoder:
     indices: dict[int, int]
+    content_sizes: dict[str, Size]
 
     def __call__(self, addresses: Sequence[Address], form: Form) -> Iterator[Decoded]:
         for path, _ in addresses:
             classes = np.full(form.shape, IGNORED, np.uint8)
             try:
-                values = read_mask(path) if path else None
+                values = _read(path)[0] if path else None
             except UnreadableError as error:
                 raise InputError(
                     f"{path} changed while it was read, and now {error}. Repeat the command."
                 ) from None
             if values is not None:
-                resized = np.asarray(
-                    Image.fromarray(values).resize(form.size[::-1], Image.Resampling.NEAREST)
-                )
+                size = self.content_sizes.get(path) or form.content_size(values.shape[:2])
+                resized = np.asarray(Image.fromarray(values).resize(size[::-1], Image.Resampling.NEAREST))
+                inside = classes[0][centred(size, form.size)]
                 for value, index in self.indices.items():
-                    classes[0, resized == value] = index
+                    inside[resized == value] = index
             yield Decoded(classes, (0, 0) if values is None else values.shape[:2])

@@ -1,6 +1,7 @@
 """One worker's share of filling the cache: decode some images, and write them with what is known of each."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from augsearch.data import cache
 from augsearch.data.conform import Form, conform
 from augsearch.data.format import Size, UnreadableError
+from augsearch.data.letterbox import centred
 from augsearch.data.pictures import Address, read_pictures
 from augsearch.data.pixels import PLACE, compress
 
@@ -27,6 +29,8 @@ class Decoded(NamedTuple):
     missing: int = 0
     clipped: float = 0
     problem: str | None = None
+    content_size: Size | None = None
+    """Without the padding, if there may be any."""
 
 
 Decoder = Callable[[Sequence[Address], Form], Iterator[Decoded]]
@@ -42,18 +46,22 @@ def decode_images(addresses: Sequence[Address], form: Form) -> Iterator[Decoded]
         try:
             if isinstance(picture, str):
                 raise UnreadableError(picture)
-            image, missing, clipped = conform(picture, form)
-            yield Decoded(image, picture.stored_size or picture.values.shape[:2], missing, clipped)
+            image, content_size, missing, clipped = conform(picture, form)
+            stored_size = picture.stored_size or picture.values.shape[:2]
+            yield Decoded(image, stored_size, missing, clipped, content_size=content_size)
         except UnreadableError as error:
             yield Decoded(np.zeros(form.shape, form.dtype), problem=str(error))
 
 
 def record_type(form: Form) -> np.dtype[np.void]:
-    """What is kept of each image. `mean` and `square` are its channels' first two moments, from 0 to 1."""
+    """What is kept of each image. `mean` and `square` are its channels' first two moments, from 0 to 1,
+    without the padding.
+    """
     channels = (form.channels,)
     moments = [("mean", "f8", channels), ("square", "f8", channels)]
     losses = [("missing", "i8"), ("clipped", "f4")]
-    return np.dtype([("digest", "V16"), *moments, ("grey", "?"), *losses, ("stored_size", "i4", (2,))])
+    sizes = [("stored_size", "i4", (2,)), ("content_size", "i4", (2,))]
+    return np.dtype([("digest", "V16"), *moments, ("grey", "?"), *losses, *sizes])
 
 
 @dataclass(frozen=True)
@@ -110,11 +118,17 @@ class Writer:
 
     def _describe(self, block: list[Decoded], images: NDArray[Any], contents: Any) -> NDArray[np.void]:
         records = np.zeros(len(images), record_type(self.form))
-        flat = images.reshape(len(images), self.form.channels, -1).astype(np.float64)
         records["digest"] = [hashlib.sha256(content).digest()[:16] for content in contents]
-        records["mean"] = flat.mean(axis=2) / self.form.white
-        records["square"] = np.einsum("ncp,ncp->nc", flat, flat) / flat.shape[2] / self.form.white**2
-        records["grey"] = np.ptp(images, axis=1).max(axis=(1, 2)) <= _FAINT_TINT * self.form.white
+        rows_of, white = defaultdict(list), self.form.white
+        for row, each in enumerate(block):
+            rows_of[each.content_size or self.form.size].append(row)
+        for size, rows in rows_of.items():
+            inside = images[rows][..., *centred(size, self.form.size)]
+            flat = inside.reshape(len(rows), self.form.channels, -1).astype(np.float64)
+            records["content_size"][rows] = size
+            records["mean"][rows] = flat.mean(axis=2) / white
+            records["square"][rows] = np.einsum("ncp,ncp->nc", flat, flat) / flat.shape[2] / white**2
+            records["grey"][rows] = np.ptp(inside, axis=1).max(axis=(1, 2)) <= _FAINT_TINT * white
         records["clipped"] = [each.clipped for each in block]
         records["missing"] = [each.missing for each in block]
         records["stored_size"] = [each.stored_size for each in block]

@@ -14,6 +14,7 @@ from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
 _PIXELS_AT_ONCE = 256 * 32 * 32
+_FEWEST_OF_A_CLASS = 10
 
 
 def images_at_once(size: tuple[int, int]) -> int:
@@ -54,3 +55,18 @@ def at_most(samples: Samples, count: int) -> Samples:
     if len(samples) <= count:
         return samples
     return samples.select(np.sort(np.random.default_rng(0).permutation(len(samples))[:count]))
+
+
+def at_most_by_class(samples: Samples, count: int, *, balanced: bool) -> Samples:
+    """As `at_most`, but no class is lost. Where `balanced`, only the largest classes lose images at all."""
+    if len(samples) <= count:
+        return samples
+    assert samples.targets is not None
+    order = np.random.default_rng(0).permutation(len(samples))
+    has_class = samples.targets[order] == 1
+    # Classes take turns, each with its next image. An image of several classes comes at the earliest of them.
+    turns = np.where(has_class, has_class.cumsum(axis=0, dtype=np.int32), len(samples)).min(axis=1)
+    if not balanced:
+        # Other metrics depend on the classes' shares, which the rest of the sample keeps.
+        turns = np.minimum(turns, _FEWEST_OF_A_CLASS + 1)
+    return samples.select(np.sort(order[turns.argsort(kind="stable")[:count]]))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,8 +12,10 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from augsearch.augment.transfer import upload
 from augsearch.data.dataset import UNKNOWN, Samples
+from augsearch.data.letterbox import fitted_size
 from augsearch.encoders.encoder import Encoder
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from augsearch.scoring.ridge import balancing_weights
 from augsearch.scoring.supervised import Loss, Size, Supervised
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings
 from augsearch.training.batches import Batches
@@ -54,6 +56,25 @@ def supervised_loss(
     return (losses * known).sum() / known.sum()
 
 
+def balanced_loss(logits: Tensor, targets: Tensor, row_weights: Tensor) -> Tensor:
+    """Not divided by the batch's own weights: most batches lack a rare class, which would then count for less."""
+    return (cross_entropy(logits.float(), targets.argmax(dim=1), reduction="none") * row_weights).mean()
+
+
+def _balanced_loss(samples: Samples, device: torch.device) -> Loss:
+    targets = samples.targets
+    assert targets is not None
+    weights = balancing_weights(targets).astype(np.float32)
+
+    def loss(logits: Tensor, batches: Batches, step: int) -> Tensor:
+        rows = batches.positions(step)
+        return balanced_loss(
+            logits, *(upload(torch.from_numpy(each[rows]), device) for each in (targets, weights))
+        )
+
+    return loss
+
+
 def _classification_loss(samples: Samples, device: torch.device, *, multilabel: bool, weighted: bool) -> Loss:
     targets = samples.targets
     assert targets is not None
@@ -70,6 +91,8 @@ def _classification_loss(samples: Samples, device: torch.device, *, multilabel: 
 class Finetuning(Supervised):
     settings: FinetuneSettings
     multilabel: bool
+    balanced: bool = False
+    """Whether the metric weighs classes equally. The loss then does too, unless the settings choose."""
 
     kind = "Finetuning"
     optimiser = "adam"
@@ -82,8 +105,10 @@ class Finetuning(Supervised):
         return nn.Sequential(encoder, *layers[:-1])
 
     def loss(self, samples: Samples, device: torch.device) -> Loss:
+        if self.balanced and self.settings.class_weights is None:
+            return _balanced_loss(samples, device)
         return _classification_loss(
-            samples, device, multilabel=self.multilabel, weighted=self.settings.class_weights
+            samples, device, multilabel=self.multilabel, weighted=bool(self.settings.class_weights)
         )
 
 
@@ -98,14 +123,19 @@ class _OnFrozen(nn.Sequential):
 class TrainedProbe(Supervised):
     settings: ProbeSettings
     multilabel: bool
+    stretch: bool = False
+    """Whether a `probe.size` of another aspect than the images' is taken as it is, and not as a bound."""
 
     kind = "TrainedProbe"
     optimiser = "nesterov"
 
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | ({} if self.stretch else {"stretch": False})
+
     def size(self, pretrained_at: Size) -> Size:
         wanted = self.settings.size or pretrained_at
         if isinstance(wanted, tuple):
-            return wanted
+            return wanted if self.stretch else fitted_size(pretrained_at, wanted)
         height, width = (round(side * wanted / min(pretrained_at)) for side in pretrained_at)
         return height, width
 

@@ -29,8 +29,10 @@ _Pool = Callable[[Rows], Rows]
 _PICK_ONE_CLASS = ("accuracy", "balanced_accuracy")
 
 
-def default_metric(task: Task) -> Metric:
-    return "miou" if task == "segmentation" else "map" if task == "multilabel" else "accuracy"
+def default_metric(task: Task, *, balanced: bool = True) -> Metric:
+    if task in ("segmentation", "multilabel"):
+        return "miou" if task == "segmentation" else "map"
+    return "balanced_accuracy" if balanced else "accuracy"
 
 
 def check_metric(metric: str, task: Task) -> None:

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from augsearch.data.dataset import UNKNOWN, Rows
 from augsearch.errors import InputError, unknown_name
 from augsearch.scoring.metrics import Targets
-from augsearch.scoring.ridge import Features, Floats, fit_ridge, out_of_fold
+from augsearch.scoring.ridge import Features, Floats, balancing_weights, fit_ridge, out_of_fold
 
 Probe = Literal["linear", "knn"]
 
@@ -35,7 +35,7 @@ def predict(
     """Scores [n, classes] for `features`, from a probe fitted to the known training targets.
 
     `groups` are those of the training rows: the linear probe then picks the strength that carries over to
-    other groups. `balanced` is for balanced accuracy: it scores as if all classes were equally common.
+    other groups. `balanced` is for one class per image: each row then weighs the inverse of its class's size.
     A class with no training example scores 0, and so does everything if a feature is not finite.
     """
     if protocol not in get_args(Probe):
@@ -52,12 +52,11 @@ def predict(
         rows = slice(None) if usable.all() else usable  # A slice does not copy the features.
         targets = train_targets[rows][:, classes].astype(np.float64)
         if protocol == "knn":
-            scores = _vote(train_features[rows], targets, features)
+            votes = targets * balancing_weights(targets)[:, None] if balanced else targets
+            scores = _vote(train_features[rows], votes, features)
         else:
             folds = None if groups is None else _group_folds(groups[rows], _STRENGTH_FOLDS)
-            scores = fit_ridge(train_features[rows], targets, folds).predict(features)
-        if balanced:
-            scores /= _shares(targets)
+            scores = fit_ridge(train_features[rows], targets, folds, balanced=balanced).predict(features)
         predictions[:, classes] = scores
     return predictions
 
@@ -101,13 +100,10 @@ def cross_validated_at_one_strength(
     for classes in _classes_known_together(known) if np.isfinite(features).all() else ():
         rows = np.flatnonzero(known[:, classes[0]])
         own = targets[rows][:, classes].astype(np.float64)
-        scores = out_of_fold(features[rows], own, fold_of[rows])
-        predictions[rows[:, None], classes] = scores / _shares(own) if balanced else scores
+        predictions[rows[:, None], classes] = out_of_fold(
+            features[rows], own, fold_of[rows], balanced=balanced
+        )
     return predictions
-
-
-def _shares(targets: Floats) -> Floats:
-    return np.asarray(np.maximum(targets.mean(axis=0), 1 / len(targets)))
 
 
 def assign_folds(targets: Targets, groups: Rows | None, folds: int = _FOLDS) -> Rows:

@@ -11,7 +11,8 @@ from torch import nn
 
 from augsearch.data.dataset import UNKNOWN, Samples
 from augsearch.encoders.encoder import Encoder
-from augsearch.scoring.features import at_most, encode
+from augsearch.errors import InputError
+from augsearch.scoring.features import at_most_by_class, encode
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.metrics import Metric, score, score_within_blocks
 from augsearch.scoring.overlaps import overlaps, overlaps_of_first_class
@@ -22,10 +23,12 @@ from augsearch.scoring.probes import (
     cross_validated_at_one_strength,
     predict,
 )
+from augsearch.scoring.ridge import balancing_weights
 from augsearch.scoring.supervised import Supervised
 from augsearch.training.monitor import Monitor
 
 _STEADY = "shared folds"
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Scoring:
         assert self.judged.targets is not None
         return self.judged.targets
 
+    @property
+    def balanced(self) -> bool:
+        """Whether every class is to weigh the same, however many images it has."""
+        return self.metric == "balanced_accuracy"
+
     def identity(self) -> dict[str, Any]:
         protocol = self.protocol if isinstance(self.protocol, str) else self.protocol.identity()
         return {"protocol": protocol, "metric": self.metric, "split": self.split, "fit": len(self.fit)}
@@ -55,12 +63,25 @@ class Scoring:
         """To tell close encoders apart: a frozen probe, cross-validated over `labelled` and not only its own part."""
         if not isinstance(self.protocol, str):
             return self
-        fit = self.fit if self.held_out is None else at_most(labelled, 2 * len(self.fit))
+        fit = self.fit
+        if self.held_out is not None:
+            fit = at_most_by_class(labelled, 2 * len(fit), balanced=self.balanced)
         return replace(self, fit=fit, held_out=None, split=_STEADY)
 
     def check(self) -> None:
         """Refuse labels that the metric cannot score now, and not after a training."""
-        self.score(self.guess())
+        guess = self.guess()
+        self.score(guess)
+        if self.metric != "miou":
+            return
+        # The guess is all of the first class, so it shares that class's pixels and misses every other's.
+        has_pixels = np.append(guess[:, 0, 0].any(), guess[:, 1:, 1].any(axis=0))
+        if has_pixels.sum() < 2:
+            raise InputError(
+                f"The {len(guess):,} masks to score on hold a single class, so any encoder would get an mIoU of "
+                "100. Check the masks, mask_values and mask_ignore. If the other classes are rare, split with "
+                "another --set split_seed=N; if they are a few pixels wide, raise --set size=N."
+            )
 
     def guess(self) -> NDArray[np.float32]:
         """The predictions of a classifier that knows nothing."""
@@ -81,20 +102,26 @@ class Scoring:
         """The mean correlation of a class's scores with its labels, in points; fold by fold if cross-validated.
 
         It moves with every image's margin, and accuracy only with those that change class. For masks it is mIoU.
+        Where classes are balanced, each image weighs the inverse of its class's size.
         """
         if self.metric == "miou":
             return self.score(predictions)
         whole = np.zeros(len(predictions), np.int64)
         folds = assign_folds(self.targets, self.fit.groups) if self.held_out is None else whole
-        known, centred = self.targets != UNKNOWN, np.zeros((2, *predictions.shape))
+        weights, centred = (self.targets != UNKNOWN).astype(np.float64), np.zeros((2, *predictions.shape))
+        if self.balanced:
+            labelled = weights.any(axis=1)
+            weights[labelled] *= balancing_weights(self.targets[labelled])[:, None]
         for fold in np.unique(folds):
             rows = folds == fold
-            pair = np.stack([predictions[rows], self.targets[rows]]) * known[rows]
-            means = pair.sum(axis=1, keepdims=True) / np.maximum(known[rows].sum(axis=0), 1)
-            centred[:, rows] = (pair - means) * known[rows]
+            pair = np.stack([predictions[rows], self.targets[rows]])
+            totals = np.maximum(weights[rows].sum(axis=0), _ROUNDING)
+            means = (pair * weights[rows]).sum(axis=1, keepdims=True) / totals
+            centred[:, rows] = (pair - means) * np.sqrt(weights[rows])
         scores, labels = np.square(centred).sum(axis=1)
         correlations = centred.prod(axis=0).sum(axis=0) / np.sqrt(np.maximum(scores * labels, 1e-30))
-        return 100 * float(correlations[labels > 0].sum() / max((labels > 0).sum(), 1))
+        varies = labels > _ROUNDING
+        return 100 * float(correlations[varies].sum() / max(varies.sum(), 1))
 
     def predictions(
         self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor
@@ -134,7 +161,7 @@ class Scoring:
         assert isinstance(self.protocol, str)
         assert self.fit.targets is not None
         features = features_of(self.fit, "fit")
-        known, groups, balanced = self.fit.targets, self.fit.groups, self.metric == "balanced_accuracy"
+        known, groups, balanced = self.fit.targets, self.fit.groups, self.balanced
         if self.split == _STEADY and self.protocol == "linear":
             return cross_validated_at_one_strength(features, known, groups, balanced=balanced)
         if self.held_out is None:

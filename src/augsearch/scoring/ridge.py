@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,41 +34,38 @@ class Ridge:
         return predictions
 
 
-def fit_ridge(train_features: Features, train_targets: Floats, folds: Rows | None) -> Ridge:
-    """Fits [n, width] to [n, outputs].
+def balancing_weights(targets: NDArray[Any]) -> Floats:
+    """For one-hot rows: weights of mean 1 that give every class the same total, as scikit-learn's "balanced"."""
+    _, classes, counts = np.unique(targets.argmax(axis=1), return_inverse=True, return_counts=True)
+    return np.asarray(len(targets) / (len(counts) * counts[classes]))
 
-    The strength is chosen by leaving out each of `folds` in turn, or by generalised cross-validation.
+
+def fit_ridge(
+    train_features: Features, train_targets: Floats, folds: Rows | None, *, balanced: bool = False
+) -> Ridge:
+    """Fits [n, width] to [n, outputs]. `balanced` weighs the classes of one-hot targets equally.
+
+    The strength is chosen by leaving out each of `folds` in turn. Without folds it is chosen by generalised
+    cross-validation or, since that takes all rows to weigh the same, by leaving out each row where `balanced`.
     """
-    basis = _Basis.of(train_features)
-    offset = train_targets.mean(axis=0)
-    held_out = [np.arange(len(train_targets))] if folds is None else _rows_of(folds)
-    centred = train_targets - offset
-    parts = [_moments(basis, train_features, centred, rows) for rows in held_out]
-    total = np.sum(parts, axis=0)
-    fit = _Fit.of(total, basis.width)
-    without_each = [] if folds is None else [_Fit.of(total - part, basis.width) for part in parts]
-    return Ridge(basis.mean, basis.on_features(fit.weights(_strength(fit, without_each, parts))), offset)
+    problem = _Problem(_Basis.of(train_features), train_features, train_targets, balanced)
+    whole, _, strength = problem.solve([] if folds is None else _rows_of(folds))
+    return problem.ridge(whole, strength)
 
 
-def out_of_fold(features: Features, targets: Floats, folds: Rows) -> Floats:
+def out_of_fold(features: Features, targets: Floats, folds: Rows, *, balanced: bool = False) -> Floats:
     """Each fold's predictions from the other folds, all at the one strength that suits them best.
 
     That flatters a score a little. It is for comparing encoders: a strength of each fold's own, chosen on fewer
     groups still, is often far off, and that luck drowns their differences.
     """
-    basis, held_out, offset = _Basis.of(features), _rows_of(folds), targets.mean(axis=0)
-    predictions = np.zeros(targets.shape)
+    held_out, predictions = _rows_of(folds), np.zeros(targets.shape)
     if len(held_out) < 2:
         return predictions
-    centred = targets - offset
-    parts = [_moments(basis, features, centred, rows) for rows in held_out]
-    total = np.sum(parts, axis=0)
-    without_each = [_Fit.of(total - part, basis.width) for part in parts]
-    strength = _strength(_Fit.of(total, basis.width), without_each, parts)
-    for rows, part, fit in zip(held_out, parts, without_each, strict=True):
-        weights, means = fit.weights(strength), (total - part)[-1, :-1] / fit.count
-        shift = offset + means[basis.width :] - means[: basis.width] @ weights
-        predictions[rows] = Ridge(basis.mean, basis.on_features(weights), shift).predict(features[rows])
+    problem = _Problem(_Basis.of(features), features, targets, balanced)
+    _, without_each, strength = problem.solve(held_out)
+    for rows, fit in zip(held_out, without_each, strict=True):
+        predictions[rows] = problem.ridge(fit, strength).predict(features[rows])
     return predictions
 
 
@@ -75,14 +73,66 @@ def _rows_of(folds: Rows) -> list[Rows]:
     return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
 
-def _strength(whole: "_Fit", without_each: list["_Fit"], parts: list[Floats]) -> float:
-    agreement = np.sum(
-        [fit.correlations_on(part) for fit, part in zip(without_each, parts, strict=False)], axis=0
-    )
-    # Folds say nothing if no target varies within one, as with one class for each video.
-    return float(
-        STRENGTHS[agreement.argmax() if agreement.max() > 0 else whole.generalised_errors().argmin()]
-    )
+class _Problem:
+    def __init__(self, basis: "_Basis", features: Features, targets: Floats, balanced: bool) -> None:
+        self.basis, self.features, self.targets, self.balanced = basis, features, targets, balanced
+        self.rows, self.offset = np.arange(len(targets)), targets.mean(axis=0)
+        self.row_weights = balancing_weights(targets) if balanced else np.ones(len(targets))
+
+    def solve(self, held_out: list[Rows]) -> tuple["_Fit", list["_Fit"], float]:
+        """The fit to all rows, those without each of `held_out`, and the best strength."""
+        parts = [self._moments(rows, self.row_weights[rows]) for rows in held_out or [self.rows]]
+        total = np.sum(parts, axis=0)
+        whole, without_each, agreement = _Fit.of(total, self.basis.width), [], np.zeros(len(STRENGTHS))
+        for rows, part in zip(held_out, parts, strict=False):
+            if self.balanced:
+                # A fold can hold most of a rare class, so the rest is balanced anew.
+                others = np.setdiff1d(self.rows, rows)
+                rest = self._moments(others, balancing_weights(self.targets[others]))
+            else:
+                rest = total - part
+            without_each.append(_Fit.of(rest, self.basis.width))
+            agreement += without_each[-1].correlations_on(part)
+        # Folds say nothing if no target varies within one, as with one class for each video.
+        if agreement.max() > 0:
+            best = agreement.argmax()
+        else:
+            best = (self._errors_left_out(whole) if self.balanced else whole.generalised_errors()).argmin()
+        return whole, without_each, float(STRENGTHS[best])
+
+    def ridge(self, fit: "_Fit", strength: float) -> Ridge:
+        weights, width = fit.weights(strength), self.basis.width
+        shift = self.offset + fit.means[width:] - fit.means[:width] @ weights
+        return Ridge(self.basis.mean, self.basis.on_features(weights), shift)
+
+    def _table(self, rows: Rows) -> Floats:
+        coordinates = self.basis.coordinates(self.features[rows])
+        return np.column_stack([coordinates, self.targets[rows] - self.offset, np.ones(len(rows))])
+
+    def _moments(self, rows: Rows, row_weights: Floats) -> Floats:
+        """The weighted sums of products of [coordinates, targets, 1]: all that fitting and judging need."""
+        size = self.basis.width + self.targets.shape[1] + 1
+        moments = np.zeros((size, size))
+        for chunk in _chunks(np.arange(len(rows)), self.features.shape[1]):
+            table = self._table(rows[chunk])
+            table *= np.sqrt(row_weights[chunk, None])
+            moments += table.T @ table
+        return moments
+
+    def _errors_left_out(self, fit: "_Fit") -> Floats:
+        """For each strength, the weighted squared error of predicting every row from all the others."""
+        errors, width = np.zeros(len(STRENGTHS)), self.basis.width
+        inverses = 1 / (fit.variances + STRENGTHS[:, None])
+        for rows in _chunks(self.rows, self.features.shape[1]):
+            table, shares = self._table(rows)[:, :-1] - fit.means, self.row_weights[rows] / fit.count
+            principal = table[:, :width] @ fit.directions
+            leverages = shares * (1 + inverses @ np.square(principal).T)
+            for n, inverse in enumerate(inverses):
+                residuals = table[:, width:] - principal @ (inverse[:, None] * fit.covariances)
+                errors[n] += shares @ (
+                    np.square(residuals).sum(axis=1) / np.maximum(1 - leverages[n], _ROUNDING) ** 2
+                )
+        return errors
 
 
 @dataclass(frozen=True)
@@ -121,21 +171,13 @@ class _Basis:
         return standard if self.span is None else standard @ self.span
 
 
-def _moments(basis: _Basis, features: Features, targets: Floats, rows: Rows) -> Floats:
-    """The sums of products of [coordinates, targets, 1] over `rows`: all that fitting and judging need."""
-    size = basis.width + targets.shape[1] + 1
-    moments = np.zeros((size, size))
-    for chunk in _chunks(rows, features.shape[1]):
-        table = np.column_stack([basis.coordinates(features[chunk]), targets[chunk], np.ones(len(chunk))])
-        moments += table.T @ table
-    return moments
-
-
 @dataclass(frozen=True)
 class _Fit:
     """The solutions for all strengths at once, from one eigendecomposition."""
 
     count: float
+    means: Floats
+    """Of the coordinates and the targets."""
     variances: Floats
     directions: Floats
     covariances: Floats
@@ -148,7 +190,10 @@ class _Fit:
         variances, directions = np.linalg.eigh(covariance[:width, :width])
         with_targets = directions.T @ covariance[:width, width:]
         target_variance = covariance[width:, width:].trace()
-        return cls(moments[-1, -1], variances.clip(min=0), directions, with_targets, target_variance)
+        count = moments[-1, -1]
+        return cls(
+            count, moments[-1, :-1] / count, variances.clip(min=0), directions, with_targets, target_variance
+        )
 
     def weights(self, strength: float) -> Floats:
         return np.asarray(self.directions @ (self.covariances / (self.variances + strength)[:, None]))

@@ -30,8 +30,8 @@ class FinetuneSettings(Supervision):
     """Adam's."""
     hidden_widths: Annotated[tuple[PositiveInt, ...], BeforeValidator(split_commas)] = ()
     """Hidden layers of the classifier. By default it is linear."""
-    class_weights: bool = False
-    """Weigh each class by the median class's frequency over its own."""
+    class_weights: bool | None = None
+    """`true` weighs as `probe.class_weights`. By default classes weigh equally if the metric is `balanced_accuracy`."""
 
 
 class ProbeSettings(Supervision):
@@ -50,7 +50,7 @@ class ProbeSettings(Supervision):
     class_weights: bool = True
     """Weigh each class by the median class's frequency over its own."""
     size: Size | None = None
-    """Of the trained probe's images. By default `size`."""
+    """Of the trained probe's images, which keep their aspect within it. By default `size`."""
 
 
 class SegmentSettings(Supervision):

@@ -80,7 +80,9 @@ class Settings(DataSettings, Tuning):
     protocol: Protocol = "linear"
     """How an encoder is scored."""
     metric: Literal["accuracy", "balanced_accuracy", "map", "auroc", "miou"] | None = None
-    """By default `accuracy`; `map` for multi-label data, and `miou` for masks."""
+    """By default `balanced_accuracy`; `map` for multi-label data, and `miou` for masks."""
+    balance_classes: bool = True
+    """`false` makes `accuracy` the default metric for one class per image, as in the papers' recipes."""
     probe_images: int = Field(default=50_000, ge=10)
     """At most this many labelled images fit a frozen probe."""
     label_fraction: float = Field(default=1, gt=0, le=1)

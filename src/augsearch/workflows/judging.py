@@ -4,11 +4,11 @@ import numpy as np
 
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.errors import InputError
-from augsearch.scoring.features import at_most
+from augsearch.scoring.features import at_most_by_class
 from augsearch.scoring.finetune import CROP_AND_FLIP, SHIFT_AND_FLIP, Finetuning, TrainedProbe
 from augsearch.scoring.intervals import FEWEST_GROUPS
 from augsearch.scoring.mask_probe import MaskProbe
-from augsearch.scoring.metrics import check_metric, default_metric
+from augsearch.scoring.metrics import Metric, check_metric, default_metric
 from augsearch.scoring.probes import Probe
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import MILD_CROP_AND_FLIP, Segmentation, decoder_class
@@ -35,7 +35,7 @@ def validation_scoring(session: Session) -> Scoring | None:
     is_frozen = not isinstance(_protocol(session), Supervised)
     if is_frozen and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
         return _scoring(session, dataset.development.labelled(), None, "cross-validation", most)
-    return _scoring(session, fit, at_most(held_out, most), "validation", most)
+    return _scoring(session, fit, _at_most(session, held_out, most), "validation", most)
 
 
 def held_back_scoring(session: Session) -> Scoring | None:
@@ -53,17 +53,30 @@ def held_back_scoring(session: Session) -> Scoring | None:
 
 
 def _scoring(session: Session, fit: Samples, held_out: Samples | None, split: str, most: int) -> Scoring:
-    settings, task = session.settings, session.dataset.task
-    metric = settings.metric or default_metric(task)
-    check_metric(metric, task)
+    metric = _metric(session)
     if len(fit) < 2 or (held_out is not None and len(held_out) == 0):
         raise InputError(
             f"Too few labelled images to score on {split.split()[0]}. Add labels, or use --no-labels."
         )
     protocol = _protocol(session)
-    return Scoring(
-        protocol, metric, fit if isinstance(protocol, Supervised) else at_most(fit, most), held_out, split
-    )
+    if not isinstance(protocol, Supervised):
+        fit = _at_most(session, fit, most)
+    return Scoring(protocol, metric, fit, held_out, split)
+
+
+def _metric(session: Session) -> Metric:
+    settings, task = session.settings, session.dataset.task
+    metric = settings.metric or default_metric(task, balanced=settings.balance_classes)
+    check_metric(metric, task)
+    return metric
+
+
+def _is_balanced(session: Session) -> bool:
+    return _metric(session) == "balanced_accuracy"
+
+
+def _at_most(session: Session, samples: Samples, count: int) -> Samples:
+    return at_most_by_class(samples, count, balanced=_is_balanced(session))
 
 
 def _protocol(session: Session) -> Probe | MaskProbe | Supervised:
@@ -80,7 +93,11 @@ def _protocol(session: Session) -> Probe | MaskProbe | Supervised:
     if settings.protocol == "segment":
         raise InputError("The protocol segment needs masks, and this data has none. Give --masks.")
     if settings.protocol == "finetune":
-        return Finetuning(settings.finetune, allowed(SHIFT_AND_FLIP), task == "multilabel")
+        return Finetuning(
+            settings.finetune, allowed(SHIFT_AND_FLIP), task == "multilabel", _is_balanced(session)
+        )
     if settings.protocol == "linear" and settings.probe.trained:
-        return TrainedProbe(settings.probe, allowed(CROP_AND_FLIP), task == "multilabel")
+        return TrainedProbe(
+            settings.probe, allowed(CROP_AND_FLIP), task == "multilabel", settings.resize == "stretch"
+        )
     return settings.protocol

@@ -41,11 +41,13 @@ class Design:
     """What a policy makes of a group. A group's difficulty, common to both policies, has ten times this."""
     gain_only: bool = True
     """False checks the interval of the candidate's own score."""
+    rare: int = 0
+    """For balanced accuracy: the images of the second of two classes."""
 
     @cached_property
     def curve(self):
         """Skills, and the true score of each."""
-        if self.metric == "accuracy":
+        if self.metric.endswith("accuracy"):
             skills = ndtri(ACCURACY) + np.linspace(-1, 1, 201)
             return skills, 100 * ndtr(skills)
         skills = SEPARATION + np.linspace(-1, 1, 201)
@@ -62,7 +64,7 @@ class Design:
 
     def draw(self, random):
         """Targets, groups, and predictions as [policy, seed, image, class]."""
-        classes = 1 if self.metric == "accuracy" else len(PREVALENCES)
+        classes = 1 if self.metric.endswith("accuracy") else len(PREVALENCES)
         group_share = self.group_share if self.groups else 0
         image_share = 1 - self.policy_share - self.seed_share - 11 * group_share
 
@@ -81,9 +83,9 @@ class Design:
 
         true_scores = self.baseline_score + random.normal([self.gain, 0], self.seed_sd, (self.seeds, 2)).T
         skills = np.interp(true_scores, *self.curve[::-1])[:, :, None, None]
-        if self.metric == "accuracy":
-            targets = np.tile(np.int8([1, 0]), (self.images, 1))
-            return targets, groups, (margins + skills) * [1, -1]
+        if self.metric.endswith("accuracy"):
+            targets = np.eye(2, dtype=np.int8)[(np.arange(self.images) < self.rare).astype(int)]
+            return targets, groups, (margins + skills) * (2 * targets - 1)
         targets = (random.random((self.images, classes)) < PREVALENCES).astype(np.int8)
         return targets, groups, np.where(targets, margins + skills, -margins)
 
@@ -144,6 +146,18 @@ DESIGNS = {
     "AUROC": Design("auroc", seed_sd=EACH),
     "one policy's accuracy": Design(seed_sd=EACH, gain_only=False),
     "one policy's mAP, 10 groups": Design("map", seed_sd=EACH, groups=10, gain_only=False),
+    **{
+        f"balanced accuracy, {rare} rare of 200{name}": Design(
+            "balanced_accuracy", images=200, rare=rare, seed_sd=EACH, **more
+        )
+        for rare in (3, 6, 20)
+        for name, more in {
+            "": {},
+            ", high disagreement": {"policy_share": HIGH},
+            ", no true gain": {"policy_share": HIGH, "gain": 0},
+            ", one policy": {"gain_only": False},
+        }.items()
+    },
 }
 
 

@@ -38,7 +38,7 @@ def test_search_ends_in_plain_lines_and_repeats_them_as_json(stripes_file):
     (folder,) = Path("runs").iterdir()
     assert folder.name.startswith("stripes-search-")
     verdict = result["verdict"]
-    assert f"{verdict['gain']:+.1f} points of accuracy" in plain.stdout
+    assert f"{verdict['gain']:+.1f} points of balanced accuracy" in plain.stdout
     assert verdict["interval"][0] <= verdict["gain"] <= verdict["interval"][1]
     assert verdict["trained"] == {"encoder": "small", "size": [16, 16], "steps": 3}
     assert [(each["name"], len(each["interval"])) for each in verdict["baselines"]] == [
@@ -63,7 +63,7 @@ def test_compare_and_evaluate_print_one_object(stripes_file):
     result = json.loads(compared.stdout)
     first, second = result["rows"]
     assert (result["metric"], first["policy"], second["policy"], second["status"]) == (
-        "accuracy",
+        "balanced_accuracy",
         "crop",
         "moco",
         "ok",

@@ -55,13 +55,6 @@ def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
             f"{clipped:.0%} of the values lie outside the scale, {form.scale[0]:g} to {form.scale[1]:g}, and are "
             "clipped to it. Give another with --set intensity_range=LOW,HIGH."
         )
-    heights, widths = records["stored_size"].T
-    stretch = (widths / heights) / (form.size[1] / form.size[0])
-    if distorted := int((np.abs(np.log(stretch)) > np.log(4 / 3)).sum()):
-        yield (
-            f"Every image is resized whole to {form.size[0]}x{form.size[1]}, with no cropping. That stretches "
-            f"{counted(distorted, 'image')} of another shape by more than a third."
-        )
 
 
 def _about_repeats(dataset: Dataset, form: Form) -> Iterator[str]:

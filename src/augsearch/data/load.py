@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from augsearch.data import cache, findings
 from augsearch.data.catalog import Catalog, counted, some
-from augsearch.data.conform import Form
+from augsearch.data.conform import Form, fit_for
 from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
 from augsearch.data.format import Size
 from augsearch.data.masks import Masks, load_masks
@@ -43,14 +44,13 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     low, high = settings.intensity_range or found.scale
     origin = "user" if settings.intensity_range else found.scale_from
     form = Form((int(height), int(width)), found.channels, found.dtype, (float(low), float(high)), origin)
+    form = replace(form, fit=fit_for(settings, catalog.task))
     stored = store(catalog.signature, addresses, form, settings.cache_limit_gb, catalog=catalog)
-    masks = load_masks(catalog, form.size, settings) if catalog.task == "segmentation" else None
+    masks = load_masks(catalog, stored, form, settings) if catalog.task == "segmentation" else None
     rows = _readable_rows(catalog, stored, settings)
     dataset = _assemble(catalog, stored, masks, rows, form)
     dataset = replace(dataset, stored_values=stored_values(catalog.signature, addresses, form))
     warnings = [*catalog.warnings, *findings.warnings_about(dataset, stored.records[rows], form)]
-    if masks:
-        warnings += _about_mask_sizes(catalog, stored, masks, rows)
     if stored.lossy:
         warnings.append(
             f"The images do not fit the cache raw, so it holds them as JPEG of quality {JPEG_QUALITY}."
@@ -162,21 +162,10 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         duplicates=findings.count_duplicates(catalog),
         leakage=findings.find_leakage(catalog),
         grouping=catalog.grouping,
-        placements=lambda: _placements(catalog, stored),
+        placements=partial(_placements, catalog, stored),
     )
 
 
 def _grouped_only_with_copies(samples: Samples) -> Samples:
     has_copies = samples.groups is not None and len(np.unique(samples.groups)) < len(samples)
     return samples if has_copies else replace(samples, groups=None)
-
-
-def _about_mask_sizes(catalog: Catalog, stored: Stored, masks: Masks, rows: Rows) -> list[str]:
-    image_sizes, mask_sizes = stored.records["stored_size"][rows], masks.stored.records["stored_size"][rows]
-    differ = rows[(image_sizes != mask_sizes).any(axis=1) & mask_sizes.all(axis=1)]
-    if not len(differ):
-        return []
-    names = "" if catalog.private else f" ({some((catalog.items[row].name for row in differ), 3)})"
-    return [
-        f"Resized {counted(len(differ), 'mask')} of another size than the image{names}. Check that they align."
-    ]

@@ -7,6 +7,8 @@ from augsearch.policy.schema import FORMAT, Policy
 from augsearch.runs.records import Result, RunRecord
 from augsearch.settings.model import Settings, flattened, is_setting, nested
 
+_BEFORE_THEY_EXISTED = {"balance_classes": False, "resize": "stretch", "leaks": "keep"}
+
 
 def stored_settings(record: RunRecord) -> Settings:
     """A setting that the run lacks takes its default, and one that only a later version knows is passed over.
@@ -15,7 +17,7 @@ def stored_settings(record: RunRecord) -> Settings:
     """
     known = {key: value for key, value in flattened(record.settings).items() if is_setting(key)}
     try:
-        return Settings.model_validate(nested(known))
+        return Settings.model_validate(nested(_BEFORE_THEY_EXISTED | known))
     except ValidationError as error:
         fix = "If a later version wrote it, upgrade augsearch."
         raise InputError(f"{invalid_fields('A setting in run.json', error)}\n{fix}") from None

@@ -24,6 +24,7 @@ from augsearch.scoring.metrics import (
     score_within_blocks,
     score_without_blocks,
 )
+from augsearch.scoring.rare_classes import unseen_variance
 
 Interval = tuple[float, float]
 
@@ -213,7 +214,10 @@ def _estimate(
         left_out = by_seed(score_without_blocks, blocks)
         # NaN means that one block holds all that can be scored, so the others cannot vouch for it.
         if np.isfinite(left_out).all():
-            noise = _crossed_noise(per_seed, left_out, np.bincount(blocks))
+            unseen = 0.0
+            if metric == "balanced_accuracy":
+                unseen = unseen_variance(targets[labelled], units, paired=len(signed) > 1)
+            noise = _crossed_noise(per_seed, left_out, np.bincount(blocks), unseen)
             return Estimate(value, interval(noise), seeds, "seeds_and_groups", {}, noise, len(names))
 
     per_group: dict[int, float | None] = {}
@@ -226,7 +230,7 @@ def _estimate(
     return Estimate(value, interval(noise), seeds, "seeds", per_group, noise, len(names))
 
 
-def _crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows) -> Noise | None:
+def _crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows, unseen: float) -> Noise | None:
     """From each seed's value, [seeds], and its value with each block left out, [seeds, blocks]."""
     seeds, blocks = left_out.shape
     if seeds < 2:
@@ -235,7 +239,7 @@ def _crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows) -> Noi
     block_means = pseudo_values.mean(axis=0)
 
     across_seeds = per_seed.var(ddof=1) / seeds
-    across_blocks = block_means.var(ddof=1) / blocks
+    across_blocks = block_means.var(ddof=1) / blocks + unseen
     interaction = np.square(pseudo_values - block_means).sum() / ((seeds - 1) * (blocks - 1) * seeds * blocks)
     # A few long videos among short ones are worth fewer than their number (Kish's effective sample size).
     effective_blocks = block_sizes.sum() ** 2 / np.square(block_sizes).sum()

@@ -45,6 +45,8 @@ class DataSettings(Section):
     """What the pages of a TIFF or npy file are, where it does not say. `auto` goes by their number and depth."""
     intensity_range: IntensityRange | None = None
     """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
+    resize: Literal["pad", "stretch"] = "pad"
+    """What happens to an image whose aspect is not that of `size`. `stretch` distorts its shapes."""
     mask_values: Names = ()
     """The masks' values or `#rrggbb` colours in class order, each as `VALUE` or `VALUE=NAME`. One name is one class."""
     merge_cholecseg8k: bool = False

@@ -17,6 +17,7 @@ from augsearch.settings.roles import LENGTHS
 MAX_CONFIG_BYTES = 1_000_000
 
 _RECIPES = files("augsearch.settings") / "recipes"
+_OPTIONAL_SWITCHES = ("parts", "finetune.class_weights")
 
 
 def recipe_names() -> list[str]:
@@ -40,7 +41,11 @@ def load_settings(
         if not is_setting(key):
             raise unknown_name("setting", key, [*DEFAULTS, "bounds.OPERATION", "per_method.METHOD.KEY"])
         # pydantic would read true as the number 1.
-        if isinstance(value, bool) and not isinstance(DEFAULTS.get(key), bool) and key != "parts":
+        if (
+            isinstance(value, bool)
+            and not isinstance(DEFAULTS.get(key), bool)
+            and key not in _OPTIONAL_SWITCHES
+        ):
             raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
         settings = Settings.model_validate(nested(combined))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from augsearch.console import note, warn
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.few_labels import with_fewer_labels
+from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.policy.rewrites import argmax
@@ -92,10 +93,9 @@ def open_session(source: Source, settings: Settings, short_side: int | None = No
         return _scaled(native, wanted / min(native))
 
     def cache_size(native: Size) -> Size:
-        enough = _CACHE_TO_VIEW * max(
-            view / side for view, side in zip(view_size(native), native, strict=True)
-        )
-        return _scaled(native, min(enough, 1))
+        view = view_size(native)
+        frame = enclosing_size(native, view) if settings.resize == "pad" else native
+        return _scaled(frame, min(_CACHE_TO_VIEW * max(view[0] / frame[0], view[1] / frame[1]), 1))
 
     dataset = with_fewer_labels(
         load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed

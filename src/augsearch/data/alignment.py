@@ -1,7 +1,7 @@
 """Laying one thumbnail over another, and measuring how well their detail agrees."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,17 +11,12 @@ from augsearch.data.thumbnails import SIDE
 Floats = NDArray[np.float32]
 
 _CENTRE = (SIDE - 1) / 2
+_CELL = 5
 _FAINT = 3
 """Of a thumbnail's 255 levels. Detail below this is what compression leaves."""
 
 
-class Agreement(NamedTuple):
-    correlation: Floats
-    details: Floats
-    """About how many independent spots were compared."""
-
-
-def blur(pictures: NDArray[Any], sigma: float) -> Floats:
+def _blur(pictures: NDArray[Any], sigma: float) -> Floats:
     weights = _gaussian(sigma)
     return np.asarray(weights @ (pictures.reshape(-1, SIDE) @ weights.T).reshape(pictures.shape))
 
@@ -37,8 +32,12 @@ def _gaussian(sigma: float) -> Floats:
 def detail(grey: NDArray[np.uint8], fine: float = 0.6, coarse: float = 1.5) -> Floats:
     """Band-passed, at one contrast everywhere: faint texture tells look-alikes apart, and outlines do not."""
     values = grey.astype(np.float32)
-    band = blur(values, fine) - blur(values, coarse)
-    return band / np.sqrt(blur(band**2, coarse) + _FAINT**2)
+    band = _blur(values, fine) - _blur(values, coarse)
+    return band / np.sqrt(_blur(band**2, coarse) + _FAINT**2)
+
+
+def coarse_detail(grey: NDArray[np.uint8]) -> Floats:
+    return detail(grey, 1.0, 3.5)
 
 
 def _grid(step: int) -> Floats:
@@ -50,7 +49,7 @@ def _grid(step: int) -> Floats:
 def _warped(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """Bilinear samples, and which of them lie inside."""
     places = warps.transpose(1, 0, 2) @ grid
-    inside = (np.abs(places) < _CENTRE - 0.5).all(axis=0)
+    inside = (np.abs(places) < _CENTRE - 0.25).all(axis=0)
     places = (places + _CENTRE).clip(0, SIDE - 1.001)
     whole = np.floor(places)
     down, right = places - whole
@@ -60,27 +59,18 @@ def _warped(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDAr
     return (top + down * (bottom - top)) * inside, inside
 
 
-def _correlation(first: Floats, second: Floats) -> Floats:
-    return np.asarray(
-        np.vecdot(first, second) / np.sqrt(np.vecdot(first, first) * np.vecdot(second, second) + 1e-6)
-    )
-
-
-def refine(moving: Floats, fixed: Floats, warps: Floats, step: int, rounds: int) -> tuple[Floats, Floats]:
-    """Better affine warps [n, 2, 3] from `fixed` into `moving`, by inverse compositional Lucas-Kanade, and
-    the correlation that they reach.
-    """
+def refine(moving: Floats, fixed: Floats, warps: Floats, step: int, rounds: int) -> Floats:
+    """Better affine warps [n, 2, 3] from `fixed` into `moving`, by inverse compositional Lucas-Kanade."""
     grid, inner = _grid(step), slice(1, -1, step)
-    target = fixed[:, inner, inner].reshape(len(fixed), -1)
-    slopes = _slopes(fixed, step).reshape(len(fixed), 2, 1, -1)
-    jacobian = (slopes * grid).reshape(len(fixed), 6, -1)
+    target = fixed[:, inner, inner].reshape(len(fixed), grid.shape[1])
+    slopes = _slopes(fixed, step).reshape(len(fixed), 2, 1, grid.shape[1])
+    jacobian = (slopes * grid).reshape(len(fixed), 6, grid.shape[1])
     inverse = np.linalg.inv(jacobian @ jacobian.mT + np.eye(6, dtype=np.float32))
     for _ in range(rounds):
         values, inside = _warped(moving, warps, grid)
         change = (inverse @ (jacobian @ (values - target * inside)[..., None])).reshape(-1, 2, 3)
         warps = warps - warps[..., :2] @ change
-    values, inside = _warped(moving, warps, grid)
-    return warps, _correlation(values, target * inside)
+    return warps
 
 
 def _slopes(pictures: Floats, step: int = 1) -> Floats:
@@ -90,20 +80,32 @@ def _slopes(pictures: Floats, step: int = 1) -> Floats:
     return np.stack([down, right], axis=1) / 2
 
 
-def agreement(moving: Floats, fixed: Floats, warps: Floats) -> Agreement:
-    values, inside = _warped(moving, warps, _grid(1))
-    target = fixed[:, 1:-1, 1:-1].reshape(len(fixed), -1) * inside
+def spots(pictures: Floats) -> Floats:
+    """About how many independent spots of detail each picture holds.
 
-    def cells(products: Floats) -> Floats:
-        return np.asarray(_CELLS @ products.reshape(-1, SIDE - 2, SIDE - 2) @ _CELLS.T)
+    By the Kac-Rice formula, their density is the root of the determinant of the slopes' covariance, over the
+    variance. Flat areas, smooth shading and plain edges hold next to none.
+    """
+    weights = np.repeat(np.eye((SIDE - 2) // _CELL, dtype=np.float32), _CELL, axis=1) / _CELL
+    down, right = _slopes(pictures).transpose(1, 0, 2, 3)
+    products = down**2, right**2, down * right, pictures[:, 1:-1, 1:-1] ** 2
+    yy, xx, xy, variance = (weights @ product @ weights.T for product in products)
+    density = np.sqrt(np.maximum(yy * xx - xy**2, 0)) / (variance + 0.1) / np.pi
+    return np.asarray(density.sum(axis=(1, 2)) * _CELL**2)
 
-    # By the Kac-Rice formula, the density of spots is the root of the determinant of the slopes' covariance,
-    # over the variance. Flat areas, smooth shading and plain edges hold next to none.
-    down, right = _slopes(fixed).reshape(len(fixed), 2, -1).transpose(1, 0, 2) * inside
-    spots = np.sqrt(np.maximum(cells(down**2) * cells(right**2) - cells(down * right) ** 2, 0))
-    details = (spots / (cells(target**2) + 0.1)).sum(axis=(1, 2)) * _CELL**2 / np.pi
-    return Agreement(_correlation(values, target), details)
+
+def squared(warps: Floats) -> Floats:
+    """The nearest warps that only mirror and turn by right angles."""
+    linear = warps[..., :2]
+    is_swapped = np.abs(linear[:, 0, 1] * linear[:, 1, 0]) > np.abs(linear[:, 0, 0] * linear[:, 1, 1])
+    kept = np.eye(2, 3, dtype=np.float32)
+    return np.copysign(np.where(is_swapped[:, None, None], kept[::-1], kept), warps)
 
 
-_CELL = 5
-_CELLS = np.repeat(np.eye((SIDE - 2) // _CELL, dtype=np.float32), _CELL, axis=1) / _CELL
+def correlation(moving: Floats, fixed: Floats, warps: Floats, step: int = 1) -> Floats:
+    """Over the area that both cover."""
+    values, inside = _warped(moving, warps, _grid(step))
+    target = fixed[:, 1:-1:step, 1:-1:step].reshape(values.shape) * inside
+    return np.asarray(
+        np.vecdot(values, target) / np.sqrt(np.vecdot(values, values) * np.vecdot(target, target) + 1e-6)
+    )

@@ -1,43 +1,196 @@
-"""Which images are copies of one another."""
+"""Which images are copies of one another.
+
+No threshold tells copies from look-alikes: two solar cells agree better than a photograph and its crop. So
+images are copies if their detail agrees, and agrees far better than that of any image outside their set.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from augsearch.data.alignment import agreement, detail, refine
-from augsearch.data.candidates import candidates, coarse_detail
+from augsearch.data.alignment import coarse_detail, correlation, detail, refine, spots, squared
+from augsearch.data.candidates import Candidates, Finder
 from augsearch.data.copy_names import named_families
 from augsearch.data.dataset import Rows
 from augsearch.data.thumbnails import Thumbnails
+
+_LINK = np.dtype([("mismatch", "f4"), ("rows", "i8", (2,)), ("passes", "?"), ("warped", "?"), ("plain", "?")])
+Links = NDArray[np.void]
+
+_ROUNDING = 0.001
+"""Added to every mismatch, which is 1 less the correlation, so that ratios of tiny ones mean nothing."""
+_SAME, _CLOSE = 0.003, 0.02
+_TOLERANCE = 0.2
+_PLAIN, _RICH = 20, 50
+"""Spots of detail. Any two plain shapes can be warped to agree, and only rich pictures get the whole tolerance."""
+_GAP_RATIO, _GAP = 3, 0.25
+_FEW, _SEVERAL, _MOST = 10, 24, 100
+_WORTH_ALIGNING, _WORTH_MEASURING = 0.7, 0.7
+_DARK = 8
+_ROUNDS = 6
+_BLOCK = 128
 
 
 class Copies(NamedTuple):
     """Pairs of rows, [pairs, 2]. They connect each set of copies, and do not list its every pair."""
 
     confirmed: Rows
+    """By their pixels."""
     suspected: Rows
+    """By their names alone."""
 
 
 def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
     readable = np.flatnonzero(thumbnails["size"].all(axis=1))
-    _, first, same = np.unique(
-        thumbnails[readable].view(f"V{thumbnails.itemsize}"), return_index=True, return_inverse=True
-    )
-    rows = readable[first]
-    pairs = [np.stack([rows[same], readable], axis=1)[rows[same] != readable]]
+    # Sorted by content, so that the order of the rows decides nothing.
+    contents = thumbnails[readable].view(f"V{thumbnails.itemsize}")
+    first, same = np.unique(contents, return_index=True, return_inverse=True)[1:]
+    del contents
+    groups = np.arange(len(thumbnails))
+    groups[readable] = readable[first][same]
+    rows = readable[first][thumbnails["grey"].any(axis=(1, 2))[readable[first]]]
+    families = [[row for row in family if thumbnails["size"][row].all()] for family in named_families(names)]
     if len(rows) > 1:
-        grey = thumbnails["grey"][rows]
-        found = candidates(
-            coarse_detail(grey).reshape(len(rows), -1).astype(np.float16), np.arange(len(rows)), 2
+        places = np.full(len(thumbnails), -1)
+        places[rows] = np.arange(len(rows))
+        # With the source and with the one before, in case either is too far off.
+        named = [
+            (each[at], each[to]) for each in families for at in range(1, len(each)) for to in {0, at - 1}
+        ]
+        leaders = np.arange(len(thumbnails))
+        leaders[rows] = rows[_group(thumbnails[rows], places[groups[_pairs(named)]])]
+        groups = leaders[groups]
+    joined = np.flatnonzero(groups != np.arange(len(groups)))
+    suspected = _pairs([(family[0], row) for family in families for row in family[1:]])
+    return Copies(
+        np.stack([groups[joined], joined], axis=1),
+        suspected[groups[suspected[:, 0]] != groups[suspected[:, 1]]],
+    )
+
+
+def _pairs(pairs: Sequence[tuple[int, int]]) -> Rows:
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+def _group(thumbnails: Thumbnails, named: Rows) -> Rows:
+    """For each of these distinct pictures, the first of its copies."""
+    finder = Finder(thumbnails["grey"])
+    groups = asking = np.arange(len(thumbnails))
+    links = np.zeros(0, _LINK)
+    named = named[(named >= 0).all(axis=1) & (named[:, 0] != named[:, 1])]
+    if len(named):
+        moving, fixed = np.unique(np.vstack([named, named[:, ::-1]]), axis=0).T
+        links = _compare(thumbnails, finder.overlay(moving, fixed, 2), are_named=True)
+    searched: set[tuple[int, int]] = set()
+    for _ in range(_ROUNDS):
+        links = np.concatenate([links, _compare(thumbnails, finder.search(asking, groups, 2))])
+        groups = _isolated_sets(links, len(thumbnails))
+        # Each new set looks beyond itself, and finds either more copies or the look-alikes that undo it.
+        sizes = np.bincount(groups)
+        new = {(int(first), int(sizes[first])) for first in np.flatnonzero(sizes > 1)} - searched
+        if not new:
+            break
+        searched |= new
+        asking = np.flatnonzero(np.isin(groups, [first for first, _ in new]))
+    # Where many images have a look-alike as close as this, such a match is no evidence even if it is alone.
+    between = links[groups[links["rows"][:, 0]] != groups[links["rows"][:, 1]]]
+    nearest = np.ones(len(groups))
+    np.minimum.at(nearest, between["rows"], between["mismatch"][:, None])
+    links["passes"] &= links["mismatch"] < max(_CLOSE, np.quantile(nearest, 0.25))
+    groups = _isolated_sets(links, len(thumbnails))
+    return _split_by_colour(groups, thumbnails["colour"].mean(axis=(1, 2)))
+
+
+def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False) -> Links:
+    pairs = np.stack([found.moving, found.fixed], axis=1)
+    kept = np.flatnonzero(found.likeness > (0 if are_named else _WORTH_ALIGNING))
+    links = [np.zeros(0, _LINK)]
+    for start in range(0, len(kept), _BLOCK):
+        block = kept[start : start + _BLOCK]
+        grey = thumbnails["grey"][pairs[block].T]
+        moving, fixed = coarse_detail(grey)
+        warps = refine(moving, fixed, found.warps[block], step=2, rounds=4)
+        close = correlation(moving, fixed, warps, step=2) > _WORTH_MEASURING
+        # Compression and noise spoil the fine detail of a smooth picture, and leave the coarse.
+        outline = 3 * (1 - correlation(moving, fixed, squared(warps), step=2)[close]) + _ROUNDING
+        moving, fixed = detail(grey[:, close])
+        warps = refine(moving, fixed, warps[close], step=1, rounds=2)
+        details = np.minimum(spots(moving), spots(fixed))
+        link = np.zeros(len(warps), _LINK)
+        link["rows"], link["plain"] = pairs[block[close]], details < _PLAIN
+        straight, fitted = (
+            1 + _ROUNDING - correlation(moving, fixed, each) for each in (squared(warps), warps)
         )
-        for block in np.array_split(np.flatnonzero(found.likeness > 0.7), len(rows) // 128 + 1):
-            if len(block):
-                a, b = grey[found.moving[block]], grey[found.fixed[block]]
-                warps, _ = refine(coarse_detail(a), coarse_detail(b), found.warps[block], 2, 4)
-                warps, _ = refine(detail(a), detail(b), warps, 1, 2)
-                r, n = agreement(detail(a), detail(b), warps)
-                good = block[(r > 0.9) & (-n * np.log(1.001 - r**2) > 100)]
-                pairs.append(rows[np.stack([found.moving[good], found.fixed[good]], axis=1)])
-    named = [(family[0], row) for family in named_families(names) for row in family[1:]]
-    return Copies(np.concatenate(pairs), np.array(named, np.int64).reshape(-1, 2))
+        straight = np.minimum(straight, outline)
+        # A fitted warp makes agreement cheap, the more so the less there is to agree.
+        cost = np.maximum(2, 2 * _RICH / (details + 1))
+        link["warped"] = fitted * cost < straight
+        link["mismatch"] = np.minimum(straight, fitted * cost) / (1 + are_named)
+        tolerance = (
+            _TOLERANCE * np.minimum(details / _RICH, 1) * np.where(link["warped"], 2 * ~link["plain"], 1)
+        )
+        link["passes"] = link["mismatch"] < tolerance
+        links.append(link)
+    return np.concatenate(links)
+
+
+def _split_by_colour(groups: Rows, colours: NDArray[np.float64]) -> Rows:
+    """Apart where mean colours differ by more than mild jitter. A grey image may be a copy of any."""
+    light = colours.mean(axis=1) + _DARK
+    tints = (colours + _DARK) / light[:, None] - 1
+    saturation = np.linalg.norm(tints, axis=1)
+    order, split = np.argsort(groups, kind="stable"), groups.copy()
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
+        if len(rows) > 1:
+            across = rows[:, None]
+            allowed = 0.1 + 0.5 * np.maximum(saturation[across], saturation[rows])
+            alike = np.linalg.norm(tints[across] - tints[rows], axis=2) < allowed
+            alike |= np.minimum(saturation[across], saturation[rows]) < 0.002
+            alike &= np.abs(np.log2(light[across] / light[rows])) < 1
+            split[rows] = rows[np.linalg.matrix_power(alike, len(rows)).argmax(axis=1)]
+    return split
+
+
+@dataclass(slots=True)
+class _Cluster:
+    rows: list[int]
+    mismatch: float = 0
+    passes: bool = True
+    warped: bool = False
+    plain: bool = False
+
+
+def _isolated_sets(links: Links, count: int) -> Rows:
+    """Single linkage, keeping the largest clusters that lie far from all else and are no crowd."""
+    groups = np.arange(count)
+
+    def settle(cluster: _Cluster, outside: float) -> None:
+        # Classes drawn from one template each are isolated too, but they are a large share of the data.
+        most = _FEW if cluster.plain else min(_MOST, max(_SEVERAL if cluster.warped else _FEW, count // 8))
+        isolated = outside > min(_GAP_RATIO * cluster.mismatch, cluster.mismatch + _GAP)
+        same = cluster.mismatch < _SAME and not cluster.plain and len(cluster.rows) <= _FEW
+        if cluster.passes and 1 < len(cluster.rows) <= most and (isolated or same):
+            groups[cluster.rows] = min(cluster.rows)
+
+    clusters = {row: _Cluster([row]) for row in np.unique(links["rows"]).tolist()}
+    links = links[np.argsort(links["mismatch"], kind="stable")]
+    for mismatch, rows, passes, warped, plain in zip(
+        *(links[name].tolist() for name in _LINK.names or ()), strict=True
+    ):
+        small, large = sorted((clusters[row] for row in rows), key=lambda cluster: len(cluster.rows))
+        if small is not large:
+            settle(small, mismatch)
+            settle(large, mismatch)
+            large.rows += small.rows
+            large.mismatch = mismatch
+            large.passes &= small.passes and passes
+            large.warped |= small.warped or warped
+            large.plain |= small.plain or plain
+            clusters.update(dict.fromkeys(small.rows, large))
+    for row, cluster in clusters.items():
+        if row == cluster.rows[0]:
+            settle(cluster, np.inf)
+    return groups

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.thumbnails import SIDE
+from augsearch.data.thumbnails import SIDE, Thumbnails
 
 Floats = NDArray[np.float32]
 
 _CENTRE = (SIDE - 1) / 2
 _CELL = 5
+_BLACK = 0.04
+_LEAST_SHARED = 0.45
 _FAINT = 3
 """Of a thumbnail's 255 levels. Detail below this is what compression leaves."""
 
@@ -102,10 +104,22 @@ def squared(warps: Floats) -> Floats:
     return np.copysign(np.where(is_swapped[:, None, None], kept[::-1], kept), warps)
 
 
-def correlation(moving: Floats, fixed: Floats, warps: Floats, step: int = 1) -> Floats:
-    """Over the area that both cover."""
-    values, inside = _warped(moving, warps, _grid(step))
-    target = fixed[:, 1:-1:step, 1:-1:step].reshape(values.shape) * inside
-    return np.asarray(
-        np.vecdot(values, target) / np.sqrt(np.vecdot(values, values) * np.vecdot(target, target) + 1e-6)
-    )
+def outside_fill(thumbnails: Thumbnails) -> Floats:
+    """0 on and beside black areas, such as rotation and cutout leave, and 1 elsewhere."""
+    low, high = np.moveaxis(thumbnails["range"], -1, 0)[..., None, None]
+    is_black = (low + thumbnails["grey"] * ((high - low) / 255)) < _BLACK * high
+    return (_blur(is_black.astype(np.float32), 1.5) < 0.05).astype(np.float32)
+
+
+def correlation(
+    moving: Floats, fixed: Floats, warps: Floats, step: int = 1, shown: Floats | None = None
+) -> Floats:
+    """Over the area that both cover, and that both show. It is 0 if that is a small part."""
+    grid, inner = _grid(step), slice(1, -1, step)
+    values, inside = _warped(moving, warps, grid)
+    if shown is not None:
+        inside &= _warped(shown[0], warps, grid)[0] * shown[1][:, inner, inner].reshape(values.shape) > 0.5
+        values *= inside
+    target = fixed[:, inner, inner].reshape(values.shape) * inside
+    norms = np.sqrt(np.vecdot(values, values) * np.vecdot(target, target) + 1e-6)
+    return np.asarray(np.vecdot(values, target) / norms * (inside.mean(axis=1) > _LEAST_SHARED))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.alignment import coarse_detail, correlation, detail, refine, spots, squared
+from augsearch.data.alignment import coarse_detail, correlation, detail, outside_fill, refine, spots, squared
 from augsearch.data.candidates import Candidates, Finder
 from augsearch.data.copy_names import named_families
 from augsearch.data.dataset import Rows
@@ -96,7 +96,7 @@ def _group(thumbnails: Thumbnails, named: Rows) -> Rows:
         searched |= new
         asking = np.flatnonzero(np.isin(groups, [first for first, _ in new]))
     # Where many images have a look-alike as close as this, such a match is no evidence even if it is alone.
-    between = links[groups[links["rows"][:, 0]] != groups[links["rows"][:, 1]]]
+    between = links[(groups[links["rows"][:, 0]] != groups[links["rows"][:, 1]]) & ~links["warped"]]
     nearest = np.ones(len(groups))
     np.minimum.at(nearest, between["rows"], between["mismatch"][:, None])
     links["passes"] &= links["mismatch"] < max(_CLOSE, np.quantile(nearest, 0.25))
@@ -110,7 +110,8 @@ def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False)
     links = [np.zeros(0, _LINK)]
     for start in range(0, len(kept), _BLOCK):
         block = kept[start : start + _BLOCK]
-        grey = thumbnails["grey"][pairs[block].T]
+        pictures = thumbnails[pairs[block].T]
+        grey = pictures["grey"]
         moving, fixed = coarse_detail(grey)
         warps = refine(moving, fixed, found.warps[block], step=2, rounds=4)
         close = correlation(moving, fixed, warps, step=2) > _WORTH_MEASURING
@@ -125,6 +126,8 @@ def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False)
             1 + _ROUNDING - correlation(moving, fixed, each) for each in (squared(warps), warps)
         )
         straight = np.minimum(straight, outline)
+        shown = outside_fill(pictures[:, close])
+        fitted = np.minimum(fitted, 1 + _ROUNDING - correlation(moving, fixed, warps, shown=shown))
         # A fitted warp makes agreement cheap, the more so the less there is to agree.
         cost = np.maximum(2, 2 * _RICH / (details + 1))
         link["warped"] = fitted * cost < straight

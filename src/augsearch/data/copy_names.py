@@ -22,7 +22,7 @@ _MARKED = re.compile(
     r"|copy (?:\([0-9]+\) )?of (.+)"
     rf"|{_CHANGE}[0-9]{{0,3}}[_-](.*[a-z].*)"
 )
-_NAME = re.compile(r"(.*?)(?:\.[a-z][a-z0-9]{1,4})?(#[0-9]+|)", re.DOTALL)
+_NAME = re.compile(r"(.*?)(?:\.[a-z][a-z0-9]{1,4})?(#[0-9]+|)\Z", re.DOTALL)
 _FEW, _MOST = 10, 200
 
 
@@ -39,7 +39,7 @@ def named_families(names: Sequence[str]) -> list[list[int]]:
     }
     files = Counter(unsplit[folder] for folder, _, _ in paths)
     for row, (folder, _, file) in enumerate(paths):
-        stem, frame = _NAME.sub(r"\1", file, 1), _NAME.sub(r"\2", file, 1)
+        stem, frame = _NAME.findall(file)[0]
         source = _without(_MARKED, _without(_BY_TOOLS, stem))
         families[unsplit[folder], source, frame].append((source != stem, names[row], row))
     found = []

@@ -80,7 +80,8 @@ def _shrunk(picture: Picture) -> NDArray[np.float32]:
     if values.dtype == np.uint8 and shown == (0, 255) and values.shape[2] in (1, 3):
         small = np.atleast_3d(_resized(values[..., 0] if values.shape[2] == 1 else values)) / np.float32(255)
     else:
-        low, high = shown or depth_range(picture) or fitting_range(values.ravel().astype(np.float64))
+        step = min(values.shape[:2]) // 256 + 1
+        low, high = shown or depth_range(picture) or fitting_range(values[::step, ::step].astype(np.float64))
         runs = np.array_split(range(values.shape[2]), 3) if values.shape[2] > 2 else [range(values.shape[2])]
         means = (sum(_unit(values[..., band], low, high) for band in run) / len(run) for run in runs)
         small = np.stack([_resized(np.asarray(mean)) for mean in means], axis=-1).clip(0, 1)

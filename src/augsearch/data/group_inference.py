@@ -20,7 +20,7 @@ _FEWEST_BY_NAME = {Naming.PERSON: 3, Naming.SOURCE: 3, Naming.ID: 5}
 # subclasses are seldom numbered.
 _FEWEST_NUMBERED, _FEWEST_WORDS = (10, 4), (16, 8)
 """Values in all, and in the typical class."""
-_LEAST_SHARE_IN_COMPANY = 0.25
+_LEAST_SHARE_IN_COMPANY = 0.1
 _LEAST_RESEMBLANCE = 0.6
 _LEAST_Z = 3.3
 _MOST_ANCHORS = 4000
@@ -94,14 +94,19 @@ class _Evidence:
         self._is_development = np.array([item.split != "test" for item in items])
 
     def plainest(self, options: Sequence[_Partition]) -> _Partition | None:
-        """One that names a patient or the like; else the one whose images are most alike; else any with an id."""
+        """One that names a patient or the like; else the one that would leak most; else any with an id."""
         alone = np.arange(len(self._classes))
+
+        def leak(option: _Partition) -> float:
+            in_company = np.count_nonzero(np.bincount(option.groups)[option.groups] > 1)
+            return max(self._resemblance(option.groups, alone) - 0.5, 0) * int(in_company)
+
         ranks = {}
         for place, option in enumerate(options):
             if self._is_named(option):
-                ranks[place] = option.candidate.naming, self._resemblance(option.groups, alone)
-            elif self._has_many(option) and (resemblance := self._resemblance(option.groups, alone)):
-                ranks[place] = Naming.ID, resemblance
+                ranks[place] = option.candidate.naming, leak(option)
+            elif self._has_many(option) and (size := leak(option)):
+                ranks[place] = Naming.ID, size
         return options[max(ranks, key=ranks.__getitem__)] if ranks else None
 
     def widens(self, option: _Partition, finer: Rows) -> bool:

@@ -18,7 +18,7 @@ from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
-NUMERICS = 1
+NUMERICS = 2
 """Raise it when a change to the code changes what the same trial gives: stored results are then not reused."""
 
 

@@ -6,7 +6,8 @@ import tifffile
 from PIL import Image, ImageEnhance, ImageOps
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist
+from sklearn.metrics import roc_auc_score
 
 from augsearch.data import thumbnails as thumbnails_module
 from augsearch.data.copies import find_copies
@@ -225,9 +226,9 @@ def test_appearance_puts_the_images_of_one_slide_together():
     rng = np.random.default_rng(10)
     stains = rng.uniform(0.5, 1, (6, 3)).repeat(5, axis=0)
     points = appearance(thumbnails_of([image_of(np.asarray(scene(rng)) * stain) for stain in stains]))
-    distances = cdist(points, points) + 99 * np.eye(30)
-    # By chance it would be 4 in 29.
-    assert np.mean(distances.argmin(axis=1) // 5 == np.arange(30) // 5) > 0.6
+    same = pdist(stains) == 0
+    # The chance that two images of one slide lie closer than two strangers.
+    assert roc_auc_score(same, -pdist(points)) > 0.8
 
 
 def test_the_index_agrees_with_an_exhaustive_search_outside_the_group():

@@ -13,6 +13,7 @@ Floats = NDArray[np.float32]
 _CENTRE = (SIDE - 1) / 2
 _CELL = 5
 _BLACK = 0.04
+"""As a share of the picture's brightest value."""
 _LEAST_SHARED = 0.45
 _FAINT = 3
 """Of a thumbnail's 255 levels. Detail below this is what compression leaves."""

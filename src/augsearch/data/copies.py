@@ -22,14 +22,21 @@ Links = NDArray[np.void]
 
 _ROUNDING = 0.001
 """Added to every mismatch, which is 1 less the correlation, so that ratios of tiny ones mean nothing."""
-_SAME, _CLOSE = 0.003, 0.02
+_SAME = 0.003
+"""A few images this close are copies even among look-alikes that are as close."""
+_CLOSE = 0.02
+"""An isolated set this close is believed in any data."""
 _TOLERANCE = 0.2
 _PLAIN, _RICH = 20, 50
 """Spots of detail. Any two plain shapes can be warped to agree, and only rich pictures get the whole tolerance."""
 _GAP_RATIO, _GAP = 3, 0.25
+"""A set is isolated if the nearest other image is this many times as far as its members, or this much further."""
 _FEW, _SEVERAL, _MOST = 10, 24, 100
+"""Sizes of sets, in distinct pictures."""
 _WORTH_ALIGNING, _WORTH_MEASURING = 0.7, 0.7
+"""Correlations of discs and of coarse detail, below which a pair gets no further step."""
 _DARK = 8
+"""Added to colours, since the tint of near black is noise."""
 _ROUNDS = 6
 _BLOCK = 128
 
@@ -51,7 +58,7 @@ def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
     del contents
     groups = np.arange(len(thumbnails))
     groups[readable] = readable[first][same]
-    rows = readable[first][thumbnails["grey"].any(axis=(1, 2))[readable[first]]]
+    rows = readable[first][thumbnails["grey"].max(axis=(1, 2))[readable[first]] > 0]
     families = [[row for row in family if thumbnails["size"][row].all()] for family in named_families(names)]
     if len(rows) > 1:
         places = np.full(len(thumbnails), -1)
@@ -105,6 +112,7 @@ def _group(thumbnails: Thumbnails, named: Rows) -> Rows:
 
 
 def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False) -> Links:
+    """A link that does not pass still counts, as a look-alike."""
     pairs = np.stack([found.moving, found.fixed], axis=1)
     kept = np.flatnonzero(found.likeness > (0 if are_named else _WORTH_ALIGNING))
     links = [np.zeros(0, _LINK)]
@@ -153,6 +161,7 @@ def _split_by_colour(groups: Rows, colours: NDArray[np.float64]) -> Rows:
             alike = np.linalg.norm(tints[across] - tints[rows], axis=2) < allowed
             alike |= np.minimum(saturation[across], saturation[rows]) < 0.002
             alike &= np.abs(np.log2(light[across] / light[rows])) < 1
+            # The power of an adjacency matrix says which rows are connected.
             split[rows] = rows[np.linalg.matrix_power(alike, len(rows)).argmax(axis=1)]
     return split
 

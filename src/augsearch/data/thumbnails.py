@@ -101,14 +101,15 @@ def _resized(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def appearance(thumbnails: Thumbnails) -> NDArray[np.float32]:
-    """[n, d], for Euclidean distances among these images: colour, coarse layout and texture, weighed alike."""
+    """[n, d], for Euclidean distances among these images: colour, coarse layout and texture."""
     blocks = np.array_split(thumbnails, len(thumbnails) // _BLOCK + 1)
     parts = [np.concatenate(part) for part in zip(*map(_looks, blocks), strict=True)]
     if not len(thumbnails):
         return np.hstack(parts)
     # The floor keeps what hardly varies, such as the tint of grey images, from being blown up.
     standard = [(part - part.mean(axis=0)) / (part.std(axis=0) + 0.002) for part in parts]
-    return np.hstack([part / np.sqrt(part.shape[1]) for part in standard]).astype(np.float32)
+    palette, layout, texture = (part / np.sqrt(part.shape[1]) for part in standard)
+    return np.hstack([palette, layout / 2, texture]).astype(np.float32)
 
 
 def _looks(thumbnails: Thumbnails) -> tuple[NDArray[np.float32], ...]:

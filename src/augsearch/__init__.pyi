@@ -1,5 +1,6 @@
 from .augment.augmenter import Augmenter as Augmenter
 from .augment.own import register_operation as register_operation
+from .encoders.loading import load_encoder as load_encoder
 from .errors import InputError as InputError
 from .policy.schema import Policy as Policy
 from .scoring.lid import lid as lid

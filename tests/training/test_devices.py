@@ -9,6 +9,7 @@ import torch
 
 from augsearch.augment.batched import render_batched
 from augsearch.augment.draws import draw_views
+from augsearch.augment.functions import _called
 from augsearch.encoders import recomputing
 from augsearch.encoders.weights import serialise
 from augsearch.errors import InputError
@@ -100,3 +101,36 @@ def test_bf16_gradients_hold_where_a_map_is_one_pixel_wide(bench_for):
         (encoder(images) * torch.randn(32, 256)).sum().backward()
         gradients.append(encoder.backbone[9].weight.grad)
     assert (gradients[0] - gradients[1]).norm() < 0.2 * gradients[0].norm()
+
+
+class AsOnGpu(torch.Tensor):
+    """Answers as a CUDA tensor does, until `.cpu()`."""
+
+    is_cpu, is_cuda = False, True
+
+    def numpy(self):
+        raise TypeError("can't convert cuda:0 device type tensor to numpy")
+
+    def cpu(self):
+        return self.as_subclass(torch.Tensor).clone()
+
+
+def test_a_frozen_encoder_computes_in_fp32_whatever_it_trains_in(bench_for, device):
+    images, features = torch.rand(8, 3, 16, 16, device=device), []
+    for precision in ("fp32", "bf16"):
+        torch.manual_seed(0)
+        encoder = bench_for(precision=precision).encoder.build(device).eval()
+        features.append(encoder(images.as_subclass(AsOnGpu)).cpu())
+    torch.testing.assert_close(*features, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("needs_gradient", [False, True])
+def test_an_operation_that_calls_numpy_runs_on_any_device(needs_gradient):
+    def lift(images, amounts):
+        return torch.from_numpy(images.numpy() + amounts.numpy()[:, None, None, None])
+
+    images = torch.zeros(2, 1, 2, 2, requires_grad=needs_gradient)
+    result = _called(lift, images.as_subclass(AsOnGpu), torch.tensor([0.25, 0.5]).as_subclass(AsOnGpu))
+    assert result.mean((1, 2, 3)).tolist() == [0.25, 0.5]
+    if needs_gradient:
+        assert torch.autograd.grad(result.sum(), images)[0].eq(1).all()

@@ -4,7 +4,6 @@ import torch
 
 from augsearch.policy.schema import Policy
 from augsearch.settings.tuning import Optimisation
-from augsearch.training import devices
 from augsearch.training.loop import DivergedError, train
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser, rate_factor
@@ -60,20 +59,6 @@ def test_two_policies_share_weights_order_and_crops(bench_for):
     ]
     assert torch.equal(losses[0], losses[1])
     assert not torch.equal(losses[0], losses[2])
-
-
-@pytest.mark.parametrize(
-    ("error", "expected"), [(None, "mps"), (NotImplementedError("no such kernel"), "cpu")]
-)
-def test_mps_is_used_only_if_a_step_works_there(monkeypatch, error, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
-
-    def step(device):
-        if error:
-            raise error
-
-    assert devices.best_device(step) == expected
 
 
 def test_lars_keeps_its_trust_ratio_without_decay():

@@ -1,6 +1,7 @@
 """Data sets that go by a name."""
 
 from collections.abc import Callable
+from http.client import HTTPException
 from pathlib import Path
 
 import numpy as np
@@ -51,9 +52,9 @@ def fetched(name: str) -> Path:
                 folder.mkdir(exist_ok=True)
                 NAMED[name](folder)
                 complete.touch()
-            except (OSError, RuntimeError) as error:
+            except (OSError, RuntimeError, HTTPException) as error:
                 raise InputError(
-                    f"Cannot fetch {name} ({error}). Check the connection, or give the path of its "
-                    "published files."
+                    f"Cannot fetch {name} ({error}). Check the connection and repeat the command, or give the "
+                    "path of its published files."
                 ) from error
     return folder

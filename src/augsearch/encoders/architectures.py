@@ -9,6 +9,15 @@ from augsearch.encoders.convnets import CONVNETS
 from augsearch.errors import InputError
 
 
+def is_architecture(name: str) -> bool:
+    if name in CONVNETS:
+        return True
+
+    import timm
+
+    return timm.is_model(name)
+
+
 def create_backbone(
     name: str, channels: int, size: tuple[int, int], *, pretrained: bool = False
 ) -> nn.Module:

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import safetensors.torch
 import torch
@@ -13,9 +13,11 @@ from torch import Tensor, nn
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.narrow_maps import guard_narrow_maps
+from augsearch.encoders.pretrained import layers_with_statistics
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.weights import WeightsCard
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept
 from augsearch.settings.model import Compilation, Precision
 
 
@@ -37,14 +39,30 @@ class Encoder(nn.Module):
     """The name that builds the same backbone. The user's own has none."""
 
     def __init__(
-        self, backbone: nn.Module, mean: tuple[float, ...], std: tuple[float, ...], running: Running
+        self,
+        backbone: nn.Module,
+        mean: tuple[float, ...],
+        std: tuple[float, ...],
+        running: Running,
+        *,
+        published: bool = False,
     ) -> None:
         super().__init__()
-        self.backbone, self.running = backbone, running
+        self.backbone, self.running, self.published = backbone, running, published
+        # By name, since copying, dilating and synchronising across ranks each replace the layers.
+        self._frozen_norms = layers_with_statistics(backbone) if published else frozenset()
         if running.precision == "bf16":
             guard_narrow_maps(backbone)
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
+        self.train()
+
+    def train(self, mode: bool = True) -> Self:
+        """Published weights keep their batch-norm statistics, which those of small, augmented views would replace."""
+        super().train(mode)
+        for name in self._frozen_norms:
+            self.backbone.get_submodule(name).eval()
+        return self
 
     def forward(self, images: Tensor) -> Tensor:
         """Features are always fp32, and so are the heads, losses and LID that follow."""
@@ -57,7 +75,8 @@ class Encoder(nn.Module):
         return (images - self.mean) / self.std
 
     def mixed_precision(self, images: Tensor) -> AbstractContextManager[object]:
-        is_mixed = self.running.precision == "bf16" and (self.training or images.is_cuda)
+        """In training alone: bf16's rounding is noise in every direction, which LID reads as dimensions."""
+        is_mixed = self.running.precision == "bf16" and self.training
         return torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext()
 
     @torch.no_grad()
@@ -77,12 +96,23 @@ class EncoderPlan:
     factory: Callable[[], nn.Module] | None = None
     """The user's own backbone. `card.encoder` then holds a digest of its structure."""
     running: Running = field(default_factory=Running)
+    delicate: bool = False
+    """Whether its weights are published ones that need an even lower learning rate than others."""
+    fingerprint: str | None = None
+    """Of the weights and the forward pass of what `factory` makes."""
 
     @cached_property
     def identity(self) -> dict[str, Any]:
         weights = None if self.weights is None else hashlib.sha256(self.weights).hexdigest()
         start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
+        if self.fingerprint is not None:
+            start["fingerprint"] = self.fingerprint
         return start | {"weights": weights, "precision": self.running.precision}
+
+    def without_weights(self) -> "EncoderPlan":
+        return replace(
+            self, weights=None, delicate=False, card=self.card.model_copy(update={"published": False})
+        )
 
     def backbone(self) -> nn.Module:
         if self.factory is not None:
@@ -95,7 +125,9 @@ class EncoderPlan:
             backbone.load_state_dict(safetensors.torch.load(start))
         if self.running.recompute:
             recompute_blocks(backbone, self.card.encoder)
-        encoder = Encoder(backbone, self.card.mean, self.card.std, self.running).to(device)
+        encoder = Encoder(
+            backbone, self.card.mean, self.card.std, self.running, published=self.card.published
+        ).to(device)
         if self.factory is None:
             encoder.architecture = self.card.encoder
             # The user's own network may call .view(), which this layout breaks.
@@ -108,6 +140,7 @@ class EncoderPlan:
             if isinstance(encoder, Encoder):
                 encoder.backbone.compile(mode="reduce-overhead" if self.running.compile == "graphs" else None)
 
+    @generators_kept()
     def check_sizes(self, sizes: Iterable[tuple[int, int]]) -> None:
         """Refuse, before any training, a view that the network cannot take."""
         encoder, widths = self.build(torch.device("cpu")), set()

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,12 @@ from torch import nn
 
 from augsearch.console import note, warn
 from augsearch.encoders.architectures import create_backbone
-from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.encoder import Encoder, EncoderPlan
+from augsearch.encoders.fingerprint import fingerprint
+from augsearch.encoders.pretrained import is_delicate, is_pretrained
 from augsearch.encoders.weights import WeightsCard, load_into, read_weights, serialise
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept
 from augsearch.paths import expanded
 from augsearch.runs.folder import RunFolder
 
@@ -24,11 +27,17 @@ OwnEncoder = Callable[[], nn.Module] | nn.Module
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
+@generators_kept()
 def plan_encoder(
-    card: WeightsCard, *, named: bool, init: str | None = None, own: OwnEncoder | None = None
+    card: WeightsCard,
+    *,
+    named: bool,
+    init: str | None = None,
+    own: OwnEncoder | None = None,
+    normalise: bool = True,
 ) -> EncoderPlan:
     """`card` describes the data. Unless the user `named` its encoder, `init` may name another."""
-    plan = EncoderPlan(card) if own is None else _own_plan(card, own)
+    plan = EncoderPlan(card) if own is None else _own_plan(card, own, normalise=normalise and init is None)
     if init is None:
         if own is None and "." in card.encoder:
             raise InputError(
@@ -55,28 +64,73 @@ def weights_path(name: str) -> Path | None:
     return weights
 
 
-def _own_plan(card: WeightsCard, own: OwnEncoder) -> EncoderPlan:
-    factory = partial(copy.deepcopy, own) if isinstance(own, nn.Module) else own
+@generators_kept()
+def made_by(own: OwnEncoder) -> nn.Module:
+    backbone = own if isinstance(own, nn.Module) else own()
+    if not isinstance(backbone, nn.Module):
+        raise InputError(
+            f"encoder() must return a torch.nn.Module, but it returned {type(backbone).__name__}."
+        )
+    return backbone
+
+
+def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> EncoderPlan:
+    backbone = made_by(own)
+    factory: Callable[[], nn.Module] = own
+    if isinstance(own, nn.Module):
+        factory = partial(copy.deepcopy, own)
+    elif not set(backbone.modules()).isdisjoint(made_by(own).modules()):
+        # Such as `lambda: model`. Each training would go on from the last, and change the caller's module.
+        factory = partial(_copy_of, own)
     try:
         cloudpickle.dumps(factory)
     except Exception as error:
         raise InputError(
             f"The encoder cannot be sent to a worker: {error}. Create that object inside the function."
         ) from None
-    backbone = factory()
-    if not isinstance(backbone, nn.Module):
-        raise InputError(
-            f"encoder() must return a torch.nn.Module, but it returned {type(backbone).__name__}."
-        )
     structure = [(name, type(layer).__name__, layer.extra_repr()) for name, layer in backbone.named_modules()]
     name = f"{type(backbone).__name__}-{hashlib.sha256(repr(structure).encode()).hexdigest()[:8]}"
     weights = serialise(own) if isinstance(own, nn.Module) else None
-    return EncoderPlan(card.model_copy(update={"encoder": name}), weights, factory)
+    card = card.model_copy(update={"encoder": name, "published": is_pretrained(backbone)})
+    if normalise:
+        card = _with_own_statistics(card, backbone)
+    return EncoderPlan(
+        card,
+        weights,
+        factory,
+        delicate=card.published and is_delicate(backbone),
+        fingerprint=fingerprint(factory, len(card.mean), card.size),
+    )
+
+
+def _copy_of(factory: Callable[[], nn.Module]) -> nn.Module:
+    return copy.deepcopy(factory())
+
+
+def _with_own_statistics(card: WeightsCard, backbone: nn.Module) -> WeightsCard:
+    """Those that the user's backbone was trained with. An untrained one keeps the data's."""
+    parts = list(backbone.modules())
+    if any(isinstance(part, Encoder) for part in parts):
+        # One from `load_encoder` standardises its images itself.
+        return _with_statistics(card, (0.0,), (1.0,))
+    if not card.published:
+        return card
+    for part in parts:
+        config = getattr(part, "pretrained_cfg", None)
+        if isinstance(config, Mapping) and config.keys() >= {"mean", "std"}:
+            return _with_statistics(card, config["mean"], config["std"])
+    is_rgb = len(card.mean) == len(_IMAGENET_MEAN)
+    whose = "ImageNet's" if is_rgb else "the data's"
+    note(
+        f"Your encoder is pretrained and does not record its normalisation, so {whose} is assumed. To give "
+        'another, set its attribute pretrained_cfg = {"mean": (...), "std": (...)}.'
+    )
+    return _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD) if is_rgb else card
 
 
 def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     state, stored = read_weights(path)
-    card = plan.card
+    card = plan.card.model_copy(update={"published": stored is None or stored.published})
     if stored is None:
         note(f"{path} does not record its normalisation, so ImageNet's is assumed.")
         card = _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD)
@@ -100,7 +154,7 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     plan = replace(plan, card=card)
     backbone = plan.backbone()
     load_into(backbone, state, str(path), card.encoder)
-    return replace(plan, weights=serialise(backbone))
+    return replace(plan, weights=serialise(backbone), delicate=card.published and is_delicate(backbone))
 
 
 def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
@@ -120,13 +174,21 @@ def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
         raise InputError(
             f"init={init} holds a {architecture}, but encoder is {card.encoder}. Drop one of them."
         )
+    note(f"Loading {tag}, which is downloaded on first use.")
     try:
         backbone = create_backbone(tag, len(card.mean), card.size, pretrained=True)
-    except (OSError, RuntimeError) as error:
-        raise InputError(f"Could not get {tag}: {error}. Go online, or give init a weights file.") from None
+    except InputError:
+        raise
+    except Exception as error:
+        # The hub's client lets through the errors of its HTTP library, which changes between its releases.
+        raise InputError(
+            f"Could not get {tag} ({type(error).__name__}: {error}). Check the connection and repeat the command, "
+            "or give init a weights file."
+        ) from None
     config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined, no-untyped-call]
-    card = _with_statistics(card.model_copy(update={"encoder": architecture}), config["mean"], config["std"])
-    return EncoderPlan(card, serialise(backbone))
+    card = card.model_copy(update={"encoder": architecture, "published": True})
+    card = _with_statistics(card, config["mean"], config["std"])
+    return EncoderPlan(card, serialise(backbone), delicate=is_delicate(backbone))
 
 
 def _with_statistics(card: WeightsCard, mean: tuple[float, ...], std: tuple[float, ...]) -> WeightsCard:

@@ -27,6 +27,8 @@ class WeightsCard(BaseModel):
     format: int = WEIGHTS_FORMAT
     encoder: str
     size: tuple[int, int]
+    published: bool = False
+    """Whether the weights are, or began as, ones that augsearch did not train. Training then spares them."""
     mean: tuple[float, ...]
     std: tuple[float, ...]
     scale: tuple[float, float] | None = None
@@ -83,7 +85,13 @@ def _read_checkpoint(path: Path) -> dict[str, Tensor]:
     return {str(name): value for name, value in state.items() if isinstance(value, Tensor)}
 
 
-def load_into(backbone: nn.Module, state: Mapping[str, Tensor], source: str, architecture: str) -> None:
+def load_into(
+    backbone: nn.Module,
+    state: Mapping[str, Tensor],
+    source: str,
+    architecture: str,
+    advice: str = "Name their architecture with --set encoder=NAME.",
+) -> None:
     """Fill every weight of `backbone`, or refuse: a score must never come from weights left random."""
     wanted = {
         name: value for name, value in backbone.state_dict().items() if "num_batches_tracked" not in name
@@ -109,7 +117,7 @@ def load_into(backbone: nn.Module, state: Mapping[str, Tensor], source: str, arc
         more = f", and {len(faults) - 5} more" if len(faults) > 5 else ""
         raise InputError(
             f"The weights in {source} do not fit the encoder {architecture}: {'; '.join(faults[:5])}{more}. "
-            "Name their architecture with --set encoder=NAME."
+            f"{advice}"
         )
     if prefix:
         note(f"Read the weights in {source} from under the prefix {prefix!r}.")

@@ -24,6 +24,7 @@ _SHARED_DEFAULTS = Hyperparameters(
 )
 _TIMM_RATE_FACTOR = 1 / 3
 _PRETRAINED_RATE_FACTOR = 1 / 10
+_DELICATE_RATE_FACTOR = 1 / 100
 
 
 def _class_in(name: str) -> type[Method]:
@@ -42,7 +43,9 @@ def method_class(name: str) -> type[Method]:
     return METHODS[name]
 
 
-def hyperparameters(method: str, settings: Settings, *, images: int, pretrained: bool) -> Hyperparameters:
+def hyperparameters(
+    method: str, settings: Settings, *, images: int, pretrained: bool, delicate: bool = False
+) -> Hyperparameters:
     """The user's tuning over the method's defaults, which follow the encoder and the size of the data."""
     defaults = _SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
     chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
@@ -53,8 +56,10 @@ def hyperparameters(method: str, settings: Settings, *, images: int, pretrained:
             rate = 0.075 * math.sqrt(settings.batch_size)
         case _:
             rate = defaults.learning_rate * (1 if settings.encoder == "small" else _TIMM_RATE_FACTOR)
+    if pretrained:
+        rate *= _DELICATE_RATE_FACTOR if delicate else _PRETRAINED_RATE_FACTOR
     sized = {
-        "learning_rate": rate * (_PRETRAINED_RATE_FACTOR if pretrained else 1),
+        "learning_rate": rate,
         "queue": max(2, min(defaults.queue, images // 2)),
     }
     return defaults.model_copy(update=sized | chosen)

@@ -1,12 +1,12 @@
 """Which device trains, and at what precision."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
 
-from augsearch.console import warn
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept
 from augsearch.settings.model import Precision
 
 
@@ -20,27 +20,25 @@ def check_device(name: str) -> str:
     return name
 
 
-def best_device(try_step: Callable[[torch.device], object]) -> str:
-    """CUDA; else MPS if `try_step` works there, since it lacks some operations; else the CPU."""
+def best_device() -> str:
+    """The best that torch offers. Only a try shows whether it can run a given training."""
     if torch.cuda.is_available():
         return "cuda"
-    if torch.backends.mps.is_available():
-        try:
-            try_step(torch.device("mps"))
-        except (RuntimeError, NotImplementedError, TypeError) as error:
-            warn(f"A training step failed on MPS, so the CPU trains: {error}")
-        else:
-            return "mps"
-    return "cpu"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def native_precision(device: str) -> Precision:
     """bf16 where the hardware computes in it. Emulated, it is slower than fp32."""
-    if device.startswith("cuda"):
-        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        is_native = device == "cpu" and _cpu_has_bf16()
+    is_native = _gpu_has_bf16() if device.startswith("cuda") else device == "cpu" and _cpu_has_bf16()
     return "bf16" if is_native else "fp32"
+
+
+def _gpu_has_bf16() -> bool:
+    try:
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError):
+        # CUDA cannot start. Trying a step on it will say why.
+        return False
 
 
 def _cpu_has_bf16() -> bool:
@@ -51,14 +49,27 @@ def _cpu_has_bf16() -> bool:
 
 
 @contextmanager
+def repeatable_convolutions() -> Iterator[None]:
+    """`cudnn.flags` would also reset the caller's choice of TF32, and raises once `fp32_precision` has been set."""
+    cudnn = torch.backends.cudnn
+    before = cudnn.deterministic, cudnn.benchmark
+    cudnn.deterministic, cudnn.benchmark = True, False
+    try:
+        yield
+    finally:
+        cudnn.deterministic, cudnn.benchmark = before
+
+
+@contextmanager
 def working_on(name: str) -> Iterator[torch.device]:
-    """On CUDA, convolutions then repeat their results. Running out of memory becomes advice."""
+    """The caller's generators and flags are put back afterwards. Running out of memory becomes advice."""
     device = torch.device(name)
     try:
         with ExitStack() as stack:
+            stack.enter_context(generators_kept(device))
             if device.type == "cuda":
                 stack.enter_context(torch.cuda.device(device))
-                stack.enter_context(torch.backends.cudnn.flags(enabled=True, deterministic=True))
+                stack.enter_context(repeatable_convolutions())
             yield device
     except (RuntimeError, MemoryError) as error:
         # Only CUDA's allocator has an error of its own.

@@ -38,6 +38,10 @@ def _feed_on_accelerator(pixels: Pixels, device: torch.device) -> Feed:
     return Streamed(pixels, device)
 
 
+def release_feeds() -> None:
+    _feed_on_accelerator.cache_clear()
+
+
 def len_in_bytes(pixels: Pixels) -> int:
     return pixels.shape[0] * pixels.take(np.arange(1)).nbytes
 

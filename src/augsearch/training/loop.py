@@ -61,7 +61,7 @@ def train(
     for step in range(first, steps):
         for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
             group["lr"] = peak * rate_factor(schedule, step, steps)
-        seed_torch(seed, Stream.DROPOUT, step * ranks.count + ranks.rank)
+        seed_torch(seed, Stream.DROPOUT, step * ranks.count + ranks.rank, losses.device)
         loss = module(batch_at(step))
         optimiser.zero_grad()
         with statistics_counted_once(module) if recomputes else nullcontext():

@@ -1,6 +1,7 @@
 """Optimisers and their learning-rate schedules."""
 
 import math
+from typing import Any
 
 import torch
 from torch import nn
@@ -11,14 +12,24 @@ _WARM_UP_SHARE = 0.1
 _NEGLIGIBLE_DECAY = 1e-20
 
 
-def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.optim.Optimizer:
+def create_optimiser(
+    module: nn.Module, optimisation: Optimisation, slower: tuple[nn.Module, float] | None = None
+) -> torch.optim.Optimizer:
+    """`slower` is a part of `module`, and the share of the learning rate that it gets."""
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
     # Biases and normalisation layers get no decay, which in LARS also spares them the trust ratio.
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [each for each in trained if each.ndim > 1], "weight_decay": optimisation.weight_decay},
         {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0.0},
     ]
     rate = optimisation.learning_rate
+    if slower is not None:
+        part = set(slower[0].parameters())
+        groups = [
+            group | {"params": [each for each in group["params"] if (each in part) == is_inside], "lr": own}
+            for is_inside, own in ((False, rate), (True, rate * slower[1]))
+            for group in groups
+        ]
     match optimisation.optimiser:
         case "adamw":
             return torch.optim.AdamW(groups, rate, fused=True)
@@ -32,7 +43,8 @@ def create_optimiser(module: nn.Module, optimisation: Optimisation) -> torch.opt
             from lightly.utils.lars import LARS
 
             # Without any decay, lightly's LARS would be plain SGD, at a rate far too high for that.
-            groups[0]["weight_decay"] = optimisation.weight_decay or _NEGLIGIBLE_DECAY
+            for decayed in groups[::2]:
+                decayed["weight_decay"] = optimisation.weight_decay or _NEGLIGIBLE_DECAY
             lars: torch.optim.Optimizer = LARS(groups, rate, momentum=0.9)
             return lars
 

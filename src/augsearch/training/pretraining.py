@@ -35,6 +35,8 @@ class Pretraining:
 
     def identity(self) -> dict[str, Any]:
         start = {"encoder": self.encoder.identity, "seed": self.seed}
+        if self.encoder.card.published:
+            start["published"] = True
         if self.steps == 0:
             return start
         return start | {
@@ -51,7 +53,7 @@ class Pretraining:
 
     def run(self, device: torch.device, monitor: Monitor) -> tuple[Encoder, Tensor]:
         """The trained encoder, and the loss at each step."""
-        seed_torch(self.seed, Stream.WEIGHTS)
+        seed_torch(self.seed, Stream.WEIGHTS, device=device)
         ranks, encoder = monitor.ranks, self.encoder.build(device)
         width = encoder.width(self.encoder.card.size)
         encoder.backbone = ranks.share_statistics(encoder.backbone, device)

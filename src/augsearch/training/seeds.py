@@ -5,6 +5,10 @@ from enum import IntEnum
 import numpy as np
 import torch
 
+from augsearch.generators import seed_generators
+
+_CPU = torch.device("cpu")
+
 
 class Stream(IntEnum):
     WEIGHTS = 0
@@ -15,5 +19,5 @@ class Stream(IntEnum):
     ALTERNATIVES = 5
 
 
-def seed_torch(seed: int, stream: Stream, step: int = 0) -> None:
-    torch.manual_seed(int(np.random.SeedSequence([seed, stream, step]).generate_state(1)[0]))
+def seed_torch(seed: int, stream: Stream, step: int = 0, device: torch.device = _CPU) -> None:
+    seed_generators(int(np.random.SeedSequence([seed, stream, step]).generate_state(1)[0]), device)

@@ -54,8 +54,14 @@ class Bench:
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
-        pretrained = self.settings.init is not None
-        return hyperparameters(method, self.settings, images=len(self.development), pretrained=pretrained)
+        pretrained = self.settings.init is not None or self.encoder.card.published
+        return hyperparameters(
+            method,
+            self.settings,
+            images=len(self.development),
+            pretrained=pretrained,
+            delicate=self.encoder.delicate,
+        )
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))

@@ -89,7 +89,7 @@ def run_job(job: Job, listener: Listener, ranks: Ranks = ALONE) -> None:
 
 
 class InlineExecutor:
-    """Runs one job at a time in this process, and leaves torch's threads and CPU generator as they were."""
+    """Runs one job at a time in this process, and leaves torch's threads as they were."""
 
     def __init__(self) -> None:
         self._jobs: list[Job] = []
@@ -104,8 +104,7 @@ class InlineExecutor:
     def wait(self, listener: Listener) -> None:
         threads = torch.get_num_threads()
         try:
-            with torch.random.fork_rng(devices=[]):
-                self.run(self._jobs.pop(), listener)
+            self.run(self._jobs.pop(), listener)
         finally:
             torch.set_num_threads(threads)
 

@@ -21,6 +21,16 @@ Send = Callable[[tuple[str, Any]], object]
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
+class WorkerError(RuntimeError):
+    """An error in a worker that the user's input does not explain. Its message holds the traceback."""
+
+    summary = ""
+
+
+def summary_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0]
+
+
 class _Forwarder:
     """A listener whose calls happen in the parent."""
 
@@ -49,8 +59,10 @@ def run_and_report(load_job: Callable[[], Any], send: Send) -> None:
         run_job(load_job(), forwarder)
     except InputError as error:
         forwarder.raised(error)
-    except Exception:
-        forwarder.raised(RuntimeError(f"A trial failed in its worker:\n{traceback.format_exc()}"))
+    except Exception as error:
+        failure = WorkerError(f"A trial failed in its worker:\n{traceback.format_exc()}")
+        failure.summary = summary_of(error)
+        forwarder.raised(failure)
 
 
 def serve(parent: Connection, lifeline: Connection) -> None:

@@ -9,20 +9,38 @@ from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
 from augsearch.settings.model import Settings
-from augsearch.training.devices import best_device
+from augsearch.trials.tryout import Sample
 from augsearch.workflows.arguments import PathLike
+from augsearch.workflows.device_choice import on_working_device, steps_of_scoring
 from augsearch.workflows.finals import UNTRAINED
-from augsearch.workflows.machine import with_hardware
-from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings
+from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings, sized_for
 from augsearch.workflows.session import Session, default_short_side, open_session
 
 
 def open_with_encoder(
-    source: Source, given: Settings, encoder: PathLike | OwnEncoder, own: OwnEncoder | None
+    source: Source,
+    given: Settings,
+    encoder: PathLike | OwnEncoder,
+    own: OwnEncoder | None,
+    *,
+    scores: bool = False,
 ) -> tuple[Session, EncoderPlan, str]:
-    """The data, the encoder, and the device to run it on."""
+    """The data, the encoder, and the device to run it on. One that `scores` must also run the protocol."""
     check_methods(given)
-    settings = with_hardware(given)
+
+    def steps_of(opened: tuple[Session, EncoderPlan]) -> tuple[Settings, list[Sample]]:
+        session, plan = opened
+        scoring = held_back_scoring(session) if scores else None
+        return session.settings, steps_of_scoring(plan, session, scoring)
+
+    session, plan = on_working_device(given, lambda settings: _open(source, settings, encoder, own), steps_of)
+    return session, plan, str(session.settings.device)
+
+
+def _open(
+    source: Source, settings: Settings, encoder: PathLike | OwnEncoder, own: OwnEncoder | None
+) -> tuple[Session, EncoderPlan]:
     if own is None and not isinstance(encoder, str | os.PathLike):
         raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
     name = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else UNTRAINED
@@ -34,10 +52,10 @@ def open_with_encoder(
         least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}))
         is_too_small = settings.protocol == "segment" and min(card.size) < least
         settings = settings.updated({"size": least if is_too_small else card.size})
-    session = open_session(source, settings)
+    session = open_session(source, *sized_for(settings, own))
     session.announce()
     plan = encoder_for(session, settings.init, own)
     plan.check_sizes([session.size])
     for leak in leak_warnings(session, plan):
         warn(leak)
-    return session, plan, settings.device or best_device(lambda each: plan.build(each).width(session.size))
+    return session, plan

@@ -10,7 +10,7 @@ from augsearch.data.source import Source
 from augsearch.encoders.convnets import CONVNETS
 from augsearch.errors import InputError
 from augsearch.settings.model import Settings
-from augsearch.training.devices import check_device, native_precision
+from augsearch.training.devices import best_device, check_device, native_precision
 from augsearch.training.ranks import Ranks
 from augsearch.trials.bench import Bench
 from augsearch.trials.executor import Executor, InlineExecutor
@@ -27,13 +27,13 @@ _SMALL_TRIALS_ON_A_GPU, _MOST_PIXELS_OF_A_SMALL_TRIAL = 4, 256 * 64 * 64
 
 
 def with_hardware(settings: Settings, *, on_cluster: bool = False) -> Settings:
-    """The device, where it is known before there is a trial to try, and the precision that suits it."""
+    """The device that is named or else the best, not yet tried, and the precision that suits it."""
     if on_cluster:
         return _with_cluster_hardware(settings)
     if settings.device is not None:
         check_device(settings.device)
-    device = settings.device or ("cuda" if torch.cuda.is_available() else None)
-    precision = settings.precision or native_precision(device or "cpu")
+    device = settings.device or best_device()
+    precision = settings.precision or native_precision(device)
     return settings.updated({"device": device, "precision": precision})
 
 
@@ -60,11 +60,11 @@ def check_placement(workers: int | None, cluster: str | None) -> None:
         )
 
 
-def open_on_every_rank(source: Source, settings: Settings) -> Session:
+def open_on_every_rank(source: Source, settings: Settings, short_side: int | None = None) -> Session:
     """A rank on another machine needs its own cache."""
-    session = open_session(source, settings)
+    session = open_session(source, settings, short_side)
     if (first_rank := leader()) is not None:
-        first_rank.order(partial(open_session, source, settings))
+        first_rank.order(partial(open_session, source, settings, short_side))
     return session
 
 

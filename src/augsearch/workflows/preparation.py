@@ -1,23 +1,24 @@
 """From a session to the bench that trials are made on. Whatever can be refused is refused here."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from augsearch.console import warn
 from augsearch.encoders.encoder import EncoderPlan, Running
-from augsearch.encoders.planning import OwnEncoder, plan_encoder, weights_path
+from augsearch.encoders.own_sizes import only_size, patch_side
+from augsearch.encoders.planning import OwnEncoder, made_by, plan_encoder, weights_path
+from augsearch.encoders.pretrained import is_pretrained
 from augsearch.encoders.weights import WeightsCard, group_digest, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.settings.model import Settings
 from augsearch.settings.roles import PRETRAINING_LENGTHS
 from augsearch.training.batches import steps_in_epoch
-from augsearch.training.devices import best_device
-from augsearch.training.monitor import Monitor
 from augsearch.trials.bench import Bench
 from augsearch.workflows.judging import validation_scoring
-from augsearch.workflows.session import Session
+from augsearch.workflows.session import Session, default_short_side
 
 _LEAST_STD = 1e-3
 
@@ -25,6 +26,19 @@ _LEAST_STD = 1e-3
 def check_methods(settings: Settings) -> None:
     for method in (settings.method, *settings.methods, *settings.per_method):
         method_class(method)
+
+
+def sized_for(settings: Settings, own: OwnEncoder | None) -> tuple[Settings, int | None]:
+    """The settings and the short side to read the data with. A pretrained module gets the size that `init` would."""
+    if own is None or settings.size is not None:
+        return settings, None
+    backbone = made_by(own)
+    if (size := only_size(backbone)) is not None:
+        return settings.updated({"size": size}), None
+    if not is_pretrained(backbone):
+        return settings, None
+    side, patch = default_short_side(settings.updated({"init": "own"})), patch_side(backbone)
+    return settings, math.ceil(side / patch) * patch
 
 
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
@@ -39,7 +53,9 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
         scale=dataset.scale,
         groups=tuple(group_digest(dataset.group_names[index], salt) for index in groups),
     )
-    plan = plan_encoder(card, named=settings.encoder is not None, init=init, own=own)
+    plan = plan_encoder(
+        card, named=settings.encoder is not None, init=init, own=own, normalise=settings.normalise
+    )
     return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
 
 
@@ -58,7 +74,7 @@ def leak_warnings(session: Session, plan: EncoderPlan) -> list[str]:
 
 
 def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
-    """Its settings have the encoder, the size, the device and lengths in steps filled in."""
+    """Its settings have the encoder, the size and lengths in steps filled in."""
     settings, dataset = session.settings, session.dataset
     images = len(dataset.development)
     if images < 2:
@@ -86,7 +102,7 @@ def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
                 f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."
             )
 
-    bench = Bench(
+    return Bench(
         settings=settings,
         spaces=spaces,
         encoder=encoder,
@@ -97,9 +113,6 @@ def make_bench(session: Session, own: OwnEncoder | None) -> Bench:
         scoring=validation_scoring(session),
         given_encoder=_given_encoder(session, own),
     )
-    one_step = bench.pretraining(bench.space.base, settings.method, steps=1, seed=0)
-    device = settings.device or best_device(lambda device: one_step.run(device, Monitor()))
-    return bench.with_settings(settings.updated({"device": device}))
 
 
 def _given_encoder(session: Session, own: OwnEncoder | None) -> EncoderPlan | None:

@@ -1,0 +1,22 @@
+"""What a user's network says of the image sizes that it takes."""
+
+from torch import nn
+
+from augsearch.encoders.loading import LoadedEncoder
+
+
+def only_size(network: nn.Module) -> tuple[int, int] | None:
+    """Of a timm transformer that refuses any other, or of a module from `load_encoder`, which resizes to it."""
+    for part in network.modules():
+        if isinstance(part, LoadedEncoder):
+            return part.size
+        size: tuple[int, int] | None = getattr(part, "img_size", None)
+        if size is not None and getattr(part, "strict_img_size", False):
+            return size
+    return None
+
+
+def patch_side(network: nn.Module) -> int:
+    """What must divide an image's sides, where a timm transformer does not pad them."""
+    unpadded = (part for part in network.modules() if not getattr(part, "dynamic_img_pad", True))
+    return next((int(getattr(part, "patch_size", (1,))[0]) for part in unpadded), 1)

@@ -44,7 +44,7 @@ class _Trace(TorchDispatchMode):
     """Notes each operation with its arguments. Unlike the output's floats, they are the same on any machine."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.lines: list[str] = []
         # Each tensor is kept alive, so that no other gets its id.
         self._names: dict[int, tuple[Tensor, str]] = {}

@@ -76,7 +76,7 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
 
 def _check(images: Tensor, channels: int) -> None:
     # A traced or compiled graph cannot branch on values.
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return
     if not isinstance(images, Tensor) or images.ndim != 4 or images.shape[1] != channels:
         found = list(images.shape) if isinstance(images, Tensor) else type(images).__name__

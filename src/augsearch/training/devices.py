@@ -35,7 +35,7 @@ def native_precision(device: str) -> Precision:
 
 def _gpu_has_bf16() -> bool:
     try:
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     except (RuntimeError, AssertionError, torch.cuda.DeferredCudaCallError):
         # CUDA cannot start. Trying a step on it will say why.
         return False

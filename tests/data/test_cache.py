@@ -110,7 +110,7 @@ def test_lossy_compression_is_stated(read, data, pictures):
 
 def test_no_room_is_refused_before_decoding(read, data, pictures, monkeypatch):
     monkeypatch.setattr(cache, "free_bytes", lambda: 100)
-    with pytest.raises(InputError, match=r"Caching 20 images at 8x12 takes about .* even compressed"):
+    with pytest.raises(InputError, match=r"Caching 20 images takes about .* even compressed"):
         read(data)
     assert describe_cache()["parts"]["pixels"] == 0
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from augsearch.augment import colour, spatial
 from augsearch.augment.transfer import upload
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept, seed_generators
 from augsearch.policy.operations import Operation, add_operation, operation
 
 _FUNCTIONS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
@@ -31,12 +32,8 @@ def own_functions() -> tuple[tuple[Operation, OwnFunction], ...]:
 
 def add_function(record: Operation, function: OwnFunction) -> None:
     def seeded(images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        device, seed = images.device, int(seeds[0])
-        accelerators = [] if device.type == "cpu" else [device]
-        with torch.random.fork_rng(accelerators, device_type=device.type):
-            torch.default_generator.manual_seed(seed)
-            if accelerators:
-                torch.get_device_module(device).manual_seed(seed)
+        with generators_kept(images.device):
+            seed_generators(int(seeds[0]), images.device)
             result = _called(function, images, magnitudes.flatten())
         if not isinstance(result, Tensor) or result.shape != images.shape:
             found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
@@ -54,11 +51,22 @@ def add_function(record: Operation, function: OwnFunction) -> None:
 def _called(function: OwnFunction, images: Tensor, magnitudes: Tensor) -> Tensor:
     """A function that leaves torch, for NumPy say, passes the image's gradient straight through."""
     try:
-        return function(images.clone(), magnitudes)
+        return _wherever_it_runs(function, images, magnitudes)
     except RuntimeError:
         if not (images.requires_grad or magnitudes.requires_grad):
             raise
-    return function(images.detach().clone(), magnitudes.detach()) + (images - images.detach())
+    return _wherever_it_runs(function, images.detach(), magnitudes.detach()) + (images - images.detach())
+
+
+def _wherever_it_runs(function: OwnFunction, images: Tensor, magnitudes: Tensor) -> Tensor:
+    """On the CPU if the images' device fails: `.numpy()` refuses any other, as do sums with a tensor made there."""
+    try:
+        result = function(images.clone(), magnitudes)
+    except (TypeError, RuntimeError):
+        if images.is_cpu:
+            raise
+        result = function(images.cpu(), magnitudes.cpu())
+    return result.to(images.device) if isinstance(result, Tensor) else result
 
 
 def apply_operation(name: str, images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:

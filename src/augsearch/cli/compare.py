@@ -70,6 +70,7 @@ def compare(
                 "report": run.report,
                 "metric": result.metric,
                 "rows": rows,
+                "split": result.split and result.split.model_dump(),
                 "look": result.look,
                 "level": result.level,
                 "seconds": result.seconds,

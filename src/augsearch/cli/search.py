@@ -75,6 +75,7 @@ def search(
                 "trials": result.trials,
                 "seconds": result.seconds,
                 "method": result.method,
+                "split": result.split and result.split.model_dump(),
                 "look": result.look,
                 "level": result.level,
                 "verdict": verdict_keys(result.verdict),

@@ -22,7 +22,7 @@ VERSION = 5
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
 _WITHOUT_HOME = ".augsearch-cache"
-_SECTIONS = ("pixels", "unpacked", "downloads", "facts")
+SECTIONS = ("pixels", "thumbnails", "unpacked", "downloads", "facts")
 _SPARE_BYTES = 200_000_000
 
 
@@ -55,7 +55,7 @@ def section(name: str) -> Path:
 
 def sections() -> dict[str, Path]:
     """The subfolders that are ours. The cache's folder may hold the user's files too."""
-    folders = {name: cache_folder() / f"augsearch-{name}" for name in _SECTIONS}
+    folders = {name: cache_folder() / f"augsearch-{name}" for name in SECTIONS}
     return {name: folder for name, folder in folders.items() if folder.is_dir()}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.runs.stored_values import StoredValues
+
 if TYPE_CHECKING:
     from augsearch.data.catalog import Grouping
     from augsearch.data.trained_on import TrainedOn

@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from augsearch.data.cache import SECTIONS
 from augsearch.data.dataset import Skipped
 
 _LITTER = {
@@ -68,6 +69,6 @@ def list_files(root: Path) -> tuple[list[File], list[Skipped]]:
 
 def _is_ours(folder: Path) -> bool:
     """A run folder or a part of the cache, which the user may have put among the data."""
-    if folder.name in ("augsearch-unpacked", "augsearch-downloads", "augsearch-pixels", "augsearch-facts"):
+    if folder.name in (f"augsearch-{section}" for section in SECTIONS):
         return True
     return all((folder / marker).exists() for marker in _RUN_MARKERS)

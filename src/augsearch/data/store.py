@@ -45,11 +45,12 @@ def store(
     limit_gb: float | None,
     decoder: Decoder = decode_images,
     catalog: Catalog | None = None,
+    section: str = "pixels",
 ) -> Stored:
     """`signature` changes when the files or the decoder do. With the `catalog` of the addresses, earlier
     copies are reused.
     """
-    raw = cache.section("pixels") / cache.digest(cache.VERSION, signature, form, addresses)
+    raw = cache.section(section) / cache.digest(cache.VERSION, signature, form, addresses)
     packed = raw.with_name(f"{raw.name}-compressed")
     jobs = _jobs(addresses)
     with cache.locked(raw):
@@ -116,7 +117,7 @@ def _check_room_for_compressed(writer: Writer, addresses: Sequence[Address]) -> 
     needed, free = 1.2 * float(np.mean(sizes)) * len(addresses), cache.free_bytes()
     if needed > free:
         raise InputError(
-            f"Caching {len(addresses):,} images at {writer.form.size[0]}x{writer.form.size[1]} takes about "
+            f"Caching {len(addresses):,} images takes about "
             f"{cache.readable_size(needed)} even compressed, and {cache.cache_folder()} has "
             f"{cache.readable_size(free)} to spare. Lower the size, use --set sample=N, run "
             f"`augsearch cache --clear`, or {cache.HOW_TO_MOVE}."

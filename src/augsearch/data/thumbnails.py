@@ -45,7 +45,7 @@ def load_thumbnails(catalog: Catalog, settings: DataSettings) -> Thumbnails:
     if not addresses:
         return np.zeros(0, THUMBNAIL)
     signature = cache.digest("thumbnails", catalog.signature)
-    stored = store(signature, addresses, _FORM, settings.cache_limit_gb, _decode, catalog)
+    stored = store(signature, addresses, _FORM, settings.cache_limit_gb, _decode, catalog, "thumbnails")
     return stored.pixels.take(np.arange(len(addresses))).reshape(-1).view(THUMBNAIL)
 
 

@@ -32,7 +32,9 @@ class TrainedOn:
         new = other.thumbnails[~_are_among(other.thumbnails, self.thumbnails)]
         groups = tuple(dict.fromkeys(self.groups + other.groups))
         return TrainedOn(
-            np.concatenate([self.thumbnails, new]), groups, self.is_complete and other.is_complete
+            np.concatenate([self.thumbnails, new]) if len(new) else self.thumbnails,
+            groups,
+            self.is_complete and other.is_complete,
         )
 
     def holds_images(self, thumbnails: Thumbnails) -> NDArray[np.bool_]:
@@ -55,7 +57,7 @@ def group_digest(name: str, salt: str) -> str:
 
 
 def _are_among(some: Thumbnails, others: Thumbnails) -> NDArray[np.bool_]:
-    if not len(others):
+    if not (len(some) and len(others)):
         return np.zeros(len(some), bool)
     known = {hash(row.tobytes()) for row in others}
     return np.array([hash(row.tobytes()) in known for row in some], bool)

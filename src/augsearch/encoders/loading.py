@@ -24,6 +24,7 @@ class LoadedEncoder(Encoder):
     def __init__(self, backbone: nn.Module, card: WeightsCard) -> None:
         super().__init__(backbone, card.mean, card.std, Running(), published=card.published)
         self.size: tuple[int, int] | None = card.size
+        self.trained_on = card.trained_on
 
     def forward(self, images: Tensor) -> Tensor:
         _check(images, self.mean.shape[1])

@@ -146,11 +146,8 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
                 f"{path} was trained with stored values {before} as 0 and 1, and this data uses {now}. "
                 f"If the images are of one kind, add --set intensity_range={before}."
             )
-        groups = tuple(dict.fromkeys(stored.groups + card.groups))
         encoder = card.encoder if named else stored.encoder
-        card = card.model_copy(
-            update={"encoder": encoder, "mean": stored.mean, "std": stored.std, "groups": groups}
-        )
+        card = card.model_copy(update={"encoder": encoder, "mean": stored.mean, "std": stored.std})
     plan = replace(plan, card=card)
     backbone = plan.backbone()
     load_into(backbone, state, str(path), card.encoder)

@@ -1,16 +1,15 @@
 """Weights files: a backbone's plain state dict as safetensors, with what is needed to use it."""
 
-import hashlib
 import json
 import pickle
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import safetensors
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from torch import Tensor, nn
 
 from augsearch.console import note
@@ -32,18 +31,10 @@ class WeightsCard(BaseModel):
     mean: tuple[float, ...]
     std: tuple[float, ...]
     scale: tuple[float, float] | None = None
-    groups: tuple[str, ...] = ()
-    """`SALT:DIGEST` for each group that was pretrained on: their names may be patients'."""
-
-    def count_seen(self, names: Collection[str]) -> int:
-        """How many of these groups' names. Weights that began from others carry several salts."""
-        known, salts = set(self.groups), {entry.partition(":")[0] for entry in self.groups}
-        return sum(any(group_digest(name, salt) in known for salt in salts) for name in names)
-
-
-def group_digest(name: str, salt: str) -> str:
-    """The salt keeps two files from showing that they share a patient. A guessed name can still be confirmed."""
-    return f"{salt}:{hashlib.sha256(f'{salt}:{name}'.encode()).hexdigest()[:12]}"
+    trained_on: str | None = None
+    """The key of the record, in the run's private file, of the images that were trained on."""
+    groups: tuple[str, ...] = Field(default=(), exclude=True)
+    """Weights without that key hold a digest of each group's name. It can be guessed back, so it is never written."""
 
 
 def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:

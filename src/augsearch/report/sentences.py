@@ -15,6 +15,7 @@ from augsearch.runs.records import (
     Interval,
     Result,
     RunRecord,
+    SplitCheck,
     Verdict,
 )
 
@@ -145,7 +146,25 @@ def verdict_details(record: RunRecord) -> list[str]:
 
 def cautions(result: Result) -> list[str]:
     """What qualifies the scores of any command."""
-    return _earlier_looks(result) + _failures(result)
+    return split_doubts(result.split) + _earlier_looks(result) + _failures(result)
+
+
+def split_doubts(split: SplitCheck | None) -> list[str]:
+    if split is None:
+        return []
+    lines = []
+    if split.leaking:
+        why = "The split was kept as given" if split.kept_as_given else "The split leaks"
+        lines.append(
+            f"{why}: {split.leaking:,} training images share a group or a picture with a test image."
+        )
+    if split.pretrained_on_test == "yes":
+        lines.append("The encoder was trained on test images or their groups, which flatters its score.")
+    if split.pretrained_on_test == "unknown":
+        lines.append(
+            "It is not known what the given weights were trained on. They may have seen the test images."
+        )
+    return lines
 
 
 def _earlier_looks(result: Result) -> list[str]:

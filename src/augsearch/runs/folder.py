@@ -16,7 +16,7 @@ from augsearch.files import PARTIAL_SUFFIX, write_atomically
 from augsearch.paths import expanded
 from augsearch.policy.schema import Policy
 from augsearch.runs.anonymity import with_names
-from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal, rewrite_journal
+from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
 from augsearch.runs.migration import record_from_format_1, trial_from_format_1
 from augsearch.runs.private import Names, Private, read_private, write_private
 from augsearch.runs.records import FORMAT, RunRecord, TrialRecord
@@ -120,9 +120,6 @@ class RunFolder:
             lock.release()
 
     def save_record(self, record: RunRecord) -> None:
-        """A run of format 1 that goes on loses the names in its journal too."""
-        if self.is_format_1() and self.journal_path.exists():
-            rewrite_journal(self.journal_path, self.trials().values())
         write_atomically(self.record_path, record.model_dump_json(indent=1) + "\n")
 
     def save_private(

@@ -1,13 +1,11 @@
 """`trials.jsonl`: appended, synced, and readable after a crash in the middle of a line."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from augsearch.errors import InputError
-from augsearch.files import write_atomically
 from augsearch.runs.records import TrialRecord
 
 
@@ -32,17 +30,9 @@ def read_journal(path: Path) -> dict[str, TrialRecord]:
 
 def append_to_journal(path: Path, record: TrialRecord) -> None:
     with path.open("ab") as file:
-        file.write(_line(record))
+        file.write(record.model_dump_json(exclude_defaults=True).encode() + b"\n")
         file.flush()
         os.fsync(file.fileno())
-
-
-def rewrite_journal(path: Path, records: Iterable[TrialRecord]) -> None:
-    write_atomically(path, b"".join(map(_line, records)))
-
-
-def _line(record: TrialRecord) -> bytes:
-    return record.model_dump_json(exclude_defaults=True).encode() + b"\n"
 
 
 def drop_torn_line(path: Path) -> None:

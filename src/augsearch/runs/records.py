@@ -150,6 +150,17 @@ class Part(Record):
     steps: int
 
 
+class SplitCheck(Record):
+    """What is known of the test split's independence."""
+
+    kept_as_given: bool
+    removed: int
+    """Training images that were left out because they gave a test image away."""
+    leaking: int
+    """Such images that are still there."""
+    pretrained_on_test: Literal["no", "yes", "unknown"]
+
+
 class Result(Record):
     """How a run ended."""
 
@@ -158,6 +169,8 @@ class Result(Record):
     rows: tuple[Row, ...]
     """For a search: the found policy, then the baselines."""
     verdict: Verdict | None = None
+    split: SplitCheck | None = None
+    """None where nothing was scored, and in runs of format 1."""
     look: PositiveInt = 1
     """Which of the run's results this is. Each extension looks at the same test split again."""
     level: float = FIRST_LEVEL

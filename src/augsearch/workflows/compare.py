@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
 from augsearch.workflows.session import Session
+from augsearch.workflows.training_records import searched_on
 
 
 def compare(
@@ -64,6 +65,9 @@ def compare(
         raise InputError("Nothing is pretrained in this comparison. Add a policy, or use evaluate.")
     digests = [digest_of(policy) if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
+    source = replace(
+        source, trained_on=searched_on(os.fspath(p) for p in policies if not isinstance(p, Policy))
+    )
     used = {name for policy in named.values() if policy for name in operations_in(policy)}
     stand_ins = policy_stand_ins(named)
     shown = {stand_ins[name]: policy for name, policy in named.items()}

@@ -12,6 +12,7 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.paths import expanded
+from augsearch.report.sentences import split_doubts
 from augsearch.scoring.metrics import per_class, score
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.supervised import Supervised
@@ -28,6 +29,7 @@ from augsearch.workflows.budget import SECONDS_TO_START, longest_within
 from augsearch.workflows.evaluate_files import check_free, free_folder, network_files, save_files
 from augsearch.workflows.given_encoder import open_with_encoder
 from augsearch.workflows.judging import held_back_scoring
+from augsearch.workflows.training_records import check_split, remember
 
 _MOST_EPOCHS = 300
 
@@ -51,8 +53,9 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score `encoder`: a run folder, a weights file, a timm tag, a torch module, or "untrained".
 
-    Returns `metric`, `score` in points, `per_class`, in which a class absent from the test split is None, and
-    the `files` written. They go to `out`, a new folder; by default there is one only if a network was trained.
+    Returns `metric`, `score` in points, `per_class`, in which a class absent from the test split is None, what is
+    known of the `split`, and the `files` written. They go to `out`, a new folder; by default there is one only if
+    a network was trained.
     """
     started = time.monotonic() - SECONDS_TO_START
     factory = encoder if callable(encoder) else None
@@ -60,7 +63,7 @@ def evaluate(
     if out is not None:
         check_free(expanded(out))
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
+    session, plan, chosen_device = open_with_encoder(source, given, encoder, own, scores=True)
     scoring = held_back_scoring(session)
     if scoring is None:
         raise InputError("Scoring needs labels on both sides of the test split. Give --labels or --masks.")
@@ -68,10 +71,10 @@ def evaluate(
         f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {given.protocol} protocol."
     )
 
-    with torch.random.fork_rng(devices=[]), working_on(chosen_device) as device:
+    with working_on(chosen_device) as device:
         if given.budget is not None:
             scoring = _within_budget(scoring, plan, device, given, time.monotonic() - started)
-        seed_torch(given.seed, Stream.WEIGHTS)
+        seed_torch(given.seed, Stream.WEIGHTS, device=device)
         built, files = plan.build(device), {}
         with progress_bar(
             "Scoring", sum(work.units for work in scoring_work(plan, scoring))
@@ -91,11 +94,17 @@ def evaluate(
                     f"{error} Check the weights, or lower the protocol's learning_rate."
                 ) from None
     by_class = per_class(scoring.metric, scoring.targets, predictions)
+    split = check_split(session)
     result = {
         "metric": scoring.metric,
         "score": score(scoring.metric, scoring.targets, predictions),
         "per_class": dict(zip(session.dataset.class_names, by_class, strict=True)),
+        "split": split.model_dump(),
     }
+    for doubt in split_doubts(split):
+        warn(doubt)
+    if "encoder.safetensors" in files:
+        remember(session.seen)
     if out is None and not files:
         return result | {"files": []}
     folder = free_folder(source.data, plan, given) if out is None else expanded(out)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +112,7 @@ class _Explainer:
             settings = settings_for(record, self.own)
             for name in history.result.policies:
                 history.policy(name)
-            session = reopen_data(record, settings, self.moved)
+            session = reopen_data(history.folder, settings, self.moved)
             if settings.explain.retrain:
                 self._retrain(history, session, store)
             features = self._features(FeatureRequest(history, settings, store.path), session)
@@ -123,7 +123,7 @@ class _Explainer:
             outcome = self._landscapes(request, session)
             landscapes = outcome if isinstance(outcome, Landscapes) else None
             retrained = stored_replacements(history, store)
-            dataset = None if session is None else as_judged(history, session, self.moved).dataset
+            dataset = None if session is None else as_judged(history, session).dataset
             sections = [features_section(features), landscapes_section(outcome)]
             page = report_page(
                 history, dataset, shown=settings.explain, retrained=retrained, measured=sections
@@ -145,7 +145,7 @@ class _Explainer:
             # Its trials must be the search's own, whatever was set for the landscapes.
             searched = settings_for(history.folder.named_record(), {})
             machine = session.settings.model_dump(include={*OF_THE_MACHINE, "threads"})
-            as_searched = Session(searched.updated(machine), session.dataset, session.size)
+            as_searched = replace(session, settings=searched.updated(machine))
             retrain(history, as_searched, store, self.encoder, self.workers)
 
     def _features(self, request: FeatureRequest, session: Session | None) -> Features | str:
@@ -156,7 +156,7 @@ class _Explainer:
             if not request.settings.explain.features:
                 raise Unavailable("explain.features is off.")
             searched = self._for_measuring(request.history, session)
-            judged = as_judged(request.history, searched, self.moved)
+            judged = as_judged(request.history, searched)
             return measure_features(request, searched, judged, self.encoder)
         except Unavailable as reason:
             return f"No LID distributions or t-SNE maps: {reason}"
@@ -172,7 +172,7 @@ class _Explainer:
                 raise Unavailable(f"they show a classifier's loss, and this run {has}.")
             if not request.settings.explain.landscapes:
                 raise Unavailable("explain.landscapes is off.")
-            judged = as_judged(request.history, self._for_measuring(request.history, session), self.moved)
+            judged = as_judged(request.history, self._for_measuring(request.history, session))
             return measure_landscapes(request, judged, self.encoder)
         except Unavailable as reason:
             return stored or f"No loss landscapes: {reason}"

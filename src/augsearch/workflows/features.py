@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
@@ -57,11 +56,10 @@ def features(
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
     with (
-        torch.random.fork_rng(devices=[]),
         working_on(chosen_device) as device,
         progress_bar("Encoding", batches) as show,
     ):
-        seed_torch(given.seed, Stream.WEIGHTS)
+        seed_torch(given.seed, Stream.WEIGHTS, device=device)
         built, monitor = plan.build(device), Monitor(report=show)
         try:
             encoded = [

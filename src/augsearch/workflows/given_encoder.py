@@ -1,8 +1,8 @@
 """Read the data at the size that suits an encoder which the user names."""
 
 import os
+from dataclasses import replace
 
-from augsearch.console import warn
 from augsearch.data.source import Source
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
@@ -14,8 +14,9 @@ from augsearch.trials.tryout import Sample
 from augsearch.workflows.arguments import PathLike
 from augsearch.workflows.device_choice import on_working_device, steps_of_scoring
 from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.preparation import check_methods, encoder_for, leak_warnings, sized_for
+from augsearch.workflows.preparation import check_methods, encoder_for, sized_for
 from augsearch.workflows.session import Session, default_short_side, open_session
+from augsearch.workflows.training_records import honouring
 
 
 def open_with_encoder(
@@ -28,6 +29,7 @@ def open_with_encoder(
 ) -> tuple[Session, EncoderPlan, str]:
     """The data, the encoder, and the device to run it on. One that `scores` must also run the protocol."""
     check_methods(given)
+    source = replace(source, is_scored=scores)
 
     def steps_of(opened: tuple[Session, EncoderPlan]) -> tuple[Settings, list[Sample]]:
         session, plan = opened
@@ -52,10 +54,8 @@ def _open(
         least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}))
         is_too_small = settings.protocol == "segment" and min(card.size) < least
         settings = settings.updated({"size": least if is_too_small else card.size})
-    session = open_session(source, *sized_for(settings, own))
+    session = open_session(honouring(source, settings, own), *sized_for(settings, own))
     session.announce()
     plan = encoder_for(session, settings.init, own)
     plan.check_sizes([session.size])
-    for leak in leak_warnings(session, plan):
-        warn(leak)
     return session, plan

@@ -14,6 +14,7 @@ from augsearch.files import save_output
 from augsearch.paths import expanded
 from augsearch.workflows.arguments import Data, PathLike, PerImage, settings_of, source_of
 from augsearch.workflows.session import Session, open_session
+from augsearch.workflows.training_records import honouring
 
 
 def inspect(
@@ -43,7 +44,9 @@ def inspect(
     if path is not None and path.exists():
         raise InputError(f"{path} exists. Give --out a new file.")
     chosen, _ = settings_of(recipe, config, settings, method=method, budget=budget, seed=seed)
-    session = open_session(source_of(data, labels, no_labels, masks, group_by, test), chosen)
+    session = open_session(
+        honouring(source_of(data, labels, no_labels, masks, group_by, test), chosen), chosen
+    )
     result = _described(session)
     if path is not None and path.suffix.lower() == ".csv":
         save_output(path, _image_table(session.dataset))

@@ -3,14 +3,12 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from augsearch.console import warn
 from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.own_sizes import only_size, patch_side
 from augsearch.encoders.planning import OwnEncoder, made_by, plan_encoder, weights_path
 from augsearch.encoders.pretrained import is_pretrained
-from augsearch.encoders.weights import WeightsCard, group_digest, read_weights
+from augsearch.encoders.weights import WeightsCard, read_weights
 from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.settings.model import Settings
@@ -43,34 +41,18 @@ def sized_for(settings: Settings, own: OwnEncoder | None) -> tuple[Settings, int
 
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
     settings, dataset = session.settings, session.dataset
-    groups = () if dataset.development.groups is None else np.unique(dataset.development.groups)
-    salt = dataset.development_fingerprint[:8]
     card = WeightsCard(
         encoder=settings.encoder or "small",
         size=session.size,
         mean=dataset.mean if settings.normalise else (0.0,) * dataset.channels,
         std=tuple(max(std, _LEAST_STD) if settings.normalise else 1.0 for std in dataset.std),
         scale=dataset.scale,
-        groups=tuple(group_digest(dataset.group_names[index], salt) for index in groups),
+        trained_on=session.seen.key,
     )
     plan = plan_encoder(
         card, named=settings.encoder is not None, init=init, own=own, normalise=settings.normalise
     )
     return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
-
-
-def leak_warnings(session: Session, plan: EncoderPlan) -> list[str]:
-    dataset = session.dataset
-    if dataset.test.groups is None or dataset.development.groups is None:
-        return []
-    # Groups that the data itself puts on both sides have had their own warning.
-    names = [dataset.group_names[g] for g in np.setdiff1d(dataset.test.groups, dataset.development.groups)]
-    seen = plan.card.count_seen(names)
-    warning = (
-        f"The starting weights were pretrained on {seen} of the {len(names)} test groups, going by their names. If "
-        "they are the same groups, scores may flatter the weights: use the split that they were pretrained with."
-    )
-    return [warning] if seen else []
 
 
 def make_bench(session: Session, own: OwnEncoder | None) -> Bench:

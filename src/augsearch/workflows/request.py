@@ -101,7 +101,7 @@ def _data_record(source: Source, session: Session) -> DataRecord:
         native_size=dataset.native_size,
         class_names=dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
-        groups={name: len(set(s.groups.tolist())) for name, s in splits.items() if s.groups is not None},
+        groups={name: len(dataset.groups_in(each)) for name, each in splits.items() if dataset.group_names},
         group_noun=dataset.group_noun,
         warnings=dataset.warnings,
     )

@@ -89,26 +89,23 @@ def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord,
         # An encoder that starts from no weights is fixed by its name, which is among the settings.
         if request.encoder is None and not (stored.settings.get("init") or request.settings.init):
             differences.pop(_INPUTS_IN_WORDS["encoder"], None)
-        _refuse_other_reading(folder, stored, list(differences))
-    else:
-        _refuse(folder, differences)
+        if differences or stored.result is None or counts_of(stored) != counts_of(record):
+            raise _not_continued(folder, stored)
+    _refuse(folder, differences)
     # Only now are lengths that were given in epochs known in steps.
     before, now = counts_of(stored), counts_of(record)
     _refuse(folder, {key: (old, now[key]) for key, old in before.items() if (now[key] or 0) < (old or 0)})
 
 
-def _refuse_other_reading(folder: RunFolder, stored: RunRecord, changed: list[str]) -> None:
-    """The digests in a run of format 1 may differ because this version reads the same inputs in another way."""
-    if not changed:
-        return
+def _not_continued(folder: RunFolder, stored: RunRecord) -> InputError:
     lines = [
-        f"{folder.path} was made by an earlier version of augsearch, and its {', '.join(changed)} no longer match: "
-        "either they have changed, or this version reads them differently. The folder is left as it is."
+        f"{folder.path} was made by an earlier version of augsearch, which did not guard its splits against leaks. "
+        "It is left as it is: it cannot be resumed, extended or changed."
     ]
     if stored.result is not None:
         lines += [f"Its verdict was: {headline(stored)}"] if stored.result.verdict else []
         lines.append(f"To see its result, open {folder.report_path}, or call augsearch.Run with the folder.")
-    raise InputError("\n".join([*lines, "For a result from this version, give --out another folder."]))
+    return InputError("\n".join([*lines, "For a result from this version, give --out another folder."]))
 
 
 def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> None:

@@ -29,19 +29,21 @@ from augsearch.workflows.budget import (
     measure_paces,
     with_counts,
 )
+from augsearch.workflows.device_choice import on_working_device, steps_of_workload
+from augsearch.workflows.finals import LABEL_FREE_MEASURE
 from augsearch.workflows.machine import (
     check_placement,
     check_ranks,
     executor_for,
     open_on_every_rank,
-    with_hardware,
     with_threads,
 )
-from augsearch.workflows.preparation import check_methods, leak_warnings, make_bench
+from augsearch.workflows.preparation import check_methods, make_bench, sized_for
 from augsearch.workflows.request import Request, new_record
 from augsearch.workflows.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
 from augsearch.workflows.run import Run
 from augsearch.workflows.session import Session
+from augsearch.workflows.training_records import check_split, honouring, remember
 
 _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
 # A first, long decoding must not leave the search nothing.
@@ -69,7 +71,6 @@ class _Prepared:
     command: Command
     session: Session
     bench: Bench
-    leaks: list[str]
     reading_seconds: float
 
 
@@ -90,7 +91,14 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         if request.cluster is not None:
             stack.enter_context(attached(request.cluster))
         earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
-        prepared = _prepare(request, settings, lambda session: command_for(session, earlier + 1))
+        if folder.is_format_1():
+            request = replace(request, source=replace(request.source, as_format_1=True))
+        prepared = on_working_device(
+            settings,
+            lambda chosen: _prepare(request, chosen, lambda session: command_for(session, earlier + 1)),
+            lambda each: (each.bench.settings, steps_of_workload(each.command, each.bench)),
+            on_cluster=request.cluster is not None,
+        )
         if stored is not None:
             record, _ = new_record(request, prepared.session, prepared.bench)
             refuse_other_inputs(folder, stored, record, request)
@@ -116,7 +124,7 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         record, names = new_record(request, prepared.session, prepared.bench)
         record = record.model_copy(update={"earlier_results": earlier})
         origin = started - _earlier_seconds(folder, stored)
-        _begin(folder, stored, record, names)
+        _begin(folder, stored, record, names, prepared.session)
         result = _perform(prepared, schedule, executor, folder, lambda: time.monotonic() - origin)
         _finish(folder, record, names, result, prepared.session)
     return Run(folder.path)
@@ -134,20 +142,16 @@ def _check(request: Request) -> None:
 
 
 def _prepare(request: Request, settings: Settings, command_for: Callable[[Session], Command]) -> _Prepared:
-    settings = with_hardware(settings, on_cluster=request.cluster is not None)
     before_reading = time.monotonic()
-    session = open_on_every_rank(request.source, settings)
+    source = replace(request.source, is_scored=request.command != "pretrain")
+    source = source if source.as_format_1 else honouring(source, settings, request.encoder)
+    session = open_on_every_rank(source, *sized_for(settings, request.encoder))
     reading_seconds = time.monotonic() - before_reading
     session.announce()
     bench = with_threads(make_bench(session, request.encoder), request.command)
-    leaks = [
-        leak for plan in (bench.encoder, bench.given_encoder) if plan for leak in leak_warnings(session, plan)
-    ]
-    for leak in leaks:
-        warn(leak)
     command = command_for(session)
     check_ranks(command, bench)
-    return _Prepared(command, session, bench, leaks, reading_seconds)
+    return _Prepared(command, session, bench, reading_seconds)
 
 
 def _say_finished(folder: RunFolder, settings: Settings) -> None:
@@ -162,7 +166,9 @@ def _earlier_seconds(folder: RunFolder, stored: RunRecord | None) -> float:
     return max([ended, *(trial.finished_after for trial in folder.trials().values())])
 
 
-def _begin(folder: RunFolder, stored: RunRecord | None, record: RunRecord, names: Names) -> None:
+def _begin(
+    folder: RunFolder, stored: RunRecord | None, record: RunRecord, names: Names, session: Session
+) -> None:
     if stored is not None and stored.result is not None:
         note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
         if stored.result.rows[0].interval is not None:
@@ -171,7 +177,7 @@ def _begin(folder: RunFolder, stored: RunRecord | None, record: RunRecord, names
                 f"This is look {look} at the same test split, so its intervals are {percent(level_of_look(look))} ones."
             )
     folder.save_record(record)
-    folder.save_private(names)
+    folder.save_private(names, remember(session.seen))
     note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
 
 
@@ -187,9 +193,9 @@ def _perform(
         runner.run_when_idle(schedule.spare)
         result = prepared.command.perform(prepared.bench, runner, folder)
     executor.close()
-    notes = (*prepared.leaks, *result.notes)
+    split = check_split(prepared.session) if result.metric != LABEL_FREE_MEASURE else None
     return result.model_copy(
-        update={"trials": len(folder.trials()), "seconds": round(seconds(), 1), "notes": notes}
+        update={"trials": len(folder.trials()), "seconds": round(seconds(), 1), "split": split}
     )
 
 

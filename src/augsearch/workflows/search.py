@@ -23,7 +23,7 @@ from augsearch.workflows.finals import Entrant, Finals
 from augsearch.workflows.judging import held_back_scoring
 from augsearch.workflows.machine import open_on_every_rank
 from augsearch.workflows.parts import expected_trials, measure_parts
-from augsearch.workflows.preparation import leak_warnings, make_bench
+from augsearch.workflows.preparation import make_bench
 from augsearch.workflows.request import Request
 from augsearch.workflows.run import Run
 from augsearch.workflows.running import carry_out
@@ -86,7 +86,7 @@ def _for_the_verdict(request: Request, session: Session) -> tuple[Session, Bench
         changes |= {"encoder": verdict.encoder, "init": verdict.init}
     elif verdict.size is None:
         return session, None
-    judged = open_on_every_rank(request.source, session.settings.updated(changes))
+    judged = open_on_every_rank(session.source, session.settings.updated(changes))
     final = make_bench(judged, None if "encoder" in changes else request.encoder)
     return judged, final
 
@@ -127,7 +127,7 @@ class SearchCommand:
         if bench.scoring is not None and bench.scoring.held_out is None:
             note("Validation labels or groups are few, so any probe in the search is cross-validated.")
         announce_test(self.scoring, bench.settings.verdict.seeds, self.look)
-        for caution in self._cautions(bench):
+        for caution in self.strategy.cautions(bench):
             warn(caution)
 
     def perform(self, bench: Bench, runner: Runner, folder: RunFolder) -> Result:
@@ -170,20 +170,12 @@ class SearchCommand:
             rungs=findings.rungs,
             parts=parts,
             finalists=tuple(finalist.trials for finalist in (winner, *others)),
-            notes=(*findings.notes, *self._cautions(bench), *untested),
+            notes=(*findings.notes, *self.strategy.cautions(bench), *untested),
         )
 
     def _wants_parts(self, bench: Bench) -> bool:
         asked = bench.settings.parts
         return bench.scoring is not None and (self.strategy.explains_parts if asked is None else asked)
-
-    def _cautions(self, bench: Bench) -> list[str]:
-        leaks = (
-            leak_warnings(self.session, self.final.encoder)
-            if self.final and bench.settings.verdict.init
-            else []
-        )
-        return [*self.strategy.cautions(bench), *leaks]
 
     def _searching(self, bench: Bench) -> Bench:
         return replace(bench, baseline=self.baseline.policy if self.baseline else None)

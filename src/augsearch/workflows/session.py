@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from augsearch.console import note, warn
 from augsearch.data.dataset import Dataset, Samples
@@ -10,6 +11,7 @@ from augsearch.data.few_labels import with_fewer_labels
 from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
+from augsearch.data.trained_on import TrainedOn
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
@@ -30,6 +32,13 @@ class Session:
     dataset: Dataset
     size: Size
     """Of a full-size view."""
+    source: Source
+
+    @cached_property
+    def seen(self) -> TrainedOn:
+        """What an encoder has been trained on once it has met this data's development images."""
+        assert self.dataset.seen is not None
+        return self.dataset.seen | (self.source.trained_on or TrainedOn())
 
     @property
     def splits(self) -> dict[str, Samples]:
@@ -100,7 +109,7 @@ def open_session(source: Source, settings: Settings, short_side: int | None = No
     dataset = with_fewer_labels(
         load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed
     )
-    return Session(settings, dataset, view_size(dataset.native_size))
+    return Session(settings, dataset, view_size(dataset.native_size), source)
 
 
 def default_short_side(settings: Settings) -> int:

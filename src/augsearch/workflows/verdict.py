@@ -27,7 +27,7 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
             name=name,
             gain=estimate.value,
             interval=estimate.interval,
-            by_group={group_names[group]: gain for group, gain in estimate.per_group.items()},
+            by_group={group_names[group]: gain for group, gain in estimate.per_group.items() if group_names},
             settled_by=settling_test(estimate, finals.look),
         )
         for name, estimate in zip(names, estimates, strict=True)

@@ -9,6 +9,7 @@ from augsearch.analysis.history import History
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept
 from augsearch.runs.folder import WEIGHTS
 from augsearch.workflows.preparation import encoder_for, make_bench
 from augsearch.workflows.request import encoder_digest
@@ -78,6 +79,7 @@ def frozen_encoder(history: History, searched: Session, judged: Session, own: Ow
     return Frozen("", "it is measured under an encoder pretrained with crop, and this run has none.", judged)
 
 
+@generators_kept()
 def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
     encoder = plan.build(torch.device("cpu"))
     with FlopCounterMode(display=False) as counter:

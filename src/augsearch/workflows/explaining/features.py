@@ -21,6 +21,7 @@ from augsearch.scoring.features import at_most, encode
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.scoring.sampled_lid import Neighbourhoods
 from augsearch.settings.model import Settings
+from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.workflows.explaining.encoders import (
@@ -83,7 +84,7 @@ def measure_features(
     # With masks, the targets only say which classes occur somewhere in an image.
     targets = None if dataset.task == "segmentation" else mapped.targets
     labels = () if targets is None else labels_in_words(targets, dataset.class_names)
-    with torch.random.fork_rng(devices=[]):
+    with working_on(str(device)):
         features = Features(
             neighbours=settings.dda.neighbours,
             split="validation images" if is_held_out else "images from outside the test split",

@@ -9,14 +9,16 @@ from augsearch.console import warn
 from augsearch.data import cache
 from augsearch.data.named import NAMED
 from augsearch.errors import InputError
+from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.runs.stored import stored_settings
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings, flattened
 from augsearch.settings.roles import CHANGE_NO_RESULT, is_among
-from augsearch.workflows.arguments import PathLike, source_of
-from augsearch.workflows.machine import with_hardware
+from augsearch.workflows.arguments import PathLike
+from augsearch.workflows.device_choice import with_cuda_if_it_works
 from augsearch.workflows.session import Session, open_session
+from augsearch.workflows.training_records import source_of_run
 
 _OWN = (*CHANGE_NO_RESULT, "finetune.*", "budget", "seed", "threads", "operation_modules", "dda.encoder")
 
@@ -40,13 +42,14 @@ def own_settings(recipe: str | None, config: PathLike | None, overrides: Mapping
 def settings_for(record: RunRecord, own: Mapping[str, Any]) -> Settings:
     """The run's settings on this machine's device, with those of `explain` over them."""
     length = {"finetune.steps": None} if "finetune.epochs" in own else {}
-    return with_hardware(stored_settings(record).updated({"device": None, **length, **own}))
+    return with_cuda_if_it_works(stored_settings(record).updated({"device": None, **length, **own}))
 
 
-def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any]) -> Session | None:
+def reopen_data(folder: RunFolder, settings: Settings, moved: Mapping[str, Any]) -> Session | None:
     """The run's data, from where `moved` or else its named record says. Only data that the user named must be right."""
-    source = source_of(**(record.data.source.model_dump() | dict(moved)))
+    record = folder.named_record()
     try:
+        source = source_of_run(folder, moved)
         if not source.data:
             raise InputError("The run has no private.npz to say where it is.")
         if any(_needs_download(getattr(source, key)) for key in {"data", "test"} - moved.keys()):
@@ -67,13 +70,14 @@ def reopen_data(record: RunRecord, settings: Settings, moved: Mapping[str, Any])
     return session
 
 
-def as_judged(history: History, session: Session, moved: Mapping[str, Any]) -> Session:
+def as_judged(history: History, session: Session) -> Session:
     """The data and the settings of the final trainings, where a verdict has its own encoder or size."""
     trained = history.trained
     if (trained.encoder, trained.size) == (session.settings.encoder, session.size):
         return session
-    source = source_of(**(history.folder.named_record().data.source.model_dump() | dict(moved)))
-    return open_session(source, session.settings.updated({"encoder": trained.encoder, "size": trained.size}))
+    return open_session(
+        session.source, session.settings.updated({"encoder": trained.encoder, "size": trained.size})
+    )
 
 
 def _needs_download(data: PathLike | None) -> bool:

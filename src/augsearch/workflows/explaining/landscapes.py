@@ -22,6 +22,7 @@ from augsearch.files import write_atomically
 from augsearch.scoring.features import at_most, plain_batches
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning, supervised_loss
 from augsearch.settings.model import Settings
+from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
@@ -116,13 +117,13 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
         )
 
     surfaces: list[Surface] = []
-    with torch.random.fork_rng(devices=[]), progress_bar("Landscapes", costs.seconds(effort)) as show:
+    with working_on(str(device)), progress_bar("Landscapes", costs.seconds(effort)) as show:
 
         def progressed(steps: int, points: int) -> None:
             before = sum(bool(each.losses) for each in surfaces) * costs.seconds(effort) / costs.models
             show(before + steps * costs.step + points * costs.point(effort.images))
 
-        for name, plan in (*plans.items(), (None, replace(kept[0], weights=None))):
+        for name, plan in (*plans.items(), (None, kept[0].without_weights())):
             if isinstance(plan, str):
                 surfaces.append(Surface(policy=name, problem=f"No landscape: {plan}"))
             else:

@@ -1,10 +1,13 @@
-"""What programs may rely on, as one fact a line. `python -m tests.compatibility.interface` adds new ones to the list.
+"""What programs may rely on, as one fact a line.
+
+`python -m tests.compatibility.interface` stores them at a release.
 
 A fact is worded so that a compatible change leaves it true.
 """
 
 import inspect
 import json
+import re
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -23,7 +26,7 @@ from augsearch.settings.model import Settings
 from augsearch.strategies.registry import STRATEGIES
 from tests.compatibility.make_files import PORTABLE
 
-PROMISED = Path(__file__).with_name("interface.txt")
+RELEASED = Path(__file__).with_name("interface.txt")
 
 _MEMBERS = {
     "Policy": ("load", "save", "describe"),
@@ -133,9 +136,18 @@ def facts():
         return {*python_facts(), *command_facts(), *name_facts(), *json_facts()}
 
 
-def promised():
-    return set(PROMISED.read_text(encoding="utf-8").splitlines())
+def unexplained(gone, changelog):
+    """The facts whose name the changelog's first section does not show as code."""
+    newest = re.split("^## ", changelog, flags=re.MULTILINE)[1]
+    shown = set(re.findall(r"[\w.-]+", " ".join(re.findall("`(.*?)`", newest))))
+    return sorted(
+        fact for fact in gone if re.sub(r"=.*| at \d+| needs only.*", "", fact).split()[-1] not in shown
+    )
+
+
+def released():
+    return set(RELEASED.read_text(encoding="utf-8").splitlines())
 
 
 if __name__ == "__main__":
-    PROMISED.write_text("".join(f"{fact}\n" for fact in sorted(promised() | facts())), encoding="utf-8")
+    RELEASED.write_text("".join(f"{fact}\n" for fact in sorted(facts())), encoding="utf-8")

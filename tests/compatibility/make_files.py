@@ -39,7 +39,7 @@ COMMANDS = {
     ),
     "pretrain": lambda out: augsearch.pretrain("demo", "crop", settings=PORTABLE, out=out),
 }
-_KEPT = ("run.json", "trials.jsonl", "policy.json", "checkpoints/*.curves.npz")
+_KEPT = ("run.json", "trials.jsonl", "policy.json", "found.json", "checkpoints/*.curves.npz")
 
 _JITTER = (Step(op="brightness", range=(0.6, 1.4)), Step(op="hue", range=(0, 0.1), random_sign=True))
 EVERY_FIELD = Policy(

@@ -10,19 +10,18 @@ import safetensors.numpy
 import augsearch
 from augsearch import InputError, Policy, Run
 from augsearch.report.sentences import verdict_line
-from augsearch.runs.folder import RunFolder
-from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, first_features
+from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, PORTABLE, first_features
 
 NEWER = "is in format 9, but this augsearch reads formats up to [0-8]. Upgrade augsearch."
 
 
-def test_the_policy_means_what_it_meant(format1):
+def test_the_policy_means_what_it_meant(stored_files):
     policy = Policy.load("policy.json")
     assert (policy, policy.origin) == (EVERY_FIELD, EVERY_FIELD.origin)
 
 
-def test_the_weights_give_the_features_that_they_gave(format1):
-    expected = json.loads((format1 / "features.json").read_text())
+def test_the_weights_give_the_features_that_they_gave(stored_files):
+    expected = json.loads((stored_files / "features.json").read_text())
     np.testing.assert_allclose(first_features("encoder.safetensors"), expected, rtol=1e-4)
 
 
@@ -34,13 +33,13 @@ def test_an_export_takes_the_normalisation_from_the_weights(format1):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_run_opens_and_its_command_finds_it_finished(format1, name):
-    before = (format1 / name / "run.json").read_bytes()
+def test_a_run_opens_and_its_command_finds_it_finished(stored_files, name):
+    before = (stored_files / name / "run.json").read_bytes()
     stored = json.loads(before)["result"]
 
     run = COMMANDS[name](name)
 
-    assert (format1 / name / "run.json").read_bytes() == before
+    assert (stored_files / name / "run.json").read_bytes() == before
     assert [row.mean for row in run.rows] == [row["mean"] for row in stored["rows"]]
     assert (run.verdict and run.verdict.gain) == (stored["verdict"] and stored["verdict"]["gain"])
     assert len(run.trials) == stored["trials"]
@@ -51,7 +50,7 @@ def test_a_run_opens_and_its_command_finds_it_finished(format1, name):
     ("name", "figure"),
     [("auto", "Did the ranking hold?"), ("dda", "LID over the search"), ("evolve", "distinct chromosomes")],
 )
-def test_a_search_gets_its_report_again(format1, name, figure):
+def test_a_search_gets_its_report_again(stored_files, name, figure):
     explained = augsearch.explain(name, settings={"explain.features": False, "explain.landscapes": False})
     assert figure in explained["report"].read_text("utf-8")
 
@@ -99,16 +98,19 @@ def test_names_and_pixels_stay_with_their_owner_and_leave_a_rebuilt_report(forma
     assert "were not widened for the earlier looks" in run.report.read_text("utf-8")
 
 
-def test_a_run_that_goes_on_keeps_its_trials_and_its_old_result_and_drops_its_names(format1):
-    with_names(format1 / "dda")
-    folder = RunFolder("dda")
-    trials, verdict = folder.trials(), Run("dda").verdict
+def test_a_run_of_format_1_is_not_extended(format1):
+    with pytest.raises(InputError, match=r"(?s)earlier version.*give --out another folder"):
+        augsearch.pretrain("demo", "crop", settings=PORTABLE | {"steps": 3}, out="pretrain")
 
-    kept = folder.keep_finished_result()
-    folder.save_record(folder.record())
 
-    assert (folder.trials(), Run(kept).verdict) == (trials, verdict)
-    assert "Okafor" not in folder.record_path.read_text() + folder.journal_path.read_text()
+def test_what_a_run_of_format_1_trained_on_is_found_again(format1):
+    """It pretrained on 60 digits, which the split of that format chose."""
+    shutil.copy("encoder.safetensors", "pretrain")
+    known = augsearch.evaluate("demo", "pretrain", settings={"split_seed": 3})
+    assert known["split"]["pretrained_on_test"] == "no"
+    kept = augsearch.evaluate("demo", "pretrain", settings={"split_seed": 3, "leaks": "keep"})
+    assert kept["split"]["pretrained_on_test"] == "yes"
+    assert augsearch.evaluate("demo", "encoder.safetensors")["split"]["pretrained_on_test"] == "unknown"
 
 
 def test_a_run_whose_data_is_now_split_otherwise_is_left_alone_and_gives_its_verdict(format1):

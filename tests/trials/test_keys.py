@@ -31,9 +31,9 @@ def key_of_training(bench):
 @pytest.mark.parametrize(
     ("settings", "key"),
     [
-        ({}, "863d79bfa9b99e00e3ba"),
-        ({"protocol": "finetune"}, "965788a198e26b8cf075"),
-        ({"probe.trained": True}, "5cbb4e64c327f6415e2d"),
+        ({}, "4eb107de184ec0135ca0"),
+        ({"protocol": "finetune"}, "199063edf674847c9c30"),
+        ({"probe.trained": True}, "909f86c5e62e22d89a00"),
     ],
 )
 def test_the_keys_of_trainings(fixed_bench, settings, key):
@@ -46,12 +46,12 @@ def test_the_keys_of_trainings_scored_on_masks(fixed_bench):
     keys = [
         key_of_training(replace(bench, scoring=replace(bench.scoring, protocol=each))) for each in protocols
     ]
-    assert keys == ["9739046caa78f2368ce9", "bdc3d448e3817102f97a"]
+    assert keys == ["4b73c2bc01b5f0b10b7a", "4424b76dffae60a67eab"]
 
 
 @pytest.mark.parametrize(
-    ("strategy", "ascent"), [("dda", "facb7b43f84340a86328"), ("selfaugment", "bfdc8ebbc2545127adfe")]
+    ("strategy", "ascent"), [("dda", "366db56bab2247e155bb"), ("selfaugment", "4d6e71c7bd5587cbf60c")]
 )
 def test_the_keys_of_gradient_searches(fixed_bench, strategy, ascent):
     keys = [trials[0].key for trials in strategy_named(strategy).rounds(fixed_bench())]
-    assert keys == ["9db0a657ee7c4e9a4ecf", ascent, "ca34b07a2f4d1878777d"]
+    assert keys == ["b3ac4eb79b5d1ba58ac3", ascent, "e68d2f93336f0fe7e175"]

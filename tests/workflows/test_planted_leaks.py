@@ -88,4 +88,4 @@ def test_random_labels_score_at_chance(tmp_path, leak):
         row | {"split": "test" if n % EACH == 0 and n < 30 * EACH else "train"} for n, row in enumerate(rows)
     ]
     if "mirrored" not in leak:  # An untrained encoder cannot tell that a mirror image is the same picture.
-        assert score(leaking, settings={"leaks": "keep"}) > 70
+        assert score(leaking, group_by="none", settings={"leaks": "keep"}) > 70

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import augsearch
-from augsearch.encoders.weights import read_weights
 from augsearch.runs.folder import RunFolder
 
 
@@ -76,17 +75,3 @@ def test_features_name_the_splits_of_other_commands_beside_an_unlabelled_test_sp
 
     usual = {name: split["images"] for name, split in augsearch.inspect(path)["splits"].items()}
     assert {name: splits.count(name) for name in splits} == usual | {"unlabelled_test": 10}
-
-
-def test_weights_know_the_groups_of_each_pretraining_and_share_no_digest_with_others(quick, stripes):
-    def card(seed, names, **settings):
-        data = {"data": stripes(12, seed)[0], "group_by": names * 4, "out": str(seed)}
-        run = quick("pretrain", "crop", settings={"steps": 1, "test_groups": names[0]} | settings, **data)
-        return run.weights, read_weights(run.weights)[1]
-
-    path, first = card(0, ["ann", "bob", "cy"])
-    _, unrelated = card(1, ["ann", "bob", "cy"])
-    _, continued = card(2, ["di", "ed", "flo"], init=path)
-
-    assert set(first.groups).isdisjoint(unrelated.groups)
-    assert continued.count_seen(["ann", "bob", "cy", "di", "ed"]) == 3

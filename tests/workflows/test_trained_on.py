@@ -28,22 +28,19 @@ def folder(tmp_path):
     return tmp_path
 
 
-def tested(data, encoder="untrained", **options):
+def scored(data, encoder="untrained", **options):
     arrays = augsearch.features(data, encoder, **options)
     return {int(name.split(".")[0]) % 1000 for name in arrays["name"][arrays["split"] == "test"]}
 
 
-tested.__test__ = False
-
-
 def test_labels_that_come_later_are_tested_on_held_out_images_only(quick, folder):
     run = quick("pretrain", "crop", data=folder / "images", settings={"split_seed": 5})
-    held_out = tested(folder / "images", settings={"split_seed": 5})
-    assert not tested(folder / "images", labels=folder / "labels.csv") <= held_out
+    held_out = scored(folder / "images", settings={"split_seed": 5})
+    assert not scored(folder / "images", labels=folder / "labels.csv") <= held_out
 
     moved = shutil.copy(run.weights, folder / "best.safetensors")
     for encoder in (run, run.weights, moved, augsearch.load_encoder(run)):
-        images = tested(folder / "images", encoder, labels=folder / "labels.csv")
+        images = scored(folder / "images", encoder, labels=folder / "labels.csv")
         assert (images <= held_out, len(images) > 8) == (True, True)
     split = augsearch.evaluate(folder / "images", run, labels=folder / "labels.csv")["split"]
     assert split == {"kept_as_given": False, "removed": 0, "leaking": 0, "pretrained_on_test": "no"}
@@ -56,7 +53,7 @@ def test_images_are_known_again_renamed_resized_and_saved_anew(quick, folder):
         Image.open(folder / f"images/{n}.png").resize((48, 48)).save(
             folder / f"again/{1000 + n}.jpg", quality=90
         )
-    assert tested(folder / "again", run) == tested(folder / "images") != tested(folder / "again")
+    assert scored(folder / "again", run) == scored(folder / "images") != scored(folder / "again")
 
 
 def test_a_later_run_inherits_what_its_starting_weights_saw(quick, folder):
@@ -68,27 +65,27 @@ def test_a_later_run_inherits_what_its_starting_weights_saw(quick, folder):
         "pretrain", "crop", out="later", settings={"init": str(first.path), "split_seed": 3}, **options
     )
     shutil.rmtree(first.path)
-    assert tested(
+    assert scored(
         folder / "images", later, labels=folder / "patients.csv", settings={"split_seed": 4}
     ) <= set(range(15))
 
 
 def test_new_images_of_a_known_patient_are_not_tested_on(quick, folder):
     run = quick("pretrain", "crop", data=folder / "images", labels=folder / "patients.csv")
-    held_out = tested(folder / "images", labels=folder / "patients.csv")
+    held_out = scored(folder / "images", labels=folder / "patients.csv")
     for n in range(IMAGES):
         Image.fromarray(np.random.default_rng(n).integers(0, 256, (32, 32, 3), np.uint8)).save(
             folder / f"images/{n}.png"
         )
     assert (
-        tested(folder / "images", run, labels=folder / "patients.csv", settings={"split_seed": 2}) == held_out
+        scored(folder / "images", run, labels=folder / "patients.csv", settings={"split_seed": 2}) == held_out
     )
 
 
 def test_a_given_test_split_loses_what_was_trained_on(quick, folder, capsys):
     settings = {"test_groups": "MRN00000,MRN00011"}
     run = quick("pretrain", "crop", data=folder / "images", labels=folder / "patients.csv", settings=settings)
-    assert tested(folder / "images", run, labels=folder / "split.csv") == set(range(55, 60))
+    assert scored(folder / "images", run, labels=folder / "split.csv") == set(range(55, 60))
     augsearch.evaluate(folder / "images", run, labels=folder / "split.csv")
     assert "Left out 25 images: the encoder was trained on" in capsys.readouterr().err
     kept = augsearch.evaluate(folder / "images", run, labels=folder / "split.csv", settings={"leaks": "keep"})

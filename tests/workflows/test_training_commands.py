@@ -81,40 +81,21 @@ def test_33_images_train_with_batches_of_32(quick, stripes, tmp_path):
     assert list(run.trials.status) == ["ok"]
 
 
-@pytest.fixture
-def patients(stripes, tmp_path):
-    folder = tmp_path / "scans"
-    folder.mkdir()
-    rows = ["file,patient,label"]
-    for index, (image, label) in enumerate(zip(*stripes(120, 0), strict=True)):
-        Image.fromarray(image).save(folder / f"{index}.png")
-        rows.append(f"{index}.png,person{index // 10},class{label}")
-    (tmp_path / "labels.csv").write_text("\n".join(rows))
-    return folder, {"labels": tmp_path / "labels.csv", "group_by": "patient"}
+def test_deep_images_are_read_on_the_scale_that_the_weights_know(quick, stripes, tmp_path, capsys):
+    images = stripes(30, 0)[0].astype(np.uint16)
+    for name, values in {
+        "all": [*(16 * images), *(4 * images)],
+        "dark": 4 * images,
+        "bright": 200 * images,
+    }.items():
+        np.savez(tmp_path / f"{name}.npz", images=values)
+    run = quick("pretrain", "crop", data=tmp_path / "all.npz")
 
-
-def test_evaluate_warns_when_the_weights_met_its_test_groups(quick, patients, capsys):
-    folder, options = patients
-    run = quick("pretrain", "crop", data=folder, **options)
-    assert b"person" not in run.weights.read_bytes()
-
-    augsearch.evaluate(folder, run.path, settings=ON_CPU, **options)
-    assert "were pretrained on" not in capsys.readouterr().err
-    augsearch.evaluate(folder, run.path, settings=ON_CPU | {"split_seed": 1}, **options)
-    assert "were pretrained on" in capsys.readouterr().err
-    settings = {"init": run, "split_seed": 1}
-    later = quick("compare", [run], seeds=1, data=folder, out="later", settings=settings, **options)
-    assert "were pretrained on" in (later.path / "run.json").read_text()
-
-
-def test_weights_from_another_intensity_scale_get_a_warning(quick, stripes, tmp_path, capsys):
-    images, labels = stripes(60, 0)
-    np.savez(tmp_path / "deep.npz", images=images.astype(np.uint16) * 16, labels=labels)
-    run = quick("pretrain", "crop", data=tmp_path / "deep.npz", settings={"intensity_range": "0,65535"})
-
-    augsearch.evaluate(tmp_path / "deep.npz", run, settings=ON_CPU)
-
-    assert "--set intensity_range=0,65535" in capsys.readouterr().err
+    whole, dark = (augsearch.features(tmp_path / f"{name}.npz", run)["features"] for name in ("all", "dark"))
+    np.testing.assert_allclose(dark, whole[30:], atol=1e-5)
+    assert "intensity_range" not in capsys.readouterr().err
+    augsearch.features(tmp_path / "bright.npz", run)
+    assert "--set intensity_range=0,4095" in capsys.readouterr().err
 
 
 def test_a_few_steps_on_noise_are_no_collapse(quick, tmp_path):
@@ -125,6 +106,18 @@ def test_a_few_steps_on_noise_are_no_collapse(quick, tmp_path):
     run = quick("compare", ["crop"], seeds=8, data=tmp_path / "noise.npz", settings={"steps": 2})
 
     assert run.rows[0].status == "ok"
+
+
+@pytest.fixture
+def patients(stripes, tmp_path):
+    folder = tmp_path / "scans"
+    folder.mkdir()
+    rows = ["file,patient,label"]
+    for index, (image, label) in enumerate(zip(*stripes(120, 0), strict=True)):
+        Image.fromarray(image).save(folder / f"{index}.png")
+        rows.append(f"{index}.png,person{index // 10},class{label}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    return folder, {"labels": tmp_path / "labels.csv", "group_by": "patient"}
 
 
 def test_a_verdict_on_few_groups_covers_seeds_and_shows_each_group(quick, patients):

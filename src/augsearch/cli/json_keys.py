@@ -1,4 +1,4 @@
-"""What `--json` shows of a run's records. Programs read these keys, so one that is added here stays for good."""
+"""What `--json` shows of a run's records."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -36,7 +36,7 @@ def detail(grey: NDArray[np.uint8], fine: float = 0.6, coarse: float = 1.5) -> F
     """Band-passed, at one contrast everywhere: faint texture tells look-alikes apart, and outlines do not."""
     values = grey.astype(np.float32)
     band = _blur(values, fine) - _blur(values, coarse)
-    return band / np.sqrt(_blur(band**2, coarse) + _FAINT**2)
+    return np.asarray(band / np.sqrt(_blur(band**2, coarse) + _FAINT**2))
 
 
 def coarse_detail(grey: NDArray[np.uint8]) -> Floats:
@@ -80,7 +80,7 @@ def _slopes(pictures: Floats, step: int = 1) -> Floats:
     inner = slice(1, -1, step)
     down = pictures[:, 2::step, inner] - pictures[:, :-2:step, inner]
     right = pictures[:, inner, 2::step] - pictures[:, inner, :-2:step]
-    return np.stack([down, right], axis=1) / 2
+    return np.asarray(np.stack([down, right], axis=1) / 2, np.float32)
 
 
 def spots(pictures: Floats) -> Floats:

@@ -52,7 +52,7 @@ def _basis() -> Floats:
     waves = np.exp(-1j * np.angle(places)[..., None] * np.arange(_HARMONICS))
     waves[..., 0] /= np.sqrt(2)
     basis = (waves[..., None] * rings[..., None, :]).astype(np.complex64)
-    return basis.reshape(len(_DISCS), SIDE**2, -1).view(np.float32)
+    return np.asarray(basis.reshape(len(_DISCS), SIDE**2, -1).view(np.float32))
 
 
 def _spectra(grey: NDArray[np.uint8], discs: slice = slice(None)) -> Spectra:

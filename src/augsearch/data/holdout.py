@@ -19,8 +19,9 @@ _MANY_UNITS = 100
 
 
 def plain_names(items: Sequence[Item]) -> list[str]:
-    """Without suffixes and the folders that all share, so that a converted or packed copy is split alike."""
-    start = os.path.commonprefix([item.name for item in items]).rfind("/") + 1  # noqa: RUF071 - no paths
+    """Without suffixes and the folders or the file that all share, so that a converted or moved copy is split alike."""
+    shared = os.path.commonprefix([f"{item.name}/" for item in items])  # noqa: RUF071 - no paths
+    start = shared.rfind("/") + 1
     return [f"{item.name[start:].rsplit('.', 1)[0]}#{item.frame}" for item in items]
 
 

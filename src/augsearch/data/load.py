@@ -26,6 +26,8 @@ from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
 _FEW_UNREADABLE = 3
+# As shares of the scale that weights know: values further out, or in a narrower band, are of another kind.
+_OVERHANG, _FAINTEST = 0.25, 1 / 64
 
 
 def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[Size], Size]) -> Dataset:
@@ -41,7 +43,7 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
         cache.remembered(cache.digest("survey", catalog.signature, surveyed), lambda: survey(surveyed))
     )
     height, width = cache_size(found.native_size)
-    low, high = settings.intensity_range or found.scale
+    low, high = settings.intensity_range or _scale(found, source.scale_of_weights)
     origin = "user" if settings.intensity_range else found.scale_from
     form = Form((int(height), int(width)), found.channels, found.dtype, (float(low), float(high)), origin)
     form = replace(form, fit=fit_for(settings, catalog.task))
@@ -57,6 +59,14 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
         )
     seen = _seen(catalog, dataset, thumbnails)
     return replace(dataset, native_size=found.native_size, warnings=tuple(dict.fromkeys(warnings)), seen=seen)
+
+
+def _scale(found: Survey, of_weights: tuple[float, float] | None) -> tuple[float, float]:
+    """A scale that is fitted to the values differs between two samples of one kind of image. Weights know one."""
+    if of_weights is None or found.scale_from != "values":
+        return found.scale
+    low, high = ((end - of_weights[0]) / (of_weights[1] - of_weights[0]) for end in found.scale)
+    return of_weights if low > -_OVERHANG and high < 1 + _OVERHANG and high - low > _FAINTEST else found.scale
 
 
 def _seen(catalog: Catalog, dataset: Dataset, thumbnails: Thumbnails) -> TrainedOn:

@@ -24,5 +24,7 @@ class Source:
     """Whether the command reports a score, and so must refuse data that allows no honest one."""
     trained_on: "TrainedOn | None" = None
     """By the weights that the command was given. None of it is tested on."""
+    scale_of_weights: tuple[float, float] | None = None
+    """The stored values that the starting weights know as 0 and as 1."""
     as_format_1: bool = False
     """Split as a run of that format did, leaks included, to find its images again."""

@@ -58,7 +58,10 @@ def preview(
     name, given = ("the search space", None) if policy is None else named_policy(policy)
     source = source_of(data, labels, no_labels, masks, group_by, test)
     path = _picture_path(out, source, [source, given and digest_of(given), chosen.given()])
-    session = open_session(source, chosen.updated({"sample": chosen.sample or _DECODED_IMAGES}), _SHORT_SIDE)
+    # Nothing is scored, so a split that leaks is no reason to refuse.
+    leaks = "keep" if chosen.leaks == "remove" else chosen.leaks
+    for_looking = {"sample": chosen.sample or _DECODED_IMAGES, "leaks": leaks}
+    session = open_session(source, chosen.updated(for_looking), _SHORT_SIDE)
     if len(session.dataset.development) == 0:
         raise InputError(
             f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."

@@ -27,6 +27,7 @@ from augsearch.workflows.session import Session, open_session
 
 if TYPE_CHECKING:
     from augsearch.encoders.planning import OwnEncoder
+    from augsearch.encoders.weights import WeightsCard
 
 _UNKNOWN = TrainedOn(is_complete=False)
 
@@ -36,7 +37,9 @@ def honouring(source: Source, settings: Settings, own: "OwnEncoder | None" = Non
     names = dict.fromkeys(filter(None, (settings.init, settings.verdict.init, settings.dda.encoder)))
     records = [_of_weights(name, source) for name in names]
     records += [] if own is None else _of_module(own)
-    return replace(source, trained_on=reduce(or_, records, source.trained_on or TrainedOn()))
+    card = _card_of(settings.init)[1] if settings.init else None
+    trained_on = reduce(or_, records, source.trained_on or TrainedOn())
+    return replace(source, trained_on=trained_on, scale_of_weights=card and card.scale)
 
 
 def searched_on(policies: Iterable[str]) -> TrainedOn:
@@ -85,12 +88,16 @@ def source_of_run(folder: RunFolder, moved: Mapping[str, Any]) -> Source:
     return honouring(source, stored_settings(folder.named_record()))
 
 
-def _of_weights(name: str, source: Source) -> TrainedOn:
+def _card_of(name: str) -> "tuple[Path | None, WeightsCard | None]":
     from augsearch.encoders.planning import weights_path
     from augsearch.encoders.weights import read_weights
 
     path = weights_path(name)
-    card = None if path is None else read_weights(path)[1]
+    return path, None if path is None else read_weights(path)[1]
+
+
+def _of_weights(name: str, source: Source) -> TrainedOn:
+    path, card = _card_of(name)
     if path is None or card is None:
         return _UNKNOWN
     home = path.resolve().parent

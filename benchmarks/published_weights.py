@@ -1,0 +1,43 @@
+"""What a short pretraining does to published weights.
+
+python benchmarks/published_weights.py DATA_SETS
+"""
+
+import shutil
+from pathlib import Path
+
+from harness import parser, print_row, spread
+
+import augsearch
+
+SETTINGS = {
+    "init": "resnet18.a1_in1k",
+    "size": 64,
+    "sample": 1000,
+    "batch_size": 32,
+    "explain.pictures": False,
+}
+TRAININGS = {"12 steps at a rate of 1e-12": {"steps": 12, "learning_rate": 1e-12}, "50 steps": {"steps": 50}}
+
+
+def main() -> None:
+    arguments, home = parser(__doc__).parse_args(), Path("runs/benchmarks/published-weights")
+    print_row("set", "training", "frozen", "trained")
+    print_row(*["---"] * 4)
+    for name in ("ucmerced", "flowers"):
+        if not (home / name).exists():
+            shutil.unpack_archive(arguments.data / "domains" / f"{name}.zip", home / name)
+        for training, settings in TRAININGS.items():
+            frozen, trained = augsearch.compare(
+                home / name,
+                ["untrained", "simclr"],
+                labels=home / name / "labels.csv",
+                workers=arguments.workers,
+                settings=SETTINGS | settings,
+                out=home / f"{name}-{settings['steps']}",
+            ).rows
+            print_row(f"`{name}`", training, f"{frozen.mean:.1f}", spread(trained.scores))
+
+
+if __name__ == "__main__":
+    main()

@@ -3,10 +3,10 @@
 import statistics
 
 import numpy as np
-from harness import DATA_SETS, open_bench, open_runner, parser, print_head, print_row
+from harness import DATA_SETS, open_context, open_runner, parser, print_head, print_row
 from scipy.stats import spearmanr
 
-from augsearch.strategies.chromosomes import as_policy, gene_pool
+from augsearch.strategies.evolve.chromosomes import as_policy, gene_pool
 
 POLICIES = 18
 LONG = {"steps": 800}
@@ -26,17 +26,17 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--name", choices=DATA_SETS, default="blood_cells")
     options = arguments.parse_args()
-    _, bench = open_bench(options.data, options.name)
-    evolve = bench.settings.evolve
-    chromosomes = gene_pool(bench.space, ["simclr"], evolve).random_population(
+    _, context = open_context(options.data, options.name)
+    evolve = context.settings.evolve
+    chromosomes = gene_pool(context.space, ["simclr"], evolve).random_population(
         POLICIES, np.random.default_rng(0)
     )
-    policies = [as_policy(chromosome.genes, bench.space, evolve) for chromosome in chromosomes]
+    policies = [as_policy(chromosome.genes, context.space, evolve) for chromosome in chromosomes]
 
     with open_runner("cheap-trials", options.workers) as runner:
 
         def run(settings: dict, seed: int) -> tuple[list[float], float]:
-            _, own = open_bench(options.data, options.name, **settings)
+            _, own = open_context(options.data, options.name, **settings)
             trials = [
                 own.validation_trial(p, "simclr", settings["steps"], seed, "search", "") for p in policies
             ]

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from harness import open_bench, open_runner, parser, print_head, print_row, spread
+from harness import open_context, open_runner, parser, print_head, print_row, spread
 
+from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import preset
-from augsearch.strategies.dda import searched_space
-from augsearch.strategies.frozen import frozen_encoder, lid_trial
+from augsearch.strategies.gradient.frozen import frozen_encoder, lid_trial
+from augsearch.strategies.gradient.search import searched_space
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.judging import held_back_scoring
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
 RETRAINING_SEEDS_FROM = 1000
@@ -26,18 +26,18 @@ FORMS = {
 }
 
 
-def measure(session, bench, runner, forms):
+def measure(session, context, runner, forms):
     """For one seed, each row's sampled LID and probe score."""
-    seed = bench.settings.seed
+    seed = context.settings.seed
     policies = {name: session.fitted(preset(name)) for name in ("crop", "simclr")}
     for form in forms:
         findings = STRATEGIES["dda"].search(
-            bench.with_settings(bench.settings.updated(FORMS[form])), runner.run
+            context.with_settings(context.settings.updated(FORMS[form])), runner.run
         )
         policies[f"found, {form} form"] = findings.finalists[0].policy
 
-    frozen = frozen_encoder(bench, runner.run)
-    on_test = replace(bench, validation=session.dataset.test, fingerprint=session.fingerprint)
+    frozen = frozen_encoder(context, runner.run)
+    on_test = replace(context, validation=session.dataset.test, fingerprint=session.fingerprint)
 
     def lids(candidates):
         trials = [lid_trial(on_test, frozen, each, LID_BATCHES, seed, "check", "") for each in candidates]
@@ -45,15 +45,15 @@ def measure(session, bench, runner, forms):
 
     scoring = held_back_scoring(session)
     trainings = [
-        bench.pretraining(p, "simclr", STEPS, seed + RETRAINING_SEEDS_FROM) for p in policies.values()
+        context.pretraining(p, "simclr", STEPS, seed + RETRAINING_SEEDS_FROM) for p in policies.values()
     ]
-    results = runner.run([bench.training_trial(TrainAndScore(t, scoring), "final", "") for t in trainings])
+    results = runner.run([context.training_trial(TrainAndScore(t, scoring), "final", "") for t in trainings])
     scores = [result.record.score for result in results]
     rows = dict(zip(policies, zip(lids(policies.values()), scores, strict=True), strict=True))
 
-    for name, space in (("the same space", searched_space(bench)), ("all operations", bench.space)):
+    for name, space in (("the same space", searched_space(context)), ("all operations", context.space)):
         rng = np.random.default_rng(seed)
-        drawn = [space.random_policy(rng, bench.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
+        drawn = [space.random_policy(rng, context.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
         rows[f"best of {RANDOM_POLICIES} random, from {name}"] = (max(lids(drawn)), None)
     return rows
 
@@ -67,8 +67,8 @@ def main() -> None:
     print_head("data", "policy", "sampled LID", "probe", "probe, each seed")
     with open_runner("dda", options.workers) as runner:
         for name in options.names:
-            benches = (open_bench(options.data, name, seed=seed, **counts) for seed in range(SEEDS))
-            seeds = [measure(session, bench, runner, options.forms) for session, bench in benches]
+            benches = (open_context(options.data, name, seed=seed, **counts) for seed in range(SEEDS))
+            seeds = [measure(session, context, runner, options.forms) for session, context in benches]
             for policy in seeds[0]:
                 lids, scores = zip(*(rows[policy] for rows in seeds), strict=True)
                 probe = (

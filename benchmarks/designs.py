@@ -17,12 +17,12 @@ from trial_table import PRESETS, SHORT, policy_of, stored
 
 from augsearch.policy.schema import preset
 from augsearch.policy.space import build_space
-from augsearch.strategies.climbing import START_ROUNDS, Candidate, Climb
-from augsearch.strategies.edits import Edit, edited, possible_edits, profile
-from augsearch.strategies.effects import fit_effects
+from augsearch.strategies.auto.mutations import Mutation, edited, possible_mutations, profile
+from augsearch.strategies.auto.surrogate import fit_surrogate
+from augsearch.strategies.auto.thompson import START_ROUNDS, Candidate, ThompsonSampler
 
 SPACE = build_space(standard=preset("simclr"), channels=3, grey=False, size=(32, 32), exclude=(), bounds={})
-STARTS, EDITS, WIDTH = {name: SPACE.fitted(preset(name)) for name in PRESETS}, possible_edits(SPACE), 8
+STARTS, EDITS, WIDTH = {name: SPACE.fitted(preset(name)) for name in PRESETS}, possible_mutations(SPACE), 8
 # Between trials of one seed whose policies hardly differ.
 NOISE = {"blood_cells": 0.4, "cifar10_12k": 0.3, "m2cai16_tool": 1.5}
 
@@ -32,7 +32,7 @@ class World:
         self.rng, self.noise = np.random.default_rng(seed), NOISE[name]
         table = stored(name).query(f"steps == {SHORT}")
         rows = [profile(policy_of(row.start, row.edits, SPACE), SPACE) for row in table.itertuples()]
-        self.effects = fit_effects(rows, table.agreement.to_numpy(), [0] * len(rows), [1] * len(rows))
+        self.effects = fit_surrogate(rows, table.agreement.to_numpy(), [0] * len(rows), [1] * len(rows))
         vectors = np.stack([self.effects.vector(row) for row in rows])
         if kind == "smooth":
             waves = RBFSampler(gamma=0.04, n_components=300, random_state=seed).fit(vectors)
@@ -56,7 +56,7 @@ class World:
         return candidates[np.sum([self.round(candidates) for _ in range(seeds)], axis=0).argmax()]
 
 
-def with_edit(candidate: Candidate, edit: Edit) -> Candidate:
+def with_edit(candidate: Candidate, edit: Mutation) -> Candidate:
     return Candidate(candidate.start, frozenset({edit, *(e for e in candidate.edits if e.name != edit.name)}))
 
 
@@ -90,7 +90,7 @@ def tpe(world: World, rounds: int) -> Candidate:
 
 
 def regression(world: World, rounds: int) -> Candidate:
-    climb = Climb(SPACE, STARTS, int(world.rng.integers(2**31)))
+    climb = ThompsonSampler(SPACE, STARTS, int(world.rng.integers(2**31)))
     climb.run(lambda _, candidates: world.round(candidates), [SHORT] * (START_ROUNDS + rounds), WIDTH)
     return climb.finalists()[0]
 

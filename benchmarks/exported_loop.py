@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from harness import DATA_SETS, open_bench, print_head, print_row, spread
+from harness import DATA_SETS, open_context, print_head, print_row, spread
 from torch import Tensor
 from torch.utils.data import DataLoader
 
@@ -45,7 +45,7 @@ def main() -> None:
     arguments.add_argument("--policy", default="simclr")
     arguments.add_argument("--steps", type=int, default=400, help="rounded to whole epochs")
     options = arguments.parse_args()
-    dataset = open_bench(options.data, options.name)[0].dataset
+    dataset = open_context(options.data, options.name)[0].dataset
     fit, test = tensors(dataset.development), tensors(dataset.test)
     epochs = max(1, round(options.steps / (len(fit[0]) // BATCH_SIZE)))
     with tempfile.TemporaryDirectory() as folder:

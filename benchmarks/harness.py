@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from augsearch.experiment.machine import with_hardware
+from augsearch.experiment.resolving import make_context
+from augsearch.experiment.session import Session, open_session
+from augsearch.experiment.sources import source_of
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
-from augsearch.trials.bench import Bench
-from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.context import SearchContext
+from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
-from augsearch.workflows.arguments import source_of
-from augsearch.workflows.machine import with_hardware
-from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import Session, open_session
 
 RESULTS = Path(__file__).with_name("results")
 DATA_SETS = {
@@ -33,12 +33,14 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
-def open_bench(root: Path, name: str, no_labels: bool = False, **settings: object) -> tuple[Session, Bench]:
+def open_context(
+    root: Path, name: str, no_labels: bool = False, **settings: object
+) -> tuple[Session, SearchContext]:
     data, labels, group_by = DATA_SETS[name]
     source = source_of(root / data, labels and root / labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
     session = open_session(source, with_hardware(chosen))
-    return session, make_bench(session, None)
+    return session, make_context(session, None)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 import torch
-from harness import RESULTS, open_bench, open_runner, parser, print_head, print_row
+from harness import RESULTS, open_context, open_runner, parser, print_head, print_row
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize, scale
@@ -19,7 +19,7 @@ from trial_table import LONG, SHORT, policy_of, stored, trial_of
 from augsearch.augment.sampled import resize_batch, sample_views
 from augsearch.policy.schema import preset
 from augsearch.runs.folder import WEIGHTS
-from augsearch.scoring.features import at_most, encode
+from augsearch.scoring.encoding import at_most, encode
 from augsearch.scoring.label_free import rankme
 from augsearch.scoring.lid import local_dimension
 from augsearch.scoring.protocols import Scoring
@@ -57,11 +57,11 @@ def agreement(features, samples, targets=None) -> float:
 
 
 class Judges:
-    def __init__(self, bench, crop_and_half: list[bytes]) -> None:
-        self.bench, self.size = bench, bench.encoder.card.size
-        self.samples, self.viewed = (at_most(bench.development, count) for count in (IMAGES, VIEWED_IMAGES))
+    def __init__(self, context, crop_and_half: list[bytes]) -> None:
+        self.context, self.size = context, context.encoder.card.size
+        self.samples, self.viewed = (at_most(context.development, count) for count in (IMAGES, VIEWED_IMAGES))
         self.images = torch.from_numpy(self.viewed.images(np.arange(len(self.viewed))))
-        self.committee = [bench.encoder.build(CPU, weights) for weights in crop_and_half]
+        self.committee = [context.encoder.build(CPU, weights) for weights in crop_and_half]
 
     def plain(self, encoder):
         return encode(encoder, self.samples, self.size, CPU, Monitor(), "")
@@ -86,7 +86,7 @@ class Judges:
 
     @torch.no_grad()
     def measures(self, weights: bytes, policy) -> dict[str, float]:
-        encoder, among = self.bench.encoder.build(CPU, weights), self.bench.neighbourhoods(self.samples)
+        encoder, among = self.context.encoder.build(CPU, weights), self.context.neighbourhoods(self.samples)
         features, found = self.plain(encoder), {}
         for count in (200, 50):
             rows = np.sort(np.random.default_rng(0).permutation(len(features))[:count])
@@ -102,23 +102,23 @@ class Judges:
             "predicting clusters of two presets' features": agreement(features, self.samples, self.clusters),
         }
         for chain in CHAINS:
-            pair = sample_views(self.bench.space.fitted(preset(chain)), self.images, self.size, (0,))
+            pair = sample_views(self.context.space.fitted(preset(chain)), self.images, self.size, (0,))
             views = torch.stack([encoder(view) for view in pair])
             found |= {f"LiDAR under `{chain}`": lidar(views), f"retrieval under `{chain}`": retrieval(*views)}
         return found
 
 
 def measure(root, name: str, workers: int) -> pd.DataFrame:
-    (_, bench), table = open_bench(root, name), stored(name)
+    (_, context), table = open_context(root, name), stored(name)
     rows = [row for _, row in table.query(f"steps == {SHORT} and row < {ROWS}").iterrows()]
     presets = [row for _, row in table.query(f"steps == {LONG} and row < 2").iterrows()]
     with open_runner("trial-table", workers) as runner:
         crop, half, *weights = (
-            r.file(WEIGHTS) for r in runner.run([trial_of(r, bench) for r in presets + rows])
+            r.file(WEIGHTS) for r in runner.run([trial_of(r, context) for r in presets + rows])
         )
-    judges = Judges(bench, [crop, half])
+    judges = Judges(context, [crop, half])
     return pd.DataFrame(
-        {"row": row["row"]} | judges.measures(own, policy_of(row["start"], row["edits"], bench.space))
+        {"row": row["row"]} | judges.measures(own, policy_of(row["start"], row["edits"], context.space))
         for row, own in zip(rows, weights, strict=True)
     )
 

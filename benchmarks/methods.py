@@ -2,12 +2,12 @@
 
 import statistics
 
-from harness import DATA_SETS, open_bench, open_runner, parser, print_head, print_row, spread
+from harness import DATA_SETS, open_context, open_runner, parser, print_head, print_row, spread
 
+from augsearch.experiment.judging import held_back_scoring
 from augsearch.methods.registry import METHODS
 from augsearch.policy.schema import preset
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.judging import held_back_scoring
 
 STEPS, SEEDS = 400, 3
 
@@ -16,7 +16,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--name", choices=DATA_SETS, default="blood_cells")
     options = arguments.parse_args()
-    session, bench = open_bench(options.data, options.name)
+    session, context = open_context(options.data, options.name)
     scoring = held_back_scoring(session)
     rows = {"untrained": ("simclr", 0)} | {method: (method, STEPS) for method in METHODS}
     print_head("method", scoring.metric, "worst seed", "seconds a seed")
@@ -25,9 +25,9 @@ def main() -> None:
         for name, (method, steps) in rows.items():
             policy = session.fitted(preset("crop"), method)
             tasks = (
-                TrainAndScore(bench.pretraining(policy, method, steps, s), scoring) for s in range(SEEDS)
+                TrainAndScore(context.pretraining(policy, method, steps, s), scoring) for s in range(SEEDS)
             )
-            trials[name] = [bench.training_trial(task, "final", name) for task in tasks]
+            trials[name] = [context.training_trial(task, "final", name) for task in tasks]
             runner.run_when_idle(trials[name])
         for name, seeds in trials.items():
             records = [result.record for result in runner.run(seeds)]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
-from harness import open_bench, open_runner
+from harness import open_context, open_runner
 from searching import FOLDER
 from trial_table import PRESETS
 
+from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import Policy, preset
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.judging import held_back_scoring
 
 SCORES = FOLDER / "retrained.csv"
 FIRST_SEED = 9000
@@ -33,7 +33,7 @@ def retrain(root: Path, data: str, training: Training, name: str, policy: Policy
     done = scores().query("data == @data and training == @training.name and policy == @name").seed
     if not (seeds := sorted(set(range(FIRST_SEED, FIRST_SEED + training.seeds)) - set(done))):
         return
-    session, bench = open_bench(root, data, **training.settings)
+    session, context = open_context(root, data, **training.settings)
     scoring, fitted = held_back_scoring(session), session.fitted(policy)
     twin = next((each for each in PRESETS if session.fitted(preset(each)) == fitted), name)
     if twin != name:
@@ -45,12 +45,19 @@ def retrain(root: Path, data: str, training: Training, name: str, policy: Policy
     with open_runner(f"{data}-{training.name}-{name}", workers) as runner:
         for first in range(0, len(seeds), workers):
             tasks = [
-                TrainAndScore(bench.pretraining(fitted, "simclr", training.steps, seed), scoring)
+                TrainAndScore(context.pretraining(fitted, "simclr", training.steps, seed), scoring)
                 for seed in seeds[first : first + workers]
             ]
-            results = runner.run([bench.training_trial(task, "final", name) for task in tasks])
+            results = runner.run([context.training_trial(task, "final", name) for task in tasks])
             _append(
-                (data, training.name, name, r.record.seed, round(r.record.score, 2), bench.settings.precision)
+                (
+                    data,
+                    training.name,
+                    name,
+                    r.record.seed,
+                    round(r.record.score, 2),
+                    context.settings.precision,
+                )
                 for r in results
             )
 

@@ -5,14 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import RESULTS, open_bench, open_runner
+from harness import RESULTS, open_context, open_runner
 
+from augsearch.commands.search import SearchCommand
+from augsearch.experiment.budget import fit_budget, measure_paces, with_counts
+from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import Policy, as_json
 from augsearch.strategies.registry import strategy_named
-from augsearch.trials.processes import ProcessExecutor
-from augsearch.workflows.budget import fit_budget, measure_paces, with_counts
-from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.search import SearchCommand
+from augsearch.trials.executors.processes import ProcessExecutor
 
 FOLDER = RESULTS / "strategies"
 PLANNED_WORKERS, SECONDS_BEFORE_TRAINING = 2, 25
@@ -43,38 +43,38 @@ class Search:
     def command(self, root: Path):
         settings = {"strategy": self.strategy}
         if self.labels:
-            _, whole = open_bench(root, self.data)
+            _, whole = open_context(root, self.data)
             settings["label_fraction"] = self.labels / len(whole.development.labelled())
-        session, bench = open_bench(root, self.data, no_labels=self.labels == 0, **settings)
+        session, context = open_context(root, self.data, no_labels=self.labels == 0, **settings)
         return SearchCommand(
             session, None, strategy_named(self.strategy), None, held_back_scoring(session)
-        ), bench
+        ), context
 
     def paces(self, root: Path) -> dict[str, float]:
         """Timed once for all strategies and stored, so that a busy or another machine resumes with the same counts."""
-        path, (command, bench) = FOLDER / self.data / "paces.json", self.command(root)
+        path, (command, context) = FOLDER / self.data / "paces.json", self.command(root)
         known = json.loads(path.read_text()) if path.exists() else {}
-        trials = command.schedule(with_counts(command, bench, 200)).trials
+        trials = command.schedule(with_counts(command, context, 200)).trials
         if any(work.pace not in known for trial in trials for work in trial.task.work()):
-            with closing(ProcessExecutor(PLANNED_WORKERS, bench.settings.hang_timeout)) as executor:
-                paces = measure_paces(command, bench, executor)
+            with closing(ProcessExecutor(PLANNED_WORKERS, context.settings.hang_timeout)) as executor:
+                paces = measure_paces(command, context, executor)
             known = {pace: round(seconds, 4) for pace, seconds in paces.items()} | known
             _store(path, known)
         return known
 
     def planned(self, root: Path):
-        command, bench = self.command(root)
+        command, context = self.command(root)
         budget = 60 * self.minutes
-        bench, _ = fit_budget(
-            command, bench, self.paces(root), PLANNED_WORKERS, budget, SECONDS_BEFORE_TRAINING
+        context, _ = fit_budget(
+            command, context, self.paces(root), PLANNED_WORKERS, budget, SECONDS_BEFORE_TRAINING
         )
-        return command.strategy, bench
+        return command.strategy, context
 
     def run(self, root: Path, workers: int) -> None:
         """The verdict and the parts have their share of the budget, but are not run: they do not change the policy."""
         if self.path.exists():
             return
-        (strategy, bench), records = self.planned(root), {}
+        (strategy, context), records = self.planned(root), {}
         with open_runner(f"{self.data}-{self.name}", workers) as runner:
 
             def run_trials(trials):
@@ -82,11 +82,11 @@ class Search:
                 records.update({result.record.key: result.record for result in results})
                 return results
 
-            findings = strategy.search(bench, run_trials)
-        settings = bench.settings.by_key()
+            findings = strategy.search(context, run_trials)
+        settings = context.settings.by_key()
         found = {
-            "counts": {key: settings[key] for key in ("steps", *strategy.counts(bench, 1))},
-            "precision": bench.settings.precision,
+            "counts": {key: settings[key] for key in ("steps", *strategy.counts(context, 1))},
+            "precision": context.settings.precision,
             "trials": len(records),
             "steps trained": sum(record.steps for record in records.values()),
             "rungs": {

@@ -13,17 +13,17 @@ from pathlib import Path
 import kornia
 import torch
 from dda import FORMS
-from harness import open_bench, parser, print_head, print_row
+from harness import open_context, parser, print_head, print_row
 
 from augsearch.methods.registry import method_class
 from augsearch.policy.schema import preset
 from augsearch.scoring.lid import local_dimension
-from augsearch.strategies.ascent import Ascent
-from augsearch.strategies.dda import searched_space
-from augsearch.strategies.lid_objective import LidObjective
+from augsearch.strategies.gradient.ascent import Ascent
+from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.search import searched_space
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
-from augsearch.trials.worker import keep_freed_memory
+from augsearch.trials.executors.worker import keep_freed_memory
 
 CPU = torch.device("cpu")
 TRAININGS = {
@@ -49,9 +49,9 @@ class Clock(Monitor):
 
 
 def training_step(root: Path, name: str, settings: dict, steps: int) -> tuple[float, float]:
-    session, bench = open_bench(root, name, **settings)
-    training = bench.pretraining(session.fitted(preset("simclr")), "simclr", steps, 0)
-    encoder = bench.encoder.build(CPU)
+    session, context = open_context(root, name, **settings)
+    training = context.pretraining(session.fitted(preset("simclr")), "simclr", steps, 0)
+    encoder = context.encoder.build(CPU)
     method = method_class("simclr")(encoder, encoder.width(session.size), training.hyper)
     optimiser, views = create_optimiser(method, training.hyper), training.batches(CPU).views(0)
     whole, bare, ended = [], [], time.process_time()
@@ -112,10 +112,10 @@ def search_step(root: Path, form: str, size: int, batch: int, steps: int) -> tup
     torch.set_num_threads(1)
     keep_freed_memory()
     settings = FORMS.get(form, {}) | {"size": size, "dda.stages": STAGES, "dda.batch_size": batch}
-    _, bench = open_bench(root, "blood_cells", **settings)
-    among = bench.neighbourhoods(bench.train)
-    ascent, clock = Ascent(LidObjective, bench.encoder, searched_space(bench), among, steps, 0), Clock()
-    among.batches(bench.space.base, 0, CPU).views(0)
+    _, context = open_context(root, "blood_cells", **settings)
+    among = context.neighbourhoods(context.train)
+    ascent, clock = Ascent(LidObjective, context.encoder, searched_space(context), among, steps, 0), Clock()
+    among.batches(context.space.base, 0, CPU).views(0)
     torch.optim.Adam([torch.zeros(1)])
     Path("/proc/self/clear_refs").write_text("5")
     before = megabytes("VmRSS")

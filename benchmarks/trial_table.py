@@ -10,21 +10,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA_SETS, RESULTS, open_bench, open_runner, parser
+from harness import DATA_SETS, RESULTS, open_context, open_runner, parser
 
 from augsearch.policy.schema import preset
-from augsearch.strategies.edits import CROP, Edit, edited, possible_edits
+from augsearch.strategies.auto.mutations import CROP, Mutation, edited, possible_mutations
 from augsearch.trials.tasks import TrainAndScore
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 SHORT, LONG, ROWS_AT_ONCE = 150, 600, 10
 
 
-def row_of(index: int, space) -> tuple[str, list[Edit]]:
+def row_of(index: int, space) -> tuple[str, list[Mutation]]:
     """The presets, then edits of the two mild ones. The crop changes in half of the rows."""
     if index < len(PRESETS):
         return PRESETS[index], []
-    rng, options = np.random.default_rng(index), possible_edits(space)
+    rng, options = np.random.default_rng(index), possible_mutations(space)
     names = [*rng.choice(space.names, rng.integers(1, 5), replace=False), *[CROP] * int(rng.random() < 0.5)]
     mild = {
         name: [edit for edit in options[name] if name == CROP or edit.strength < 1 or len(options[name]) < 4]
@@ -34,14 +34,14 @@ def row_of(index: int, space) -> tuple[str, list[Edit]]:
 
 
 def policy_of(start: str, edits: str, space):
-    return edited(space.fitted(preset(start)), [Edit(*edit) for edit in json.loads(edits)], space)
+    return edited(space.fitted(preset(start)), [Mutation(*edit) for edit in json.loads(edits)], space)
 
 
-def trial_of(row, bench):
+def trial_of(row, context):
     # The long trainings have a seed of their own, or the short ones would share their luck.
-    policy, steps = policy_of(row["start"], row["edits"], bench.space), int(row["steps"])
-    training = bench.pretraining(policy, "simclr", steps, seed=int(steps == LONG))
-    return bench.training_trial(TrainAndScore(training, bench.scoring, keep_weights=True), "search", "")
+    policy, steps = policy_of(row["start"], row["edits"], context.space), int(row["steps"])
+    training = context.pretraining(policy, "simclr", steps, seed=int(steps == LONG))
+    return context.training_trial(TrainAndScore(training, context.scoring, keep_weights=True), "search", "")
 
 
 def stored(name: str) -> pd.DataFrame:
@@ -50,17 +50,17 @@ def stored(name: str) -> pd.DataFrame:
 
 
 def extend(root: Path, name: str, runner, short: int, long: int) -> None:
-    (_, bench), table = open_bench(root, name), stored(name)
+    (_, context), table = open_context(root, name), stored(name)
     wanted = [(row, steps) for steps, rows in ((LONG, long), (SHORT, short)) for row in range(rows)]
     missing = [pair for pair in wanted if pair not in set(zip(table.row, table.steps, strict=True))]
     for first in range(0, len(missing), ROWS_AT_ONCE):
         rows = []
         for row, steps in missing[first : first + ROWS_AT_ONCE]:
-            start, edits = row_of(row, bench.space)
+            start, edits = row_of(row, context.space)
             rows.append(
                 {"row": row, "steps": steps, "start": start, "edits": json.dumps(list(map(astuple, edits)))}
             )
-        for row, result in zip(rows, runner.run([trial_of(row, bench) for row in rows]), strict=True):
+        for row, result in zip(rows, runner.run([trial_of(row, context) for row in rows]), strict=True):
             row |= {"score": result.record.score, "agreement": result.record.measures["agreement"]}
         table = pd.concat([table, pd.DataFrame(rows)]) if len(table) else pd.DataFrame(rows)
         table.round(2).to_csv(RESULTS / f"trials-{name}.csv", index=False)

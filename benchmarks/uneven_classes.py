@@ -13,15 +13,15 @@ import numpy as np
 import torch
 
 from augsearch.data.source import Source
-from augsearch.scoring.features import at_most
+from augsearch.experiment.resolving import encoder_for
+from augsearch.experiment.session import open_session
+from augsearch.scoring.encoding import at_most
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning
 from augsearch.scoring.metrics import score
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.downstream import FinetuneSettings
 from augsearch.settings.model import Settings
 from augsearch.training.monitor import Monitor
-from augsearch.workflows.preparation import encoder_for
-from augsearch.workflows.session import open_session
 
 LARGEST, TESTED = 400, 1000
 

@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 import torch
-from harness import open_bench, parser, print_head, print_row, spread
+from harness import open_context, parser, print_head, print_row, spread
 from lightly.loss import NTXentLoss
 from lightly.models.modules import SimCLRProjectionHead
 from lightly.transforms import SimCLRTransform
@@ -19,13 +19,13 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset
 
 from augsearch.encoders.convnets import small
+from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import preset
 from augsearch.training.devices import native_precision
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import rate_factor
+from augsearch.trials.executors.worker import keep_freed_memory
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.trials.worker import keep_freed_memory
-from augsearch.workflows.judging import held_back_scoring
 
 CPU = torch.device("cpu")
 STEPS, SEEDS = 200, 3
@@ -42,12 +42,12 @@ class Views(Dataset):
         return self.transform(self.images[index])
 
 
-def with_lightly(session, bench, seed: int, steps: int, workers: int, threads: int) -> tuple[float, float]:
+def with_lightly(session, context, seed: int, steps: int, workers: int, threads: int) -> tuple[float, float]:
     torch.set_num_threads(threads)
     torch.manual_seed(seed)
-    samples, card, scoring = bench.development, bench.encoder.card, held_back_scoring(session)
+    samples, card, scoring = context.development, context.encoder.card, held_back_scoring(session)
     images = [Image.fromarray(each.transpose(1, 2, 0)) for each in samples.images(np.arange(len(samples)))]
-    hyper = bench.pretraining(bench.space.base, "simclr", steps, seed).hyper
+    hyper = context.pretraining(context.space.base, "simclr", steps, seed).hyper
     mean, std = (torch.tensor(values).view(3, 1, 1) for values in (card.mean, card.std))
     started = time.perf_counter()
     # As the example has it at 32 px. The preset's blur, scaled to that size, changes no pixel by 1/255.
@@ -74,10 +74,10 @@ def with_lightly(session, bench, seed: int, steps: int, workers: int, threads: i
     return scoring.score(scoring.probed(features_of)), time.perf_counter() - started
 
 
-def with_augsearch(session, bench, seed: int, steps: int) -> tuple[float, float]:
+def with_augsearch(session, context, seed: int, steps: int) -> tuple[float, float]:
     torch.set_num_threads(2)
     task = TrainAndScore(
-        bench.pretraining(preset("simclr"), "simclr", steps, seed), held_back_scoring(session)
+        context.pretraining(preset("simclr"), "simclr", steps, seed), held_back_scoring(session)
     )
     started = time.perf_counter()
     return task.run(CPU, Monitor()).score, time.perf_counter() - started
@@ -87,7 +87,7 @@ def main() -> None:
     root = parser(__doc__).parse_args().data
     keep_freed_memory()
     opened = {
-        each: open_bench(root, "blood_cells", precision=each) for each in {"fp32", native_precision("cpu")}
+        each: open_context(root, "blood_cells", precision=each) for each in {"fp32", native_precision("cpu")}
     }
     splits = [(1, 1), (2, 1), (2, 2)]
     workers, threads = min(splits, key=lambda split: with_lightly(*opened["fp32"], 0, 30, *split)[1])

@@ -9,6 +9,11 @@ from pathlib import Path
 import numpy as np
 from scales import Scale
 
+from augsearch.experiment.budget import with_counts
+from augsearch.experiment.judging import held_back_scoring
+from augsearch.experiment.machine import executor_for, open_on_every_rank, with_hardware, with_threads
+from augsearch.experiment.resolving import make_context
+from augsearch.experiment.sources import source_of
 from augsearch.policy.schema import preset
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.scoring.intervals import estimate_gain, estimate_score
@@ -16,11 +21,6 @@ from augsearch.settings.loading import load_settings
 from augsearch.strategies.registry import STRATEGIES
 from augsearch.trials.runner import Runner
 from augsearch.trials.tasks import TrainAndScore
-from augsearch.workflows.arguments import source_of
-from augsearch.workflows.budget import with_counts
-from augsearch.workflows.judging import held_back_scoring
-from augsearch.workflows.machine import executor_for, open_on_every_rank, with_hardware, with_threads
-from augsearch.workflows.preparation import make_bench
 
 SEEDS = 3
 TRAININGS_TO_A_SEARCH = 2
@@ -114,10 +114,10 @@ def minutes(name: str, scale: Scale) -> float:
 def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) -> Iterator[list[str]]:
     table, firsts = TABLES[name], {}
     yield ["policy", "probe", "gain", *["segmentation, mIoU", "gain"] * table.with_masks, "marked seeds"]
-    _, bench = opened(scale, root, table.rows[0].data, {})
+    _, context = opened(scale, root, table.rows[0].data, {})
     folder = RunFolder(runs / "dda")
-    with folder.locked(), closing(executor_for(bench.settings, workers)) as executor:
-        runner = Runner(folder, executor, bench.settings)
+    with folder.locked(), closing(executor_for(context.settings, workers)) as executor:
+        runner = Runner(folder, executor, context.settings)
         for row in table.rows:
             seeds = [
                 list(downstream(row, seed, scale, root, runner, table.with_masks)) for seed in range(SEEDS)
@@ -144,34 +144,34 @@ def opened(scale: Scale, root: Path, name: str, settings: dict):
     data = scale.dda_data[name]
     chosen = with_hardware(load_settings("dda-paper", overrides=scale.dda | data.settings | settings))
     session = open_on_every_rank(source_of(**data.arguments(root)), chosen)
-    return session, with_threads(make_bench(session, None), "search")
+    return session, with_threads(make_context(session, None), "search")
 
 
 def downstream(row: Row, seed: int, scale: Scale, root: Path, runner: Runner, with_masks: bool):
     """For each downstream task, its scoring and its trial's result."""
-    session, bench = opened(scale, root, row.data, row.settings | {"seed": seed})
-    method, steps = bench.settings.method, bench.settings.steps if row.policy else 0
+    session, context = opened(scale, root, row.data, row.settings | {"seed": seed})
+    method, steps = context.settings.method, context.settings.steps if row.policy else 0
     if row.policy in STRATEGIES:
         strategy = STRATEGIES[row.policy]
-        policy = strategy.search(with_counts(strategy, bench, steps), runner.run).finalists[0].policy
+        policy = strategy.search(with_counts(strategy, context, steps), runner.run).finalists[0].policy
     else:
         policy = session.as_given(preset(row.policy or "crop"))
-    (fresh,) = bench.fresh_seeds("verdict", 1)
+    (fresh,) = context.fresh_seeds("verdict", 1)
 
-    def scored(session, bench, policy, steps):
+    def scored(session, context, policy, steps):
         scoring = held_back_scoring(session)
-        task = TrainAndScore(bench.pretraining(policy, method, steps, fresh), scoring, True, True)
-        return scoring, runner.run([bench.training_trial(task, "final", row.name)])[0]
+        task = TrainAndScore(context.pretraining(policy, method, steps, fresh), scoring, True, True)
+        return scoring, runner.run([context.training_trial(task, "final", row.name)])[0]
 
-    scoring, pretrained = scored(session, bench, policy, steps)
+    scoring, pretrained = scored(session, context, policy, steps)
     yield scoring, pretrained
     if with_masks:
         session, other = opened(scale, root, "masks", {"protocol": "segment"})
         if pretrained.file(WEIGHTS) is None:
             yield held_back_scoring(session), pretrained
             return
-        card = bench.encoder.card.model_copy(update={"size": session.size})
-        encoder = replace(bench.encoder, card=card, weights=pretrained.file(WEIGHTS))
+        card = context.encoder.card.model_copy(update={"size": session.size})
+        encoder = replace(context.encoder, card=card, weights=pretrained.file(WEIGHTS))
         yield scored(session, replace(other, encoder=encoder), policy, 0)
 
 

@@ -12,7 +12,7 @@ from scales import SCALES
 
 from augsearch import InputError
 from augsearch.console import duration
-from augsearch.trials.lockstep import joined
+from augsearch.trials.executors.distributed import joined
 
 PAPER_OF = {name: paper for paper in (dda_tables, evolve_tables) for name in paper.TABLES}
 

@@ -75,14 +75,14 @@ def stripes_file(stripes, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def bench_for(stripes_file):
+def context_for(stripes_file):
+    from augsearch.experiment.resolving import make_context
+    from augsearch.experiment.session import open_session
+    from augsearch.experiment.sources import source_of
     from augsearch.settings.loading import load_settings
-    from augsearch.workflows.arguments import source_of
-    from augsearch.workflows.preparation import make_bench
-    from augsearch.workflows.session import open_session
 
     def make(own=None, **settings):
         chosen = load_settings(overrides={"batch_size": 16, "device": "cpu", "threads": 1} | settings)
-        return make_bench(open_session(source_of(stripes_file), chosen), own)
+        return make_context(open_session(source_of(stripes_file), chosen), own)
 
     return make

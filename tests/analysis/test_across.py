@@ -5,8 +5,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from augsearch.analysis.paired import paired_between, paired_within, t_test
-from augsearch.analysis.pooled import pooled_generations, pooled_operations
 from augsearch.analysis.setups import sort_into_setups
+from augsearch.strategies.evolve.pooled import pooled_generations, pooled_operations
 from tests.analysis.stored import stored_run, trial
 
 SCORES = {"found": [80, 81, 82], "simclr": [70, 71, 72]}

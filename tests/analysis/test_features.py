@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from augsearch.analysis.features import feature_map, labels_in_words
+from augsearch.analysis.embeddings import feature_map, labels_in_words
 from augsearch.data.dataset import UNKNOWN
 
 # Two runs of ten points on a line, far apart.

@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from augsearch.analysis.generations import best_by_method, fitness_by_generation
-from augsearch.analysis.genes import importance, intensities, replacements, sensitivity
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import build_space
 from augsearch.settings.sections import EvolveSettings
-from augsearch.strategies.chromosomes import gene_pool
-from augsearch.strategies.genetics import breed, run_generations
+from augsearch.strategies.evolve.chromosomes import gene_pool
+from augsearch.strategies.evolve.generations import best_by_method, fitness_by_generation
+from augsearch.strategies.evolve.genes import importance, intensities, replacements, sensitivity
+from augsearch.strategies.evolve.genetics import breed, run_generations
 from tests.analysis.stored import stored_run, trial
 
 SCORES = {"found": [80, 81, 82], "simclr": [70, 71, 72]}

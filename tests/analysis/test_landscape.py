@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from augsearch.analysis.landscape import Surface, filter_normalised_direction, loss_grid
+from augsearch.analysis.landscapes import Surface, filter_normalised_direction, loss_grid
 from augsearch.settings.sections import LandscapeSettings
 
 SETTINGS = LandscapeSettings(points=5, extent=0.4)

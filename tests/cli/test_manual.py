@@ -49,7 +49,7 @@ def run(line):
     typed = shlex.split(re.sub(r"--budget \S+|--set epochs=\S+", "", line))
     words = [str(each) for word in typed for each in (sorted(Path().glob(word)) if "*" in word else [word])]
     settings = [f"--set={each}" for each in SHORTENED.get(words[0], "").split()]
-    with mock.patch("augsearch.workflows.running.write_report"):
+    with mock.patch("augsearch.experiment.running.write_report"):
         result = CliRunner().invoke(app, [*words, *settings], catch_exceptions=False)
     assert result.exit_code == 0, result.output
 

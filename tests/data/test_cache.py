@@ -9,9 +9,9 @@ import pytest
 import tifffile
 from PIL import Image
 
+from augsearch.commands.cache import clear_cache, describe_cache, move_cache
 from augsearch.data import cache, store, writer
 from augsearch.errors import InputError
-from augsearch.workflows.cache import clear_cache, describe_cache, move_cache
 
 
 @pytest.fixture(autouse=True)

@@ -6,8 +6,8 @@ import augsearch
 from augsearch.data.letterbox import same_aspect
 from augsearch.data.source import Source
 from augsearch.errors import InputError
+from augsearch.experiment.session import open_session
 from augsearch.settings.model import Settings
-from augsearch.workflows.session import open_session
 
 
 def disc(height, width, radius=10):

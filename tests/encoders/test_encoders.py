@@ -87,26 +87,26 @@ def test_a_timm_tag_brings_its_weights_and_normalisation(monkeypatch):
     torch.testing.assert_close(encoder.backbone.state_dict(), published.state_dict())
 
 
-def test_unknown_names_get_the_near_ones(bench_for):
+def test_unknown_names_get_the_near_ones(context_for):
     with pytest.raises(InputError, match=r"Did you mean .*resnet18"):
-        bench_for(encoder="resnet-18")
+        context_for(encoder="resnet-18")
     with pytest.raises(InputError, match=r"Those of resnet18: .*a1_in1k"):
-        bench_for(init="resnet18.nope")
+        context_for(init="resnet18.nope")
 
 
-def test_a_vit_trains_on_multi_crop_views_that_its_patch_does_not_divide(bench_for):
-    bench = bench_for(encoder="test_vit", method="dino", size="20x36", batch_size=4)
-    _, losses = bench.pretraining(bench.space.base, "dino", 2, 0).run(CPU, Monitor())
+def test_a_vit_trains_on_multi_crop_views_that_its_patch_does_not_divide(context_for):
+    context = context_for(encoder="test_vit", method="dino", size="20x36", batch_size=4)
+    _, losses = context.pretraining(context.space.base, "dino", 2, 0).run(CPU, Monitor())
     assert losses.isfinite().all()
     assert losses[0] != losses[1]
 
 
-def test_an_encoder_that_takes_one_size_is_refused_before_training(bench_for):
+def test_an_encoder_that_takes_one_size_is_refused_before_training(context_for):
     def flat():
         return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 16 * 16, 8))
 
     with pytest.raises(InputError, match="cannot take 3-channel views of 7x7"):
-        bench_for(flat, method="swav")
+        context_for(flat, method="swav")
 
 
 def test_an_encoder_that_cannot_be_sent_is_refused_at_once():

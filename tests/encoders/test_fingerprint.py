@@ -44,22 +44,22 @@ FACTORIES = [
 ]
 
 
-def key_of(bench):
-    return bench.validation_trial(bench.space.base, "simclr", 2, 0, "search", "").key
+def key_of(context):
+    return context.validation_trial(context.space.base, "simclr", 2, 0, "search", "").key
 
 
-def test_factories_that_print_alike_have_keys_of_their_own_that_repeat(bench_for):
+def test_factories_that_print_alike_have_keys_of_their_own_that_repeat(context_for):
     assert len({repr(factory()) for factory in FACTORIES}) == 1
-    first, again = ([key_of(bench_for(factory)) for factory in FACTORIES] for _ in range(2))
+    first, again = ([key_of(context_for(factory)) for factory in FACTORIES] for _ in range(2))
     assert len(set(first)) == len(FACTORIES)
     assert first == again
 
 
-def test_modules_with_equal_weights_differ_by_their_forward_pass(bench_for):
+def test_modules_with_equal_weights_differ_by_their_forward_pass(context_for):
     one = Net()
     same, other = copy.deepcopy(one), copy.deepcopy(one)
     other.finish = lambda self, maps: maps.relu().mean((2, 3))
-    assert key_of(bench_for(one)) == key_of(bench_for(same)) != key_of(bench_for(other))
+    assert key_of(context_for(one)) == key_of(context_for(same)) != key_of(context_for(other))
 
 
 @pytest.mark.filterwarnings("ignore:Lazy modules")
@@ -78,9 +78,9 @@ found = fingerprint(make, 3, (16, 16))
     assert subprocess.run(there, capture_output=True, text=True, check=True).stdout.strip() == here["found"]
 
 
-def test_a_factory_that_returns_one_module_never_has_it_trained(bench_for):
+def test_a_factory_that_returns_one_module_never_has_it_trained(context_for):
     network = Net()
-    before, bench = copy.deepcopy(network.state_dict()), bench_for(lambda: network)
-    encoder, _ = bench.pretraining(bench.space.base, "simclr", 2, 0).run(torch.device("cpu"), Monitor())
+    before, context = copy.deepcopy(network.state_dict()), context_for(lambda: network)
+    encoder, _ = context.pretraining(context.space.base, "simclr", 2, 0).run(torch.device("cpu"), Monitor())
     torch.testing.assert_close(network.state_dict(), before)
     assert not torch.equal(encoder.backbone.layer.weight, before["layer.weight"])

@@ -80,41 +80,43 @@ def test_no_initialisation_passes_for_training(initialise):
 
 @pytest.mark.parametrize("method", ["simclr", "moco", "byol", "dino"])
 def test_at_a_negligible_rate_published_weights_give_the_features_that_they_gave(
-    bench_for, published, method
+    context_for, published, method
 ):
-    bench = bench_for(init=published[1], learning_rate=1e-12, method=method)
-    encoder, _ = bench.pretraining(bench.space.base, method, 3, 0).run(CPU, Monitor())
+    context = context_for(init=published[1], learning_rate=1e-12, method=method)
+    encoder, _ = context.pretraining(context.space.base, method, 3, 0).run(CPU, Monitor())
     images = torch.rand(4, 3, 16, 16)
-    torch.testing.assert_close(encoder.eval()(images), bench.encoder.build(CPU).eval()(images))
+    torch.testing.assert_close(encoder.eval()(images), context.encoder.build(CPU).eval()(images))
 
 
-def test_a_momentum_copy_and_synchronised_layers_keep_the_statistics_too(bench_for, published):
-    bench = bench_for(init=published[1])
-    encoder = bench.encoder.build(CPU)
+def test_a_momentum_copy_and_synchronised_layers_keep_the_statistics_too(context_for, published):
+    context = context_for(init=published[1])
+    encoder = context.encoder.build(CPU)
     encoder.backbone = timm.layers.convert_sync_batchnorm(encoder.backbone)
-    method = method_class("moco")(encoder, 256, bench.hyperparameters("moco")).train()
+    method = method_class("moco")(encoder, 256, context.hyperparameters("moco")).train()
     method([torch.rand(4, 3, 16, 16)] * 2)
     for network in (method.student, method.teacher):
         torch.testing.assert_close(statistics(network[0].backbone), statistics(published[0]))
         assert any(value.any() for name, value in statistics(network[1]).items() if "mean" in name)
 
 
-def test_new_layers_on_a_pretrained_trunk_still_learn_their_statistics(bench_for, published):
-    bench = bench_for(nn.Sequential(published[0], nn.BatchNorm1d(256)))
-    encoder, _ = bench.pretraining(bench.space.base, "simclr", 2, 0).run(CPU, Monitor())
+def test_new_layers_on_a_pretrained_trunk_still_learn_their_statistics(context_for, published):
+    context = context_for(nn.Sequential(published[0], nn.BatchNorm1d(256)))
+    encoder, _ = context.pretraining(context.space.base, "simclr", 2, 0).run(CPU, Monitor())
     torch.testing.assert_close(statistics(encoder.backbone[0]), statistics(published[0]))
     assert encoder.backbone[1].num_batches_tracked == 2
 
 
 @pytest.mark.parametrize("began_published", [False, True])
 def test_our_weights_are_spared_only_if_they_began_as_published_ones(
-    bench_for, published, tmp_path, began_published
+    context_for, published, tmp_path, began_published
 ):
-    card = bench_for(init=published[1] if began_published else None).encoder.card
+    card = context_for(init=published[1] if began_published else None).encoder.card
     (tmp_path / "ours.safetensors").write_bytes(serialise(published[0], card))
-    bench = bench_for(init=str(tmp_path / "ours.safetensors"), protocol="finetune", **{"finetune.steps": 1})
-    encoder = bench.encoder.build(CPU)
-    bench.scoring.protocol.run(encoder, bench.scoring.fit, (16, 16), 0, CPU, Monitor())
+    context = context_for(
+        init=str(tmp_path / "ours.safetensors"), protocol="finetune", **{"finetune.steps": 1}
+    )
+    encoder = context.encoder.build(CPU)
+    context.scoring.protocol.run(encoder, context.scoring.fit, (16, 16), 0, CPU, Monitor())
 
     # Adam's first step moves a weight by the learning rate.
     step = (encoder.backbone[0].weight - published[0][0].weight).abs().max().item()
@@ -123,24 +125,24 @@ def test_our_weights_are_spared_only_if_they_began_as_published_ones(
 
 
 @pytest.mark.parametrize("give", [lambda network: network, lambda network: lambda: copy.deepcopy(network)])
-def test_a_pretrained_module_gets_the_rate_and_normalisation_of_one(bench_for, published, give):
+def test_a_pretrained_module_gets_the_rate_and_normalisation_of_one(context_for, published, give):
     described = copy.deepcopy(published[0])
     described.pretrained_cfg = {"mean": (0.1, 0.2, 0.3), "std": (0.5, 0.5, 0.5)}
     new = small(3)
     new.pretrained_cfg = described.pretrained_cfg
     plain, wrapped, untrained = (
-        bench_for(give(each)) for each in (published[0], nn.Sequential(described), new)
+        context_for(give(each)) for each in (published[0], nn.Sequential(described), new)
     )
 
     assert plain.encoder.card.mean == (0.485, 0.456, 0.406)
     assert wrapped.encoder.card.mean == (0.1, 0.2, 0.3)
-    assert untrained.encoder.card.mean == bench_for().encoder.card.mean
-    assert bench_for(give(described), normalise=False).encoder.card.mean == (0, 0, 0)
+    assert untrained.encoder.card.mean == context_for().encoder.card.mean
+    assert context_for(give(described), normalise=False).encoder.card.mean == (0, 0, 0)
     assert untrained.hyperparameters("simclr").learning_rate == pytest.approx(1e-3)
     assert plain.hyperparameters("simclr").learning_rate == pytest.approx(1e-4)
 
 
-def test_a_download_that_breaks_off_is_explained(bench_for, monkeypatch):
+def test_a_download_that_breaks_off_is_explained(context_for, monkeypatch):
     class RemoteProtocolError(Exception):
         pass
 
@@ -149,12 +151,15 @@ def test_a_download_that_breaks_off_is_explained(bench_for, monkeypatch):
 
     monkeypatch.setattr(timm.models._builder, "load_pretrained", break_off)
     with pytest.raises(InputError, match=r"Could not get test_resnet.*peer closed.*repeat the command"):
-        bench_for(init="test_resnet.r160_in1k")
+        context_for(init="test_resnet.r160_in1k")
 
 
-def test_a_published_transformer_learns_more_slowly_still(bench_for, tmp_path):
+def test_a_published_transformer_learns_more_slowly_still(context_for, tmp_path):
     network = trained(timm.create_model("test_vit", img_size=16, num_classes=0), steps=2)
     safetensors.torch.save_file(network.state_dict(), tmp_path / "vit.safetensors")
-    for bench in (bench_for(network), bench_for(encoder="test_vit", init=str(tmp_path / "vit.safetensors"))):
-        assert bench.hyperparameters("simclr").learning_rate == pytest.approx(1e-5)
-    assert bench_for(network, learning_rate=0.02).hyperparameters("simclr").learning_rate == 0.02
+    for context in (
+        context_for(network),
+        context_for(encoder="test_vit", init=str(tmp_path / "vit.safetensors")),
+    ):
+        assert context.hyperparameters("simclr").learning_rate == pytest.approx(1e-5)
+    assert context_for(network, learning_rate=0.02).hyperparameters("simclr").learning_rate == 0.02

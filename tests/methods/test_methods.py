@@ -11,9 +11,9 @@ CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_resumed_training_equals_an_undisturbed_one(bench_for, method):
-    bench = bench_for(method=method)
-    training = bench.pretraining(bench.space.base, method, steps=6, seed=3)
+def test_a_resumed_training_equals_an_undisturbed_one(context_for, method):
+    context = context_for(method=method)
+    training = context.pretraining(context.space.base, method, steps=6, seed=3)
     checkpoints = []
     encoder, losses = training.run(CPU, Monitor(save=checkpoints.append, save_every=0))
     beats = []
@@ -25,14 +25,14 @@ def test_a_resumed_training_equals_an_undisturbed_one(bench_for, method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_it_learns_to_tell_matching_views_from_others(bench_for, method, monkeypatch):
+def test_it_learns_to_tell_matching_views_from_others(context_for, method, monkeypatch):
     built = []
     original = METHODS[method].__init__
     monkeypatch.setattr(
         METHODS[method], "__init__", lambda self, *a: (original(self, *a), built.append(self))[0]
     )
-    bench = bench_for(method=method, batch_size=32)
-    training = bench.pretraining(bench.space.base, method, steps=40, seed=0)
+    context = context_for(method=method, batch_size=32)
+    training = context.pretraining(context.space.base, method, steps=40, seed=0)
     training.run(CPU, Monitor())
     views = training.batches(CPU).views(1000)
     with torch.no_grad():
@@ -64,6 +64,6 @@ def test_defaults_follow_the_data_and_the_starting_weights():
     assert (hyper(**tuned).learning_rate, hyper("swav", **tuned).learning_rate) == (0.5, 0.25)
 
 
-def test_a_queue_longer_than_the_data_is_warned_of(bench_for, capsys):
-    bench_for(method="nnclr", queue=500)
+def test_a_queue_longer_than_the_data_is_warned_of(context_for, capsys):
+    context_for(method="nnclr", queue=500)
     assert "queue of nnclr (500) is longer than the data (120)" in capsys.readouterr().err

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from augsearch.analysis.features import Dimensions, FeatureMap, Features
+from augsearch.analysis.embeddings import Dimensions, FeatureMap, Features
 from augsearch.report.blocks import PNG, Document, Figure, Section
-from augsearch.report.features import features_section
-from augsearch.report.files import write_files
+from augsearch.report.embeddings import features_section
 from augsearch.report.page import report_page
 from augsearch.report.views import as_png
+from augsearch.report.writing import write_files
 from augsearch.runs.records import Part, Rung, Standing
 from tests.analysis.stored import stored_run
 from tests.report.pages import HOSTILE, Page

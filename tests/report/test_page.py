@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from augsearch.analysis.landscape import Landscapes, Surface
+from augsearch.analysis.landscapes import Landscapes, Surface
 from augsearch.analysis.setups import sort_into_setups
 from augsearch.analysis.tables import as_csv, run_tables, tables_across
 from augsearch.policy.schema import Policy

@@ -4,11 +4,11 @@ import pytest
 
 from augsearch.analysis.setups import sort_into_setups
 from augsearch.analysis.tables import as_csv, run_tables, tables_across
-from augsearch.report.accounts import account_of
+from augsearch.report.ablation import ablation_section
 from augsearch.report.page import report_page
-from augsearch.report.parts import parts_section
-from augsearch.report.pooled import shares_sections
-from augsearch.report.rungs import rungs_section
+from augsearch.report.strategies import report_of
+from augsearch.report.strategies.pooled import shares_sections
+from augsearch.report.strategies.rounds import rungs_section
 from augsearch.runs.records import Part, Rung, Standing
 from tests.analysis.stored import climbed_run, stored_run, trial
 from tests.report.pages import Page, shown
@@ -27,7 +27,7 @@ def lines(table):
 
 def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="dda")
-    page, tables = shown(*account_of(history).sections(history, None)), run_tables(history)
+    page, tables = shown(*report_of(history).sections(history, None)), run_tables(history)
     assert page.labels("Choice probabilities by stage")[-9:] == [
         *("blur", "grey", "nothing"),
         *("90", "30", "<1", "50", "10", "20"),
@@ -41,7 +41,7 @@ def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path)
 def test_selfaugment_is_not_said_to_raise_lid(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="selfaugment")
     history.folder.checkpoint_path(history.result.finalists[0][0], "curves.npz").unlink()
-    text = shown(*account_of(history).sections(history, None)).text
+    text = shown(*report_of(history).sections(history, None)).text
     assert "rotation stays easy to tell" in text
     assert "only logged" in text
     assert "raise" not in text
@@ -98,7 +98,7 @@ def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
         Part(name="blur", worth=2, per_seed=[1.5, 2.5], steps=30),
     ]
     history = stored_run(tmp_path, SCORES, result={"parts": parts})
-    page = shown(parts_section(history))
+    page = shown(ablation_section(history))
     assert "blur +2.0 +1.5, +2.5 30 flip -0.5 -1.0, +0.0 30 grey no data no data 30" in page.text
     assert page.labels("What each part is worth").count("no data") == 1
     assert "grey,30,no data,no data" in lines(run_tables(history)["parts"])
@@ -113,7 +113,7 @@ def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
     ],
 )
 def test_without_parts_one_line_says_why(tmp_path, fields, said):
-    (line,) = parts_section(stored_run(tmp_path, SCORES, **fields)).blocks
+    (line,) = ablation_section(stored_run(tmp_path, SCORES, **fields)).blocks
     assert said in line
 
 

@@ -7,12 +7,12 @@ from augsearch.errors import InputError
 from augsearch.methods.registry import METHODS
 from augsearch.report import citations
 from augsearch.report.blocks import PNG, Document, Figure, Section
-from augsearch.report.files import write_files
-from augsearch.report.methods import methods_section
+from augsearch.report.methods_paragraph import methods_section
 from augsearch.report.page import write_report
 from augsearch.report.provenance import settings_section
 from augsearch.report.scores import scores_section
 from augsearch.report.usage import usage_section
+from augsearch.report.writing import write_files
 from augsearch.runs.records import Rung, Trained
 from tests.analysis.stored import stored_run, trial
 from tests.report.pages import Page, shown

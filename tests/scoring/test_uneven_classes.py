@@ -9,7 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 import augsearch
 from augsearch.data.dataset import Samples
 from augsearch.scoring import ridge
-from augsearch.scoring.features import at_most, at_most_by_class
+from augsearch.scoring.encoding import at_most, at_most_by_class
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning, TrainedProbe
 from augsearch.scoring.probes import cross_validated_at_one_strength, predict
 from augsearch.scoring.protocols import Scoring

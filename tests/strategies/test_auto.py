@@ -4,10 +4,10 @@ import pytest
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import build_space
 from augsearch.runs.records import Rung, Standing
-from augsearch.strategies.climbing import Candidate, Climb
-from augsearch.strategies.edits import Edit, edited, possible_edits, profile
-from augsearch.strategies.effects import fit_effects
-from augsearch.strategies.lengthening import reversals
+from augsearch.strategies.auto.halving import reversals
+from augsearch.strategies.auto.mutations import Mutation, edited, possible_mutations, profile
+from augsearch.strategies.auto.surrogate import fit_surrogate
+from augsearch.strategies.auto.thompson import Candidate, ThompsonSampler
 
 
 def space_for(standard="simclr", exclude=(), bounds=None):
@@ -20,7 +20,7 @@ SPACE = space_for()
 
 
 def test_an_edit_replaces_one_operation_and_keeps_the_rest():
-    edits = [Edit("hue"), Edit("blur"), Edit("brightness", 0.3, 0.5), Edit("crop", 1, 0.4)]
+    edits = [Mutation("hue"), Mutation("blur"), Mutation("brightness", 0.3, 0.5), Mutation("crop", 1, 0.4)]
     assert edited(preset("simclr"), edits, SPACE).describe() == [
         "2 views cropped to 40 to 100% of the image",
         "  50%: flip left to right",
@@ -31,12 +31,12 @@ def test_an_edit_replaces_one_operation_and_keeps_the_rest():
 
 
 def test_small_views_keep_their_crop():
-    large, small = edited(preset("swav"), [Edit("crop", 1, 0.4)], space_for("swav")).views
+    large, small = edited(preset("swav"), [Mutation("crop", 1, 0.4)], space_for("swav")).views
     assert (large.crop.scale, small.crop.scale) == ((0.4, 1), preset("swav").views[1].crop.scale)
 
 
 def test_a_profile_reads_an_edits_strength_back():
-    read = profile(edited(SPACE.base, [Edit("contrast", 0.8, 0.45)], SPACE), SPACE)
+    read = profile(edited(SPACE.base, [Mutation("contrast", 0.8, 0.45)], SPACE), SPACE)
     assert read["contrast"][:4] == pytest.approx([0.96, 0.96, 0.48, 0], abs=1e-3)
     assert not read["hue"].any()
 
@@ -45,7 +45,9 @@ def test_no_start_and_no_edit_leaves_the_users_bounds():
     bounds = {"crop": (0.5, 0.9), "hue": (0, 0.05), "brightness": (0.9, 1.2), "rotate": (-5, 20)}
     space = space_for(exclude=["flip_x"], bounds=bounds)
     start = space.bounded(space.fitted(preset("trivial")))
-    policies = [edited(start, [edit], space) for edits in possible_edits(space).values() for edit in edits]
+    policies = [
+        edited(start, [edit], space) for edits in possible_mutations(space).values() for edit in edits
+    ]
     for view in (
         view for each in (*policies, space.bounded(space.fitted(preset("simclr")))) for view in each.views
     ):
@@ -62,7 +64,7 @@ def test_effects_are_recovered_beside_each_rounds_luck():
     table, rounds = rng.integers(2, size=(200, 3)).astype(float), np.arange(200) // 10
     scores = table @ [2, -5, 0] + 0.5 * rng.normal(size=20)[rounds] + rng.normal(0, 0.5, 200)
 
-    effects = fit_effects(
+    effects = fit_surrogate(
         [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist(), [1] * 200
     )
 
@@ -84,14 +86,14 @@ def planted(policy: Policy) -> float:
 def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
     starts, gains = {name: preset(name) for name in ("crop", "simclr-half")}, []
     for seed in range(4):
-        climb, rng = Climb(SPACE, starts, seed), np.random.default_rng(seed)
+        climb, rng = ThompsonSampler(SPACE, starts, seed), np.random.default_rng(seed)
 
         def evaluate(number, candidates, climb=climb, rng=rng):
             scores = (
                 planted(climb.policy(each)) + np.sin(number) + rng.normal(0, 0.8) for each in candidates
             )
             return [
-                None if Edit("noise", 0.8, 0.3) in each.edits else score
+                None if Mutation("noise", 0.8, 0.3) in each.edits else score
                 for each, score in zip(candidates, scores, strict=True)
             ]
 
@@ -104,7 +106,7 @@ def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
 def test_on_a_plateau_edits_do_not_pile_up():
     counts = []
     for seed in range(4):
-        climb, rng = Climb(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
+        climb, rng = ThompsonSampler(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
 
         def evaluate(number, candidates, rng=rng):
             counts.extend(sum(edit.name != "crop" for edit in each.edits) for each in candidates)

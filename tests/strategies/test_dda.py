@@ -7,9 +7,9 @@ from torch import nn
 from augsearch.data.dataset import Samples
 from augsearch.policy.schema import Choice, Step
 from augsearch.runs.folder import CURVES
-from augsearch.scoring.sampled_lid import Neighbourhoods
-from augsearch.strategies.ascent import Ascent
-from augsearch.strategies.lid_objective import LidObjective
+from augsearch.strategies.gradient.ascent import Ascent
+from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
 from augsearch.training.monitor import Monitor
 from augsearch.trials.tasks import MeasureLid
 from augsearch.trials.trial import perform
@@ -31,17 +31,17 @@ class FlatColours:
 
 
 @pytest.fixture
-def ascend(bench_for):
+def ascend(context_for):
     def run(operations, **settings):
-        bench = bench_for(own=MeanColour, size=4, normalise=False, **{"dda.stages": 1} | settings)
-        space = bench.space.only(operations)
-        among = Neighbourhoods(Samples(FlatColours(), np.arange(256)), (4, 4), bench.settings.dda)
+        context = context_for(own=MeanColour, size=4, normalise=False, **{"dda.stages": 1} | settings)
+        space = context.space.only(operations)
+        among = Neighbourhoods(Samples(FlatColours(), np.arange(256)), (4, 4), context.settings.dda)
         outcome, _ = perform(
-            Ascent(LidObjective, bench.encoder, space, among, steps=150, seed=0), "cpu", Monitor()
+            Ascent(LidObjective, context.encoder, space, among, steps=150, seed=0), "cpu", Monitor()
         )
 
         def lid(*stages):
-            task = MeasureLid(bench.encoder, space.policy(stages), among, 40, seed=7)
+            task = MeasureLid(context.encoder, space.policy(stages), among, 40, seed=7)
             return perform(task, "cpu", Monitor())[0].score
 
         return outcome, lid
@@ -75,11 +75,11 @@ def test_a_price_on_drift_keeps_images_near_where_they_were(ascend):
     assert spreads[1] < spreads[0] / 2
 
 
-def test_only_groups_that_fill_a_batch_get_batches_of_their_own(bench_for):
+def test_only_groups_that_fill_a_batch_get_batches_of_their_own(context_for):
     groups = np.repeat([0, 1, 2], [100, 63, 93])
     samples = Samples(FlatColours(), np.arange(256), groups=groups)
 
-    alone = Neighbourhoods(samples, (4, 4), bench_for().settings.dda).by_group()
+    alone = Neighbourhoods(samples, (4, 4), context_for().settings.dda).by_group()
 
     assert [each.samples.rows.tolist() for each in alone] == [[*range(100)], [*range(163, 256)]]
 

@@ -9,8 +9,8 @@ from scipy.stats import ttest_rel
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import EVOLVE_OPERATIONS, build_space
 from augsearch.settings.sections import EvolveSettings
-from augsearch.strategies.chromosomes import Chromosome, Gene, as_policy, gene_pool
-from augsearch.strategies.genetics import (
+from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, as_policy, gene_pool
+from augsearch.strategies.evolve.genetics import (
     Generation,
     breed,
     crossover_rate,

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from augsearch.scoring.lid import local_dimension
-from augsearch.strategies.swap_gains import drifts, swap_gains
+from augsearch.strategies.gradient.swap_gains import drifts, swap_gains
 
 
 @pytest.mark.parametrize("k", [2, 5, 16])

@@ -8,17 +8,17 @@ import torch
 from torch import distributed, nn
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
+from augsearch.experiment.resolving import make_context
+from augsearch.experiment.session import open_session
+from augsearch.experiment.sources import source_of
 from augsearch.policy.schema import preset
 from augsearch.settings.loading import load_settings
-from augsearch.strategies.ascent import Ascent
-from augsearch.strategies.dda import searched_space
-from augsearch.strategies.lid_objective import LidObjective
-from augsearch.strategies.selfaugment import SelfAugmentObjective
+from augsearch.strategies.gradient.ascent import Ascent
+from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.search import searched_space
+from augsearch.strategies.gradient.selfaugment import SelfAugmentObjective
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import Ranks
-from augsearch.workflows.arguments import source_of
-from augsearch.workflows.preparation import make_bench
-from augsearch.workflows.session import open_session
 
 METHODS = ("simclr", "moco", "swav", "dino")
 SEARCHES = {
@@ -36,12 +36,12 @@ def gradients(data, ranks):
     """By name, all the gradients of a training's two steps."""
     settings = {"batch_size": 16, "dda.batch_size": 24, "device": "cpu", "optimiser": "sgd"}
     session = open_session(source_of(data), load_settings(overrides=settings))
-    bench = make_bench(session, without_batch_norm)
-    tasks = {m: bench.pretraining(session.fitted(preset("simclr"), m), m, 2, 0) for m in METHODS}
-    among = bench.neighbourhoods(bench.train)
+    context = make_context(session, without_batch_norm)
+    tasks = {m: context.pretraining(session.fitted(preset("simclr"), m), m, 2, 0) for m in METHODS}
+    among = context.neighbourhoods(context.train)
     for name, (objective, gradient) in SEARCHES.items():
         own = replace(among, settings=among.settings.model_copy(update={"gradient": gradient}))
-        tasks[name] = Ascent(objective, bench.encoder, searched_space(bench), own, 2, 0)
+        tasks[name] = Ascent(objective, context.encoder, searched_space(context), own, 2, 0)
 
     def keep(optimiser, *_):
         for group in optimiser.param_groups:

@@ -16,8 +16,8 @@ from augsearch.errors import InputError
 from augsearch.policy.operations import operations
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
 from augsearch.runs.folder import CURVES
-from augsearch.strategies.ascent import Ascent
-from augsearch.strategies.lid_objective import LidObjective
+from augsearch.strategies.gradient.ascent import Ascent
+from augsearch.strategies.gradient.dda import LidObjective
 from augsearch.training.devices import working_on
 from augsearch.training.feeding import Resident, Streamed
 from augsearch.training.monitor import Monitor
@@ -40,18 +40,18 @@ def test_the_batched_path_never_reads_from_the_device():
 
 
 @pytest.mark.parametrize("feed", [Resident, Streamed])
-def test_a_feed_gives_the_rows_asked_for_whatever_was_announced(bench_for, feed, device):
-    pixels = bench_for().development.pixels
+def test_a_feed_gives_the_rows_asked_for_whatever_was_announced(context_for, feed, device):
+    pixels = context_for().development.pixels
     fed, (first, second, third) = feed(pixels, device), np.random.default_rng(0).integers(120, size=(3, 9))
     for rows, coming in ((first, second), (second, first), (third, None)):
         np.testing.assert_array_equal(fed.take(rows, coming).cpu(), pixels.take(rows))
 
 
-def test_bf16_trains_nearly_as_fp32_does_with_its_loss_in_fp32(bench_for, device):
+def test_bf16_trains_nearly_as_fp32_does_with_its_loss_in_fp32(context_for, device):
     losses = {}
     for precision in ("fp32", "bf16"):
-        bench = bench_for(precision=precision)
-        encoder, losses[precision] = bench.pretraining(bench.space.base, "simclr", 3, 0).run(
+        context = context_for(precision=precision)
+        encoder, losses[precision] = context.pretraining(context.space.base, "simclr", 3, 0).run(
             device, Monitor()
         )
     assert encoder.train()(torch.rand(2, 3, 16, 16, device=device)).dtype == torch.float32
@@ -59,22 +59,24 @@ def test_bf16_trains_nearly_as_fp32_does_with_its_loss_in_fp32(bench_for, device
     torch.testing.assert_close(*losses.values(), atol=0.1, rtol=0)
 
 
-def test_recomputing_changes_no_weight_and_no_statistic(bench_for):
+def test_recomputing_changes_no_weight_and_no_statistic(context_for):
     states = []
     for recompute in (False, True):
-        bench = bench_for(encoder="test_resnet", size=32, recompute=recompute)
-        states.append(bench.pretraining(bench.space.base, "simclr", 2, 0).run(CPU, Monitor())[0].state_dict())
+        context = context_for(encoder="test_resnet", size=32, recompute=recompute)
+        states.append(
+            context.pretraining(context.space.base, "simclr", 2, 0).run(CPU, Monitor())[0].state_dict()
+        )
     torch.testing.assert_close(*states, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize("gradient", ["paper", "counterfactual"])
-def test_searching_in_chunks_finds_the_same_policy(bench_for, monkeypatch, gradient):
+def test_searching_in_chunks_finds_the_same_policy(context_for, monkeypatch, gradient):
 
-    bench = bench_for(**{"dda.batch_size": 20, "dda.stages": 2, "dda.gradient": gradient})
-    encoder, _ = bench.pretraining(bench.space.base, "simclr", 20, 0).run(CPU, Monitor())
-    frozen = replace(bench.encoder, weights=serialise(encoder.backbone))
-    space = bench.space.only(["brightness", "blur", "hue", "noise"])
-    ascent = Ascent(LidObjective, frozen, space, bench.neighbourhoods(bench.train), 3, 0)
+    context = context_for(**{"dda.batch_size": 20, "dda.stages": 2, "dda.gradient": gradient})
+    encoder, _ = context.pretraining(context.space.base, "simclr", 20, 0).run(CPU, Monitor())
+    frozen = replace(context.encoder, weights=serialise(encoder.backbone))
+    space = context.space.only(["brightness", "blur", "hue", "noise"])
+    ascent = Ascent(LidObjective, frozen, space, context.neighbourhoods(context.train), 3, 0)
 
     whole = np.load(io.BytesIO(ascent.run(CPU, Monitor()).files[CURVES]))
     monkeypatch.setattr(recomputing, "_PIXELS_AT_ONCE", 7 * 16 * 16)
@@ -93,11 +95,11 @@ def test_running_out_of_memory_gives_advice(device):
         torch.empty(2**50, device=device)
 
 
-def test_bf16_gradients_hold_where_a_map_is_one_pixel_wide(bench_for):
+def test_bf16_gradients_hold_where_a_map_is_one_pixel_wide(context_for):
     images, gradients = torch.rand(32, 3, 7, 7, generator=torch.Generator().manual_seed(0)), []
     for precision in ("fp32", "bf16"):
         torch.manual_seed(0)
-        encoder = bench_for(precision=precision).encoder.build(CPU)
+        encoder = context_for(precision=precision).encoder.build(CPU)
         (encoder(images) * torch.randn(32, 256)).sum().backward()
         gradients.append(encoder.backbone[9].weight.grad)
     assert (gradients[0] - gradients[1]).norm() < 0.2 * gradients[0].norm()
@@ -115,11 +117,11 @@ class AsOnGpu(torch.Tensor):
         return self.as_subclass(torch.Tensor).clone()
 
 
-def test_a_frozen_encoder_computes_in_fp32_whatever_it_trains_in(bench_for, device):
+def test_a_frozen_encoder_computes_in_fp32_whatever_it_trains_in(context_for, device):
     images, features = torch.rand(8, 3, 16, 16, device=device), []
     for precision in ("fp32", "bf16"):
         torch.manual_seed(0)
-        encoder = bench_for(precision=precision).encoder.build(device).eval()
+        encoder = context_for(precision=precision).encoder.build(device).eval()
         features.append(encoder(images.as_subclass(AsOnGpu)).cpu())
     torch.testing.assert_close(*features, atol=1e-6, rtol=0)
 

@@ -31,19 +31,19 @@ def test_views_are_those_of_the_cpu_and_need_no_wait(preset, dtype):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_methods_first_loss_is_that_of_the_cpu(bench_for, method):
-    bench = bench_for(method=method, size=32, precision="fp32")
-    training = bench.pretraining(bench.space.base, method, 2, 0)
+def test_a_methods_first_loss_is_that_of_the_cpu(context_for, method):
+    context = context_for(method=method, size=32, precision="fp32")
+    training = context.pretraining(context.space.base, method, 2, 0)
     here, there = (training.run(device, Monitor())[1] for device in (CPU, CUDA))
     # A queue starts from random numbers, which differ between devices.
     assert there[0] == pytest.approx(here[0], abs=0.5 if METHODS[method].has_queue else 0.02)
 
 
 @pytest.mark.parametrize("compilation", ["on", "graphs"])
-def test_compiling_keeps_the_losses(bench_for, compilation):
-    benches = (bench_for(compile=each, precision="fp32") for each in ("off", compilation))
+def test_compiling_keeps_the_losses(context_for, compilation):
+    benches = (context_for(compile=each, precision="fp32") for each in ("off", compilation))
     losses = [
-        bench.pretraining(bench.space.base, "simclr", 4, 0).run(CUDA, Monitor())[1] for bench in benches
+        context.pretraining(context.space.base, "simclr", 4, 0).run(CUDA, Monitor())[1] for context in benches
     ]
     torch.testing.assert_close(*losses, atol=0.05, rtol=0)
 

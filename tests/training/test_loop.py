@@ -40,22 +40,26 @@ def test_the_cosine_schedule_warms_up_and_then_decays():
     assert [rate_factor("cosine", step, 100) for step in (0, 9, 10, 55)] == pytest.approx([0.1, 1, 1, 0.5])
 
 
-def test_an_epoch_shows_each_image_at_most_once_in_a_new_order(bench_for):
-    bench = bench_for(batch_size=119)
-    batches = bench.pretraining(bench.space.base, "simclr", 2, 0).batches(CPU)
+def test_an_epoch_shows_each_image_at_most_once_in_a_new_order(context_for):
+    context = context_for(batch_size=119)
+    batches = context.pretraining(context.space.base, "simclr", 2, 0).batches(CPU)
     first, second = batches.positions(0), batches.positions(1)
     assert len(set(first)) == len(set(second)) == 119
     assert not np.array_equal(first, second)
     assert np.array_equal(batches.positions(0), first)
 
 
-def test_two_policies_share_weights_order_and_crops(bench_for):
-    bench = bench_for()
-    never = bench.space.base.model_dump()
+def test_two_policies_share_weights_order_and_crops(context_for):
+    context = context_for()
+    never = context.space.base.model_dump()
     never["views"][0]["stages"] += ([{"p": 0, "ops": [{"op": "flip_y"}]}],)
     losses = [
-        bench.pretraining(policy, "simclr", 3, seed).run(CPU, Monitor())[1]
-        for policy, seed in ((bench.space.base, 0), (Policy.model_validate(never), 0), (bench.space.base, 1))
+        context.pretraining(policy, "simclr", 3, seed).run(CPU, Monitor())[1]
+        for policy, seed in (
+            (context.space.base, 0),
+            (Policy.model_validate(never), 0),
+            (context.space.base, 1),
+        )
     ]
     assert torch.equal(losses[0], losses[1])
     assert not torch.equal(losses[0], losses[2])

@@ -10,10 +10,11 @@ import ray
 from ray.cluster_utils import Cluster
 
 import augsearch
+from augsearch.commands import running
 from augsearch.data.pixels import PLACE, CompressedPixels, compress
-from augsearch.trials import object_store, runner
-from augsearch.trials.cluster import RayExecutor
-from augsearch.workflows import running
+from augsearch.trials import runner
+from augsearch.trials.executors import ray_object_store as object_store
+from augsearch.trials.executors.ray_cluster import RayExecutor
 
 data, scratch, settings = sys.argv[1], Path(sys.argv[2]), json.loads(sys.argv[3])
 node = {"num_cpus": 1, "num_gpus": 0, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}

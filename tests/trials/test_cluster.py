@@ -13,7 +13,7 @@ import pytest
 
 import augsearch
 from augsearch import InputError, Run
-from augsearch.trials.attaching import _check_listening
+from augsearch.trials.executors.ray_attaching import _check_listening
 
 SETTINGS = {
     "steps": 3,
@@ -53,7 +53,7 @@ def test_a_search_that_loses_one_of_two_nodes_ends_as_a_local_one(
 ):
     scenario = Path(__file__).with_name("cluster_scenario.py")
     offline(sys.executable, scenario, stripes_file, tmp_path, json.dumps(SETTINGS))
-    monkeypatch.setattr("augsearch.workflows.running.write_report", lambda *arguments: None)
+    monkeypatch.setattr("augsearch.experiment.running.write_report", lambda *arguments: None)
     local = augsearch.search(
         stripes_file, strategy="evolve", settings=SETTINGS | {"inline": True}, out=tmp_path / "local"
     )
@@ -82,7 +82,7 @@ def test_an_address_where_nothing_listens_is_refused_at_once():
 
 def test_a_store_that_other_jobs_have_filled_gets_a_message(monkeypatch):
     ray = pytest.importorskip("ray")
-    from augsearch.trials.object_store import store
+    from augsearch.trials.executors.ray_object_store import store
 
     def full(block):
         raise ray.exceptions.ObjectStoreFullError("full")

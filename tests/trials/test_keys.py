@@ -12,20 +12,20 @@ from augsearch.strategies.registry import strategy_named
 
 
 @pytest.fixture
-def fixed_bench(bench_for):
+def fixed_context(context_for):
     """Without what follows the data's pixels or the machine."""
 
     def make(**settings):
-        bench = bench_for(
+        context = context_for(
             normalise=False, precision="fp32", **{"dda.steps": 2, "dda.encoder_steps": 2} | settings
         )
-        return replace(bench, fingerprint="data")
+        return replace(context, fingerprint="data")
 
     return make
 
 
-def key_of_training(bench):
-    return bench.validation_trial(preset("simclr"), "simclr", 5, 0, "search", "").key
+def key_of_training(context):
+    return context.validation_trial(preset("simclr"), "simclr", 5, 0, "search", "").key
 
 
 @pytest.mark.parametrize(
@@ -36,15 +36,16 @@ def key_of_training(bench):
         ({"probe.trained": True}, "909f86c5e62e22d89a00"),
     ],
 )
-def test_the_keys_of_trainings(fixed_bench, settings, key):
-    assert key_of_training(fixed_bench(**settings)) == key
+def test_the_keys_of_trainings(fixed_context, settings, key):
+    assert key_of_training(fixed_context(**settings)) == key
 
 
-def test_the_keys_of_trainings_scored_on_masks(fixed_bench):
-    bench = fixed_bench()
-    protocols = MaskProbe(), Segmentation(bench.settings.segment, CROP_AND_FLIP)
+def test_the_keys_of_trainings_scored_on_masks(fixed_context):
+    context = fixed_context()
+    protocols = MaskProbe(), Segmentation(context.settings.segment, CROP_AND_FLIP)
     keys = [
-        key_of_training(replace(bench, scoring=replace(bench.scoring, protocol=each))) for each in protocols
+        key_of_training(replace(context, scoring=replace(context.scoring, protocol=each)))
+        for each in protocols
     ]
     assert keys == ["4b73c2bc01b5f0b10b7a", "4424b76dffae60a67eab"]
 
@@ -52,6 +53,6 @@ def test_the_keys_of_trainings_scored_on_masks(fixed_bench):
 @pytest.mark.parametrize(
     ("strategy", "ascent"), [("dda", "366db56bab2247e155bb"), ("selfaugment", "4d6e71c7bd5587cbf60c")]
 )
-def test_the_keys_of_gradient_searches(fixed_bench, strategy, ascent):
-    keys = [trials[0].key for trials in strategy_named(strategy).rounds(fixed_bench())]
+def test_the_keys_of_gradient_searches(fixed_context, strategy, ascent):
+    keys = [trials[0].key for trials in strategy_named(strategy).rounds(fixed_context())]
     assert keys == ["b3ac4eb79b5d1ba58ac3", ascent, "e68d2f93336f0fe7e175"]

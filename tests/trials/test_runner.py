@@ -12,8 +12,8 @@ from augsearch import InputError
 from augsearch.policy.rewrites import with_origin
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
-from augsearch.trials.executor import InlineExecutor
-from augsearch.trials.processes import ProcessExecutor
+from augsearch.trials.executors.base import InlineExecutor
+from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
 from augsearch.trials.trial import Outcome, Trial
 
@@ -80,24 +80,24 @@ def test_a_lost_trial_resumes_once_and_is_then_marked_failed(tmp_path):
     assert len(folder.journal_path.read_text().splitlines()) == 3
 
 
-def test_the_key_holds_what_decides_the_result_and_nothing_else(bench_for):
-    def key(bench, policy=None, method="simclr", steps=5, seed=0, name="a"):
-        return bench.validation_trial(policy or bench.space.base, method, steps, seed, "search", name).key
+def test_the_key_holds_what_decides_the_result_and_nothing_else(context_for):
+    def key(context, policy=None, method="simclr", steps=5, seed=0, name="a"):
+        return context.validation_trial(policy or context.space.base, method, steps, seed, "search", name).key
 
-    bench = bench_for()
+    context = context_for()
     same = [
-        key(bench, name="b"),
-        key(bench, with_origin(bench.space.base, note="hello")),
-        key(bench_for(budget="1h", hang_timeout=5, inline=True)),
+        key(context, name="b"),
+        key(context, with_origin(context.space.base, note="hello")),
+        key(context_for(budget="1h", hang_timeout=5, inline=True)),
     ]
-    assert set(same) == {key(bench)}
+    assert set(same) == {key(context)}
     different = [
-        key(bench),
-        key(bench, method="byol"),
-        key(bench, steps=6),
-        key(bench, seed=1),
-        key(replace(bench, fingerprint="other")),
-        *(key(bench_for(**{name: value})) for name, value in CHANGES.items()),
+        key(context),
+        key(context, method="byol"),
+        key(context, steps=6),
+        key(context, seed=1),
+        key(replace(context, fingerprint="other")),
+        *(key(context_for(**{name: value})) for name, value in CHANGES.items()),
     ]
     assert len(set(different)) == len(different)
 
@@ -125,8 +125,8 @@ class Constant(torch.nn.Module):
     ("options", "status"),
     [({"own": Constant}, "collapsed"), ({"optimiser": "sgd", "learning_rate": 1e30}, "nan")],
 )
-def test_collapse_and_nan_are_results(bench_for, tmp_path, options, status):
-    bench = bench_for(**options)
-    trial = bench.validation_trial(bench.space.base, "simclr", 12, 0, "search", "doomed")
+def test_collapse_and_nan_are_results(context_for, tmp_path, options, status):
+    context = context_for(**options)
+    trial = context.validation_trial(context.space.base, "simclr", 12, 0, "search", "doomed")
     Runner(RunFolder(tmp_path), InlineExecutor(), SETTINGS).run([trial])
     assert RunFolder(tmp_path).trials()[trial.key].status == status

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from augsearch.analysis import genes
-from augsearch.analysis.ascent import read_ascent
-from augsearch.analysis.generations import best_by_method, finalists, fitness_by_generation
 from augsearch.analysis.history import History
-from augsearch.analysis.landscape import Landscapes, offsets
+from augsearch.analysis.landscapes import Landscapes, offsets
 from augsearch.analysis.paired import paired_between, paired_within
-from augsearch.analysis.pooled import pooled_generations, pooled_operations
-from augsearch.analysis.rungs import agreement, standings, worth_by_seed
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
+from augsearch.strategies.auto.analysis import agreement, standings, worth_by_seed
+from augsearch.strategies.evolve import genes
+from augsearch.strategies.evolve.generations import best_by_method, finalists, fitness_by_generation
+from augsearch.strategies.evolve.pooled import pooled_generations, pooled_operations
+from augsearch.strategies.gradient.analysis import read_ascent
 
 SUPERVISED = "supervised from scratch"
 _FORMULA_STARTS = ("=", "+", "-", "@")

@@ -84,7 +84,7 @@ def main() -> None:
     if "RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
         app(prog_name="augsearch")
         return
-    from augsearch.trials.lockstep import joined
+    from augsearch.trials.executors.distributed import joined
 
     with joined() as is_first_rank:
         if is_first_rank:

@@ -24,8 +24,8 @@ def cache(
     as_json: options.Json = False,
 ) -> None:
     """Show the size of the cache of decoded images, move it or clear it."""
+    from augsearch.commands.cache import clear_cache, describe_cache, move_cache
     from augsearch.data.cache import readable_size
-    from augsearch.workflows.cache import clear_cache, describe_cache, move_cache
 
     if clear:
         clear_cache()

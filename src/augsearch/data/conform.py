@@ -10,10 +10,11 @@ from PIL import Image
 
 from augsearch.data.catalog import counted
 from augsearch.data.dataset import Task
-from augsearch.data.format import Picture, Size, UnreadableError
+from augsearch.data.format import Picture, UnreadableError
 from augsearch.data.formats.photo import without_alpha
 from augsearch.data.letterbox import fitted_size, padded, without_blank_margins
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _HEADROOM = 0.001

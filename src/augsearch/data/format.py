@@ -16,14 +16,13 @@ from augsearch.data.catalog import Label, Split
 from augsearch.data.plugins import collect
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 MAX_PIXELS = 150_000_000
 MAX_VALUES = 4 * MAX_PIXELS
 
 OWN_FILE = ""
 """As a frame's group: the file is the group."""
-
-Size = tuple[int, int]
 
 
 class Picture(NamedTuple):

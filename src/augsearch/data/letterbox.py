@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.format import Size
+from augsearch.sizes import Size
 
 
 def same_aspect(exact: Size, rounded: Size) -> bool:

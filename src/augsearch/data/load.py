@@ -11,7 +11,6 @@ from augsearch.data import cache, findings
 from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form, fit_for
 from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
-from augsearch.data.format import Size
 from augsearch.data.masks import Masks, load_masks
 from augsearch.data.pixels import JPEG_QUALITY
 from augsearch.data.plan import plan
@@ -24,6 +23,7 @@ from augsearch.data.thumbnails import Thumbnails
 from augsearch.data.trained_on import TrainedOn, group_digest
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _FEW_UNREADABLE = 3
 # As shares of the scale that weights know: values further out, or in a narrower band, are of another kind.

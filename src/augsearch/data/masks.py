@@ -16,7 +16,7 @@ from augsearch.data import cache
 from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.conform import Form
 from augsearch.data.dataset import IGNORED, UNKNOWN, Skipped
-from augsearch.data.format import Size, UnreadableError, format_of, reading
+from augsearch.data.format import UnreadableError, format_of, reading
 from augsearch.data.formats import npy, tiff
 from augsearch.data.formats.photo import open_image
 from augsearch.data.letterbox import centred, same_aspect
@@ -27,6 +27,7 @@ from augsearch.data.store import Stored, store
 from augsearch.data.writer import Decoded
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _COLOUR = 1 << 24
 """Added to 0xRRGGBB, to tell a colour from a grey value or an index."""

@@ -3,7 +3,8 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from augsearch.data.format import Picture, Size, UnreadableError, format_of, reading
+from augsearch.data.format import Picture, UnreadableError, format_of, reading
+from augsearch.sizes import Size
 
 Address = tuple[str, int | None]
 """A file, and a frame in it."""

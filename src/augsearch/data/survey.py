@@ -8,9 +8,10 @@ import numpy as np
 
 from augsearch.data.catalog import some
 from augsearch.data.conform import ScaleOrigin, depth_range, fitting_range, own_range
-from augsearch.data.format import Picture, Size, format_of
+from augsearch.data.format import Picture, format_of
 from augsearch.data.pictures import Address, read_pictures
 from augsearch.errors import InputError
+from augsearch.sizes import Size
 
 MOST_IMAGES = 256
 _MOST_PIXELS = 100_000_000

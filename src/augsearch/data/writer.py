@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from augsearch.data import cache
 from augsearch.data.conform import Form, conform
-from augsearch.data.format import Size, UnreadableError
+from augsearch.data.format import UnreadableError
 from augsearch.data.letterbox import centred
 from augsearch.data.pictures import Address, read_pictures
 from augsearch.data.pixels import PLACE, compress
+from augsearch.sizes import Size
 
 _VALUES_PER_BLOCK = 200_000
 # Video and lossy compression leave the channels of a grey picture a few levels apart.

@@ -7,6 +7,7 @@ from torch import nn
 
 from augsearch.encoders.convnets import CONVNETS
 from augsearch.errors import InputError
+from augsearch.sizes import Size
 
 
 def is_architecture(name: str) -> bool:
@@ -18,9 +19,7 @@ def is_architecture(name: str) -> bool:
     return timm.is_model(name)
 
 
-def create_backbone(
-    name: str, channels: int, size: tuple[int, int], *, pretrained: bool = False
-) -> nn.Module:
+def create_backbone(name: str, channels: int, size: Size, *, pretrained: bool = False) -> nn.Module:
     """The network without a classifier. Only `pretrained`, with a timm tag, goes online."""
     if name in CONVNETS:
         return CONVNETS[name](channels)
@@ -51,7 +50,7 @@ def create_backbone(
         raise size_refusal(name, channels, size, error) from None
 
 
-def size_refusal(name: str, channels: int, size: tuple[int, int], error: Exception) -> InputError:
+def size_refusal(name: str, channels: int, size: Size, error: Exception) -> InputError:
     import timm
 
     config = timm.get_pretrained_cfg(name) if timm.is_model(name) else None

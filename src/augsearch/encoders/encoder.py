@@ -19,6 +19,7 @@ from augsearch.encoders.weights import WeightsCard
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.settings.model import Compilation, Precision
+from augsearch.sizes import Size
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Encoder(nn.Module):
         return torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext()
 
     @torch.no_grad()
-    def width(self, size: tuple[int, int]) -> int:
+    def width(self, size: Size) -> int:
         """Measured, since what a network declares may be the width before its last layer."""
         was_training = self.training
         features = self.eval()(self.mean.expand(2, -1, *size))

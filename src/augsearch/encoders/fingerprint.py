@@ -11,9 +11,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from augsearch.generators import generators_kept, seed_generators
+from augsearch.sizes import Size
 
 
-def fingerprint(factory: Callable[[], nn.Module], channels: int, size: tuple[int, int]) -> str:
+def fingerprint(factory: Callable[[], nn.Module], channels: int, size: Size) -> str:
     """Equal in every process. Source code would miss what a function calls, and a pickle changes with its path."""
     with generators_kept(), _one_thread():
         first, second = (_facts(factory, (2, channels, *size)) for _ in range(2))

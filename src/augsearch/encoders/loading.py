@@ -13,6 +13,7 @@ from augsearch.encoders.planning import OwnEncoder, made_by, weights_path
 from augsearch.encoders.weights import WeightsCard, load_into, read_weights
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
+from augsearch.sizes import Size
 
 # Bicubic resizing and added noise overshoot 0..1 a little.
 _OVERSHOOT = 0.5
@@ -23,7 +24,7 @@ class LoadedEncoder(Encoder):
 
     def __init__(self, backbone: nn.Module, card: WeightsCard) -> None:
         super().__init__(backbone, card.mean, card.std, Running(), published=card.published)
-        self.size: tuple[int, int] | None = card.size
+        self.size: Size | None = card.size
         self.trained_on = card.trained_on
 
     def forward(self, images: Tensor) -> Tensor:
@@ -92,7 +93,7 @@ def _check(images: Tensor, channels: int) -> None:
         )
 
 
-def _fitted(images: Tensor, size: tuple[int, int]) -> Tensor:
+def _fitted(images: Tensor, size: Size) -> Tensor:
     """As data is read: an image of another aspect is centred on the median colour of its edges, never stretched."""
     height, width = map(int, images.shape[2:])
     if (height, width) == size:

@@ -3,6 +3,7 @@
 from torch import nn
 
 from augsearch.encoders.loading import LoadedEncoder
+from augsearch.sizes import Size
 
 
 def only_size(network: nn.Module) -> tuple[int, int] | None:
@@ -10,7 +11,7 @@ def only_size(network: nn.Module) -> tuple[int, int] | None:
     for part in network.modules():
         if isinstance(part, LoadedEncoder):
             return part.size
-        size: tuple[int, int] | None = getattr(part, "img_size", None)
+        size: Size | None = getattr(part, "img_size", None)
         if size is not None and getattr(part, "strict_img_size", False):
             return size
     return None

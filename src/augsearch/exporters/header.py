@@ -5,9 +5,10 @@ import json
 import textwrap
 
 from augsearch.exporters.code import WIDTH, flat
-from augsearch.exporters.target import Size, Target
+from augsearch.exporters.target import Target
 from augsearch.exporters.trained import TrainedInput
 from augsearch.policy.schema import Policy, digest_of
+from augsearch.sizes import Size
 
 # The other fields of an origin may hold paths, and an export gets passed around.
 _ORIGIN_FIELDS = ("preset", "source", "strategy", "method")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from augsearch.errors import InputError
 from augsearch.exporters.code import Call, Code, rounded
 from augsearch.exporters.definitions import Definitions
-from augsearch.exporters.target import JITTER, Range, Size, Target
+from augsearch.exporters.target import JITTER, Range, Target
 from augsearch.policy.operations import operation
 from augsearch.policy.schema import Crop, Stage, Step, View
+from augsearch.sizes import Size
 
 
 @dataclass(frozen=True)

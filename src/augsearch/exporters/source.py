@@ -11,10 +11,11 @@ from augsearch.exporters.definitions import Definitions, shared_source
 from augsearch.exporters.header import header
 from augsearch.exporters.pipeline import Translator
 from augsearch.exporters.reading import reading
-from augsearch.exporters.target import Range, Size, Target
+from augsearch.exporters.target import Range, Target
 from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TrainedInput
 from augsearch.policy.schema import Policy
+from augsearch.sizes import Size
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from augsearch.exporters.code import Call, Code
+from augsearch.sizes import Size
 
-Size = tuple[int, int]
 Range = tuple[float, float]
 
 JITTER = ("brightness", "contrast", "saturation", "hue")

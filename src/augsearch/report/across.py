@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
-from augsearch.analysis.landscape import Landscapes
+from augsearch.analysis.landscapes import Landscapes
 from augsearch.analysis.setups import Setup
 from augsearch.report import landscapes as surfaces
 from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
-from augsearch.report.pooled import pooled_sections, shares_sections
 from augsearch.report.sentences import metric_name, percent
+from augsearch.report.strategies.pooled import pooled_sections, shares_sections
 
 _LONGEST_NAME = 34
 _STANDARD = "standard policy"

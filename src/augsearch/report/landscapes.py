@@ -8,7 +8,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
-from augsearch.analysis.landscape import Landscapes, Surface, offsets
+from augsearch.analysis.landscapes import Landscapes, Surface, offsets
 from augsearch.analysis.tables import SUPERVISED
 from augsearch.report.blocks import Block, Caution, Figure, Section, counted, number
 from augsearch.report.charts import chart, colour, label, marker, panels

@@ -13,8 +13,9 @@ from torch import nn
 from augsearch.augment.sampled import resize_batch
 from augsearch.console import printable
 from augsearch.data.dataset import IGNORED, Samples
-from augsearch.scoring.features import at_most
+from augsearch.scoring.encoding import at_most
 from augsearch.scoring.overlaps import predicted_and_true
+from augsearch.sizes import Size
 
 _IMAGES = 8
 _INCHES = 1.5
@@ -27,7 +28,7 @@ def mask_sheet(
     network: nn.Module,
     samples: Samples,
     class_names: Sequence[str],
-    size: tuple[int, int],
+    size: Size,
     device: torch.device,
 ) -> Figure:
     """The images are a fixed random sample, and not the best."""

@@ -7,15 +7,15 @@ import pandas as pd
 from augsearch.analysis.history import History, read_history
 from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
-from augsearch.report.accounts import account_of
+from augsearch.report.ablation import ablation_section
 from augsearch.report.blocks import Document, Section
-from augsearch.report.files import write_files
-from augsearch.report.methods import methods_section
-from augsearch.report.parts import parts_section
+from augsearch.report.methods_paragraph import methods_section
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
 from augsearch.report.scores import answer, scores_section, training_section
+from augsearch.report.strategies import report_of
 from augsearch.report.usage import usage_section
+from augsearch.report.writing import write_files
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.runs.stored import stored_settings
@@ -43,9 +43,9 @@ def report_page(
         *([] if command == "compare" else [usage_section(history)]),
         scores_section(history),
         policy_section(history),
-        *([parts_section(history)] if command == "search" else []),
+        *([ablation_section(history)] if command == "search" else []),
         views_section(history, dataset, shown),
-        *account_of(history).sections(history, retrained),
+        *report_of(history).sections(history, retrained),
         training_section(history),
         *measured,
         methods_section(history),

@@ -16,8 +16,7 @@ from augsearch.augment.sampled import resize_batch, sample_views
 from augsearch.console import printable
 from augsearch.data.dataset import Dataset, Rows, Samples
 from augsearch.policy.schema import Policy, Stage, View
-
-Size = tuple[int, int]
+from augsearch.sizes import Size
 
 FAINT_INK = "#50565e"
 

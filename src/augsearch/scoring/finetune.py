@@ -16,8 +16,9 @@ from augsearch.data.letterbox import fitted_size
 from augsearch.encoders.encoder import Encoder
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
 from augsearch.scoring.ridge import balancing_weights
-from augsearch.scoring.supervised import Loss, Size, Supervised
+from augsearch.scoring.supervised import Loss, Supervised
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings
+from augsearch.sizes import Size
 from augsearch.training.batches import Batches
 
 FLIP = (Choice(p=0.5, ops=(Step(op="flip_x"),)),)

@@ -13,9 +13,10 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder
 from augsearch.encoders.feature_maps import feature_maps
 from augsearch.errors import InputError
-from augsearch.scoring.features import images_at_once, plain_batches
+from augsearch.scoring.encoding import images_at_once, plain_batches
 from augsearch.scoring.overlaps import true_masks
 from augsearch.scoring.ridge import fit_ridge
+from augsearch.sizes import Size
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
@@ -47,7 +48,7 @@ class MaskProbe:
         self,
         encoder: Encoder,
         samples: Samples,
-        size: tuple[int, int],
+        size: Size,
         seed: int,
         device: torch.device,
         monitor: Monitor,

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from augsearch.data.dataset import IGNORED, Samples
-from augsearch.scoring.features import images_at_once, plain_batches
+from augsearch.scoring.encoding import images_at_once, plain_batches
+from augsearch.sizes import Size
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
@@ -23,7 +24,7 @@ def true_masks(samples: Samples, at_once: int) -> Iterator[Tensor]:
 
 @torch.no_grad()
 def predicted_and_true(
-    network: nn.Module, samples: Samples, size: tuple[int, int], device: torch.device
+    network: nn.Module, samples: Samples, size: Size, device: torch.device
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """`network` gives logits [B, classes, h, w] of any size, which are enlarged to the masks'."""
     network.eval()
@@ -51,7 +52,7 @@ def count_overlaps(predicted: Tensor, truth: Tensor, classes: int) -> NDArray[np
 
 
 def overlaps(
-    network: nn.Module, samples: Samples, size: tuple[int, int], device: torch.device, monitor: Monitor
+    network: nn.Module, samples: Samples, size: Size, device: torch.device, monitor: Monitor
 ) -> NDArray[np.float32]:
     assert samples.targets is not None
     counts = []

@@ -12,7 +12,7 @@ from torch import nn
 from augsearch.data.dataset import UNKNOWN, Samples
 from augsearch.encoders.encoder import Encoder
 from augsearch.errors import InputError
-from augsearch.scoring.features import at_most_by_class, encode
+from augsearch.scoring.encoding import at_most_by_class, encode
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.metrics import Metric, score, score_within_blocks
 from augsearch.scoring.overlaps import overlaps, overlaps_of_first_class
@@ -25,6 +25,7 @@ from augsearch.scoring.probes import (
 )
 from augsearch.scoring.ridge import balancing_weights
 from augsearch.scoring.supervised import Supervised
+from augsearch.sizes import Size
 from augsearch.training.monitor import Monitor
 
 _STEADY = "shared folds"
@@ -124,7 +125,7 @@ class Scoring:
         return 100 * float(correlations[varies].sum() / max(varies.sum(), 1))
 
     def predictions(
-        self, encoder: Encoder, size: tuple[int, int], seed: int, device: torch.device, monitor: Monitor
+        self, encoder: Encoder, size: Size, seed: int, device: torch.device, monitor: Monitor
     ) -> NDArray[np.float32]:
         """For the `judged` images. A protocol that trains the encoder changes it."""
         if isinstance(self.protocol, str):
@@ -146,7 +147,7 @@ class Scoring:
         self,
         network: nn.Module,
         samples: Samples,
-        size: tuple[int, int],
+        size: Size,
         device: torch.device,
         monitor: Monitor,
     ) -> NDArray[np.float32]:

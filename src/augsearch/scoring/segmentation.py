@@ -13,7 +13,8 @@ from augsearch.encoders.feature_maps import dilate, feature_maps
 from augsearch.errors import InputError
 from augsearch.policy.schema import Crop, Policy, View
 from augsearch.scoring.finetune import FLIP
-from augsearch.scoring.supervised import Loss, Size, Supervised
+from augsearch.scoring.supervised import Loss, Supervised
+from augsearch.sizes import Size
 from augsearch.training.batches import Batches
 
 MILD_CROP_AND_FLIP = Policy(views=(View(crop=Crop(scale=(0.5, 1), relative_ratio=True), stages=(FLIP,)),))

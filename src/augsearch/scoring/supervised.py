@@ -14,13 +14,13 @@ from augsearch.encoders.pretrained import is_delicate
 from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.downstream import Supervision
 from augsearch.settings.tuning import Optimisation, OptimiserName, Schedule
+from augsearch.sizes import Size
 from augsearch.training.batches import Batches, steps_in_epoch
 from augsearch.training.loop import train
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
 from augsearch.training.seeds import Stream, seed_torch
 
-Size = tuple[int, int]
 Loss = Callable[[Tensor, Batches, int], Tensor]
 """Of a network's logits for the batch of a step."""
 

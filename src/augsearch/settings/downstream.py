@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveInt
 
-from augsearch.settings.section import Section, Size, split_commas
+from augsearch.settings.section import Section, SizeSetting, split_commas
 
 
 class Supervision(Section):
@@ -49,7 +49,7 @@ class ProbeSettings(Supervision):
     """SGD's."""
     class_weights: bool = True
     """Weigh each class by the median class's frequency over its own."""
-    size: Size | None = None
+    size: SizeSetting | None = None
     """Of the trained probe's images, which keep their aspect within it. By default `size`."""
 
 

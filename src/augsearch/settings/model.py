@@ -11,7 +11,7 @@ from augsearch.settings.data import DataSettings
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, SegmentSettings
 from augsearch.settings.explain import ExplainSettings, PreviewSettings
 from augsearch.settings.roles import PRETRAINING_LENGTHS
-from augsearch.settings.section import Names, Size, split_commas
+from augsearch.settings.section import Names, SizeSetting, split_commas
 from augsearch.settings.sections import (
     AutoSettings,
     DdaSettings,
@@ -58,7 +58,7 @@ class Settings(DataSettings, Tuning):
     """`small` (the default), `six-conv` or any timm architecture."""
     init: str | None = None
     """A timm tag such as `resnet18.a1_in1k`, or a weights file, that every training starts from."""
-    size: Size | None = None
+    size: SizeSetting | None = None
     """Of a view: the short side, which keeps the images' aspect, or `HxW`."""
     normalise: bool = True
     """Standardise each channel before the encoder, by the data's statistics or those of `init`."""

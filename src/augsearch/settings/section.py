@@ -36,4 +36,4 @@ def _parse_size(value: object) -> object:
 
 
 Side = Annotated[int, Field(ge=3, le=4096)]
-Size = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]
+SizeSetting = Annotated[Side | tuple[Side, Side], BeforeValidator(_parse_size)]

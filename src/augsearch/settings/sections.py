@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from augsearch.settings.section import Section, Size
+from augsearch.settings.section import Section, SizeSetting
 
 Estimator = Literal["moments", "likelihood"]
 
@@ -109,7 +109,7 @@ class VerdictSettings(Section):
     """The verdict's architecture, so that a cheap search is judged on the one that you will train."""
     init: str | None = None
     """The verdict's starting weights."""
-    size: Size | None = None
+    size: SizeSetting | None = None
     """The verdict's size."""
     steps: int | None = Field(default=None, ge=1)
     """The verdict's length."""

@@ -1,12 +1,12 @@
 """Strategies by name."""
 
 from augsearch.errors import unknown_name
-from augsearch.strategies.auto import AutoSearch
-from augsearch.strategies.dda import GradientSearch
-from augsearch.strategies.evolve import PopulationSearch
-from augsearch.strategies.genetics import breed, draw_afresh
-from augsearch.strategies.lid_objective import LidObjective
-from augsearch.strategies.selfaugment import SelfAugmentObjective
+from augsearch.strategies.auto.search import AutoSearch
+from augsearch.strategies.evolve.genetics import breed, draw_afresh
+from augsearch.strategies.evolve.search import PopulationSearch
+from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.search import GradientSearch
+from augsearch.strategies.gradient.selfaugment import SelfAugmentObjective
 from augsearch.strategies.strategy import Strategy
 
 STRATEGIES: dict[str, Strategy] = {

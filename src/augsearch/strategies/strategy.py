@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Rung
-from augsearch.trials.bench import Bench
+from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
 
@@ -29,16 +29,16 @@ class Findings:
 
 
 class Strategy(Protocol):
-    explains_parts: ClassVar[bool]
+    ablates: ClassVar[bool]
     """The default of the setting `parts`."""
 
-    def counts(self, bench: Bench, steps: int) -> dict[str, int]:
+    def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         """The strategy's counts, by their settings' keys, that suit a verdict trained for `steps`."""
 
-    def rounds(self, bench: Bench) -> list[list[Trial]]:
+    def rounds(self, context: SearchContext) -> list[list[Trial]]:
         """Trials that cost what the search will, to budget it. Each round waits for the one before."""
 
-    def cautions(self, bench: Bench) -> list[str]:
+    def cautions(self, context: SearchContext) -> list[str]:
         """What the user should know before the search starts, and beside its result."""
 
-    def search(self, bench: Bench, run_trials: RunTrials) -> Findings: ...
+    def search(self, context: SearchContext, run_trials: RunTrials) -> Findings: ...

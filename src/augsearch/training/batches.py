@@ -8,6 +8,7 @@ from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
 from augsearch.data.dataset import IGNORED, Rows, Samples
 from augsearch.policy.schema import Policy
+from augsearch.sizes import Size
 from augsearch.training.feeding import feed_for
 from augsearch.training.ranks import ALONE, Ranks
 from augsearch.training.seeds import Stream
@@ -23,7 +24,7 @@ class Batches:
         self,
         samples: Samples,
         policy: Policy,
-        size: tuple[int, int],
+        size: Size,
         batch_size: int,
         seed: int,
         device: torch.device,

@@ -8,7 +8,7 @@ from augsearch.console import warn
 from augsearch.runs.folder import STATE, RunFolder
 from augsearch.settings.model import Settings
 from augsearch.trials.curves import Curves
-from augsearch.trials.executor import Executor, Job
+from augsearch.trials.executors.base import Executor, Job
 from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
 
 _ATTEMPTS = 2

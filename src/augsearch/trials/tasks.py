@@ -16,11 +16,11 @@ from augsearch.encoders.recomputing import in_chunks
 from augsearch.encoders.weights import serialise
 from augsearch.policy.schema import Policy, digest_of
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
-from augsearch.scoring.features import at_most, encode, images_at_once
+from augsearch.scoring.encoding import at_most, encode, images_at_once
 from augsearch.scoring.label_free import is_collapsed, rankme
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.protocols import Scoring
-from augsearch.scoring.sampled_lid import Neighbourhoods
+from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.pretraining import Pretraining

@@ -10,9 +10,9 @@ import torch
 from augsearch.errors import InputError
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
-from augsearch.trials.executor import Deaf, Executor, Job
+from augsearch.trials.executors.base import Deaf, Executor, Job
+from augsearch.trials.executors.worker import WorkerError, summary_of
 from augsearch.trials.trial import Outcome, Work
-from augsearch.trials.worker import WorkerError, summary_of
 
 Sample = Callable[[torch.device, Monitor], object]
 

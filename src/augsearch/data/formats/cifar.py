@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.arrays import as_labels
-from augsearch.data.format import Contents, Format, Frame, Picture, Size
+from augsearch.data.format import Contents, Format, Frame, Picture
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 _IMAGE_BYTES = 3 * 32 * 32

@@ -9,20 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.cache import digest
-from augsearch.data.format import (
-    Contents,
-    Format,
-    Frame,
-    Picture,
-    Size,
-    UnreadableError,
-    check_size,
-    require_extra,
-)
+from augsearch.data.format import Contents, Format, Frame, Picture, UnreadableError, check_size, require_extra
 from augsearch.data.groups import FRAMES_PER_SECOND, PATIENT
 from augsearch.dicom import as_shown, black_and_white, is_linear, rescale_of
 from augsearch.runs.stored_values import PixelArray
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 
 def _read(path: str, pixels: bool) -> Any:

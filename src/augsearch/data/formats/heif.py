@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from augsearch.data.format import Format, Picture, Size, check_size, require_extra
+from augsearch.data.format import Format, Picture, check_size, require_extra
 from augsearch.data.formats.photo import as_shown
+from augsearch.sizes import Size
 
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from augsearch.data.arrays import as_picture, holds_frames
-from augsearch.data.format import Contents, Format, Frame, Picture, Size, UnreadableError, check_size
+from augsearch.data.format import Contents, Format, Frame, Picture, UnreadableError, check_size
 from augsearch.data.formats.npz import count_images, read_header, read_images
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 
 def index(path: str, settings: DataSettings) -> Contents:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from augsearch.data.archives import check_unpacked_size
 from augsearch.data.arrays import as_labels, as_picture
 from augsearch.data.catalog import SPLIT_WORDS, Split, some, split_named
-from augsearch.data.format import Contents, Format, Frame, Picture, Size, check_size
+from augsearch.data.format import Contents, Format, Frame, Picture, check_size
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _ROLES = {
     **dict.fromkeys(["images", "image", "imgs", "img", "x", "data", "arr"], "images"),

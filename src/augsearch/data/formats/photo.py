@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from augsearch.data.format import Format, Picture, Size, UnreadableError, check_size, too_large
+from augsearch.data.format import Format, Picture, UnreadableError, check_size, too_large
 from augsearch.data.formats.plain import decode_plain
+from augsearch.sizes import Size
 
 ORIENTATION_TAG = 274
 _SUFFIXES = (

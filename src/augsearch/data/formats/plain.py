@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.format import Size
+from augsearch.sizes import Size
 
 _HEAD_BYTES = 2048
 # Above this the header no longer matters, and Pillow can decode a JPEG at a fraction of its size.

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from augsearch.data.archives import check_unpacked_size
 from augsearch.data.arrays import as_labels
-from augsearch.data.format import Contents, Format, Frame, Picture, Size, UnreadableError
+from augsearch.data.format import Contents, Format, Frame, Picture, UnreadableError
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 
 def index(path: str, settings: DataSettings) -> Contents:

@@ -11,19 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.arrays import MOST_BANDS, band_axis, holds_frames
-from augsearch.data.format import (
-    OWN_FILE,
-    Contents,
-    Format,
-    Frame,
-    Picture,
-    Size,
-    UnreadableError,
-    check_size,
-)
+from augsearch.data.format import OWN_FILE, Contents, Format, Frame, Picture, UnreadableError, check_size
 from augsearch.data.formats import photo
 from augsearch.data.groups import FRAMES_PER_SECOND
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _GDAL_NODATA = 42113
 _NEEDS_CONVERSION = ("SEPARATED", "YCBCR", "CIELAB")

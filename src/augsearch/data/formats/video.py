@@ -14,12 +14,12 @@ from augsearch.data.format import (
     Format,
     Frame,
     Picture,
-    Size,
     UnreadableError,
     check_size,
     require_extra,
 )
 from augsearch.settings.data import DataSettings
+from augsearch.sizes import Size
 
 _SUFFIXES = (
     ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".3gp",

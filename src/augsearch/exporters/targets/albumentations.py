@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from augsearch.errors import InputError
 from augsearch.exporters.code import Call, Code, call, rounded
 from augsearch.exporters.definitions import written_out
-from augsearch.exporters.target import JITTER, Range, Size, Target
+from augsearch.exporters.target import JITTER, Range, Target
+from augsearch.sizes import Size
 
 _WITHOUT_MAGNITUDE = {"flip_x": "A.HorizontalFlip", "flip_y": "A.VerticalFlip", "grey": "A.ToGray"}
 _MOST_OPENCV_CHANNELS = 128

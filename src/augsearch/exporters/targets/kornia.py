@@ -5,7 +5,8 @@ from types import MappingProxyType
 
 from augsearch.exporters.code import Call, Code, call
 from augsearch.exporters.definitions import written_out
-from augsearch.exporters.target import Range, Size, Target
+from augsearch.exporters.target import Range, Target
+from augsearch.sizes import Size
 
 _WITHOUT_MAGNITUDE = {
     "flip_x": "K.RandomHorizontalFlip",

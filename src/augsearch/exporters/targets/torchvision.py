@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from augsearch.exporters.code import Call, Code, call, rounded
 from augsearch.exporters.definitions import written_out
-from augsearch.exporters.target import JITTER, Range, Size, Target
+from augsearch.exporters.target import JITTER, Range, Target
+from augsearch.sizes import Size
 
 _WITHOUT_MAGNITUDE = {
     "flip_x": "v2.RandomHorizontalFlip",

@@ -1,0 +1,132 @@
+"""`export`: a policy as Python source for another library. It starts without torch."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from augsearch.console import note, warn
+from augsearch.errors import InputError, unknown_name
+from augsearch.exporters.source import export_source
+from augsearch.exporters.trained import TrainedInput, read_trained
+from augsearch.files import save_output
+from augsearch.methods.names import method_names
+from augsearch.paths import PathLike, expanded
+from augsearch.policy.rewrites import argmax, on_views_of
+from augsearch.policy.schema import Policy, preset
+from augsearch.report.sentences import verdict_line
+from augsearch.settings.loading import load_settings
+from augsearch.settings.model import Settings
+from augsearch.sizes import Size
+
+
+def export(
+    policy: Policy | PathLike,
+    to: str,
+    *,
+    size: int | str | Sequence[int] | None = None,
+    method: str | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> str:
+    """Source for the library `to`, in which `transform(image)` gives the policy's views.
+
+    A run or its folder also gives its channels, intensity scale and normalisation. `size` is one side of a square,
+    or height and width: by default the size that the run was given, or else that of its images, up to 224 px.
+    `out` is a file to write, which must be new or hold the same source.
+    """
+    options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
+    chosen = load_settings(recipe, config, dict(settings or {}) | options)
+    loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
+    if not isinstance(policy, Policy) and (line := verdict_line(policy)):
+        note(line)
+    trained = _trained(policy, chosen)
+    sides = _size(chosen, trained, is_square=size is not None)
+    source = export_source(
+        _fitted(loaded, chosen, trained.channels, sides),
+        to.strip().lower(),
+        sides,
+        channels=trained.channels,
+        normalisation=trained.normalisation if chosen.normalise else None,
+        scale=chosen.intensity_range,
+        run=trained,
+    )
+    _say_what_is_unknown(trained, chosen, sides)
+    if out is not None:
+        _save(source, expanded(out))
+    return source
+
+
+def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
+    """What the run knows about its images; without a run, plain RGB."""
+    path = None if isinstance(policy, Policy) else expanded(policy)
+    if path is not None and path.name == "policy.json" and path.with_name("run.json").exists():
+        note(f"This is the policy alone. For its run's size, scale and normalisation, export {path.parent}.")
+    trained = read_trained(path) if path is not None and path.is_dir() else None
+    if trained is not None and trained.normalisation is None and settings.normalise:
+        warn(f"The run in {path} has no encoder.safetensors, so the export has no normalisation.")
+    return trained or TrainedInput(channels=3)
+
+
+def _say_what_is_unknown(trained: TrainedInput, settings: Settings, size: Size) -> None:
+    """Earlier versions recorded less of a run's images."""
+    if trained.size and not (trained.native_size or trained.has_given_size or settings.size):
+        warn(
+            f"This run did not record its images' own size, so views are {size[0]}x{size[1]}, as in the run. "
+            "Give --size the size that you will train at."
+        )
+    if trained.may_be_dicom and not settings.intensity_range:
+        warn(
+            "This run did not record whether its files were DICOM. If they were, give the export each pydicom "
+            "Dataset, which holds the rescale, window and inversion, and not its pixel_array."
+        )
+
+
+def _size(settings: Settings, trained: TrainedInput, *, is_square: bool) -> tuple[int, int]:
+    """One number is a square as an option; as a setting it is the short side, as in every other command."""
+    if isinstance(settings.size, tuple):
+        return settings.size
+    height, width = trained.training_size
+    if settings.size is None:
+        return height, width
+    if is_square:
+        return settings.size, settings.size
+    factor = settings.size / min(height, width)
+    return round(height * factor), round(width * factor)
+
+
+def _fitted(policy: Policy, settings: Settings, channels: int, size: Size) -> Policy:
+    """The policy that `pretrain` would train on under these settings."""
+    if settings.sampling == "argmax":
+        policy = argmax(policy)
+    if "method" in settings.model_fields_set:
+        if settings.method not in method_names():
+            raise unknown_name("method", settings.method, method_names())
+        policy = on_views_of(policy, preset(settings.method))
+    if not settings.exclude:
+        return policy
+    from augsearch.policy.space import build_space  # imports numpy, which most exports can do without
+
+    space = build_space(
+        standard=policy, channels=channels, grey=False, size=size, exclude=settings.exclude, bounds={}
+    )
+    return space.restrict(policy)
+
+
+def _save(source: str, path: Path) -> None:
+    if path.stem in re.findall(r"^(?:import|from) (\w+)", source, re.MULTILINE):
+        raise InputError(
+            f"A file named {path.name} would hide the module {path.stem}, which it imports. "
+            f"Use --out {path.with_name('augmentation.py')}."
+        )
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give --out a file, such as {path / 'augmentation.py'}.")
+        if not path.exists():
+            save_output(path, source)
+        elif not path.is_file() or path.read_bytes() != source.encode():
+            raise InputError(f"{path} exists, with other content. Give --out a new file, or delete that one.")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Give --out another place.") from None

@@ -1,0 +1,97 @@
+"""`features`: an encoder's features of every image, as arrays or a file."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.commands.arguments import settings_of
+from augsearch.console import progress_bar
+from augsearch.data.plan import plan as plan_splits
+from augsearch.data.source import Source
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.experiment.given_encoder import open_with_encoder
+from augsearch.experiment.sources import Data, PerImage, source_of
+from augsearch.files import write_atomically
+from augsearch.paths import PathLike, expanded
+from augsearch.scoring.encoding import encode, images_at_once
+from augsearch.settings.model import Settings
+from augsearch.training.devices import working_on
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+from augsearch.training.seeds import Stream, seed_torch
+
+
+def features(
+    data: Data,
+    encoder: PathLike | OwnEncoder,
+    *,
+    labels: PerImage | None = None,
+    no_labels: bool = False,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> dict[str, NDArray[Any]]:
+    """The frozen `features` [n, D] of whole images, in the data's order, with each one's `name` and `split`.
+
+    Labelled data adds `targets` [n, classes] of 1, 0 or -1 for unknown, and `class_names`. `out` is a new npz file.
+    """
+    path = None if out is None else expanded(out)
+    if path is not None and (path.exists() or path.suffix != ".npz" or not path.absolute().parent.is_dir()):
+        raise InputError(f"--out must be a new .npz file in a folder that exists, got {path}.")
+    given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    usual_splits = _usual_splits(source, given)
+    source = replace(source, keeps_unlabelled_test=usual_splits is not None)
+    session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
+    splits = {name: samples for name, samples in session.splits.items() if len(samples)}
+    batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
+    with (
+        working_on(chosen_device) as device,
+        progress_bar("Encoding", batches) as show,
+    ):
+        seed_torch(given.seed, Stream.WEIGHTS, device=device)
+        built, monitor = plan.build(device), Monitor(report=show)
+        try:
+            encoded = [
+                encode(built, each, session.size, device, monitor, name) for name, each in splits.items()
+            ]
+        except DivergedError as error:
+            raise InputError(f"{error} Check the weights.") from None
+    rows = np.concatenate([samples.rows for samples in splits.values()])
+    arrays: dict[str, NDArray[Any]] = {
+        "features": np.concatenate(encoded),
+        "name": np.array([session.dataset.image_names[row] for row in rows]),
+        "split": np.repeat(list(splits), [len(samples) for samples in splits.values()]),
+    }
+    if usual_splits is not None:
+        arrays["split"] = np.array([usual_splits.get(name, "unlabelled_test") for name in arrays["name"]])
+    if targets := [samples.targets for samples in splits.values() if samples.targets is not None]:
+        arrays["targets"] = np.concatenate(targets)
+    arrays = {name: values[rows.argsort()] for name, values in arrays.items()}
+    arrays |= {"class_names": np.array(session.dataset.class_names)} if targets else {}
+    if path is not None:
+        content = io.BytesIO()
+        np.savez(content, allow_pickle=False, **arrays)
+        write_atomically(path, content.getvalue())
+    return arrays
+
+
+def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None] | None:
+    """By image, if other commands leave some out: they replace a test split that has no labels by another."""
+    if source.test is not None or settings.test_groups:
+        return None
+    catalog = plan_splits(source, settings.updated({"sample": None})).catalog
+    if not catalog.left_out:
+        return None
+    return {item.image_name: item.split for item in catalog.items}

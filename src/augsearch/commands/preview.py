@@ -1,0 +1,142 @@
+"""`preview`: a picture of what a policy, or each operation, does to the user's images."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from augsearch.commands.arguments import named_policy, settings_of
+from augsearch.console import note
+from augsearch.data.source import Source
+from augsearch.errors import InputError
+from augsearch.experiment.naming import default_path, read_as_part_of
+from augsearch.experiment.session import Session, open_session
+from augsearch.experiment.sources import Data, PerImage, source_of
+from augsearch.files import save_output
+from augsearch.paths import PathLike, expanded
+from augsearch.policy.schema import Policy, Step, digest_of
+from augsearch.report.galleries import operations_gallery, stages_gallery
+from augsearch.report.views import choose_examples
+
+_SHORT_SIDE = 128
+_IMAGES, _VIEWS_ACROSS = 6, 6
+# Enough for a spread of classes and a stable intensity scale, without decoding the whole data set.
+_DECODED_IMAGES = 256
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_MARK = "augsearch preview"
+
+
+def preview(
+    data: Data,
+    policy: Policy | PathLike | None = None,
+    *,
+    labels: PerImage | None = None,
+    no_labels: bool = False,
+    masks: PerImage | None = None,
+    group_by: PerImage | None = None,
+    test: Data | None = None,
+    method: str | None = None,
+    seed: int | None = None,
+    recipe: str | None = None,
+    config: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+) -> Path:
+    """Draw images from outside the test split under `policy`, and return the picture's path.
+
+    The setting `preview.show` chooses the picture. `operations` needs no policy, and then shows the search space.
+    `out` is a PNG or JPEG file, or a folder. With a `method`, the policy is laid over that method's views.
+    """
+    chosen, _ = settings_of(recipe, config, settings, method=method, seed=seed)
+    if policy is None and chosen.preview.show != "operations":
+        raise InputError(
+            "preview needs a policy, such as --policy simclr. To see every operation of the search space "
+            "instead, use --set preview.show=operations."
+        )
+    name, given = ("the search space", None) if policy is None else named_policy(policy)
+    source = source_of(data, labels, no_labels, masks, group_by, test)
+    path = _picture_path(out, source, [source, given and digest_of(given), chosen.given()])
+    # Nothing is scored, so a split that leaks is no reason to refuse.
+    leaks = "keep" if chosen.leaks == "remove" else chosen.leaks
+    for_looking = {"sample": chosen.sample or _DECODED_IMAGES, "leaks": leaks}
+    session = open_session(source, chosen.updated(for_looking), _SHORT_SIDE)
+    if len(session.dataset.development) == 0:
+        raise InputError(
+            f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."
+        )
+    shown = None if given is None else _as_trained(given, session, "method" in chosen.model_fields_set)
+    _save(_picture(session, Path(name).name, shown), path)
+    return path
+
+
+def _as_trained(policy: Policy, session: Session, on_the_methods_views: bool) -> Policy:
+    space = session.space()
+    for operation in sorted({step.op for step in _steps(policy)} & space.dropped.keys()):
+        note(f"Left out, as in training: {operation} ({space.dropped[operation]}).")
+    return session.fitted(policy) if on_the_methods_views else space.restrict(policy)
+
+
+def _picture(session: Session, name: str, policy: Policy | None) -> Image.Image:
+    (height, width), show = session.size, session.settings.preview.show
+    examples = choose_examples(session.dataset, session.size, _IMAGES, session.settings.seed)
+    title = f"{name} on {Path(session.dataset.name).name}, at {height}x{width} px"
+    if policy is None or show == "operations":
+        searched = [each.step(each.low, each.high) for each in session.space().operations]
+        steps = searched if policy is None else _steps(policy)
+        if not steps:
+            raise InputError(
+                f"No operation is left to show in {name}. Give another --policy, or exclude fewer operations."
+            )
+        return operations_gallery(examples, steps, f"The operations of {title}")
+    if show == "stages":
+        return stages_gallery(examples, policy, f"The stages of {title}")
+    across = sum(view.count * view.relative_size for view in policy.views) * max(1, width / height)
+    return examples.sheet(policy, max(1, round(_VIEWS_ACROSS / across)), title)
+
+
+def _steps(policy: Policy) -> list[Step]:
+    choices = (choice for view in policy.views for stage in view.stages for choice in stage)
+    return [step for choice in choices if choice.p > 0 for step in choice.ops]
+
+
+def _picture_path(out: PathLike | None, source: Source, decisive: object) -> Path:
+    folders = source.data, source.masks, source.test
+    if out is None:
+        path = default_path("preview", decisive, source.data).with_suffix(".png")
+        # Hidden folders are never read as data.
+        return Path(".previews", path.name) if read_as_part_of(path, *folders) else path
+    path = expanded(out)
+    if path.is_dir() or not path.suffix:
+        path /= "preview.png"
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(
+            f"preview writes PNG or JPEG, not {path.suffix}. Use --out {path.with_suffix('.png')}."
+        )
+    if folder := read_as_part_of(path, *folders):
+        raise InputError(
+            f"{path} lies in {folder}, so the picture would become one of your images. Give --out a place "
+            "outside the data."
+        )
+    if path.exists() and not _is_preview(path):
+        raise InputError(f"{path} exists, and is no earlier preview. Give --out a new file.")
+    return path
+
+
+def _is_preview(path: Path) -> bool:
+    try:
+        with Image.open(path) as picture:
+            return picture.info.get("comment") in (_MARK, _MARK.encode())
+    except (OSError, Image.DecompressionBombError):
+        return False
+
+
+def _save(picture: Image.Image, path: Path) -> None:
+    buffer, text = io.BytesIO(), PngInfo()
+    text.add_text("comment", _MARK)
+    picture.save(
+        buffer, _FORMATS[path.suffix.lower()], pnginfo=text, comment=_MARK, quality=95, subsampling=0
+    )
+    save_output(path, buffer.getvalue())

@@ -1,0 +1,1 @@
+"""The engine: resolve settings, plan the budget, resume, judge."""

@@ -1,0 +1,44 @@
+"""What a run says before it trains: what it chose, and what it will be able to tell."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from augsearch.console import note, warn
+from augsearch.policy.space import SearchSpace
+from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
+from augsearch.scoring.protocols import Scoring
+from augsearch.trials.context import SearchContext
+
+
+def announce_training(context: SearchContext, heading: str = "Training") -> None:
+    settings, card = context.settings, context.encoder.card
+    start = "" if settings.init is None else f" from {settings.init}"
+    note(
+        f"{heading}: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
+        f"{card.size[0]}x{card.size[1]} px, {settings.steps:,} steps of "
+        f"{min(settings.batch_size, len(context.development))} images, on {settings.device} "
+        f"with threads={settings.threads}."
+    )
+
+
+def announce_space(space: SearchSpace) -> None:
+    by_reason = defaultdict(list)
+    for name, reason in (space.dropped | space.untested).items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        note(f"Left out ({reason}): {', '.join(names)}.")
+
+
+def announce_test(scoring: Scoring | None, seeds: int, look: int) -> None:
+    if scoring is None:
+        warn("There are no test labels, so the result will be unverified.")
+        return
+    test = scoring.judged
+    groups = None if test.groups is None else len(np.unique(test.groups))
+    if seeds > 1:
+        few = f", on these {groups} test groups only" if groups is not None and groups < FEWEST_GROUPS else ""
+        note(
+            f"Test: {scoring.metric} on {len(test):,} images and {seeds} seeds. At typical noise that can detect "
+            f"a gain of about {detectable_gain(len(test), groups, seeds, look):.1f} points{few}."
+        )

@@ -1,0 +1,100 @@
+"""The encoders that a finished run left behind, and what a pass through one costs."""
+
+from dataclasses import dataclass
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from augsearch.analysis.history import History
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.planning import OwnEncoder
+from augsearch.errors import InputError
+from augsearch.experiment.request import encoder_digest
+from augsearch.experiment.resolving import encoder_for, make_context
+from augsearch.experiment.session import Session
+from augsearch.generators import generators_kept
+from augsearch.runs.folder import WEIGHTS
+
+LONGEST_UNASKED = 180.0
+"""Seconds. Work that cannot shrink to this is left out, unless the user asks for it."""
+
+_MOST_POLICIES = 3
+# Nominal speeds, of two CPU cores and of a GPU: unlike timings, they give the same counts each time.
+_FLOPS_A_SECOND = {"cpu": 8e10, "cuda": 3e12}
+
+
+class Unavailable(Exception):
+    """Something cannot be measured. The message says why, for the report."""
+
+
+def kept_checkpoints(history: History) -> dict[str, str]:
+    """The keys of the trials that kept their weights, by policy."""
+    keys = {row.policy: row.trials[0] for row in history.result.rows}
+    return {name: keys[name] for name in history.featured[:_MOST_POLICIES]}
+
+
+def kept_encoder(history: History, session: Session, key: str, own: OwnEncoder | None) -> EncoderPlan | str:
+    """The plan, or why there is none."""
+    trial, path = history.trials[key], history.folder.checkpoint_path(key, WEIGHTS)
+    if WEIGHTS not in trial.files:
+        return f"the pretraining is marked {trial.status}, and left no weights."
+    if not path.exists():
+        return f"the weights are missing from checkpoints/ ({path.name})."
+    if trial.phase == "final" and history.has_own_verdict_encoder:
+        own = None
+    try:
+        return encoder_for(session, str(path), own)
+    except InputError:
+        return (
+            f"checkpoints/{path.name} is damaged, or its encoder is your own. In that case, call "
+            "augsearch.explain(run, encoder=...) from Python."
+        )
+
+
+@dataclass(frozen=True)
+class Frozen:
+    """The one encoder under which all policies' LID is measured."""
+
+    described: str
+    """Empty for a run that never had one."""
+    plan: EncoderPlan | str
+    """Or why there is none."""
+    session: Session
+    """At the size that it knows."""
+
+
+def frozen_encoder(history: History, searched: Session, judged: Session, own: OwnEncoder | None) -> Frozen:
+    if searched.settings.dda.encoder is not None and history.record.command == "search":
+        return Frozen(
+            "the encoder that was given to the search", _given_encoder(history, searched, own), searched
+        )
+    if firsts := [trial.key for trial in history.trials.values() if trial.phase == "encoder"]:
+        return Frozen(
+            "the search's frozen encoder", kept_encoder(history, searched, firsts[-1], own), searched
+        )
+    for row in history.result.rows:
+        if row.policy == "crop":
+            plan = kept_encoder(history, judged, row.trials[0], own)
+            return Frozen("the encoder pretrained with crop", plan, judged)
+    return Frozen("", "it is measured under an encoder pretrained with crop, and this run has none.", judged)
+
+
+@generators_kept()
+def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
+    encoder = plan.build(torch.device("cpu"))
+    with FlopCounterMode(display=False) as counter:
+        encoder.eval()(torch.zeros(1, len(plan.card.mean), *plan.card.size))
+    return max(counter.get_total_flops(), 1) / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
+
+
+def _given_encoder(history: History, session: Session, own: OwnEncoder | None) -> EncoderPlan | str:
+    fix = "Tell augsearch explain where it is now, with --set dda.encoder=PATH."
+    try:
+        context = make_context(session, own)
+    except InputError:
+        # The error would put the user's folders into the report.
+        return f"the encoder that was given to the search cannot be read. {fix}"
+    assert context.given_encoder is not None
+    if encoder_digest(context.given_encoder) != history.record.inputs.dda_encoder:
+        return f"dda.encoder no longer holds the weights that were given to the search. {fix}"
+    return context.given_encoder

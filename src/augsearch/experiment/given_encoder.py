@@ -1,0 +1,61 @@
+"""Read the data at the size that suits an encoder which the user names."""
+
+import os
+from dataclasses import replace
+
+from augsearch.data.source import Source
+from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.planning import OwnEncoder, weights_path
+from augsearch.encoders.weights import read_weights
+from augsearch.errors import InputError
+from augsearch.experiment.device_choice import on_working_device, steps_of_scoring
+from augsearch.experiment.judging import held_back_scoring
+from augsearch.experiment.resolving import check_methods, encoder_for, sized_for
+from augsearch.experiment.session import Session, default_short_side, open_session
+from augsearch.experiment.training_records import honouring
+from augsearch.paths import PathLike
+from augsearch.runs.records import UNTRAINED
+from augsearch.settings.model import Settings
+from augsearch.trials.tryout import Sample
+
+
+def open_with_encoder(
+    source: Source,
+    given: Settings,
+    encoder: PathLike | OwnEncoder,
+    own: OwnEncoder | None,
+    *,
+    scores: bool = False,
+) -> tuple[Session, EncoderPlan, str]:
+    """The data, the encoder, and the device to run it on. One that `scores` must also run the protocol."""
+    check_methods(given)
+    source = replace(source, is_scored=scores)
+
+    def steps_of(opened: tuple[Session, EncoderPlan]) -> tuple[Settings, list[Sample]]:
+        session, plan = opened
+        scoring = held_back_scoring(session) if scores else None
+        return session.settings, steps_of_scoring(plan, session, scoring)
+
+    session, plan = on_working_device(given, lambda settings: _open(source, settings, encoder, own), steps_of)
+    return session, plan, str(session.settings.device)
+
+
+def _open(
+    source: Source, settings: Settings, encoder: PathLike | OwnEncoder, own: OwnEncoder | None
+) -> tuple[Session, EncoderPlan]:
+    if own is None and not isinstance(encoder, str | os.PathLike):
+        raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
+    name = os.fspath(encoder) if isinstance(encoder, str | os.PathLike) else UNTRAINED
+    path = None if own is not None else weights_path(name)
+    if path is not None or name != UNTRAINED:
+        settings = settings.updated({"init": name})
+    if path is not None and settings.size is None and (card := read_weights(path)[1]) is not None:
+        # Masks gain from more pixels than a small pretraining had.
+        least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}))
+        is_too_small = settings.protocol == "segment" and min(card.size) < least
+        settings = settings.updated({"size": least if is_too_small else card.size})
+    session = open_session(honouring(source, settings, own), *sized_for(settings, own))
+    session.announce()
+    plan = encoder_for(session, settings.init, own)
+    plan.check_sizes([session.size])
+    return session, plan

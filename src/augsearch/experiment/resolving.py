@@ -1,0 +1,110 @@
+"""From a session to the context that trials are made on. Whatever can be refused is refused here."""
+
+import math
+from dataclasses import replace
+
+from augsearch.console import warn
+from augsearch.encoders.encoder import EncoderPlan, Running
+from augsearch.encoders.own_sizes import only_size, patch_side
+from augsearch.encoders.planning import OwnEncoder, made_by, plan_encoder, weights_path
+from augsearch.encoders.pretrained import is_pretrained
+from augsearch.encoders.weights import WeightsCard, read_weights
+from augsearch.errors import InputError
+from augsearch.experiment.judging import validation_scoring
+from augsearch.experiment.session import Session, default_short_side
+from augsearch.methods.registry import hyperparameters, method_class
+from augsearch.settings.model import Settings
+from augsearch.settings.roles import PRETRAINING_LENGTHS
+from augsearch.training.batches import steps_in_epoch
+from augsearch.trials.context import SearchContext
+
+_LEAST_STD = 1e-3
+
+
+def check_methods(settings: Settings) -> None:
+    for method in (settings.method, *settings.methods, *settings.per_method):
+        method_class(method)
+
+
+def sized_for(settings: Settings, own: OwnEncoder | None) -> tuple[Settings, int | None]:
+    """The settings and the short side to read the data with. A pretrained module gets the size that `init` would."""
+    if own is None or settings.size is not None:
+        return settings, None
+    backbone = made_by(own)
+    if (size := only_size(backbone)) is not None:
+        return settings.updated({"size": size}), None
+    if not is_pretrained(backbone):
+        return settings, None
+    side, patch = default_short_side(settings.updated({"init": "own"})), patch_side(backbone)
+    return settings, math.ceil(side / patch) * patch
+
+
+def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
+    settings, dataset = session.settings, session.dataset
+    card = WeightsCard(
+        encoder=settings.encoder or "small",
+        size=session.size,
+        mean=dataset.mean if settings.normalise else (0.0,) * dataset.channels,
+        std=tuple(max(std, _LEAST_STD) if settings.normalise else 1.0 for std in dataset.std),
+        scale=dataset.scale,
+        trained_on=session.seen.key,
+    )
+    plan = plan_encoder(
+        card, named=settings.encoder is not None, init=init, own=own, normalise=settings.normalise
+    )
+    return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
+
+
+def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
+    """Its settings have the encoder, the size and lengths in steps filled in."""
+    settings, dataset = session.settings, session.dataset
+    images = len(dataset.development)
+    if images < 2:
+        raise InputError(
+            f"Pretraining needs at least 2 images outside the test split, and there are {images}."
+        )
+    encoder = encoder_for(session, settings.init, own)
+    filled: dict[str, object] = {"encoder": encoder.card.encoder, "size": session.size}
+    for steps, epochs in PRETRAINING_LENGTHS:
+        if (passes := settings.by_key()[epochs]) is not None:
+            is_search = steps == "dda.steps"
+            epoch = (
+                (len(dataset.train), settings.dda.batch_size) if is_search else (images, settings.batch_size)
+            )
+            filled |= {steps: max(1, round(passes * steps_in_epoch(*epoch))), epochs: None}
+    settings = settings.updated(filled)
+
+    methods = dict.fromkeys((settings.method, *settings.methods))
+    spaces = {method: session.space(method) for method in methods}
+    encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
+    for method in methods:
+        queue = hyperparameters(method, settings, images=images, pretrained=False).queue
+        if method_class(method).has_queue and queue > images:
+            warn(
+                f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."
+            )
+
+    return SearchContext(
+        settings=settings,
+        spaces=spaces,
+        encoder=encoder,
+        development=dataset.development,
+        train=dataset.train,
+        validation=dataset.validation,
+        fingerprint=dataset.development_fingerprint,
+        scoring=validation_scoring(session),
+        given_encoder=_given_encoder(session, own),
+    )
+
+
+def _given_encoder(session: Session, own: OwnEncoder | None) -> EncoderPlan | None:
+    """It may be another architecture than the one that the verdict trains, if its file or its tag says which."""
+    source = session.settings.dda.encoder
+    if source is None:
+        return None
+    path = weights_path(source)
+    if own is None and (path is None or read_weights(path)[1] is not None):
+        session = replace(session, settings=session.settings.updated({"encoder": None}))
+    plan = encoder_for(session, source, own if path else None)
+    plan.check_sizes([session.size])
+    return plan

@@ -1,0 +1,120 @@
+"""Which folder a command means, and what may differ when it is repeated there."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from augsearch.console import note
+from augsearch.errors import InputError
+from augsearch.experiment.naming import default_path
+from augsearch.experiment.request import Request
+from augsearch.report.sentences import headline
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import RunRecord
+from augsearch.runs.stored import stored_settings
+from augsearch.settings.model import Settings, nested
+from augsearch.settings.roles import (
+    CHANGE_NO_RESULT,
+    COUNTS,
+    OF_THE_HARDWARE,
+    PATHS,
+    PRETRAINING_LENGTHS,
+    is_among,
+)
+
+_INPUTS_IN_WORDS = {
+    "encoder": "starting encoder",
+    "dda_encoder": "dda.encoder",
+    "verdict_init": "verdict.init",
+    "operations": "own operations",
+}
+
+
+def counts_of(record: RunRecord) -> dict[str, Any]:
+    return {key: value for key, value in stored_settings(record).by_key().items() if key in COUNTS}
+
+
+def default_folder(request: Request) -> Path:
+    source = request.source
+    files = [None if path is None else Path(path).name for path in (source.labels, source.masks, source.test)]
+    given = {
+        key: value for key, value in request.settings.given().items() if not is_among(key, CHANGE_NO_RESULT)
+    }
+    decisive = [given, files, source.no_labels, source.group_by, request.policies]
+    return default_path(request.command, decisive, source.data)
+
+
+def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> Settings:
+    """The stored settings, with what this command may change in them. Any other difference is refused.
+
+    A setting that neither command gave keeps the run's value, whatever its default is now.
+    """
+    if stored.command != request.command:
+        raise InputError(f"{folder.path} holds a run of {stored.command}. Give --out another folder.")
+    resolved, now = stored_settings(stored).by_key(), request.settings.by_key()
+    given = request.settings.given()
+    # run.json has only stand-ins for paths and groups. What they lead to is checked, by digests.
+    anew = (*OF_THE_HARDWARE, *PATHS, "test_groups")
+    changes = {key: now[key] for key in anew}
+    changes |= {key: value for key, value in given.items() if is_among(key, CHANGE_NO_RESULT)}
+    differences = {}
+    for key in sorted(stored.given.keys() | given.keys()):
+        if is_among(key, (*anew, *CHANGE_NO_RESULT)):
+            continue
+        old = stored.given.get(key) if resolved.get(key) is None else resolved[key]
+        new = now.get(key)
+        if new == stored.given.get(key) or new == old:
+            continue
+        if key == "budget":
+            note("The counts in run.json win over a new budget. To do more, raise a count.")
+        elif key not in COUNTS or (new is not None and old is not None and new < old):
+            differences[key] = (old, new)
+        elif new is not None:
+            changes |= {other: None for pair in PRETRAINING_LENGTHS if key in pair for other in pair} | {
+                key: new
+            }
+    _refuse(folder, differences)
+    return Settings.model_validate(nested(resolved | changes))
+
+
+def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord, request: Request) -> None:
+    before, now = (
+        {"images, labels or splits": each.data.fingerprint}
+        | {_INPUTS_IN_WORDS.get(key, key): value for key, value in each.inputs}
+        for each in (stored, record)
+    )
+    differences = {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]}
+    if folder.is_format_1():
+        # An encoder that starts from no weights is fixed by its name, which is among the settings.
+        if request.encoder is None and not (stored.settings.get("init") or request.settings.init):
+            differences.pop(_INPUTS_IN_WORDS["encoder"], None)
+        if differences or stored.result is None or counts_of(stored) != counts_of(record):
+            raise _not_continued(folder, stored)
+    _refuse(folder, differences)
+    # Only now are lengths that were given in epochs known in steps.
+    before, now = counts_of(stored), counts_of(record)
+    _refuse(folder, {key: (old, now[key]) for key, old in before.items() if (now[key] or 0) < (old or 0)})
+
+
+def _not_continued(folder: RunFolder, stored: RunRecord) -> InputError:
+    lines = [
+        f"{folder.path} was made by an earlier version of augsearch, which did not guard its splits against leaks. "
+        "It is left as it is: it cannot be resumed, extended or changed."
+    ]
+    if stored.result is not None:
+        lines += [f"Its verdict was: {headline(stored)}"] if stored.result.verdict else []
+        lines.append(f"To see its result, open {folder.report_path}, or call augsearch.Run with the folder.")
+    return InputError("\n".join([*lines, "For a result from this version, give --out another folder."]))
+
+
+def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> None:
+    if differences:
+        lines = [
+            f"  {key}: {json.dumps(old)} -> {json.dumps(new)}" for key, (old, new) in differences.items()
+        ]
+        raise InputError(
+            "\n".join([f"{folder.path} holds a run that differs from this command:", *lines])
+            + "\nRepeat its command to resume it, or give --out another folder. To extend it, raise a length, a "
+            "number of seeds, evolve.generations or evolve.finalists."
+        )

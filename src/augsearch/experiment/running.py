@@ -1,0 +1,231 @@
+"""What `search`, `compare` and `pretrain` share: open or resume a run folder, plan, run trials, finish."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from augsearch.console import duration, note, progress_bar, warn
+from augsearch.errors import InputError
+from augsearch.experiment.budget import (
+    SECONDS_TO_START,
+    Schedule,
+    Workload,
+    fit_budget,
+    measure_paces,
+    with_counts,
+)
+from augsearch.experiment.device_choice import on_working_device, steps_of_workload
+from augsearch.experiment.finals import LABEL_FREE_MEASURE
+from augsearch.experiment.machine import (
+    check_placement,
+    check_ranks,
+    executor_for,
+    open_on_every_rank,
+    with_threads,
+)
+from augsearch.experiment.request import Request, new_record
+from augsearch.experiment.resolving import check_methods, make_context, sized_for
+from augsearch.experiment.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
+from augsearch.experiment.run import Run
+from augsearch.experiment.session import Session
+from augsearch.experiment.training_records import check_split, honouring, remember
+from augsearch.report.page import write_report
+from augsearch.report.sentences import percent
+from augsearch.runs.anonymity import hide_groups
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.private import Names
+from augsearch.runs.records import Result, RunRecord
+from augsearch.scoring.intervals import level_of_look
+from augsearch.settings.model import Settings
+from augsearch.trials.context import SearchContext
+from augsearch.trials.curves import writer_class
+from augsearch.trials.executors.base import Executor
+from augsearch.trials.executors.ray_attaching import attached
+from augsearch.trials.runner import Runner
+
+_DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
+# A first, long decoding must not leave the search nothing.
+_READING_SHARE_OF_BUDGET = 0.25
+_OF_ONE_COMMAND = {
+    "seeds": ("compare", "A verdict's are verdict.seeds, and one training's is --seed."),
+    "methods": ("search", "Choose one with --method."),
+}
+
+
+class Command(Workload, Protocol):
+    """What a command does with its data."""
+
+    def announce(self, context: SearchContext) -> None:
+        """Say what is about to be trained."""
+
+    def perform(self, context: SearchContext, runner: Runner, folder: RunFolder) -> Result:
+        """Run the trials, and write the files other than run.json and the report."""
+
+
+@dataclass(frozen=True)
+class _Prepared:
+    """A command whose input has passed every check."""
+
+    command: Command
+    session: Session
+    context: SearchContext
+    reading_seconds: float
+
+
+def carry_out(request: Request, command_for: Callable[[Session, int], Command]) -> Run:
+    """`command_for` also gets the look: which of the run's results this will be, from 1."""
+    started = time.monotonic()
+    _check(request)
+    folder = RunFolder(request.out or default_folder(request))
+    folder.check_free_or_run()
+
+    with ExitStack() as stack:
+        # A new folder is made only once the input has passed every check.
+        is_locked = folder.path.exists()
+        if is_locked:
+            stack.enter_context(folder.locked())
+        stored = folder.record() if folder.record_path.exists() else None
+        settings = request.settings if stored is None else resumed_settings(folder, stored, request)
+        if request.cluster is not None:
+            stack.enter_context(attached(request.cluster))
+        earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
+        if folder.is_format_1():
+            request = replace(request, source=replace(request.source, as_format_1=True))
+        prepared = on_working_device(
+            settings,
+            lambda chosen: _prepare(request, chosen, lambda session: command_for(session, earlier + 1)),
+            lambda each: (each.context.settings, steps_of_workload(each.command, each.context)),
+            on_cluster=request.cluster is not None,
+        )
+        if stored is not None:
+            record, _ = new_record(request, prepared.session, prepared.context)
+            refuse_other_inputs(folder, stored, record, request)
+            if stored.result is not None and counts_of(stored) == counts_of(record):
+                _say_finished(folder, request.settings)
+                return Run(folder.path)
+
+        executor = executor_for(
+            prepared.context.settings, request.workers, on_cluster=request.cluster is not None
+        )
+        stack.enter_context(closing(executor))
+        if stored is None:
+            prepared = replace(prepared, context=_planned(request, prepared, executor, started))
+        schedule = prepared.command.schedule(prepared.context)
+        prepared.command.announce(prepared.context)
+
+        if not is_locked:
+            stack.enter_context(folder.locked())
+            if folder.record_path.exists():
+                raise InputError(
+                    f"Another command has just used {folder.path}. Repeat this one to resume that run."
+                )
+        record, names = new_record(request, prepared.session, prepared.context)
+        record = record.model_copy(update={"earlier_results": earlier})
+        origin = started - _earlier_seconds(folder, stored)
+        _begin(folder, stored, record, names, prepared.session)
+        result = _perform(prepared, schedule, executor, folder, lambda: time.monotonic() - origin)
+        _finish(folder, record, names, result, prepared.session)
+    return Run(folder.path)
+
+
+def _check(request: Request) -> None:
+    check_methods(request.settings)
+    check_placement(request.workers, request.cluster)
+    if request.settings.tensorboard:
+        writer_class()
+    # No error, since one settings file may serve several commands.
+    for key, (reader, instead) in _OF_ONE_COMMAND.items():
+        if key in request.settings.given() and request.command != reader:
+            warn(f"The setting {key} is for {reader} alone, and has no effect here. {instead}")
+
+
+def _prepare(request: Request, settings: Settings, command_for: Callable[[Session], Command]) -> _Prepared:
+    before_reading = time.monotonic()
+    source = replace(request.source, is_scored=request.command != "pretrain")
+    source = source if source.as_format_1 else honouring(source, settings, request.encoder)
+    session = open_on_every_rank(source, *sized_for(settings, request.encoder))
+    reading_seconds = time.monotonic() - before_reading
+    session.announce()
+    context = with_threads(make_context(session, request.encoder), request.command)
+    command = command_for(session)
+    check_ranks(command, context)
+    return _Prepared(command, session, context, reading_seconds)
+
+
+def _say_finished(folder: RunFolder, settings: Settings) -> None:
+    note(f"{folder.path} is finished, and stays as it is.")
+    if not settings.explain.pictures:
+        warn(f"To take its pictures out: augsearch explain {folder.path} --set explain.pictures=false")
+
+
+def _earlier_seconds(folder: RunFolder, stored: RunRecord | None) -> float:
+    """A command that was stopped counts up to its last finished trial."""
+    ended = stored.result.seconds if stored and stored.result else 0.0
+    return max([ended, *(trial.finished_after for trial in folder.trials().values())])
+
+
+def _begin(
+    folder: RunFolder, stored: RunRecord | None, record: RunRecord, names: Names, session: Session
+) -> None:
+    if stored is not None and stored.result is not None:
+        note(f"Extending the run. Its earlier result stays in {folder.keep_finished_result()}.")
+        if stored.result.rows[0].interval is not None:
+            look = record.earlier_results + 1
+            note(
+                f"This is look {look} at the same test split, so its intervals are {percent(level_of_look(look))} ones."
+            )
+    folder.save_record(record)
+    folder.save_private(names, remember(session.seen))
+    note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
+
+
+def _perform(
+    prepared: _Prepared,
+    schedule: Schedule,
+    executor: Executor,
+    folder: RunFolder,
+    seconds: Callable[[], float],
+) -> Result:
+    with progress_bar("Training", sum(trial.units for trial in schedule.trials)) as show_progress:
+        runner = Runner(folder, executor, prepared.context.settings, show_progress, seconds)
+        runner.run_when_idle(schedule.spare)
+        result = prepared.command.perform(prepared.context, runner, folder)
+    executor.close()
+    split = check_split(prepared.session) if result.metric != LABEL_FREE_MEASURE else None
+    return result.model_copy(
+        update={"trials": len(folder.trials()), "seconds": round(seconds(), 1), "split": split}
+    )
+
+
+def _finish(folder: RunFolder, record: RunRecord, names: Names, result: Result, session: Session) -> None:
+    result, names = hide_groups(result, record.data.group_noun, names)
+    look = record.earlier_results + 1
+    result = result.model_copy(update={"look": look, "level": level_of_look(look)})
+    record = record.model_copy(update={"result": result})
+    folder.save_private(names)
+    write_report(folder, record, session.dataset)
+    folder.prune()
+    # Last, since a result in run.json is what marks the run as finished.
+    folder.save_record(record)
+
+
+def _planned(request: Request, prepared: _Prepared, executor: Executor, started: float) -> SearchContext:
+    command, context = prepared.command, prepared.context
+    settings = context.settings
+    if settings.steps is not None:
+        filled = with_counts(command, context, settings.steps)
+        if settings.budget is None:
+            return filled
+        if filled.settings == settings:
+            warn("The settings give every count, so --budget has no effect.")
+            return filled
+    note("Timing a few steps, to turn the budget into counts.")
+    paces = measure_paces(command, context, executor)
+    budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
+    forgiven = max(0.0, prepared.reading_seconds - _READING_SHARE_OF_BUDGET * budget)
+    spent = time.monotonic() - started + SECONDS_TO_START - forgiven
+    context, seconds = fit_budget(command, context, paces, executor.free, budget, spent)
+    note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
+    return context

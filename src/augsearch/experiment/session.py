@@ -1,0 +1,126 @@
+"""The first step of every command: read the data at the size that suits the settings."""
+
+import itertools
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+from augsearch.console import note, warn
+from augsearch.data.dataset import Dataset, Samples
+from augsearch.data.few_labels import with_fewer_labels
+from augsearch.data.letterbox import enclosing_size
+from augsearch.data.load import load_dataset
+from augsearch.data.source import Source
+from augsearch.data.trained_on import TrainedOn
+from augsearch.policy.rewrites import argmax
+from augsearch.policy.schema import Policy, preset
+from augsearch.policy.space import SearchSpace, build_space
+from augsearch.settings.model import Settings
+from augsearch.sizes import Size
+
+_SMALLEST_SHORT_SIDE = 16
+_LONG_BUDGET_SECONDS = 2 * 3600
+# The cache is larger than a view, so that a tight crop still has detail.
+_CACHE_TO_VIEW = 2
+_REASONS_SHOWN, _PATHS_SHOWN = 10, 3
+
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings
+    dataset: Dataset
+    size: Size
+    """Of a full-size view."""
+    source: Source
+
+    @cached_property
+    def seen(self) -> TrainedOn:
+        """What an encoder has been trained on once it has met this data's development images."""
+        assert self.dataset.seen is not None
+        return self.dataset.seen | (self.source.trained_on or TrainedOn())
+
+    @property
+    def splits(self) -> dict[str, Samples]:
+        return {"train": self.dataset.train, "validation": self.dataset.validation, "test": self.dataset.test}
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.dataset.development_fingerprint[:16]}-{self.dataset.test_fingerprint[:16]}"
+
+    def space(self, method: str | None = None) -> SearchSpace:
+        return build_space(
+            standard=preset(method or self.settings.method),
+            channels=self.dataset.channels,
+            grey=self.dataset.grey,
+            size=self.size,
+            exclude=self.settings.exclude,
+            bounds=self.settings.bounds,
+        )
+
+    def fitted(self, policy: Policy, method: str | None = None) -> Policy:
+        return self.space(method).fitted(policy)
+
+    def as_given(self, policy: Policy) -> Policy:
+        """A `--policy`, sampled as the settings say and fitted."""
+        return self.fitted(argmax(policy) if self.settings.sampling == "argmax" else policy)
+
+    def announce(self) -> None:
+        """Say what was read, and what may hurt."""
+        dataset = self.dataset
+        sizes = []
+        for name, samples in self.splits.items():
+            count = len(dataset.groups_in(samples))
+            groups = {0: "", 1: " (1 group)"}.get(count, f" ({count:,} groups)")
+            sizes.append(f"{len(samples):,} {name}{groups}")
+        labels = f"{len(dataset.class_names)} classes, {dataset.task}" if dataset.class_names else "no labels"
+        note(f"Data: {', '.join(sizes)}; {labels}.")
+        if dataset.grouping and dataset.grouping.origin != "--group-by":
+            note(f"Groups come from {dataset.grouping.origin}. --group-by names others, or none.")
+        if dataset.duplicates:
+            note(f"Copies of other images: {dataset.duplicates:,}.")
+        by_reason = defaultdict(list)
+        for skipped in dataset.skipped:
+            by_reason[skipped.reason].append(skipped.path)
+        for reason, paths in itertools.islice(by_reason.items(), _REASONS_SHOWN):
+            more = f" and {len(paths) - _PATHS_SHOWN:,} more" if len(paths) > _PATHS_SHOWN else ""
+            warn(f"Skipped {', '.join(paths[:_PATHS_SHOWN])}{more}: {reason}")
+        if len(by_reason) > _REASONS_SHOWN:
+            warn(f"Skipped {len(dataset.skipped):,} files in all; `augsearch inspect --json` lists them.")
+        for warning in dataset.warnings:
+            warn(warning)
+
+
+def open_session(source: Source, settings: Settings, short_side: int | None = None) -> Session:
+    """Unless the settings give a size, views keep the images' aspect and are at most `short_side` across."""
+    most = short_side or default_short_side(settings)
+
+    def view_size(native: Size) -> Size:
+        if isinstance(settings.size, tuple):
+            return settings.size
+        wanted = settings.size or max(min(most, *native), _SMALLEST_SHORT_SIDE)
+        return _scaled(native, wanted / min(native))
+
+    def cache_size(native: Size) -> Size:
+        view = view_size(native)
+        frame = enclosing_size(native, view) if settings.resize == "pad" else native
+        return _scaled(frame, min(_CACHE_TO_VIEW * max(view[0] / frame[0], view[1] / frame[1]), 1))
+
+    dataset = with_fewer_labels(
+        load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed
+    )
+    return Session(settings, dataset, view_size(dataset.native_size), source)
+
+
+def default_short_side(settings: Settings) -> int:
+    """32 px, doubled for each of: a standard architecture, a GPU, a long budget, segmentation. At most 224."""
+    doublings = (
+        settings.init is not None or settings.encoder not in (None, "small", "six-conv"),
+        (settings.device or "").startswith("cuda"),
+        (settings.budget or 0) >= _LONG_BUDGET_SECONDS,
+        settings.protocol == "segment",
+    )
+    return min(32 << sum(doublings), 224)
+
+
+def _scaled(size: Size, factor: float) -> Size:
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

@@ -1,0 +1,54 @@
+"""The verdict: the found policy, which stands first, against each baseline."""
+
+from collections.abc import Sequence
+
+from augsearch.experiment.finals import Standings
+from augsearch.runs.records import FOUND, UNTRAINED, BaselineGain, Trained, Verdict
+from augsearch.scoring.intervals import outcome, settling_test
+
+
+def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[str]) -> Verdict:
+    """The second entrant is the one that the outcome is against."""
+    finals = standings.finals
+    names = [entrant.name for entrant in finals.entrants[1:]]
+    if finals.scoring is None:
+        return Verdict(
+            outcome="unverified",
+            metric=None,
+            against=names[0],
+            gain=None,
+            interval=None,
+            baselines=tuple(BaselineGain(name=name, gain=None, interval=None) for name in names[1:]),
+            trained=trained,
+        )
+    estimates = [standings.gain(0, index) for index in range(1, len(finals.entrants))]
+    against, *others = (
+        BaselineGain(
+            name=name,
+            gain=estimate.value,
+            interval=estimate.interval,
+            by_group={group_names[group]: gain for group, gain in estimate.per_group.items() if group_names},
+            settled_by=settling_test(estimate, finals.look),
+        )
+        for name, estimate in zip(names, estimates, strict=True)
+    )
+    return Verdict(
+        outcome=outcome(against.interval),
+        metric=finals.scoring.metric,
+        against=against.name,
+        gain=against.gain,
+        interval=against.interval,
+        baselines=tuple(others),
+        trained=trained,
+        seeds=tuple(finals.seeds),
+        covers=estimates[0].covers,
+        by_group=against.by_group,
+        settled_by=against.settled_by,
+        recommended=_recommended([against, *others]),
+    )
+
+
+def _recommended(gains: Sequence[BaselineGain]) -> str:
+    """The best of the baseline policies that clearly beat the found one, if any did."""
+    winners = [each for each in gains if each.name != UNTRAINED and outcome(each.interval) == "worse"]
+    return min(winners, key=lambda each: each.gain or 0.0).name if winners else FOUND

@@ -1,0 +1,74 @@
+"""What each part of the found policy is worth."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
+from augsearch.analysis.history import History
+from augsearch.report.blocks import NO_DATA, Figure, Section, Table, counted, number
+from augsearch.report.charts import GREY, PALE_BLUE, chart, mark_no_data, name_long_rows, wrapped_height
+from augsearch.report.sentences import metric_name
+from augsearch.runs.records import Part
+
+_ANCHOR, _TITLE = "parts", "Parts"
+_HEADING = "What each part is worth"
+
+
+def ablation_section(history: History) -> Section:
+    parts = sorted(history.result.parts, key=lambda part: (part.worth is None, -(part.worth or 0)))
+    if not parts:
+        return Section(_ANCHOR, _TITLE, [_why_none(history)])
+    metric = f"validation {metric_name(history.result.metric)}"
+    introduction = (
+        f"The found policy was trained again without each of its parts. A part's worth is the {metric} that was "
+        "lost, paired by seed; below 0, the policy did better without it. Parts can stand in for each other, so "
+        "their worths need not add up."
+    )
+    rows = [
+        [
+            part.name,
+            number(part.worth, "+.1f"),
+            ", ".join(number(each, "+.1f") for each in part.per_seed) or NO_DATA,
+            f"{part.steps:,}",
+        ]
+        for part in parts
+    ]
+    table = Table(["Part", "Worth", "Each seed", "Steps"], rows, caption=f"In points of {metric}.")
+    return Section(_ANCHOR, _TITLE, [introduction, [_chart(parts)], table])
+
+
+def _why_none(history: History) -> str:
+    if not history.has_scores:
+        return f"{_HEADING} was not measured: that takes labels, and --set parts=true."
+    asked = history.settings.get("parts")
+    if asked or (asked is None and history.result.rungs):
+        return f"{_HEADING}: no data, since the search found no part to leave out."
+    return f"{_HEADING} was not measured. To have it, search with --set parts=true."
+
+
+def _chart(parts: Sequence[Part]) -> Figure:
+    known = [(row, part.worth) for row, part in enumerate(parts) if part.worth is not None]
+    seeds = [(loss, row) for row, part in enumerate(parts) for loss in part.per_seed]
+    caption = f"From {counted(len(seeds), 'pair')} of trials."
+    if not known:
+        return Figure(_HEADING, None, caption)
+    names = [part.name for part in parts]
+
+    def draw(axes: Axes) -> None:
+        axes.use_sticky_edges = False
+        axes.barh(
+            [row for row, _ in known], [worth for _, worth in known], 0.6, color=PALE_BLUE, label="mean"
+        )
+        axes.plot(*zip(*seeds, strict=True), "o", color="black", mfc="none", label="one seed")
+        axes.axvline(0, color=GREY, lw=1)
+        for row, part in enumerate(parts):
+            if part.worth is None:
+                mark_no_data(axes, row)
+        name_long_rows(axes, names)
+        axes.set_xlabel("lost without it, points")
+
+    if any(len(part.per_seed) > 1 for part in parts):
+        caption += " Where the seeds lie on both sides of 0, the part has not shown its worth."
+    else:
+        caption += " One seed cannot tell a small worth from noise."
+    return chart(_HEADING, caption, draw, wrapped_height(names))

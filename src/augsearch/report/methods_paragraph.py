@@ -1,0 +1,113 @@
+"""What a run did, as a paragraph for a paper."""
+
+from augsearch.analysis.history import History
+from augsearch.report.blocks import References, Section, counted
+from augsearch.report.citations import METHODS, cited_method
+from augsearch.report.sentences import listed, metric_name, percent
+from augsearch.report.strategies import report_of
+from augsearch.runs.records import FOUND
+
+_PROTOCOLS = {
+    "linear": "a linear probe (ridge regression) on their frozen features",
+    "knn": "a nearest-neighbour classifier on their frozen features",
+    "finetune": "fine-tuning with labels",
+    "segment": "fine-tuning a DeepLabV3+ on masks",
+}
+_ENCODERS = {"small": "A small convolutional encoder", "six-conv": "An encoder of six convolutional layers"}
+_OPTIMISERS = {
+    "adamw": "AdamW",
+    "adam": "Adam",
+    "sgd": "SGD",
+    "nesterov": "SGD with Nesterov momentum",
+    "lars": "LARS",
+}
+
+
+def methods_section(history: History) -> Section:
+    is_search = history.record.command == "search"
+    sentences = [_data(history), *(_search(history) if is_search else ()), _training(history)]
+    sentences += _scoring(history)
+    papers = [
+        *report_of(history).papers(history),
+        *(METHODS[name] for name in _methods(history) if name in METHODS),
+    ]
+    references = References(sorted(paper.reference for paper in papers))
+    return Section("methods", "Methods", [" ".join(sentences), references])
+
+
+def _data(history: History) -> str:
+    data, version = history.record.data, history.record.versions.get("augsearch", "")
+    counts = [f"{count:,} {'training' if name == 'train' else name}" for name, count in data.images.items()]
+    groups = listed([f"{data.groups.get(name, 0):,}" for name in data.images])
+    sources = f", from {groups} {data.group_noun}" if data.groups else ""
+    return f"We used {f'augsearch {version}'.strip()} on {data.name} ({listed(counts)} images{sources})."
+
+
+def _search(history: History) -> list[str]:
+    settings, result = history.settings, history.result
+    sentences = report_of(history).methods(history)
+    if (history.trained.encoder, list(history.trained.size)) != (settings["encoder"], settings["size"]):
+        height, width = settings["size"]
+        sentences.append(f"The search used the encoder {settings['encoder']} at {height}x{width} px.")
+    if result.parts:
+        sentences.append(
+            "Each part of the found policy was then left out in turn, and the drop in the validation score measured."
+        )
+    return sentences
+
+
+def _training(history: History) -> str:
+    settings, result, images = history.settings, history.result, history.record.data.images
+    development = images["train"] + images["validation"]
+    trained, init = history.trained, settings["verdict.init" if history.has_own_verdict_encoder else "init"]
+    hyper = history.trials[result.rows[0].trials[0]].hyperparameters
+    names = list(result.policies)
+    if result.verdict is not None:
+        names[0] = "the found policy"
+    seeds = len(result.rows[0].trials)
+    start = f", starting from {init}," if init else ""
+    encoder = _ENCODERS.get(trained.encoder, f"The encoder {trained.encoder}")
+    height, width = trained.size
+    return (
+        f"{encoder}{start} was pretrained with {cited_method(result.method)} under "
+        f"{'each of ' if len(names) > 1 else ''}{listed(names)}, on the training and validation images at "
+        f"{height}x{width} px: {counted(trained.steps, 'step')} of {min(settings['batch_size'], development)} "
+        f"images, {_OPTIMISERS.get(hyper['optimiser'], hyper['optimiser'])} with a learning rate of "
+        f"{hyper['learning_rate']:.2g} ({hyper['schedule']} schedule), on {counted(seeds, 'seed')}"
+        f"{'' if result.verdict is None else ' that the search never used'}."
+    )
+
+
+def _scoring(history: History) -> list[str]:
+    if not history.has_scores:
+        return ["No labels judged the result."]
+    result, protocol = history.result, history.settings["protocol"]
+    how = _PROTOCOLS.get(protocol, f"the {protocol} protocol")
+    if history.record.data.task == "segmentation" and protocol == "linear":
+        how = "a linear probe on their frozen feature maps"
+    elif protocol == "linear" and history.settings.get("probe.trained"):
+        how = "a linear probe, trained by SGD on their frozen features"
+    if (fraction := history.settings.get("label_fraction", 1)) < 1:
+        how += f", with {100 * fraction:g}% of the labels"
+    unread = "" if result.verdict is None else ", which the search never read"
+    sentences = [
+        f"The encoders were scored by {how}, in {metric_name(result.metric)} on the test split{unread}."
+    ]
+    if len(result.rows) > 1 and result.rows[1].gain_interval is not None:
+        sentences.append(
+            f"Gains are paired by seed, with {percent(result.level)} intervals that cover {history.intervals_cover}."
+        )
+    if result.look > 1:
+        sentences.append(
+            f"The run was extended after earlier results, and this is look {result.look} at that split."
+        )
+    if result.verdict is not None and result.recommended != FOUND:
+        sentences.append(
+            f"{result.recommended} beat the found policy on that split, and was chosen for that reason."
+        )
+    return sentences
+
+
+def _methods(history: History) -> list[str]:
+    searched = history.settings["methods"] if history.result.generations else ()
+    return list(dict.fromkeys([history.result.method, *searched]))

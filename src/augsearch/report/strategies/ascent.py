@@ -1,0 +1,174 @@
+"""A gradient search: its curves, and where it ended, as in figures 2 and 6 to 10 of Zhou et al. (2024)."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from numpy.typing import NDArray
+
+from augsearch.analysis.history import History
+from augsearch.policy.operations import operations
+from augsearch.report.blocks import Block, Caution, Figure, Section, counted
+from augsearch.report.charts import (
+    BLUE,
+    GREY,
+    PALE,
+    PALE_BLUE,
+    RED,
+    chart,
+    colour,
+    height_for,
+    label,
+    name_rows,
+    panels,
+)
+from augsearch.report.sentences import frozen_encoder_in_words
+from augsearch.strategies.gradient.analysis import NOTHING, AscentLog, checked_lid, read_ascent
+
+_MOST_POINTS = 200
+_NAMED_CHOICES = 6
+_SHOWN_MAGNITUDES = 6
+
+
+def gradient_section(history: History, introduction: str) -> Section:
+    blocks: list[Block] = [introduction, *history.result.notes]
+    ascent = read_ascent(history)
+    if ascent is None:
+        blocks.append(Caution("No curves: the search's log is missing from checkpoints/."))
+    else:
+        basis = f"From 1 trial of {counted(len(ascent.lid), 'step')}."
+        stages = range(ascent.probabilities.shape[1])
+        magnitudes = [_magnitudes_chart(ascent, basis)] if ascent.has_magnitude.any() else []
+        choices = [_choices_chart(ascent, stage, basis) for stage in stages]
+        before = ", before argmax" if history.settings["sampling"] == "argmax" else ""
+        ended = f"at the last step{before}. {basis}"
+        blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
+        blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
+    return Section("search", "Search", blocks)
+
+
+def training_in_words(history: History) -> str:
+    settings = history.settings
+    steps = "" if settings["dda.steps"] is None else f" for {counted(settings['dda.steps'], 'step')}"
+    return (
+        f"under {frozen_encoder_in_words(settings)}, a policy of {counted(settings['dda.stages'], 'stage')} "
+        f"was trained{steps}, without labels,"
+    )
+
+
+def argmax_in_words(history: History) -> list[str]:
+    return (
+        ["Each stage then kept only its likeliest choice."]
+        if history.settings["sampling"] == "argmax"
+        else []
+    )
+
+
+def _stages_chart(ascent: AscentLog, when: str) -> Figure:
+    names = list(ascent.shares()["operation"])
+    percents = 100 * ascent.probabilities[-1].T[[ascent.choices.index(name) for name in names]]
+    stages, darkest = percents.shape[1], max(percents.max(), 40)
+
+    def draw(axes: Axes) -> None:
+        edges = np.arange(stages + 1) + 0.5, np.arange(len(names) + 1) - 0.5
+        axes.pcolormesh(*edges, percents, cmap="Blues", vmin=0, vmax=darkest, edgecolors="white", lw=1)
+        for (row, stage), percent in np.ndenumerate(percents):
+            text = "<1" if percent < 1 else f"{percent:.0f}"
+            shade = "white" if percent > 0.6 * darkest else GREY if percent < 1 else "black"
+            size = 9 if stages <= 10 else 6.5
+            axes.text(stage + 1, row, text, ha="center", va="center", color=shade, size=size)
+        name_rows(axes, names)
+        axes.grid(False)
+        axes.set(xticks=range(1, stages + 1), xlabel="searched stage")
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+
+    caption = f"The chance, in %, that a stage picks each choice, {when}"
+    return chart("Choice probabilities by stage", caption, draw, height_for(len(names)))
+
+
+def _shares_chart(ascent: AscentLog, when: str) -> Figure:
+    table = ascent.shares()
+
+    def draw(axes: Axes) -> None:
+        shades = [PALE if name == NOTHING else PALE_BLUE for name in table["operation"]]
+        bars = axes.barh(table.index, 100 * table["share"], 0.65, color=shades)
+        axes.bar_label(bars, fmt="%.1f", padding=3)
+        name_rows(axes, list(table["operation"]))
+        axes.margins(x=0.13)
+        axes.set_xlabel("share of all choices, %")
+
+    caption = f"The mean of its chances over the stages, {when}"
+    return chart("Each operation's share", caption, draw, height_for(len(table)))
+
+
+def _lid_chart(ascent: AscentLog, checks: dict[str, float], basis: str) -> Figure:
+    steps, window = _shown_steps(ascent), max(2, len(ascent.lid) // 10)
+    logs = pd.Series(np.log(ascent.lid))
+    smooth = np.exp(logs.rolling(window, min_periods=1, center=True).mean().to_numpy())
+
+    def draw(axes: Axes) -> None:
+        axes.plot(steps, ascent.lid[steps], color=PALE, lw=1, label="one batch")
+        axes.plot(steps, smooth[steps], color=BLUE, lw=2, label=f"mean of {window} steps")
+        for (name, value), style, shade in zip(checks.items(), ("--", ":"), (RED, "black"), strict=False):
+            axes.axhline(value, ls=style, color=shade, lw=1.2, label=f"{name}, checked: {value:.2f}")
+        axes.set(xlabel="step", ylabel="LID")
+
+    caption = (
+        f"{basis} The level lines come from {counted(len(checks), 'more trial')}, which sampled each policy as "
+        "training does; compare them with each other, since their images may differ from the curve's."
+    )
+    return chart("LID over the search", caption if checks else basis, draw)
+
+
+def _choices_chart(ascent: AscentLog, stage: int, basis: str) -> Figure:
+    steps = _shown_steps(ascent)
+    percents = 100 * ascent.probabilities[steps, stage]
+    order = np.argsort(-percents[-1], kind="stable")
+    named, others = order[:_NAMED_CHOICES], order[_NAMED_CHOICES:]
+
+    def draw(axes: Axes) -> None:
+        axes.plot(steps, percents[:, others], color=PALE, lw=0.7)
+        for rank, choice in enumerate(named):
+            name = f"{label(ascent.choices[choice])} {percents[-1, choice]:.0f}%"
+            axes.plot(steps, percents[:, choice], "-" if rank < 3 else "--", color=colour(rank), label=name)
+        axes.set(xlabel="step", ylabel="probability, %", ylim=(0, None))
+
+    rest = f" Grey lines are the other {counted(len(others), 'choice')}." if len(others) else ""
+    return chart(
+        f"Choices of searched stage {stage + 1}",
+        f"The legend gives where each ended.{rest} {basis}",
+        draw,
+        2.7,
+    )
+
+
+def _magnitudes_chart(ascent: AscentLog, basis: str) -> Figure:
+    steps, last = _shown_steps(ascent), ascent.probabilities[-1, :, 1:]
+    pairs = [(stage, index) for stage, index in np.ndindex(last.shape) if ascent.has_magnitude[index]]
+    shown = sorted(pairs, key=lambda pair: -last[pair])[:_SHOWN_MAGNITUDES]
+    units = {record.name: record.unit for record in operations()}
+    rows = math.ceil(len(shown) / 2)
+
+    def draw(canvas: Canvas) -> None:
+        for place, (stage, index) in enumerate(shown):
+            axes, name = canvas.add_subplot(rows, 2, place + 1), ascent.operations[index]
+            low, high = np.sort(ascent.ranges[steps, stage, index]).T
+            axes.fill_between(steps, low, high, facecolor=f"{BLUE}40", edgecolor=BLUE)
+            axes.set_title(f"{label(name, 16)}, stage {stage + 1}", y=1, pad=4)
+            axes.set_ylabel(units.get(name) or "", color=GREY, fontsize=7.5)
+            axes.locator_params(nbins=3)
+            if place >= len(shown) - 2:
+                axes.set_xlabel("step")
+
+    caption = (
+        f"The range that each of the {len(shown)} likeliest choices with a magnitude draws from. {basis}"
+    )
+    return panels("Magnitudes", caption, draw, 0.3 + 1.1 * rows)
+
+
+def _shown_steps(ascent: AscentLog) -> NDArray[np.int64]:
+    count = len(ascent.lid)
+    return np.linspace(0, count - 1, min(count, _MOST_POINTS)).round().astype(np.int64)

@@ -1,0 +1,33 @@
+"""`auto` in a report."""
+
+from augsearch.analysis.history import History
+from augsearch.report.blocks import counted
+from augsearch.report.citations import DDA, HALVING, RANKME, Paper
+from augsearch.report.sentences import listed
+from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.rounds import rungs_section
+from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_trials
+
+
+def _methods(history: History) -> list[str]:
+    result = history.result
+    rounds = listed([f"{len(rung.standings)} for {counted(rung.steps, 'step')}" for rung in result.rungs])
+    from_dda = f" and one found by {DDA.cited}" if ran_a_gradient_search(history) else ""
+    if result.fitness == "rankme":
+        return [
+            f"The augmentation policy was chosen without labels, among standard policies{from_dda}, as the one "
+            f"whose features had the highest {RANKME.cited} after {counted(result.rungs[-1].steps, 'step')}."
+        ]
+    return [
+        f"The augmentation policy was searched by editing standard policies{from_dda} in "
+        f"{counted(len(short_trials(history)), 'short pretraining')}, none scored on test data.",
+        f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
+    ]
+
+
+def _papers(history: History) -> list[Paper]:
+    own = RANKME if history.result.fitness == "rankme" else HALVING
+    return [own, DDA] if ran_a_gradient_search(history) else [own]
+
+
+REPORT = StrategyReport(_methods, papers=_papers, sections=lambda run, _: [rungs_section(run)])

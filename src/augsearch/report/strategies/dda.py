@@ -1,0 +1,38 @@
+"""`dda` in a report."""
+
+from augsearch.analysis.history import History
+from augsearch.report.citations import DDA
+from augsearch.report.sentences import frozen_encoder_in_words
+from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.ascent import argmax_in_words, gradient_section, training_in_words
+
+
+def _methods(history: History) -> list[str]:
+    settings = history.settings
+    name, departures = DDA.cited, []
+    if settings["dda.gradient"] != "paper":
+        name = f"a variant of {name}"
+        drift = ", less a penalty for moving the features far" if settings["dda.drift_penalty"] > 0 else ""
+        departures.append(
+            "Where DDA differentiates through a blend of all operations, each image drew one at each stage, and "
+            f"a choice was credited with the exact change in log LID that it made{drift}."
+        )
+    return [
+        f"The augmentation policy was searched with {name}: {training_in_words(history)} to raise the local "
+        f"intrinsic dimension of the features (LID; {settings['dda.neighbours']} neighbours in batches of "
+        f"{settings['dda.batch_size']}).",
+        *departures,
+        *argmax_in_words(history),
+    ]
+
+
+def _introduction(history: History) -> str:
+    return (
+        f"Under {frozen_encoder_in_words(history.settings)}, DDA moved the policy so as to raise the local "
+        "intrinsic dimension (LID) of the features. LID guides the search; it does not judge the result."
+    )
+
+
+REPORT = StrategyReport(
+    _methods, papers=lambda run: [DDA], sections=lambda run, _: [gradient_section(run, _introduction(run))]
+)

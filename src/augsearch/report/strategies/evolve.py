@@ -1,0 +1,24 @@
+"""`evolve` in a report."""
+
+from augsearch.analysis.history import History
+from augsearch.report.blocks import counted
+from augsearch.report.citations import EVOLUTION
+from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.generations import chains_in_words, generations_section, operations_section
+
+
+def _methods(history: History) -> list[str]:
+    generations = counted(len(history.result.generations), "generation")
+    return [
+        f"The augmentation policy was searched with {EVOLUTION.cited}, over {generations}: {chains_in_words(history)}"
+    ]
+
+
+REPORT = StrategyReport(
+    _methods,
+    papers=lambda run: [EVOLUTION],
+    sections=lambda run, retrained: [
+        generations_section(run, "the first drawn at random"),
+        operations_section(run, retrained),
+    ],
+)

@@ -1,0 +1,23 @@
+"""`random` in a report."""
+
+from augsearch.analysis.history import History
+from augsearch.report.citations import EVOLUTION
+from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.generations import chains_in_words, generations_section, operations_section
+
+
+def _methods(history: History) -> list[str]:
+    return [
+        f"The augmentation policy was searched at random, among the chromosomes of {EVOLUTION.short} "
+        f"({EVOLUTION.year}): {chains_in_words(history)}"
+    ]
+
+
+REPORT = StrategyReport(
+    _methods,
+    papers=lambda run: [EVOLUTION],
+    sections=lambda run, retrained: [
+        generations_section(run, "all drawn at random"),
+        operations_section(run, retrained),
+    ],
+)

@@ -1,0 +1,30 @@
+"""`selfaugment` in a report."""
+
+from augsearch.analysis.history import History
+from augsearch.report.citations import DDA, SELFAUGMENT
+from augsearch.report.sentences import frozen_encoder_in_words
+from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.ascent import argmax_in_words, gradient_section, training_in_words
+
+
+def _methods(history: History) -> list[str]:
+    return [
+        f"The augmentation policy was searched with {SELFAUGMENT.cited}, as adapted by {DDA.short} ({DDA.year}): "
+        f"{training_in_words(history)} to lower the loss of predicting rotations while raising the contrastive loss.",
+        *argmax_in_words(history),
+    ]
+
+
+def _introduction(history: History) -> str:
+    return (
+        f"Under {frozen_encoder_in_words(history.settings)}, SelfAugment moved the policy so that a view's rotation "
+        "stays easy to tell and matching two views gets hard. The local intrinsic dimension (LID) of the features "
+        "was only logged: it neither guides this search nor judges its result."
+    )
+
+
+REPORT = StrategyReport(
+    _methods,
+    papers=lambda run: [SELFAUGMENT, DDA],
+    sections=lambda run, _: [gradient_section(run, _introduction(run))],
+)

@@ -1,0 +1,73 @@
+"""A frozen encoder's features of whole, unaugmented images."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from augsearch.augment.sampled import resize_batch
+from augsearch.data.dataset import Samples
+from augsearch.sizes import Size
+from augsearch.training.feeding import feed_for
+from augsearch.training.loop import DivergedError
+from augsearch.training.monitor import Monitor
+
+_PIXELS_AT_ONCE = 256 * 32 * 32
+_FEWEST_OF_A_CLASS = 10
+
+
+def images_at_once(size: Size) -> int:
+    return max(4, min(256, _PIXELS_AT_ONCE // (size[0] * size[1])))
+
+
+def plain_batches(samples: Samples, size: Size, device: torch.device) -> Iterator[Tensor]:
+    count = images_at_once(size)
+    feed = feed_for(samples.pixels, device)
+    for start in range(0, len(samples), count):
+        rows, coming = samples.rows[start : start + count], samples.rows[start + count : start + 2 * count]
+        yield resize_batch(feed.take(rows, coming if len(coming) else None), size)
+
+
+@torch.no_grad()
+def encode(
+    network: nn.Module,
+    samples: Samples,
+    size: Size,
+    device: torch.device,
+    monitor: Monitor,
+    stage: str,
+) -> NDArray[np.float32]:
+    """[n, D]."""
+    network.eval()
+    outputs = []
+    for images in plain_batches(samples, size, device):
+        outputs.append(network(images).float().cpu())
+        monitor.beat(stage, len(outputs))
+    features = torch.cat(outputs).numpy()
+    if not np.isfinite(features).all():
+        raise DivergedError("The features are not finite.")
+    return features
+
+
+def at_most(samples: Samples, count: int) -> Samples:
+    """A sample that depends on the data alone, so that every policy is scored on the same images."""
+    if len(samples) <= count:
+        return samples
+    return samples.select(np.sort(np.random.default_rng(0).permutation(len(samples))[:count]))
+
+
+def at_most_by_class(samples: Samples, count: int, *, balanced: bool) -> Samples:
+    """As `at_most`, but no class is lost. Where `balanced`, only the largest classes lose images at all."""
+    if len(samples) <= count:
+        return samples
+    assert samples.targets is not None
+    order = np.random.default_rng(0).permutation(len(samples))
+    has_class = samples.targets[order] == 1
+    # Classes take turns, each with its next image. An image of several classes comes at the earliest of them.
+    turns = np.where(has_class, has_class.cumsum(axis=0, dtype=np.int32), len(samples)).min(axis=1)
+    if not balanced:
+        # Other metrics depend on the classes' shares, which the rest of the sample keeps.
+        turns = np.minimum(turns, _FEWEST_OF_A_CLASS + 1)
+    return samples.select(np.sort(order[turns.argsort(kind="stable")[:count]]))

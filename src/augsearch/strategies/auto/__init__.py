@@ -1,0 +1,1 @@
+"""`auto`: Thompson sampling over mutations of known policies, then successive halving."""

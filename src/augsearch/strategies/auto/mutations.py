@@ -1,0 +1,124 @@
+"""Changes to one operation of any policy, and numbers that say how much of each operation a policy holds."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from augsearch.policy.operations import operations
+from augsearch.policy.schema import Choice, Policy, Stage, Step, View
+from augsearch.policy.space import SearchOperation, SearchSpace, without
+
+CROP = "crop"
+STRENGTHS = (0.12, 0.3, 0.6, 1.0)
+"""Shares of the way from an operation's neutral value to the ends of its range."""
+SMALLEST_CROPS = (0.8, 0.6, 0.4, 0.25, 0.15, 0.08, 0.04)
+_CHANCES, _CHANCES_WITHOUT_MAGNITUDE = (0.3, 0.8), (0.2, 0.5)
+
+Profile = NDArray[np.float64]
+
+
+@dataclass(frozen=True, order=True)
+class Mutation:
+    """Replaces whatever a policy does with one operation. With no chance, it removes the operation."""
+
+    name: str
+    chance: float = 0.0
+    strength: float = 0.0
+    """For the crop, the smallest share of the image that it keeps."""
+
+    @property
+    def words(self) -> str:
+        if self.name == CROP:
+            return f"crop from {self.strength:.0%}"
+        strength = f" at {self.strength:g}" if self.strength < 1 else ""
+        return f"{self.chance:.0%} {self.name}{strength}" if self.chance else f"no {self.name}"
+
+
+def possible_mutations(space: SearchSpace) -> dict[str, list[Mutation]]:
+    edits = {}
+    if any(view.crop for view in space.base.views):
+        low, high = space.bounds.get(CROP, (0, 1))
+        edits[CROP] = [
+            Mutation(CROP, 1, share)
+            for share in dict.fromkeys(min(max(s, low), high) for s in SMALLEST_CROPS)
+        ]
+    for each in space.operations:
+        levels = (
+            product(_CHANCES, STRENGTHS) if each.has_magnitude else product(_CHANCES_WITHOUT_MAGNITUDE, [1.0])
+        )
+        edits[each.name] = [Mutation(each.name), *(Mutation(each.name, *level) for level in levels)]
+    return edits
+
+
+def edited(policy: Policy, edits: Iterable[Mutation], space: SearchSpace) -> Policy:
+    """New stages go last, in the operations' own order, so that the order of `edits` does not matter."""
+    by_name = {edit.name: edit for edit in edits}
+    crop = by_name.pop(CROP, None)
+    searched = {each.name: each for each in space.operations}
+    chosen = (by_name[record.name] for record in operations() if record.name in by_name)
+    added = tuple(_stage(edit, searched[edit.name]) for edit in chosen if edit.chance)
+
+    def changed(view: View) -> View:
+        box = view.crop
+        if crop is not None and box is not None and view.relative_size >= 1:
+            box = box.model_copy(update={"scale": (min(crop.strength, box.scale[1]), box.scale[1])})
+        return view.model_copy(update={"crop": box, "stages": view.stages + added})
+
+    return Policy(views=tuple(map(changed, without(policy, by_name).views)))
+
+
+def _stage(edit: Mutation, searched: SearchOperation) -> Stage:
+    neutral = _neutral(searched)
+    ends = (neutral + edit.strength * (end - neutral) for end in (searched.low, searched.high))
+    return (Choice(p=edit.chance, ops=(searched.step(*ends),)),)
+
+
+def profile(policy: Policy, space: SearchSpace) -> dict[str, Profile]:
+    """For the crop and each operation, how far it reaches into each stretch of strengths, times how often it acts."""
+    large = [view for view in policy.views if view.relative_size >= 1] or list(policy.views)
+    profiles = {}
+    if any(view.crop for view in space.base.views):
+        smallest = large[0].crop.scale[0] if large[0].crop else 1
+        profiles[CROP] = _ramps(-math.log(smallest), [-math.log(share) for share in SMALLEST_CROPS])
+    views = sum(view.count for view in large)
+    for searched in space.operations:
+        uses = [
+            (choice.p * view.count / views, _strength(step, searched))
+            for view in large
+            for stage in view.stages
+            for choice in stage
+            for step in choice.ops
+            if step.op == searched.name
+        ]
+        total = sum(chance for chance, _ in uses)
+        strength = sum(chance * strength for chance, strength in uses) / total if total else 0.0
+        reach = _ramps(strength, (0, *STRENGTHS)) if searched.has_magnitude else np.ones(1)
+        # A pair of views learns an invariance when either of them is changed.
+        either = 1 - (1 - min(total, 1)) ** 2
+        profiles[searched.name] = np.append(either * reach, 2 * either * (1 - either) * reach.mean())
+    return profiles
+
+
+def _neutral(searched: SearchOperation) -> float:
+    return min(max(searched.neutral, searched.low), searched.high)
+
+
+def _strength(step: Step, searched: SearchOperation) -> float:
+    """That of the edit whose magnitudes lie as far from neutral, in the mean square."""
+    if step.range is None:
+        return 1.0
+
+    def distance(low: float, high: float) -> float:
+        low, high = low - _neutral(searched), high - _neutral(searched)
+        return math.sqrt((low * low + low * high + high * high) / 3)
+
+    return distance(*step.range) / (distance(searched.low, searched.high) or 1)
+
+
+def _ramps(value: float, knots: Iterable[float]) -> Profile:
+    edges = np.fromiter(knots, float)
+    return np.asarray((value - edges[:-1]) / np.diff(edges)).clip(0, 1)

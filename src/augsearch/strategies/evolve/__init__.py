@@ -1,0 +1,1 @@
+"""`evolve`, a genetic algorithm over chains of operations, and `random`, its control."""

@@ -1,0 +1,82 @@
+"""The inside of a worker process."""
+
+import contextlib
+import ctypes
+import os
+import platform
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+import cloudpickle
+
+from augsearch.errors import InputError
+
+Send = Callable[[tuple[str, Any]], object]
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+class WorkerError(RuntimeError):
+    """An error in a worker that the user's input does not explain. Its message holds the traceback."""
+
+    summary = ""
+
+
+def summary_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".strip().splitlines()[0]
+
+
+class _Forwarder:
+    """A listener whose calls happen in the parent."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+
+    def __getattr__(self, event: str) -> Any:
+        return lambda *arguments: self._send((event, arguments))
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc hands each step's activations back to the system, and faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
+def run_and_report(load_job: Callable[[], Any], send: Send) -> None:
+    """The last event that it sends is `finished` or `raised`."""
+    # Importing torch takes seconds, during which a worker must already end with its parent.
+    from augsearch.trials.executors.base import run_job
+
+    forwarder: Any = _Forwarder(send)
+    try:
+        run_job(load_job(), forwarder)
+    except InputError as error:
+        forwarder.raised(error)
+    except Exception as error:
+        failure = WorkerError(f"A trial failed in its worker:\n{traceback.format_exc()}")
+        failure.summary = summary_of(error)
+        forwarder.raised(failure)
+
+
+def serve(parent: Connection, lifeline: Connection) -> None:
+    # Ctrl-C reaches the whole process group, and the parent decides what it means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    keep_freed_memory()
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            run_and_report(partial(cloudpickle.loads, parent.recv_bytes()), parent.send)
+
+
+def _exit_with_parent(lifeline: Connection) -> None:
+    """Nothing is ever sent on the lifeline: it closes when the parent ends, however it ends."""
+    with contextlib.suppress(EOFError, OSError):
+        lifeline.recv()
+    os._exit(0)

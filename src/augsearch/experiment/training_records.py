@@ -40,7 +40,7 @@ def honouring(source: Source, settings: Settings, own: "OwnEncoder | None" = Non
     records += [] if own is None else _of_module(own)
     card = _card_of(settings.init)[1] if settings.init else None
     trained_on = reduce(or_, records, source.trained_on or TrainedOn())
-    return replace(source, trained_on=trained_on, scale_of_weights=card and card.scale)
+    return replace(source, trained_on=trained_on, scale_of_weights=None if card is None else card.scale)
 
 
 def searched_on(policies: Iterable[str]) -> TrainedOn:

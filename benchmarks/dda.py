@@ -9,7 +9,7 @@ from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import preset
 from augsearch.strategies.gradient.frozen import frozen_encoder, lid_trial
 from augsearch.strategies.gradient.search import searched_space
-from augsearch.strategies.registry import STRATEGIES
+from augsearch.strategies.registry import strategy_named
 from augsearch.trials.tasks import TrainAndScore
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
@@ -31,8 +31,8 @@ def measure(session, context, runner, forms):
     seed = context.settings.seed
     policies = {name: session.fitted(preset(name)) for name in ("crop", "simclr")}
     for form in forms:
-        findings = STRATEGIES["dda"].search(
-            context.with_settings(context.settings.updated(FORMS[form])), runner.run
+        findings = strategy_named("dda").search(
+            replace(context, settings=context.settings.updated(FORMS[form])), runner.run
         )
         policies[f"found, {form} form"] = findings.finalists[0].policy
 
@@ -67,8 +67,8 @@ def main() -> None:
     print_head("data", "policy", "sampled LID", "probe", "probe, each seed")
     with open_runner("dda", options.workers) as runner:
         for name in options.names:
-            benches = (open_context(options.data, name, seed=seed, **counts) for seed in range(SEEDS))
-            seeds = [measure(session, context, runner, options.forms) for session, context in benches]
+            contexts = (open_context(options.data, name, seed=seed, **counts) for seed in range(SEEDS))
+            seeds = [measure(session, context, runner, options.forms) for session, context in contexts]
             for policy in seeds[0]:
                 lids, scores = zip(*(rows[policy] for rows in seeds), strict=True)
                 probe = (

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from augsearch.experiment.machine import with_hardware
+from augsearch.experiment.machine import choose_hardware
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import Session, open_session
 from augsearch.experiment.sources import source_of
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
+from augsearch.settings.plan import CPU
 from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
@@ -39,7 +40,7 @@ def open_context(
     data, labels, group_by = DATA_SETS[name]
     source = source_of(root / data, labels and root / labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
-    session = open_session(source, with_hardware(chosen))
+    session = open_session(source, chosen, hardware=choose_hardware(chosen))
     return session, make_context(session, None)
 
 
@@ -48,7 +49,7 @@ def open_runner(name: str, workers: int) -> Iterator[Runner]:
     folder = RunFolder(Path("runs/benchmarks") / name)
     settings = load_settings(overrides={"device": "cpu", "threads": 1})
     with folder.locked(), closing(ProcessExecutor(workers, settings.hang_timeout)) as executor:
-        yield Runner(folder, executor, settings)
+        yield Runner(folder, executor, settings, CPU)
 
 
 def spread(values: Sequence[float], digits: int = 1) -> str:

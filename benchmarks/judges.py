@@ -24,6 +24,7 @@ from augsearch.scoring.label_free import rankme
 from augsearch.scoring.lid import local_dimension
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.rotation import TURNS, turned
+from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.training.monitor import Monitor
 
 NAMES, ROWS, CHAINS = ("blood_cells", "m2cai16_tool", "cifar10_12k"), 40, ("crop", "simclr-half")
@@ -86,7 +87,7 @@ class Judges:
 
     @torch.no_grad()
     def measures(self, weights: bytes, policy) -> dict[str, float]:
-        encoder, among = self.context.encoder.build(CPU, weights), self.context.neighbourhoods(self.samples)
+        encoder, among = self.context.encoder.build(CPU, weights), neighbourhoods(self.context, self.samples)
         features, found = self.plain(encoder), {}
         for count in (200, 50):
             rows = np.sort(np.random.default_rng(0).permutation(len(features))[:count])

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from harness import RESULTS, open_context, open_runner
 
-from augsearch.commands.search import SearchCommand
-from augsearch.experiment.budget import fit_budget, measure_paces, with_counts
+from augsearch.experiment.budget import fit_budget, measure_paces, planned, rehearse
 from augsearch.experiment.judging import held_back_scoring
+from augsearch.experiment.search_command import SearchCommand
 from augsearch.policy.schema import Policy, as_json
 from augsearch.strategies.registry import strategy_named
 from augsearch.trials.executors.processes import ProcessExecutor
@@ -47,14 +47,14 @@ class Search:
             settings["label_fraction"] = self.labels / len(whole.development.labelled())
         session, context = open_context(root, self.data, no_labels=self.labels == 0, **settings)
         return SearchCommand(
-            session, None, strategy_named(self.strategy), None, held_back_scoring(session)
+            session, None, strategy_named(self.strategy), None, held_back_scoring(session), look=1
         ), context
 
     def paces(self, root: Path) -> dict[str, float]:
         """Timed once for all strategies and stored, so that a busy or another machine resumes with the same counts."""
         path, (command, context) = FOLDER / self.data / "paces.json", self.command(root)
         known = json.loads(path.read_text()) if path.exists() else {}
-        trials = command.schedule(with_counts(command, context, 200)).trials
+        trials = rehearse(command, planned(command, context, 200)).trials
         if any(work.pace not in known for trial in trials for work in trial.task.work()):
             with closing(ProcessExecutor(PLANNED_WORKERS, context.settings.hang_timeout)) as executor:
                 paces = measure_paces(command, context, executor)
@@ -83,10 +83,9 @@ class Search:
                 return results
 
             findings = strategy.search(context, run_trials)
-        settings = context.settings.by_key()
         found = {
-            "counts": {key: settings[key] for key in ("steps", *strategy.counts(context, 1))},
-            "precision": context.settings.precision,
+            "counts": {key: context.plan[key] for key in ("steps", *strategy.counts(context, 1))},
+            "precision": context.plan.hardware.precision,
             "trials": len(records),
             "steps trained": sum(record.steps for record in records.values()),
             "rungs": {

@@ -20,6 +20,7 @@ from augsearch.policy.schema import preset
 from augsearch.scoring.lid import local_dimension
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.strategies.gradient.search import searched_space
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
@@ -113,7 +114,7 @@ def search_step(root: Path, form: str, size: int, batch: int, steps: int) -> tup
     keep_freed_memory()
     settings = FORMS.get(form, {}) | {"size": size, "dda.stages": STAGES, "dda.batch_size": batch}
     _, context = open_context(root, "blood_cells", **settings)
-    among = context.neighbourhoods(context.train)
+    among = neighbourhoods(context, context.train)
     ascent, clock = Ascent(LidObjective, context.encoder, searched_space(context), among, steps, 0), Clock()
     among.batches(context.space.base, 0, CPU).views(0)
     torch.optim.Adam([torch.zeros(1)])

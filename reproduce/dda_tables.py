@@ -9,16 +9,17 @@ from pathlib import Path
 import numpy as np
 from scales import Scale
 
-from augsearch.experiment.budget import with_counts
+from augsearch.experiment.budget import planned
 from augsearch.experiment.judging import held_back_scoring
-from augsearch.experiment.machine import executor_for, open_on_every_rank, with_hardware, with_threads
+from augsearch.experiment.machine import choose_hardware, executor_for, open_on_every_rank
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.sources import source_of
 from augsearch.policy.schema import preset
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.scoring.intervals import estimate_gain, estimate_score
 from augsearch.settings.loading import load_settings
-from augsearch.strategies.registry import STRATEGIES
+from augsearch.settings.strategies import STRATEGIES
+from augsearch.strategies.registry import strategy_named
 from augsearch.trials.runner import Runner
 from augsearch.trials.tasks import TrainAndScore
 
@@ -116,8 +117,8 @@ def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) 
     yield ["policy", "probe", "gain", *["segmentation, mIoU", "gain"] * table.with_masks, "marked seeds"]
     _, context = opened(scale, root, table.rows[0].data, {})
     folder = RunFolder(runs / "dda")
-    with folder.locked(), closing(executor_for(context.settings, workers)) as executor:
-        runner = Runner(folder, executor, context.settings)
+    with folder.locked(), closing(executor_for(context.settings, context.plan, workers)) as executor:
+        runner = Runner(folder, executor, context.settings, context.plan.hardware)
         for row in table.rows:
             seeds = [
                 list(downstream(row, seed, scale, root, runner, table.with_masks)) for seed in range(SEEDS)
@@ -142,18 +143,18 @@ def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) 
 
 def opened(scale: Scale, root: Path, name: str, settings: dict):
     data = scale.dda_data[name]
-    chosen = with_hardware(load_settings("dda-paper", overrides=scale.dda | data.settings | settings))
-    session = open_on_every_rank(source_of(**data.arguments(root)), chosen)
-    return session, with_threads(make_context(session, None), "search")
+    chosen = load_settings("dda-paper", overrides=scale.dda | data.settings | settings)
+    session = open_on_every_rank(source_of(**data.arguments(root)), chosen, None, choose_hardware(chosen))
+    return session, make_context(session, None)
 
 
 def downstream(row: Row, seed: int, scale: Scale, root: Path, runner: Runner, with_masks: bool):
     """For each downstream task, its scoring and its trial's result."""
     session, context = opened(scale, root, row.data, row.settings | {"seed": seed})
-    method, steps = context.settings.method, context.settings.steps if row.policy else 0
+    method, steps = context.settings.method, context.plan["steps"] if row.policy else 0
     if row.policy in STRATEGIES:
-        strategy = STRATEGIES[row.policy]
-        policy = strategy.search(with_counts(strategy, context, steps), runner.run).finalists[0].policy
+        strategy = strategy_named(row.policy)
+        policy = strategy.search(planned(strategy, context, steps), runner.run).finalists[0].policy
     else:
         policy = session.as_given(preset(row.policy or "crop"))
     (fresh,) = context.fresh_seeds("verdict", 1)

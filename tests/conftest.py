@@ -76,13 +76,38 @@ def stripes_file(stripes, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def context_for(stripes_file):
+    from augsearch.experiment.machine import choose_hardware
     from augsearch.experiment.resolving import make_context
     from augsearch.experiment.session import open_session
     from augsearch.experiment.sources import source_of
     from augsearch.settings.loading import load_settings
 
     def make(own=None, **settings):
-        chosen = load_settings(overrides={"batch_size": 16, "device": "cpu", "threads": 1} | settings)
-        return make_context(open_session(source_of(stripes_file), chosen), own)
+        chosen = load_settings(
+            overrides={"batch_size": 16, "device": "cpu", "threads": 1, "precision": "fp32"} | settings
+        )
+        return make_context(
+            open_session(source_of(stripes_file), chosen, hardware=choose_hardware(chosen)), own
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def search_for(stripes_file):
+    """A search's command and its context, with no count filled in."""
+    from augsearch.experiment.request import Request
+    from augsearch.experiment.resolving import make_context
+    from augsearch.experiment.search_command import search_command
+    from augsearch.experiment.session import open_session
+    from augsearch.experiment.sources import source_of
+    from augsearch.settings.loading import load_settings
+
+    def make(**settings):
+        session = open_session(
+            source_of(stripes_file), load_settings(overrides={"batch_size": 16} | settings)
+        )
+        request = Request("search", session.source, session.settings, None, None, None)
+        return search_command(request, None, session, look=1), make_context(session, None)
 
     return make

@@ -1,14 +1,16 @@
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import build_space
-from augsearch.settings.sections import EvolveSettings
 from augsearch.strategies.evolve.chromosomes import gene_pool
 from augsearch.strategies.evolve.generations import best_by_method, fitness_by_generation
 from augsearch.strategies.evolve.genes import importance, intensities, replacements, sensitivity
 from augsearch.strategies.evolve.genetics import breed, run_generations
+from augsearch.strategies.evolve.settings import EvolveSettings
 from tests.analysis.stored import stored_run, trial
 
 SCORES = {"found": [80, 81, 82], "simclr": [70, 71, 72]}
@@ -113,7 +115,7 @@ def planted_search(seed):
             seen.setdefault(each, 80 + sum(worth(*gene) for gene in each.genes) + noise.normal(0, 0.7))
         return [seen[each] for each in population]
 
-    run_generations(pool, settings, seed, breed, evaluate)
+    list(islice(run_generations(pool, settings, 15, seed, breed, evaluate), 11))
     return [trial(each.genes, fitness) for each, fitness in seen.items()]
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import nn
 
 from augsearch.analysis.landscapes import Surface, filter_normalised_direction, loss_grid
-from augsearch.settings.sections import LandscapeSettings
+from augsearch.settings.explain import LandscapeSettings
 
 SETTINGS = LandscapeSettings(points=5, extent=0.4)
 

@@ -2,12 +2,13 @@ import pytest
 
 import augsearch
 from augsearch.runs.folder import RunFolder
-from augsearch.strategies.gradient.frozen import first_phase
+from augsearch.strategies.registry import strategy_named
+from tests.strategies.rehearsed import rounds_of
 
 SEARCH = {"dda.steps": 3, "dda.batch_size": 20, "dda.stages": 2}
 
 
-def test_a_given_encoder_replaces_the_first_phase_and_finds_the_same_policy(quick):
+def test_a_given_encoder_replaces_the_first_pretraining_and_finds_the_same_policy(quick):
     first = quick("search", strategy="dda", no_labels=True, out="first", settings=SEARCH)
     folder = RunFolder(first.path)
     (key,) = first.trials.query("phase == 'encoder'").key
@@ -27,13 +28,14 @@ def test_argmax_rewrites_each_given_policy(quick):
 
 def test_the_search_can_be_counted_in_epochs(context_for):
     context = context_for(**{"dda.epochs": 3, "dda.batch_size": 20})
-    assert context.settings.dda.steps == 3 * (len(context.train) // 20)
+    assert strategy_named("dda").counts(context, 500)["dda.steps"] == 3 * (len(context.train) // 20)
     with pytest.raises(augsearch.InputError, match="Set one of them"):
         context_for(**{"dda.epochs": 3, "dda.steps": 20})
 
 
 def test_the_first_encoder_can_learn_from_turns_alone(context_for):
-    (trial,) = first_phase(context_for(**{"dda.first_augmentation": "rotation", "dda.encoder_steps": 1}))
+    context = context_for(**{"dda.first_augmentation": "rotation", "dda.encoder_steps": 1, "dda.steps": 1})
+    (trial,), *_ = rounds_of("dda", context)
     assert trial.policy.describe() == [
         "2 views of the whole image",
         "  always: rotate up to 30 degrees either way",

@@ -1,37 +1,128 @@
+"""Budgets, on a clock that the tests set."""
+
+import json
+from collections import Counter
+
 import pytest
 
-from augsearch.experiment.budget import Schedule, wall_seconds, with_counts
-from augsearch.strategies.registry import strategy_named
+from augsearch.experiment import budget, running
+from augsearch.experiment.budget import Planner, fit_budget, makespan, planned, rehearse
+from augsearch.runs.folder import RunFolder
+from augsearch.settings.strategies import STRATEGIES
+from augsearch.trials.runner import Runner
 
 
 @pytest.mark.parametrize(
     ("rounds", "spare", "workers", "expected"),
     [
-        ([[3, 3, 3]], [], 1, 9),
-        ([[3, 3, 3]], [], 2, 6),
-        ([[4], [2], [1, 1]], [], 8, 7),
+        (["a3 b3 c3"], "", 1, 9),
+        (["a3 b3 c3"], "", 2, 6),
+        (["a4", "b2", "c1 d1"], "", 8, 7),
+        # A trial that comes again costs nothing.
+        (["a3 b3", "a3 c1"], "", 1, 7),
         # The idle worker takes both spare trials while the first round runs.
-        ([[4], [1, 1]], [2, 2], 2, 5),
+        (["a4", "b1 c1 x2 y2"], "x2 y2", 2, 5),
         # A spare trial that outlasts its round leaves the next round one worker.
-        ([[1], [2, 2]], [10], 2, 10),
+        (["a1", "b2 c2 x9"], "x9", 2, 9),
     ],
 )
 def test_wall_time_on_paper(rounds, spare, workers, expected):
-    assert wall_seconds(Schedule(rounds, spare), float, workers) == expected
+    rounds = [each.split() for each in rounds]
+    seconds = {trial: int(trial[1]) for trials in rounds for trial in trials}
+    assert makespan(rounds, spare.split(), seconds, workers) == expected
 
 
-def test_counts_that_the_user_gave_are_kept(context_for):
-    context = context_for(**{"evolve.population": 9})
+def test_counts_that_the_user_gave_are_kept(search_for):
+    plan = planned(*search_for(strategy="evolve", trial_steps=7, **{"evolve.population": 9}), 500).plan
+    assert [plan[key] for key in ("steps", "trial_steps", "evolve.population", "evolve.finalist_steps")] == [
+        500,
+        7,
+        9,
+        250,
+    ]
 
-    settings = with_counts(strategy_named("evolve"), context, 500).settings
 
-    assert (settings.steps, settings.trial_steps, settings.evolve.population) == (500, 100, 9)
+@pytest.mark.parametrize("strategy", sorted(STRATEGIES.keys() - {"auto"}))
+def test_the_rehearsal_asks_for_the_trials_that_the_search_then_runs(quick, search_for, strategy):
+    """auto's trials follow its scores in number too."""
+    settings = {"steps": 2, "evolve.generations": 1, "evolve.population": 4, "evolve.finalists": 1}
+    command, context = search_for(strategy=strategy, **settings)
+    rehearsed = rehearse(command, planned(command, context, 2)).trials
+
+    ran = quick("search", strategy=strategy, settings=settings).trials
+
+    assert Counter(zip(ran.phase, ran.steps, strict=True)) == Counter((t.phase, t.steps) for t in rehearsed)
 
 
-def test_random_search_is_planned_at_the_cost_of_evolution(context_for):
-    def units(name):
-        strategy = strategy_named(name)
-        rounds = strategy.rounds(with_counts(strategy, context_for(), 300))
-        return [[trial.units for trial in trials] for trials in rounds]
+def paces_for(command, context, step=0.01):
+    trials = rehearse(command, planned(command, context, 200)).trials
+    return {work.pace: step if "step" in work.pace else 0.0 for trial in trials for work in trial.task.work()}
 
-    assert units("random") == units("evolve")
+
+def test_the_plan_is_the_longest_that_fits(search_for):
+    command, context = search_for(strategy="dda")
+
+    fitted, seconds = fit_budget(command, context, paces_for(command, context), 1, budget=134, spent=10)
+
+    # A step of the verdict costs 1 in the first encoder, 2 in the search and 3 policies by 3 seeds: 0.12 seconds in all.
+    # The 16 trials cost 0.8 more, and 4 are kept to close, so 1,000 steps just miss.
+    assert fitted.plan["steps"] == 980
+    assert seconds == pytest.approx(0.12 * 980 + 0.8)
+
+
+@pytest.mark.parametrize(("spare", "seeds"), [(0, 3), (-20, 3), (6.4, 5), (1e4, 12)])
+def test_time_left_over_buys_seeds(search_for, spare, seeds):
+    command, context = search_for(strategy="dda")
+    paces, context, stored = paces_for(command, context), planned(command, context, 100), {}
+    # A seed trains 3 policies for a second each, and has 4 trials.
+    left = 12.8 + 4 + spare
+    planner = Planner(command, context, (), paces, 1, lambda: left, lambda trial: None, stored.update)
+
+    assert planner("verdict.seeds", least=3) == seeds
+    assert stored == {"verdict.seeds": seeds}
+
+
+@pytest.fixture
+def budgeted(quick, monkeypatch):
+    """A search whose plan is 2 steps, and which then finds that it has hours to spare."""
+    monkeypatch.setattr(
+        running, "measure_paces", lambda command, context, executor: paces_for(command, context)
+    )
+    monkeypatch.setattr(
+        running, "fit_budget", lambda command, context, *rest: (planned(command, context, 2), 1.0)
+    )
+    monkeypatch.setattr(budget, "_MOST_GROWTH", 2)
+    small = {"steps": None, "evolve.population": 4, "evolve.finalists": 1, "evolve.finalist_seeds": 1}
+    return lambda **more: quick("search", strategy="evolve", budget="2h", settings=small | more)
+
+
+def test_a_resumed_run_keeps_what_the_clock_decided_and_its_counts_repeat_it(
+    budgeted, quick, monkeypatch, tmp_path
+):
+    finished = Runner.finished
+
+    def interrupt_once_replanned(self, *arguments):
+        finished(self, *arguments)
+        if RunFolder(tmp_path / "run").record().timing.replanned:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "finished", interrupt_once_replanned)
+        with pytest.raises(KeyboardInterrupt):
+            budgeted()
+    # From here on, no count could grow.
+    monkeypatch.setattr(budget, "_MOST_GROWTH", 1)
+    run = budgeted()
+
+    stored = json.loads((run.path / "run.json").read_text())
+    assert (stored["settings"]["evolve"]["generations"], stored["settings"]["verdict"]["seeds"]) == (4, 3)
+    assert stored["timing"]["replanned"] == ["evolve.generations", "verdict.seeds"]
+    repeated = quick("search", out="repeated", settings=stored["settings"] | {"budget": None})
+    assert (repeated.policy, repeated.rows) == (run.policy, run.rows)
+
+
+def test_a_count_that_the_user_gave_is_not_planned_again(budgeted):
+    run = budgeted(**{"evolve.generations": 1})
+
+    assert [len(row.scores) for row in run.rows] == [6] * 4
+    assert json.loads((run.path / "run.json").read_text())["settings"]["evolve"]["generations"] == 1

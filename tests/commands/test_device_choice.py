@@ -1,7 +1,7 @@
 """Devices that cannot do the work. This build of torch has no kernel for those that the tests claim."""
 
 import json
-from dataclasses import replace
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ import torch
 import augsearch
 from augsearch import InputError
 from augsearch.augment import functions
-from augsearch.commands import device_choice, machine
+from augsearch.experiment import machine, running
 from augsearch.trials.executors import base as executor
 from augsearch.trials.executors import worker
 
@@ -77,7 +77,7 @@ def test_the_try_covers_the_search_and_every_operation(quick, monkeypatch, lacks
     assert stored(quick("search", settings=CHOSEN_BY_US | short))["device"] == ("cpu" if lacks else "mps")
 
 
-def test_on_ray_a_node_tries_and_a_gpu_without_cuda_gives_way(context_for, monkeypatch, capsys):
+def test_on_ray_a_node_tries_and_a_gpu_without_cuda_gives_way(quick, monkeypatch, capsys):
     cluster = pytest.importorskip("augsearch.trials.executors.ray_cluster", exc_type=ImportError)
 
     class Node(executor.InlineExecutor):
@@ -89,18 +89,13 @@ def test_on_ray_a_node_tries_and_a_gpu_without_cuda_gives_way(context_for, monke
 
     monkeypatch.setattr(cluster, "has_gpus", lambda: True)
     monkeypatch.setattr(cluster, "ask_a_node", lambda question, with_gpu: question())
-    monkeypatch.setattr(cluster, "RayExecutor", lambda *arguments: Node())
-    context = context_for()
-    step = context.pretraining(context.space.base, "simclr", 1, 0).run
+    monkeypatch.setattr(running, "attached", lambda address: nullcontext())
+    nodes = iter([Node(), executor.InlineExecutor()])
+    monkeypatch.setattr(cluster, "RayExecutor", lambda *arguments: next(nodes))
 
-    chosen = device_choice.on_working_device(
-        context.settings.updated({"device": None}),
-        lambda settings: replace(context, settings=settings),
-        lambda each: (each.settings, [step]),
-        on_cluster=True,
-    )
+    run = quick("compare", ["crop"], seeds=1, cluster="the test's own", settings=CHOSEN_BY_US)
 
     said = capsys.readouterr().err
-    assert chosen.settings.device == "cpu"
+    assert stored(run)["device"] == "cpu"
     assert "failed on cuda" in said
     assert "Traceback" not in said

@@ -9,7 +9,7 @@ from augsearch.policy import operations
 from augsearch.policy.schema import Choice, Policy, Step, View
 from augsearch.strategies.evolve.chromosomes import gene_pool
 from augsearch.strategies.gradient.search import searched_space
-from augsearch.strategies.registry import strategy_named
+from tests.strategies.rehearsed import rounds_of
 
 MODULE = """
 import augsearch
@@ -117,7 +117,7 @@ def test_a_changed_operation_changes_the_keys_of_the_trials_that_use_it(context_
     def keys(function):
         augsearch.register_operation("lift", function, neutral=0, bounds=(0, 0.5))
         context = context_for(**{"dda.steps": 2, "dda.encoder_steps": 2})
-        _, (ascent,), _ = strategy_named("dda").rounds(context)
+        _, (ascent,), _ = rounds_of("dda", context)
         return {ascent.key, context.validation_trial(always("lift", 0.2), "simclr", 2, 0, "search", "").key}
 
     assert keys(torch.add).isdisjoint(keys(torch.sub))

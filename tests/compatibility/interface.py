@@ -22,8 +22,8 @@ from augsearch.methods.names import method_names
 from augsearch.policy.operations import operations
 from augsearch.policy.presets import preset_names
 from augsearch.settings.loading import recipe_names
-from augsearch.settings.model import Settings
-from augsearch.strategies.registry import STRATEGIES
+from augsearch.settings.model import defaults, settings_model
+from augsearch.settings.strategies import STRATEGIES
 from tests.compatibility.make_files import PORTABLE
 
 RELEASED = Path(__file__).with_name("interface.txt")
@@ -81,7 +81,7 @@ def command_facts():
 
 def name_facts():
     names = {
-        "setting": {*Settings.model_fields, *Settings().by_key()},
+        "setting": {*settings_model().model_fields, *defaults()},
         "preset": preset_names(),
         "recipe": recipe_names(),
         "method": method_names(),

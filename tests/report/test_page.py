@@ -7,14 +7,14 @@ import pytest
 
 from augsearch.analysis.landscapes import Landscapes, Surface
 from augsearch.analysis.setups import sort_into_setups
-from augsearch.analysis.tables import as_csv, run_tables, tables_across
+from augsearch.analysis.tables import as_csv, run_tables
 from augsearch.policy.schema import Policy
-from augsearch.report.across import comparison_page
+from augsearch.report.across import comparison_page, tables_across
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.policies import policy_section
 from augsearch.report.scores import answer
-from augsearch.settings.sections import LandscapeSettings
+from augsearch.settings.explain import LandscapeSettings
 from tests.analysis.stored import stored_run, trial
 from tests.report.pages import HOSTILE, Page, shown
 
@@ -37,7 +37,7 @@ def test_hostile_names_stay_text_in_the_page_its_charts_and_its_tables(tmp_path)
     assert "<b>leak</b>" in page.text
     for chart in ("Test score", "Pretraining loss"):
         assert {*HOSTILE, r"bell\x07"} <= set(page.labels(chart))
-    rows = csv.DictReader(io.StringIO(as_csv(run_tables(history, None, None)["scores"]).decode()))
+    rows = csv.DictReader(io.StringIO(as_csv(run_tables(history)["scores"]).decode()))
     assert [row["policy"] for row in rows][:6:2] == [*HOSTILE[:2], "'=1+1"]
 
 

@@ -3,10 +3,11 @@
 import pytest
 
 from augsearch.analysis.setups import sort_into_setups
-from augsearch.analysis.tables import as_csv, run_tables, tables_across
+from augsearch.analysis.tables import as_csv, run_tables
 from augsearch.report.ablation import ablation_section
+from augsearch.report.across import tables_across
 from augsearch.report.page import report_page
-from augsearch.report.strategies import report_of
+from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.strategies.pooled import shares_sections
 from augsearch.report.strategies.rounds import rungs_section
 from augsearch.runs.records import Part, Rung, Standing
@@ -27,7 +28,7 @@ def lines(table):
 
 def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="dda")
-    page, tables = shown(*report_of(history).sections(history, None)), run_tables(history)
+    page, tables = shown(*report_of(history).sections(history)), strategy_tables(history)
     assert page.labels("Choice probabilities by stage")[-9:] == [
         *("blur", "grey", "nothing"),
         *("90", "30", "<1", "50", "10", "20"),
@@ -41,7 +42,7 @@ def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path)
 def test_selfaugment_is_not_said_to_raise_lid(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="selfaugment")
     history.folder.checkpoint_path(history.result.finalists[0][0], "curves.npz").unlink()
-    text = shown(*report_of(history).sections(history, None)).text
+    text = shown(*report_of(history).sections(history)).text
     assert "rotation stays easy to tell" in text
     assert "only logged" in text
     assert "raise" not in text
@@ -66,7 +67,7 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
     assert "b 50.00 (2) 72.00 (1) 80.00 (1) late not tried not tried 79.00 (2)" in page.text
     assert "a 60.00 (1) 70.00 (2) no data" in page.text
     assert page.labels("Did the ranking hold?").count("no data") == 1
-    assert lines(run_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
+    assert lines(strategy_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
 
 
 def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_numbered(tmp_path):

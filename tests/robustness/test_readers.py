@@ -17,7 +17,7 @@ from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journ
 from augsearch.runs.records import TrialRecord
 from augsearch.settings.assignments import parse_assignments
 from augsearch.settings.loading import load_settings
-from augsearch.settings.model import DEFAULTS
+from augsearch.settings.model import defaults
 from tests.robustness import damage
 
 NUMBERS = st.floats(allow_nan=False, allow_infinity=False)
@@ -88,7 +88,7 @@ def test_an_edited_policy_is_refused_or_survives_saving(folder, name, place, val
 
 @pytest.mark.parametrize("text", ODD_TEXTS, ids=range(len(ODD_TEXTS)))
 def test_any_text_for_any_setting_is_refused_or_survives_storing(text):
-    for key in [*DEFAULTS, "bounds.rotate", "per_method.moco.learning_rate"]:
+    for key in [*defaults(), "bounds.rotate", "per_method.moco.learning_rate"]:
         try:
             chosen = load_settings(overrides=parse_assignments([f"{key}={text}"]))
         except InputError:
@@ -97,7 +97,7 @@ def test_any_text_for_any_setting_is_refused_or_survives_storing(text):
 
 
 @settings(max_examples=300)
-@given(key=st.sampled_from(list(DEFAULTS)), value=VALUES)
+@given(key=st.sampled_from(list(defaults())), value=VALUES)
 def test_any_value_for_any_setting_is_taken_or_refused(key, value):
     with suppress(InputError):
         load_settings(overrides={key: value})

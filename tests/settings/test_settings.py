@@ -7,7 +7,7 @@ from augsearch import InputError
 from augsearch.settings import roles
 from augsearch.settings.assignments import parse_assignments
 from augsearch.settings.loading import load_settings, recipe_names
-from augsearch.settings.model import DEFAULTS
+from augsearch.settings.model import defaults
 
 
 def from_shell(*assignments, **layers):
@@ -125,4 +125,4 @@ def test_epochs_that_are_set_displace_a_files_steps(tmp_path, section):
 
 def test_every_role_names_settings_that_exist():
     patterns = (*roles.CHANGE_NO_RESULT, *roles.PATHS, *roles.OF_ONE_RUN, *itertools.chain(*roles.LENGTHS))
-    assert [each for each in patterns if not fnmatch.filter(DEFAULTS, each)] == []
+    assert [each for each in patterns if not fnmatch.filter(defaults(), each)] == []

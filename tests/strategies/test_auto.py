@@ -5,7 +5,7 @@ from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import build_space
 from augsearch.runs.records import Rung, Standing
 from augsearch.strategies.auto.halving import reversals
-from augsearch.strategies.auto.mutations import Mutation, edited, possible_mutations, profile
+from augsearch.strategies.auto.mutations import Mutation, mutated, possible_mutations, profile
 from augsearch.strategies.auto.surrogate import fit_surrogate
 from augsearch.strategies.auto.thompson import Candidate, ThompsonSampler
 
@@ -19,9 +19,14 @@ def space_for(standard="simclr", exclude=(), bounds=None):
 SPACE = space_for()
 
 
-def test_an_edit_replaces_one_operation_and_keeps_the_rest():
-    edits = [Mutation("hue"), Mutation("blur"), Mutation("brightness", 0.3, 0.5), Mutation("crop", 1, 0.4)]
-    assert edited(preset("simclr"), edits, SPACE).describe() == [
+def test_a_mutation_replaces_one_operation_and_keeps_the_rest():
+    mutations = [
+        Mutation("hue"),
+        Mutation("blur"),
+        Mutation("brightness", 0.3, 0.5),
+        Mutation("crop", 1, 0.4),
+    ]
+    assert mutated(preset("simclr"), mutations, SPACE).describe() == [
         "2 views cropped to 40 to 100% of the image",
         "  50%: flip left to right",
         "  80%: contrast x0.2 to 1.8, saturation x0.2 to 1.8, in random order",
@@ -31,22 +36,36 @@ def test_an_edit_replaces_one_operation_and_keeps_the_rest():
 
 
 def test_small_views_keep_their_crop():
-    large, small = edited(preset("swav"), [Mutation("crop", 1, 0.4)], space_for("swav")).views
+    large, small = mutated(preset("swav"), [Mutation("crop", 1, 0.4)], space_for("swav")).views
     assert (large.crop.scale, small.crop.scale) == ((0.4, 1), preset("swav").views[1].crop.scale)
 
 
-def test_a_profile_reads_an_edits_strength_back():
-    read = profile(edited(SPACE.base, [Mutation("contrast", 0.8, 0.45)], SPACE), SPACE)
+def test_a_mutation_can_address_one_view_entry():
+    policy, space = preset("swav"), space_for("swav")
+    everywhere, on_the_second = Mutation("blur", 0.3, 0.5), Mutation("blur", views=(1,))
+
+    large, small = mutated(policy, [on_the_second, everywhere], space).views
+
+    assert large == mutated(policy, [everywhere], space).views[0]
+    assert small == mutated(policy, [Mutation("blur")], space).views[1] != policy.views[1]
+    assert mutated(policy, [on_the_second], space).views[0] == policy.views[0]
+    assert on_the_second.words == "no blur in view 2"
+
+
+def test_a_profile_reads_a_mutations_strength_back():
+    read = profile(mutated(SPACE.base, [Mutation("contrast", 0.8, 0.45)], SPACE), SPACE)
     assert read["contrast"][:4] == pytest.approx([0.96, 0.96, 0.48, 0], abs=1e-3)
     assert not read["hue"].any()
 
 
-def test_no_start_and_no_edit_leaves_the_users_bounds():
+def test_no_start_and_no_mutation_leaves_the_users_bounds():
     bounds = {"crop": (0.5, 0.9), "hue": (0, 0.05), "brightness": (0.9, 1.2), "rotate": (-5, 20)}
     space = space_for(exclude=["flip_x"], bounds=bounds)
     start = space.bounded(space.fitted(preset("trivial")))
     policies = [
-        edited(start, [edit], space) for edits in possible_mutations(space).values() for edit in edits
+        mutated(start, [mutation], space)
+        for mutations in possible_mutations(space).values()
+        for mutation in mutations
     ]
     for view in (
         view for each in (*policies, space.bounded(space.fitted(preset("simclr")))) for view in each.views
@@ -73,7 +92,7 @@ def test_effects_are_recovered_beside_each_rounds_luck():
 
 
 def planted(policy: Policy) -> float:
-    """Vertical flips and a mild crop help, and hue ruins. It is no linear function of what the climb sees."""
+    """Vertical flips and a mild crop help, and hue ruins. It is no linear function of what the sampler sees."""
     (view,) = policy.views
     chance = {step.op: choice.p for stage in view.stages for choice in stage for step in choice.ops}
     return (
@@ -83,36 +102,38 @@ def planted(policy: Policy) -> float:
     )
 
 
-def test_the_climb_finds_a_planted_optimum_through_noise_and_failures():
+def test_the_sampler_finds_a_planted_optimum_through_noise_and_failures():
     starts, gains = {name: preset(name) for name in ("crop", "simclr-half")}, []
     for seed in range(4):
-        climb, rng = ThompsonSampler(SPACE, starts, seed), np.random.default_rng(seed)
+        sampler, rng = ThompsonSampler(SPACE, starts, seed), np.random.default_rng(seed)
 
-        def evaluate(number, candidates, climb=climb, rng=rng):
+        def evaluate(number, steps, candidates, sampler=sampler, rng=rng):
             scores = (
-                planted(climb.policy(each)) + np.sin(number) + rng.normal(0, 0.8) for each in candidates
+                planted(sampler.policy(each)) + np.sin(number) + rng.normal(0, 0.8) for each in candidates
             )
             return [
-                None if Mutation("noise", 0.8, 0.3) in each.edits else score
+                None if Mutation("noise", 0.8, 0.3) in each.mutations else score
                 for each, score in zip(candidates, scores, strict=True)
             ]
 
-        climb.run(evaluate, [1] * 12, width=8)
-        gains.append(planted(climb.policy(climb.finalists()[0])) - planted(climb.policy(Candidate("crop"))))
+        sampler.run(evaluate, [1] * 12, width=8)
+        gains.append(
+            planted(sampler.policy(sampler.finalists()[0])) - planted(sampler.policy(Candidate("crop")))
+        )
     # The most that can be gained is 4.2.
     assert np.mean(gains) > 3.3
 
 
-def test_on_a_plateau_edits_do_not_pile_up():
+def test_on_a_plateau_mutations_do_not_pile_up():
     counts = []
     for seed in range(4):
-        climb, rng = ThompsonSampler(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
+        sampler, rng = ThompsonSampler(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
 
-        def evaluate(number, candidates, rng=rng):
-            counts.extend(sum(edit.name != "crop" for edit in each.edits) for each in candidates)
+        def evaluate(number, steps, candidates, rng=rng):
+            counts.extend(sum(mutation.name != "crop" for mutation in each.mutations) for each in candidates)
             return rng.normal(size=len(candidates)).tolist()
 
-        climb.run(evaluate, [1] * 10, width=8)
+        sampler.run(evaluate, [1] * 10, width=8)
     assert np.mean(counts) < 3.5
 
 

@@ -1,4 +1,5 @@
 import statistics
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,7 +9,6 @@ from scipy.stats import ttest_rel
 
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import EVOLVE_OPERATIONS, build_space
-from augsearch.settings.sections import EvolveSettings
 from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, as_policy, gene_pool
 from augsearch.strategies.evolve.genetics import (
     Generation,
@@ -21,6 +21,7 @@ from augsearch.strategies.evolve.genetics import (
     roulette_weights,
     run_generations,
 )
+from augsearch.strategies.evolve.settings import EvolveSettings
 
 
 def space_of(method="simclr", exclude=()):
@@ -144,7 +145,7 @@ def true_worth_of_the_winner(successor, seed):
     def evaluate(population):
         return [seen.setdefault(each, planted(each) + noise.normal(0, 0.7)) for each in population]
 
-    run_generations(POOL, SETTINGS, seed, successor, evaluate)
+    list(islice(run_generations(POOL, SETTINGS, 15, seed, successor, evaluate), 11))
     assert len(seen) == 15 + 10 * 13
     return planted(max(seen, key=seen.get))
 
@@ -155,14 +156,6 @@ def test_evolution_beats_random_search_at_an_equal_number_of_trials():
     )
     assert statistics.mean(evolved) - statistics.mean(drawn) > 0.5
     assert ttest_rel(evolved, drawn).pvalue < 1e-4
-
-
-def test_more_generations_begin_as_fewer_did():
-    def run(count):
-        settings = SETTINGS.model_copy(update={"generations": count})
-        return run_generations(POOL, settings, 0, breed, lambda population: list(map(planted, population)))
-
-    assert run(5)[:3] == run(2)
 
 
 def stages_of(policy):

@@ -15,6 +15,7 @@ from augsearch.policy.schema import preset
 from augsearch.settings.loading import load_settings
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.strategies.gradient.search import searched_space
 from augsearch.strategies.gradient.selfaugment import SelfAugmentObjective
 from augsearch.training.monitor import Monitor
@@ -38,7 +39,7 @@ def gradients(data, ranks):
     session = open_session(source_of(data), load_settings(overrides=settings))
     context = make_context(session, without_batch_norm)
     tasks = {m: context.pretraining(session.fitted(preset("simclr"), m), m, 2, 0) for m in METHODS}
-    among = context.neighbourhoods(context.train)
+    among = neighbourhoods(context, context.train)
     for name, (objective, gradient) in SEARCHES.items():
         own = replace(among, settings=among.settings.model_copy(update={"gradient": gradient}))
         tasks[name] = Ascent(objective, context.encoder, searched_space(context), own, 2, 0)

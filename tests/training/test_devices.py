@@ -18,6 +18,7 @@ from augsearch.policy.schema import Choice, Crop, Policy, Step, View
 from augsearch.runs.folder import CURVES
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
+from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.training.devices import working_on
 from augsearch.training.feeding import Resident, Streamed
 from augsearch.training.monitor import Monitor
@@ -76,7 +77,7 @@ def test_searching_in_chunks_finds_the_same_policy(context_for, monkeypatch, gra
     encoder, _ = context.pretraining(context.space.base, "simclr", 20, 0).run(CPU, Monitor())
     frozen = replace(context.encoder, weights=serialise(encoder.backbone))
     space = context.space.only(["brightness", "blur", "hue", "noise"])
-    ascent = Ascent(LidObjective, frozen, space, context.neighbourhoods(context.train), 3, 0)
+    ascent = Ascent(LidObjective, frozen, space, neighbourhoods(context, context.train), 3, 0)
 
     whole = np.load(io.BytesIO(ascent.run(CPU, Monitor()).files[CURVES]))
     monkeypatch.setattr(recomputing, "_PIXELS_AT_ONCE", 7 * 16 * 16)

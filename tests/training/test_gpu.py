@@ -5,7 +5,7 @@ import augsearch
 from augsearch.augment.sampled import sample_views
 from augsearch.methods.registry import METHODS
 from augsearch.policy.schema import Policy
-from augsearch.strategies.registry import STRATEGIES
+from augsearch.settings.strategies import STRATEGIES
 from augsearch.training.monitor import Monitor
 
 pytestmark = pytest.mark.gpu

@@ -8,7 +8,7 @@ from augsearch.policy.schema import preset
 from augsearch.scoring.finetune import CROP_AND_FLIP
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.segmentation import Segmentation
-from augsearch.strategies.registry import strategy_named
+from tests.strategies.rehearsed import rounds_of
 
 
 @pytest.fixture
@@ -54,5 +54,5 @@ def test_the_keys_of_trainings_scored_on_masks(fixed_context):
     ("strategy", "ascent"), [("dda", "366db56bab2247e155bb"), ("selfaugment", "4d6e71c7bd5587cbf60c")]
 )
 def test_the_keys_of_gradient_searches(fixed_context, strategy, ascent):
-    keys = [trials[0].key for trials in strategy_named(strategy).rounds(fixed_context())]
+    keys = [trials[0].key for trials in rounds_of(strategy, fixed_context())]
     assert keys == ["b3ac4eb79b5d1ba58ac3", ascent, "e68d2f93336f0fe7e175"]

@@ -12,6 +12,7 @@ from augsearch import InputError
 from augsearch.policy.rewrites import with_origin
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
+from augsearch.settings.plan import CPU
 from augsearch.trials.executors.base import InlineExecutor
 from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
@@ -54,8 +55,8 @@ def scripted(log, name, *attempts):
 def test_known_trials_cost_nothing_and_results_come_in_the_order_asked(tmp_path):
     log, folder = tmp_path / "log", RunFolder(tmp_path)
     a, b, c = (scripted(log, name) for name in "abc")
-    Runner(folder, InlineExecutor(), SETTINGS).run([b, a, b])
-    results = Runner(folder, InlineExecutor(), SETTINGS).run([c, a, b])
+    Runner(folder, InlineExecutor(), SETTINGS, CPU).run([b, a, b])
+    results = Runner(folder, InlineExecutor(), SETTINGS, CPU).run([c, a, b])
     assert [result.file("note") for result in results] == [b"c", b"a", b"b"]
     assert log.read_text() == "bac"
 
@@ -63,16 +64,16 @@ def test_known_trials_cost_nothing_and_results_come_in_the_order_asked(tmp_path)
 def test_a_trial_whose_file_was_deleted_runs_again(tmp_path):
     log, folder = tmp_path / "log", RunFolder(tmp_path)
     trial = scripted(log, "a")
-    Runner(folder, InlineExecutor(), SETTINGS).run([trial])
+    Runner(folder, InlineExecutor(), SETTINGS, CPU).run([trial])
     folder.checkpoint_path(trial.key, "note").unlink()
-    assert Runner(folder, InlineExecutor(), SETTINGS).run([trial])[0].file("note") == b"a"
+    assert Runner(folder, InlineExecutor(), SETTINGS, CPU).run([trial])[0].file("note") == b"a"
 
 
 def test_a_lost_trial_resumes_once_and_is_then_marked_failed(tmp_path):
     log, folder = tmp_path / "log", RunFolder(tmp_path)
     trials = [scripted(log, "a", "die"), scripted(log, "b", "hang", "die"), scripted(log, "c")]
     with closing(ProcessExecutor(2, hang_timeout=2)) as executor:
-        runner = Runner(folder, executor, SETTINGS)
+        runner = Runner(folder, executor, SETTINGS, CPU)
         records = [result.record for result in runner.run(trials)]
         with pytest.raises(InputError, match=r"^as the user should see it$"):
             runner.run([scripted(log, "d", "refuse")])
@@ -128,5 +129,5 @@ class Constant(torch.nn.Module):
 def test_collapse_and_nan_are_results(context_for, tmp_path, options, status):
     context = context_for(**options)
     trial = context.validation_trial(context.space.base, "simclr", 12, 0, "search", "doomed")
-    Runner(RunFolder(tmp_path), InlineExecutor(), SETTINGS).run([trial])
+    Runner(RunFolder(tmp_path), InlineExecutor(), SETTINGS, CPU).run([trial])
     assert RunFolder(tmp_path).trials()[trial.key].status == status

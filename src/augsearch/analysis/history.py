@@ -1,6 +1,6 @@
 """A finished run as every analysis sees it: its record and its stored trials."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,8 @@ class History:
     record: RunRecord
     """With stand-ins for the names of data, groups and folders."""
     trials: Mapping[str, TrialRecord]
+    retrained: Sequence[TrialRecord] = ()
+    """The trials that `explain.retrain` added."""
 
     @property
     def result(self) -> Result:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 from torch import Tensor, nn
 
-from augsearch.settings.sections import LandscapeSettings
+from augsearch.settings.explain import LandscapeSettings
 
 Direction = Mapping[str, Tensor]
 """By parameter name. A parameter that it lacks stays fixed."""

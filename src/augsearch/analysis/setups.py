@@ -5,17 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from augsearch.analysis.history import History
-from augsearch.settings.model import DEFAULTS
-from augsearch.settings.roles import CHANGE_NO_RESULT, is_among
+from augsearch.settings.model import defaults, has_role
+from augsearch.settings.roles import Role
 
-_NO_FACTOR = (*CHANGE_NO_RESULT, "threads", "seed", "seeds", "verdict.seeds", "method", "methods", "strategy")
+_NO_FACTOR = ("threads", "seed", "seeds", "verdict.seeds", "method", "methods", "strategy")
 _SHOWN_BARE = ("data", "strategy", "method", "policies")
-_DIGESTS = {
-    "init": "encoder",
-    "verdict.init": "verdict_init",
-    "dda.encoder": "dda_encoder",
-    "baseline": "policies",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +54,10 @@ def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
         {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})
         for history, name, named in zip(histories, data, policies, strict=True)
     ]
-    for key, digest in _DIGESTS.items():
+    for key in (key for key in defaults() if has_role(key, Role.PATH)):
         # Different files may have one stand-in.
         named = [
-            (own, getattr(each.record.inputs, digest)) for own, each in zip(factors, histories, strict=True)
+            (own, each.record.inputs.of_setting(key)) for own, each in zip(factors, histories, strict=True)
         ]
         for name in set(data):
             alike = [(own, content) for own, content in named if key in own and own["data"] == name]
@@ -97,11 +91,11 @@ def _telling(setups: Sequence[Mapping[str, str]]) -> tuple[str, ...]:
 def _factors(history: History) -> dict[str, str]:
     settings, record = history.settings, history.record
     # A setting with a fixed default counts by its value, whether it was typed or not.
-    asked = {key: value for key, value in settings.items() if DEFAULTS.get(key) is not None} | record.given
+    asked = {key: value for key, value in settings.items() if defaults().get(key) is not None} | record.given
     given = {
         key: value if isinstance(value, str) else json.dumps(value)
         for key, value in asked.items()
-        if value != DEFAULTS.get(key) and not is_among(key, _NO_FACTOR)
+        if value != defaults().get(key) and key not in _NO_FACTOR and not has_role(key, Role.NO_RESULT)
     }
     main = {
         "method": "+".join(settings["methods"] or [settings["method"]]),

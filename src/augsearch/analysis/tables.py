@@ -1,4 +1,4 @@
-"""Every analysis as a table, by the name of its CSV file."""
+"""The analyses that hold for any run, as tables by the names of their CSV files."""
 
 from collections.abc import Mapping, Sequence
 
@@ -10,57 +10,28 @@ from augsearch.analysis.landscapes import Landscapes, offsets
 from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
-from augsearch.strategies.auto.analysis import agreement, standings, worth_by_seed
-from augsearch.strategies.evolve import genes
-from augsearch.strategies.evolve.generations import best_by_method, finalists, fitness_by_generation
-from augsearch.strategies.evolve.pooled import pooled_generations, pooled_operations
-from augsearch.strategies.gradient.analysis import read_ascent
+from augsearch.runs.records import Part
 
 SUPERVISED = "supervised from scratch"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
-def run_tables(
-    history: History, retrained: pd.DataFrame | None = None, landscapes: Landscapes | None = None
-) -> dict[str, pd.DataFrame]:
+def run_tables(history: History) -> dict[str, pd.DataFrame]:
     tables = {"scores": scores(history), "trials": _trials(history), "losses": _training_losses(history)}
     if history.has_scores:
         tables["summary"] = _summary(history)
-    if rungs := history.result.rungs:
-        tables |= {"rounds": standings(rungs), "ranking": agreement(rungs)}
     if history.result.parts:
         tables["parts"] = worth_by_seed(history.result.parts)
-    if history.result.generations:
-        tables |= {
-            "generations": fitness_by_generation(history),
-            "sensitivity": genes.sensitivity(history.searched),
-            "importance": genes.importance(history.searched),
-            "intensities": genes.intensities(history.searched),
-            "methods": best_by_method(history),
-            "finalists": finalists(history),
-        }
-    if retrained is not None:
-        tables["retraining"] = retrained
-    if (ascent := read_ascent(history)) is not None:
-        tables |= {"lid": ascent.by_step(), "choices": ascent.by_choice()}
-        tables |= {"stages": ascent.by_stage(), "shares": ascent.shares()}
-    if landscapes is not None:
-        tables["landscapes"] = _losses(landscapes)
     return tables
 
 
-def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
-    """Those that have any row."""
+def comparison_tables(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
     every_score = pd.concat({name: scores(run) for name, run in runs.items()}, names=["run", None])
-    tables = {
+    return {
         "scores": every_score.reset_index("run"),
         "paired_tests": paired_within(setups),
         "paired_setups": paired_between(setups),
-        "generations": pooled_generations(setups),
-        "operations": pooled_operations(setups),
-        "shares": _pooled_shares(setups),
     }
-    return {name: table for name, table in tables.items() if len(table)}
 
 
 def scores(history: History) -> pd.DataFrame:
@@ -115,18 +86,15 @@ def _training_losses(history: History) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["policy", "seed", "step", "loss"])
 
 
-def _pooled_shares(setups: Sequence[Setup]) -> pd.DataFrame:
+def worth_by_seed(parts: Sequence[Part]) -> pd.DataFrame:
+    """One row for each part and pair of trials; a part that has no pair keeps one row."""
     rows = [
-        (setup.factors["data"], setup.name(), seed, row.operation, row.share)
-        for setup in setups
-        for seed, run in setup.runs.items()
-        if (ascent := read_ascent(run)) is not None
-        for row in ascent.shares().itertuples()
+        (part.name, part.steps, part.worth, loss) for part in parts for loss in part.per_seed or (np.nan,)
     ]
-    return pd.DataFrame(rows, columns=["data", "setup", "seed", "operation", "share"])
+    return pd.DataFrame(rows, columns=["part", "steps", "worth", "on_one_seed"]).astype({"worth": float})
 
 
-def _losses(landscapes: Landscapes) -> pd.DataFrame:
+def landscape_losses(landscapes: Landscapes) -> pd.DataFrame:
     along = offsets(landscapes.settings).round(12)
     rows = [
         (surface.policy or SUPERVISED, along[row], along[column], loss, landscapes.settings.images)

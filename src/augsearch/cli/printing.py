@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from augsearch.console import pasteable, printable
-from augsearch.settings.roles import OF_ONE_RUN, is_among
+from augsearch.settings.roles import Role
 
 
 def print_json(result: object) -> None:
@@ -33,4 +33,8 @@ def command_line(*words: object, **options: object) -> str:
 
 def carried_over(assignments: Iterable[str]) -> list[str]:
     """The --set values that a next command needs as well: those on the data and the encoder, not the counts."""
-    return [each for each in assignments if not is_among(each.partition("=")[0].strip(), OF_ONE_RUN)]
+    from augsearch.settings.model import has_role
+
+    return [
+        each for each in assignments if not has_role(each.partition("=")[0].strip(), Role.COUNT | Role.SEARCH)
+    ]

@@ -2,31 +2,26 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from augsearch.commands.arguments import named_policy, settings_of
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.experiment.announcing import announce_space, announce_test, announce_training
-from augsearch.experiment.budget import Schedule
-from augsearch.experiment.finals import Entrant, Finals
+from augsearch.experiment.finals import Entrant
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.request import Request
 from augsearch.experiment.run import Run
 from augsearch.experiment.running import carry_out
 from augsearch.experiment.session import Session
 from augsearch.experiment.sources import Data, PerImage, source_of
+from augsearch.experiment.training_commands import CompareCommand
 from augsearch.experiment.training_records import searched_on
 from augsearch.paths import PathLike
 from augsearch.policy.schema import Policy, digest_of, operations_in
 from augsearch.runs.anonymity import policy_stand_ins
-from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import UNTRAINED, Result
-from augsearch.scoring.protocols import Scoring
-from augsearch.trials.context import SearchContext
-from augsearch.trials.runner import Runner
+from augsearch.runs.records import UNTRAINED
 
 
 def compare(
@@ -72,49 +67,12 @@ def compare(
     )
     used = {name for policy in named.values() if policy for name in operations_in(policy)}
     stand_ins = policy_stand_ins(named)
-    shown = {stand_ins[name]: policy for name, policy in named.items()}
     request = Request("compare", source, chosen, out, workers, own, digests, cluster, used, stand_ins)
-    return carry_out(
-        request, lambda session, look: _Comparison(session, shown, held_back_scoring(session), look)
-    )
 
-
-@dataclass(frozen=True)
-class _Comparison:
-    session: Session
-    policies: Mapping[str, Policy | None]
-    scoring: Scoring | None
-    look: int
-
-    def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
-        return {}
-
-    def schedule(self, context: SearchContext) -> Schedule:
-        return Schedule([self._finals(context).trials(context)])
-
-    def announce(self, context: SearchContext) -> None:
-        announce_training(context)
-        announce_space(context.space)
-        announce_test(self.scoring, context.settings.seeds, self.look)
-
-    def perform(self, context: SearchContext, runner: Runner, folder: RunFolder) -> Result:
-        standings = self._finals(context).run(context, runner.run)
-        return Result(
-            metric=standings.metric,
-            rows=standings.rows(),
-            policies=standings.policies(),
-            method=context.settings.method,
-        )
-
-    def _finals(self, context: SearchContext) -> Finals:
-        settings = context.settings
+    def command_for(session: Session, look: int) -> CompareCommand:
         entrants = [
-            Entrant(name, policy and self.session.as_given(policy)) for name, policy in self.policies.items()
+            Entrant(stand_ins[name], policy and session.as_given(policy)) for name, policy in named.items()
         ]
-        return Finals(
-            entrants,
-            settings.method,
-            range(settings.seed, settings.seed + settings.seeds),
-            self.scoring,
-            self.look,
-        )
+        return CompareCommand(entrants, session.settings.seeds, held_back_scoring(session), look)
+
+    return carry_out(request, command_for)

@@ -64,7 +64,7 @@ def evaluate(
     if out is not None:
         check_free(expanded(out))
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    session, plan, chosen_device = open_with_encoder(source, given, encoder, own, scores=True)
+    session, plan = open_with_encoder(source, given, encoder, own, scores=True)
     scoring = held_back_scoring(session)
     if scoring is None:
         raise InputError("Scoring needs labels on both sides of the test split. Give --labels or --masks.")
@@ -72,9 +72,9 @@ def evaluate(
         f"Scoring {plan.card.encoder} at {session.size[0]}x{session.size[1]} px with the {given.protocol} protocol."
     )
 
-    with working_on(chosen_device) as device:
+    with working_on(session.hardware.device) as device:
         if given.budget is not None:
-            scoring = _within_budget(scoring, plan, device, given, time.monotonic() - started)
+            scoring = _within_budget(scoring, plan, device, given, given.budget, time.monotonic() - started)
         seed_torch(given.seed, Stream.WEIGHTS, device=device)
         built, files = plan.build(device), {}
         with progress_bar(
@@ -113,7 +113,7 @@ def evaluate(
 
 
 def _within_budget(
-    scoring: Scoring, plan: EncoderPlan, device: torch.device, given: Settings, spent: float
+    scoring: Scoring, plan: EncoderPlan, device: torch.device, given: Settings, budget: float, spent: float
 ) -> Scoring:
     """The longest training that fits, unless the settings give its length."""
     protocol = scoring.protocol
@@ -123,16 +123,19 @@ def _within_budget(
     if section.model_fields_set & {"steps", "epochs"}:
         warn("The settings give the training's length, so --budget has no effect.")
         return scoring
-    assert given.budget is not None
     timing, (training, judging) = time.monotonic(), scoring_work(plan, scoring)
     paces = Calibrate((training, judging)).run(device, Monitor()).measures
-    steps, seconds = longest_within(
-        given.budget,
+
+    def seconds(steps: int) -> float:
+        return steps * paces[training.pace] + judging.units * paces[judging.pace]
+
+    steps = longest_within(
+        budget,
         spent + time.monotonic() - timing,
-        lambda steps: steps * paces[training.pace] + judging.units * paces[judging.pace],
+        seconds,
         most=_MOST_EPOCHS * steps_in_epoch(len(scoring.fit), section.batch_size),
     )
     note(
-        f"Training for {steps:,} steps of {section.batch_size} images, which takes about {duration(seconds)}."
+        f"Training for {steps:,} steps of {section.batch_size} images, which takes about {duration(seconds(steps))}."
     )
     return replace(scoring, protocol=replace(protocol, settings=section.model_copy(update={"steps": steps})))

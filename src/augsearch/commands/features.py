@@ -53,11 +53,11 @@ def features(
     source = source_of(data, labels, no_labels, masks, group_by, test)
     usual_splits = _usual_splits(source, given)
     source = replace(source, keeps_unlabelled_test=usual_splits is not None)
-    session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
+    session, plan = open_with_encoder(source, given, encoder, own)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
     with (
-        working_on(chosen_device) as device,
+        working_on(session.hardware.device) as device,
         progress_bar("Encoding", batches) as show,
     ):
         seed_torch(given.seed, Stream.WEIGHTS, device=device)

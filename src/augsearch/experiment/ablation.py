@@ -9,7 +9,7 @@ from augsearch.runs.records import Part, TrialRecord
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
-_MOST_PARTS, _USUAL_PARTS = 10, 6
+_MOST_PARTS = 10
 
 
 def parts_of(policy: Policy) -> dict[str, Policy]:
@@ -25,11 +25,6 @@ def parts_of(policy: Policy) -> dict[str, Policy]:
     parts = {"the crop": ["crop"]} if any(view.crop for view in policy.views) else {}
     parts |= {name: [name] for name in own} | ({", ".join(rare): rare} if rare else {})
     return {name: without(policy, dropped) for name, dropped in parts.items()}
-
-
-def expected_trials(context: SearchContext, method: str) -> list[Trial]:
-    """To budget with, before the policy is known."""
-    return _trials(context, "", context.spaces[method].base, method) * _USUAL_PARTS
 
 
 def ablate(context: SearchContext, policy: Policy, method: str, run_trials: RunTrials) -> tuple[Part, ...]:
@@ -55,12 +50,9 @@ def ablate(context: SearchContext, policy: Policy, method: str, run_trials: RunT
 
 def _trials(context: SearchContext, name: str, policy: Policy, method: str) -> list[Trial]:
     """On seeds that had no say in choosing the policy, or every part would seem worth its luck."""
-    steps = (
-        2 * context.settings.trial_steps
-        if context.settings.trial_steps
-        else max((context.settings.steps or 0) // 2, 1)
-    )
+    short = context.plan.counts.get("trial_steps")
+    steps = 2 * short if short else max(context.plan["steps"] // 2, 1)
     return [
         context.validation_trial(policy, method, steps, seed, "part", name)
-        for seed in context.fresh_seeds("parts", 2)
+        for seed in context.fresh_seeds("ablation", 2)
     ]

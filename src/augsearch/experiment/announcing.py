@@ -11,14 +11,14 @@ from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
 
 
-def announce_training(context: SearchContext, heading: str = "Training") -> None:
-    settings, card = context.settings, context.encoder.card
+def announce_training(context: SearchContext, steps: int, heading: str = "Training") -> None:
+    settings, card, hardware = context.settings, context.encoder.card, context.plan.hardware
     start = "" if settings.init is None else f" from {settings.init}"
     note(
         f"{heading}: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
-        f"{card.size[0]}x{card.size[1]} px, {settings.steps:,} steps of "
-        f"{min(settings.batch_size, len(context.development))} images, on {settings.device} "
-        f"with threads={settings.threads}."
+        f"{card.size[0]}x{card.size[1]} px, {steps:,} steps of "
+        f"{min(settings.batch_size, len(context.development))} images, on {hardware.device} "
+        f"with threads={hardware.threads}."
     )
 
 

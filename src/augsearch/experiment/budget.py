@@ -1,45 +1,39 @@
-"""Turn a budget of wall time into counts of steps and trials."""
+"""Turn a budget of wall time into counts: at the start, and again when the run knows its speed."""
 
 import math
 import statistics
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Protocol
 
-from augsearch.console import duration, warn
+from augsearch.console import duration, note, warn
 from augsearch.errors import InputError
+from augsearch.policy.schema import preset
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.calibration import Calibrate
 from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.base import Deaf, Executor
+from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import job_for
-from augsearch.trials.trial import Outcome, Trial
+from augsearch.trials.trial import Outcome, Trial, TrialResult
 
-# Coarse and round, so that the same command on the same machine nearly always gets the same counts.
-_LENGTHS = [
-    round(leading * 10**power)
-    for power in range(1, 8)
-    for leading in (2, 2.4, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.6, 6.4, 7.2, 8, 9, 10, 11, 12.5, 14, 16, 18)
+# Round numbers, at most 5% apart.
+_LENGTHS: list[int] = [
+    leading * 10**power
+    for power in range(7)
+    for leading in (*range(20, 40), *range(40, 100, 2), *range(100, 200, 5))
 ]
 _MOST_EPOCHS = 1000
-_SECONDS_AROUND_A_TRIAL = 0.15
-_SECONDS_TO_CLOSE = 5.0
-SECONDS_TO_START = 5.0
+_CALIBRATED_STEPS = 200
+_SECONDS_AROUND_A_TRIAL = 0.05
+_SECONDS_TO_CLOSE = 4.0
+SECONDS_TO_START = 4.0
 """Starting Python and importing torch come before any clock of ours."""
 _MARGIN_ON_MINIMUM = 1.25
-
-
-@dataclass(frozen=True)
-class Schedule:
-    rounds: Sequence[Sequence[Trial]]
-    """Each waits for the one before."""
-    spare: Sequence[Trial] = ()
-    """For idle workers; what is left of them joins the last round."""
-
-    @property
-    def trials(self) -> list[Trial]:
-        return [*(trial for trials in self.rounds for trial in trials), *self.spare]
+_MOST_GROWTH = 4
+"""On a tiny data set the longest trainings end early, and hundreds of further rounds would teach nothing."""
 
 
 class Workload(Protocol):
@@ -48,15 +42,53 @@ class Workload(Protocol):
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         """Its other counts, by their settings' keys, that go with trainings of this many steps."""
 
-    def schedule(self, context: SearchContext) -> Schedule: ...
+    def train(self, context: SearchContext, scheduler: Scheduler) -> object:
+        """Ask for every trial. It is also rehearsed, so it writes and prints nothing."""
 
 
-def with_counts(workload: Workload, context: SearchContext, steps: int) -> SearchContext:
+def planned(workload: Workload, context: SearchContext, steps: int) -> SearchContext:
     """Fills in every count that the user left open."""
     counts, given = {"steps": steps} | workload.counts(context, steps), context.settings.by_key()
-    return context.with_settings(
-        context.settings.updated({k: v for k, v in counts.items() if given[k] is None})
+    return context.with_counts(
+        {key: count if given[key] is None else given[key] for key, count in counts.items()}
     )
+
+
+def rehearse(
+    workload: Workload,
+    context: SearchContext,
+    replanned: Mapping[str, int] | None = None,
+    finished: Callable[[Trial], TrialResult | None] = lambda trial: None,
+) -> Rehearsal:
+    """The trials that the workload will ask for, if `context.replan` answers with `replanned`."""
+    counts = {**context.plan.counts, **(replanned or {})}
+    rehearsal = Rehearsal(context.space.fitted(preset("trivial")), finished)
+    workload.train(replace(context, planner=lambda key, least: counts[key]), rehearsal)
+    return rehearsal
+
+
+def largest_within(options: Sequence[int], seconds: Callable[[int], float], left: float) -> int | None:
+    """The last of the rising `options` that takes at most `left` seconds."""
+    fitting = bisect_right(options, left, key=seconds)
+    return options[fitting - 1] if fitting else None
+
+
+def longest_within(
+    budget: float, spent: float, seconds: Callable[[int], float], most: int, *, is_firm: bool = True
+) -> int:
+    """A round number of steps up to `most`. A budget that the user did not give is not firm, and may be run over."""
+    shortest = _LENGTHS[0]
+    lengths = [length for length in _LENGTHS if length <= max(most, shortest)]
+    if steps := largest_within(lengths, seconds, budget - spent - _SECONDS_TO_CLOSE):
+        return steps
+    if is_firm:
+        least = 5 * math.ceil((spent + _SECONDS_TO_CLOSE + seconds(shortest)) * _MARGIN_ON_MINIMUM / 5)
+        raise InputError(
+            f"A budget of {duration(budget)} is too small for this job on this machine: the minimum is about "
+            f"{duration(least)}. Raise --budget, or make the job smaller (size, encoder, steps, sample)."
+        )
+    warn(f"The default budget of {duration(budget)} is too small here, so trials are short. Raise --budget.")
+    return shortest
 
 
 def fit_budget(
@@ -67,59 +99,98 @@ def fit_budget(
     budget: float,
     spent: float,
 ) -> tuple[SearchContext, float]:
-    """The longest version of the workload that fits, and the seconds that it is expected to take from now."""
+    """The longest version of the workload that fits, and the seconds that it should take."""
 
+    @cache
     def seconds(steps: int) -> float:
-        schedule = workload.schedule(with_counts(workload, context, steps))
-        return wall_seconds(schedule, lambda trial: _trial_seconds(trial, paces), workers)
+        rehearsal = rehearse(workload, planned(workload, context, steps))
+        return _wall_seconds(rehearsal, lambda trial: _trial_seconds(trial, paces), workers)
 
     most = _MOST_EPOCHS * steps_in_epoch(len(context.development), context.settings.batch_size)
-    steps, expected = longest_within(
-        budget, spent, seconds, most, is_firm=context.settings.budget is not None
-    )
-    return with_counts(workload, context, steps), expected
+    if "steps" not in context.plan.counts:
+        # One training alone must fit, which spares rehearsing long searches that cannot.
+        most = min(most, math.ceil(budget / min(pace for name, pace in paces.items() if "step" in name)))
+    steps = longest_within(budget, spent, seconds, most, is_firm=context.settings.budget is not None)
+    return planned(workload, context, steps), seconds(steps)
 
 
-def longest_within(
-    budget: float, spent: float, seconds: Callable[[int], float], most: int, *, is_firm: bool = True
-) -> tuple[int, float]:
-    """A round number of steps up to `most`, and the seconds until the command ends.
+@dataclass
+class Planner:
+    """Answers `SearchContext.replan`: time that is left over, or missing, goes into the count that is asked for."""
 
-    A budget that the user did not give is not firm: the shortest length may run over it.
-    """
-    lengths = [length for length in _LENGTHS if length <= max(most, _LENGTHS[0])]
-    fitting = bisect_right(lengths, budget - spent - _SECONDS_TO_CLOSE, key=seconds)
-    if fitting == 0 and is_firm:
-        least = 5 * math.ceil((spent + _SECONDS_TO_CLOSE + seconds(lengths[0])) * _MARGIN_ON_MINIMUM / 5)
-        raise InputError(
-            f"A budget of {duration(budget)} is too small for this job on this machine: the minimum is about "
-            f"{duration(least)}. Raise --budget, or make the job smaller (size, encoder, steps, sample)."
+    workload: Workload
+    context: SearchContext
+    fixed: Collection[str]
+    """Counts that the user gave, or that an earlier command on this run has decided."""
+    paces: Mapping[str, float]
+    workers: int
+    seconds_left: Callable[[], float]
+    finished: Callable[[Trial], TrialResult | None]
+    journal: Callable[[Mapping[str, int]], None]
+    """Stores `replanned` before any trial depends on it."""
+    replanned: dict[str, int] = field(default_factory=dict)
+
+    def __call__(self, key: str, least: int) -> int:
+        if key not in self.fixed:
+            self.replanned[key] = self._fitting(key, least)
+            self.journal(self.replanned)
+            if self.replanned[key] != self.context.plan[key]:
+                note(f"At the speed so far, the budget holds {key}={self.replanned[key]}.")
+        return self.replanned.get(key, self.context.plan[key])
+
+    def _fitting(self, key: str, least: int) -> int:
+        """The time grows about evenly with a count, so two rehearsals give it for all."""
+        count = self.context.plan[key]
+        more = max(2, count // 2)
+        now, then = (self._seconds_to_go({**self.replanned, key: each}) for each in (count, count + more))
+        spare = self.seconds_left() - _SECONDS_TO_CLOSE - now
+        change = round(more * spare / (then - now)) if then > now else 0
+        return min(max(count + change, least), _MOST_GROWTH * max(count, 1))
+
+    def _seconds_to_go(self, replanned: Mapping[str, int]) -> float:
+        rehearsal = rehearse(self.workload, self.context, replanned, self.finished)
+        took = {
+            trial.key: done.record.seconds for trial in rehearsal.trials if (done := self.finished(trial))
+        }
+        expected = {trial.key: _trial_seconds(trial, self.paces) for trial in rehearsal.trials}
+        timed = [key for key, seconds in took.items() if seconds]
+        slowdown = (
+            sum(took[key] + _SECONDS_AROUND_A_TRIAL for key in timed) / sum(map(expected.__getitem__, timed))
+            if timed
+            else 1
         )
-    if fitting == 0:
-        warn(
-            f"The default budget of {duration(budget)} is too small here, so trials are short. Raise --budget."
+        return _wall_seconds(
+            rehearsal, lambda trial: 0 if trial.key in took else slowdown * expected[trial.key], self.workers
         )
-    steps = lengths[max(fitting - 1, 0)]
-    return steps, seconds(steps) + _SECONDS_TO_CLOSE
 
 
-def wall_seconds(schedule: Schedule, seconds: Callable[[Trial], float], workers: int) -> float:
-    """Plays the schedule through as the runner would."""
-    free_at, spare, round_start = [0.0] * workers, list(schedule.spare), 0.0
+def _wall_seconds(rehearsal: Rehearsal, seconds: Callable[[Trial], float], workers: int) -> float:
+    def keys(trials: Iterable[Trial]) -> list[str]:
+        return [trial.key for trial in trials]
 
-    def start(trial: Trial) -> float:
-        worker = free_at.index(min(free_at))
-        free_at[worker] = max(free_at[worker], round_start) + seconds(trial)
-        return free_at[worker]
+    costs = {trial.key: seconds(trial) for trial in rehearsal.trials}
+    return makespan(list(map(keys, rehearsal.rounds)), keys(rehearsal.spare), costs, workers)
 
-    for trials in schedule.rounds:
-        round_end = max([start(trial) for trial in trials], default=round_start)
-        while spare and min(free_at) < round_end:
-            start(spare.pop(0))
+
+def makespan(
+    rounds: Sequence[Sequence[str]], spare: Sequence[str], seconds: Mapping[str, float], workers: int
+) -> float:
+    """Plays trials through as the runner would: each runs once, and idle workers take the `spare` ones early."""
+    free_at, ends, round_start = [0.0] * workers, dict[str, float](), 0.0
+
+    def end_of(trial: str) -> float:
+        if trial not in ends:
+            worker = free_at.index(min(free_at))
+            ends[trial] = free_at[worker] = max(free_at[worker], round_start) + seconds[trial]
+        return ends[trial]
+
+    for trials in rounds:
+        round_end = max([round_start, *map(end_of, trials)])
+        for trial in spare:
+            if min(free_at) < round_end:
+                end_of(trial)
         round_start = round_end
-    for trial in spare:
-        start(trial)
-    return max(free_at)
+    return round_start
 
 
 def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
@@ -147,11 +218,11 @@ class _Timings(Deaf):
 
 def measure_paces(workload: Workload, context: SearchContext, executor: Executor) -> dict[str, float]:
     """Seconds for a unit of each kind of work. On all workers at once, since they will share the machine so."""
-    schedule = workload.schedule(with_counts(workload, context, 200))
-    samples = {work.pace: work for trial in schedule.trials for work in trial.task.work() if work.units}
+    trials = rehearse(workload, planned(workload, context, _CALIBRATED_STEPS)).trials
+    samples = {work.pace: work for trial in trials for work in trial.task.work() if work.units}
     task, timings, workers = Calibrate(tuple(samples.values())), _Timings(), executor.free
     for worker in range(workers):
-        executor.start(job_for(f"calibration {worker}", task, context.settings))
+        executor.start(job_for(f"calibration {worker}", task, context.settings, context.plan.hardware))
     while timings.ended < workers:
         executor.wait(timings)
     if not timings.paces:

@@ -1,5 +1,6 @@
 """The one rule for devices: try the real work on the one that we chose, and if it fails use the CPU and say why."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import TypeVar
@@ -10,19 +11,20 @@ from augsearch.console import warn
 from augsearch.encoders.convnets import small
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
-from augsearch.experiment.budget import Workload, with_counts
-from augsearch.experiment.machine import executor_for, with_hardware
+from augsearch.experiment.budget import Workload, planned, rehearse
+from augsearch.experiment.machine import choose_hardware
 from augsearch.experiment.session import Session
 from augsearch.policy.operations import operation
 from augsearch.policy.schema import Choice, Policy, Step, View, operations_in
 from augsearch.scoring.encoding import encode
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import Settings
+from augsearch.settings.plan import Hardware
 from augsearch.training.devices import best_device
 from augsearch.training.feeding import release_feeds
 from augsearch.training.monitor import Monitor
 from augsearch.trials.context import SearchContext
-from augsearch.trials.executors.base import InlineExecutor, Job
+from augsearch.trials.executors.base import Executor, InlineExecutor, Job
 from augsearch.trials.tasks import scoring_work
 from augsearch.trials.tryout import Sample, TryOut, failure_of
 
@@ -31,15 +33,14 @@ T = TypeVar("T")
 
 def on_working_device(
     settings: Settings,
-    prepare: Callable[[Settings], T],
-    steps_of: Callable[[T], tuple[Settings, Sequence[Sample]]],
-    *,
-    on_cluster: bool = False,
+    prepare: Callable[[Hardware], T],
+    failure_on: Callable[[T], str | None],
+    choose: Callable[[Settings], Hardware] = choose_hardware,
 ) -> T:
-    """What `prepare` makes for a device that can run its steps. Size, precision and threads follow the device."""
-    chosen = with_hardware(settings, on_cluster=on_cluster)
+    """What `prepare` makes for a device on which it does not fail. Size, precision and threads follow the device."""
+    chosen = choose(settings)
     prepared = prepare(chosen)
-    if chosen.device == "cpu" or (failure := _failure(*steps_of(prepared), on_cluster=on_cluster)) is None:
+    if chosen.device == "cpu" or (failure := failure_on(prepared)) is None:
         return prepared
     if settings.device is not None:
         raise InputError(
@@ -47,19 +48,19 @@ def on_working_device(
             "supports this device."
         )
     warn(f"A first step failed on {chosen.device}, so the CPU is used instead ({failure}).")
-    return prepare(with_hardware(settings.updated({"device": "cpu"}), on_cluster=on_cluster))
+    return prepare(choose(settings.updated({"device": "cpu"})))
 
 
-def with_cuda_if_it_works(settings: Settings) -> Settings:
+def cuda_if_it_works(settings: Settings) -> Hardware:
     """For work that is not known in advance. MPS lacks single operations, so one step would prove nothing there."""
     if settings.device is None and best_device() != "cuda":
         settings = settings.updated({"device": "cpu"})
-    return on_working_device(settings, lambda chosen: chosen, lambda chosen: (chosen, [_small_step]))
+    return on_working_device(settings, lambda chosen: chosen, lambda chosen: try_steps([_small_step], chosen))
 
 
 def steps_of_workload(workload: Workload, context: SearchContext) -> list[Sample]:
     """Each kind of work in a command, and each operation that it uses or that its search may come to choose."""
-    trials = workload.schedule(with_counts(workload, context, steps=1)).trials
+    trials = rehearse(workload, planned(workload, context, steps=1)).trials
     works = {work.pace: work.sample for trial in trials for work in trial.task.work() if work.units}
     policies = (trial.policy for trial in trials if trial.policy is not None)
     used = map(operation, sorted(set(context.space.names).union(*map(operations_in, policies))))
@@ -80,11 +81,11 @@ def _small_step(device: torch.device, monitor: Monitor) -> None:
     small(3).to(device)(torch.rand(2, 3, 32, 32, device=device)).sum().backward()
 
 
-def _failure(settings: Settings, steps: Sequence[Sample], *, on_cluster: bool) -> str | None:
-    """On a cluster a node must try, since Ray also calls an Apple chip a GPU."""
-    job = Job("tryout", TryOut(tuple(steps)), str(settings.device), 1, None, settings.checkpoint_every)
-    with closing(executor_for(settings, 1, on_cluster=True) if on_cluster else InlineExecutor()) as executor:
-        failure = failure_of(job, executor)
+def try_steps(steps: Sequence[Sample], hardware: Hardware, executor: Executor | None = None) -> str | None:
+    """Why they fail, if they do. A cluster gives its `executor`, since Ray also calls an Apple chip a GPU."""
+    job = Job("tryout", TryOut(tuple(steps)), hardware.device, 1, None, math.inf)
+    with closing(executor or InlineExecutor()) as trying:
+        failure = failure_of(job, trying)
     # The workers need the memory that this process has just used.
     release_feeds()
     torch.cuda.empty_cache()

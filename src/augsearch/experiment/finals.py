@@ -4,7 +4,7 @@ import io
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,7 @@ from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_worke
 LABEL_FREE_MEASURE = "rankme"
 
 
-@dataclass(frozen=True)
-class Entrant:
+class Entrant(NamedTuple):
     name: str
     policy: Policy | None
     """None stands for the encoder before pretraining."""
@@ -32,6 +31,7 @@ class Entrant:
 class Finals:
     entrants: Sequence[Entrant]
     method: str
+    steps: int
     seeds: Sequence[int]
     scoring: Scoring | None
     look: int = 1
@@ -39,10 +39,9 @@ class Finals:
 
     def trials(self, context: SearchContext) -> list[Trial]:
         """By entrant, then by seed. Each entrant's first seed keeps its weights."""
-        assert context.settings.steps is not None
         trials = []
         for entrant in self.entrants:
-            steps = 0 if entrant.policy is None else context.settings.steps
+            steps = 0 if entrant.policy is None else self.steps
             for seed in self.seeds:
                 training = context.pretraining(entrant.policy or context.space.base, self.method, steps, seed)
                 task = TrainAndScore(training, self.scoring, seed == self.seeds[0], keep_predictions=True)

@@ -8,7 +8,7 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
 from augsearch.encoders.weights import read_weights
 from augsearch.errors import InputError
-from augsearch.experiment.device_choice import on_working_device, steps_of_scoring
+from augsearch.experiment.device_choice import on_working_device, steps_of_scoring, try_steps
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.resolving import check_methods, encoder_for, sized_for
 from augsearch.experiment.session import Session, default_short_side, open_session
@@ -16,7 +16,7 @@ from augsearch.experiment.training_records import honouring
 from augsearch.paths import PathLike
 from augsearch.runs.records import UNTRAINED
 from augsearch.settings.model import Settings
-from augsearch.trials.tryout import Sample
+from augsearch.settings.plan import Hardware
 
 
 def open_with_encoder(
@@ -26,22 +26,25 @@ def open_with_encoder(
     own: OwnEncoder | None,
     *,
     scores: bool = False,
-) -> tuple[Session, EncoderPlan, str]:
-    """The data, the encoder, and the device to run it on. One that `scores` must also run the protocol."""
+) -> tuple[Session, EncoderPlan]:
+    """The data and the encoder. One that `scores` must also run the protocol."""
     check_methods(given)
     source = replace(source, is_scored=scores)
 
-    def steps_of(opened: tuple[Session, EncoderPlan]) -> tuple[Settings, list[Sample]]:
+    def failure_on(opened: tuple[Session, EncoderPlan]) -> str | None:
         session, plan = opened
         scoring = held_back_scoring(session) if scores else None
-        return session.settings, steps_of_scoring(plan, session, scoring)
+        return try_steps(steps_of_scoring(plan, session, scoring), session.hardware)
 
-    session, plan = on_working_device(given, lambda settings: _open(source, settings, encoder, own), steps_of)
-    return session, plan, str(session.settings.device)
+    return on_working_device(given, lambda hardware: _open(source, given, hardware, encoder, own), failure_on)
 
 
 def _open(
-    source: Source, settings: Settings, encoder: PathLike | OwnEncoder, own: OwnEncoder | None
+    source: Source,
+    settings: Settings,
+    hardware: Hardware,
+    encoder: PathLike | OwnEncoder,
+    own: OwnEncoder | None,
 ) -> tuple[Session, EncoderPlan]:
     if own is None and not isinstance(encoder, str | os.PathLike):
         raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
@@ -51,10 +54,10 @@ def _open(
         settings = settings.updated({"init": name})
     if path is not None and settings.size is None and (card := read_weights(path)[1]) is not None:
         # Masks gain from more pixels than a small pretraining had.
-        least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}))
+        least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}), hardware)
         is_too_small = settings.protocol == "segment" and min(card.size) < least
         settings = settings.updated({"size": least if is_too_small else card.size})
-    session = open_session(honouring(source, settings, own), *sized_for(settings, own))
+    session = open_session(honouring(source, settings, own), *sized_for(settings, own, hardware), hardware)
     session.announce()
     plan = encoder_for(session, settings.init, own)
     plan.check_sizes([session.size])

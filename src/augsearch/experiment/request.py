@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from augsearch.data.source import Source
 from augsearch.encoders.encoder import EncoderPlan
@@ -43,12 +43,15 @@ class Request:
 
 def new_record(request: Request, session: Session, context: SearchContext) -> tuple[RunRecord, Names]:
     """What run.json holds, and what it must not."""
-    settings, space = context.settings, context.space
+    settings, space = context.plan.as_settings(context.settings), context.space
     searched = space.names if request.command == "search" else ()
+    weights: dict[str, Any] = {
+        key.replace(".", "_"): encoder_digest(each) for key, each in context.other_encoders.items()
+    }
     inputs = Inputs(
+        **weights,
         policies=tuple(digest[:_DIGEST_LENGTH] for digest in request.policies),
         encoder=encoder_digest(context.encoder),
-        dda_encoder=None if context.given_encoder is None else encoder_digest(context.given_encoder),
         verdict_init=_content_of(settings.verdict.init) if request.command == "search" else None,
         operations=own_operations({*request.operations, *searched} - space.dropped.keys()),
     )

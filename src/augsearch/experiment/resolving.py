@@ -13,8 +13,9 @@ from augsearch.errors import InputError
 from augsearch.experiment.judging import validation_scoring
 from augsearch.experiment.session import Session, default_short_side
 from augsearch.methods.registry import hyperparameters, method_class
-from augsearch.settings.model import Settings
-from augsearch.settings.roles import PRETRAINING_LENGTHS
+from augsearch.settings.model import Settings, other_unit
+from augsearch.settings.plan import Hardware, Plan
+from augsearch.settings.roles import Role
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 
@@ -26,7 +27,7 @@ def check_methods(settings: Settings) -> None:
         method_class(method)
 
 
-def sized_for(settings: Settings, own: OwnEncoder | None) -> tuple[Settings, int | None]:
+def sized_for(settings: Settings, own: OwnEncoder | None, hardware: Hardware) -> tuple[Settings, int | None]:
     """The settings and the short side to read the data with. A pretrained module gets the size that `init` would."""
     if own is None or settings.size is not None:
         return settings, None
@@ -35,7 +36,7 @@ def sized_for(settings: Settings, own: OwnEncoder | None) -> tuple[Settings, int
         return settings.updated({"size": size}), None
     if not is_pretrained(backbone):
         return settings, None
-    side, patch = default_short_side(settings.updated({"init": "own"})), patch_side(backbone)
+    side, patch = default_short_side(settings.updated({"init": "own"}), hardware), patch_side(backbone)
     return settings, math.ceil(side / patch) * patch
 
 
@@ -52,11 +53,11 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
     plan = plan_encoder(
         card, named=settings.encoder is not None, init=init, own=own, normalise=settings.normalise
     )
-    return replace(plan, running=Running(settings.precision or "fp32", settings.compile, settings.recompute))
+    return replace(plan, running=Running(session.hardware.precision, settings.compile, settings.recompute))
 
 
 def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
-    """Its settings have the encoder, the size and lengths in steps filled in."""
+    """Its plan has the counts that the settings give. The budget fills in the others."""
     settings, dataset = session.settings, session.dataset
     images = len(dataset.development)
     if images < 2:
@@ -64,16 +65,6 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
             f"Pretraining needs at least 2 images outside the test split, and there are {images}."
         )
     encoder = encoder_for(session, settings.init, own)
-    filled: dict[str, object] = {"encoder": encoder.card.encoder, "size": session.size}
-    for steps, epochs in PRETRAINING_LENGTHS:
-        if (passes := settings.by_key()[epochs]) is not None:
-            is_search = steps == "dda.steps"
-            epoch = (
-                (len(dataset.train), settings.dda.batch_size) if is_search else (images, settings.batch_size)
-            )
-            filled |= {steps: max(1, round(passes * steps_in_epoch(*epoch))), epochs: None}
-    settings = settings.updated(filled)
-
     methods = dict.fromkeys((settings.method, *settings.methods))
     spaces = {method: session.space(method) for method in methods}
     encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
@@ -86,6 +77,7 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
 
     return SearchContext(
         settings=settings,
+        plan=Plan(encoder.card.encoder, session.size, session.hardware, _given_counts(settings, images)),
         spaces=spaces,
         encoder=encoder,
         development=dataset.development,
@@ -93,15 +85,33 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
         validation=dataset.validation,
         fingerprint=dataset.development_fingerprint,
         scoring=validation_scoring(session),
-        given_encoder=_given_encoder(session, own),
+        other_encoders={
+            key: _other_encoder(session, name, own) for key, name in strategies_weights(settings).items()
+        },
     )
 
 
-def _given_encoder(session: Session, own: OwnEncoder | None) -> EncoderPlan | None:
+def strategies_weights(settings: Settings) -> dict[str, str]:
+    """The weights that the strategies' own settings name, by key."""
+    named = settings.with_role(Role.WEIGHTS)
+    return {
+        key: name for key, name in named.items() if name is not None and key not in ("init", "verdict.init")
+    }
+
+
+def _given_counts(settings: Settings, images: int) -> dict[str, int]:
+    """A strategy's own length in epochs is left to it, since it may have its own batches."""
+    counts = {}
+    for key, count in settings.with_role(Role.COUNT).items():
+        if count is not None and not key.endswith("epochs"):
+            counts[key] = count
+        elif count is not None and "." not in key:
+            counts[str(other_unit(key))] = max(1, round(count * steps_in_epoch(images, settings.batch_size)))
+    return counts
+
+
+def _other_encoder(session: Session, source: str, own: OwnEncoder | None) -> EncoderPlan:
     """It may be another architecture than the one that the verdict trains, if its file or its tag says which."""
-    source = session.settings.dda.encoder
-    if source is None:
-        return None
     path = weights_path(source)
     if own is None and (path is None or read_weights(path)[1] is not None):
         session = replace(session, settings=session.settings.updated({"encoder": None}))

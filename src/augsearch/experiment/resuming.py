@@ -13,33 +13,21 @@ from augsearch.report.sentences import headline
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import RunRecord
 from augsearch.runs.stored import stored_settings
-from augsearch.settings.model import Settings, nested
-from augsearch.settings.roles import (
-    CHANGE_NO_RESULT,
-    COUNTS,
-    OF_THE_HARDWARE,
-    PATHS,
-    PRETRAINING_LENGTHS,
-    is_among,
-)
+from augsearch.settings.model import Settings, has_role, other_unit, settings_from
+from augsearch.settings.roles import Role
 
-_INPUTS_IN_WORDS = {
-    "encoder": "starting encoder",
-    "dda_encoder": "dda.encoder",
-    "verdict_init": "verdict.init",
-    "operations": "own operations",
-}
+_INPUTS_IN_WORDS = {"encoder": "starting encoder", "operations": "own operations"}
 
 
 def counts_of(record: RunRecord) -> dict[str, Any]:
-    return {key: value for key, value in stored_settings(record).by_key().items() if key in COUNTS}
+    return stored_settings(record).with_role(Role.COUNT)
 
 
 def default_folder(request: Request) -> Path:
     source = request.source
     files = [None if path is None else Path(path).name for path in (source.labels, source.masks, source.test)]
     given = {
-        key: value for key, value in request.settings.given().items() if not is_among(key, CHANGE_NO_RESULT)
+        key: value for key, value in request.settings.given().items() if not has_role(key, Role.NO_RESULT)
     }
     decisive = [given, files, source.no_labels, source.group_by, request.policies]
     return default_path(request.command, decisive, source.data)
@@ -55,12 +43,11 @@ def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> 
     resolved, now = stored_settings(stored).by_key(), request.settings.by_key()
     given = request.settings.given()
     # run.json has only stand-ins for paths and groups. What they lead to is checked, by digests.
-    anew = (*OF_THE_HARDWARE, *PATHS, "test_groups")
-    changes = {key: now[key] for key in anew}
-    changes |= {key: value for key, value in given.items() if is_among(key, CHANGE_NO_RESULT)}
+    changes = request.settings.with_role(Role.HARDWARE | Role.PATH) | {"test_groups": now["test_groups"]}
+    changes |= {key: value for key, value in given.items() if has_role(key, Role.NO_RESULT)}
     differences = {}
-    for key in sorted(stored.given.keys() | given.keys()):
-        if is_among(key, (*anew, *CHANGE_NO_RESULT)):
+    for key in sorted((stored.given.keys() | given.keys()) - changes.keys()):
+        if has_role(key, Role.NO_RESULT):
             continue
         old = stored.given.get(key) if resolved.get(key) is None else resolved[key]
         new = now.get(key)
@@ -68,23 +55,23 @@ def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> 
             continue
         if key == "budget":
             note("The counts in run.json win over a new budget. To do more, raise a count.")
-        elif key not in COUNTS or (new is not None and old is not None and new < old):
+        elif not has_role(key, Role.COUNT) or (new is not None and old is not None and new < old):
             differences[key] = (old, new)
         elif new is not None:
-            changes |= {other: None for pair in PRETRAINING_LENGTHS if key in pair for other in pair} | {
-                key: new
-            }
+            changes |= {other_unit(key) or key: None} | {key: new}
     _refuse(folder, differences)
-    return Settings.model_validate(nested(resolved | changes))
+    return settings_from(resolved | changes)
 
 
 def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord, request: Request) -> None:
     before, now = (
         {"images, labels or splits": each.data.fingerprint}
-        | {_INPUTS_IN_WORDS.get(key, key): value for key, value in each.inputs}
+        | {_INPUTS_IN_WORDS.get(key, key.replace("_", ".", 1)): value for key, value in each.inputs}
         for each in (stored, record)
     )
-    differences = {key: (before.get(key), now[key]) for key in now if before.get(key) != now[key]}
+    differences = {
+        key: (before.get(key), now.get(key)) for key in now | before if before.get(key) != now.get(key)
+    }
     if folder.is_format_1():
         # An encoder that starts from no weights is fixed by its name, which is among the settings.
         if request.encoder is None and not (stored.settings.get("init") or request.settings.init):
@@ -115,6 +102,6 @@ def _refuse(folder: RunFolder, differences: Mapping[str, tuple[Any, Any]]) -> No
         ]
         raise InputError(
             "\n".join([f"{folder.path} holds a run that differs from this command:", *lines])
-            + "\nRepeat its command to resume it, or give --out another folder. To extend it, raise a length, a "
-            "number of seeds, evolve.generations or evolve.finalists."
+            + "\nRepeat its command to resume it, or give --out another folder. To extend it, raise a length, or a "
+            "number of seeds, rounds, generations or finalists."
         )

@@ -1,29 +1,31 @@
 """What `search`, `compare` and `pretrain` share: open or resume a run folder, plan, run trials, finish."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.experiment.budget import (
     SECONDS_TO_START,
-    Schedule,
+    Planner,
     Workload,
     fit_budget,
     measure_paces,
-    with_counts,
+    planned,
+    rehearse,
 )
-from augsearch.experiment.device_choice import on_working_device, steps_of_workload
+from augsearch.experiment.device_choice import on_working_device, steps_of_workload, try_steps
 from augsearch.experiment.finals import LABEL_FREE_MEASURE
 from augsearch.experiment.machine import (
     check_placement,
     check_ranks,
+    choose_hardware,
     executor_for,
     open_on_every_rank,
-    with_threads,
 )
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
@@ -36,13 +38,15 @@ from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.private import Names
-from augsearch.runs.records import Result, RunRecord
+from augsearch.runs.records import Result, RunRecord, Timing
 from augsearch.scoring.intervals import level_of_look
-from augsearch.settings.model import Settings
+from augsearch.settings.model import Settings, flattened, nested, other_unit
+from augsearch.settings.plan import Hardware
 from augsearch.trials.context import SearchContext
 from augsearch.trials.curves import writer_class
 from augsearch.trials.executors.base import Executor
 from augsearch.trials.executors.ray_attaching import attached
+from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import Runner
 
 _DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
@@ -60,8 +64,8 @@ class Command(Workload, Protocol):
     def announce(self, context: SearchContext) -> None:
         """Say what is about to be trained."""
 
-    def perform(self, context: SearchContext, runner: Runner, folder: RunFolder) -> Result:
-        """Run the trials, and write the files other than run.json and the report."""
+    def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
+        """Call `train`, and write the files other than run.json and the report."""
 
 
 @dataclass(frozen=True)
@@ -93,27 +97,33 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
         if folder.is_format_1():
             request = replace(request, source=replace(request.source, as_format_1=True))
+        on_cluster = request.cluster is not None
         prepared = on_working_device(
             settings,
-            lambda chosen: _prepare(request, chosen, lambda session: command_for(session, earlier + 1)),
-            lambda each: (each.context.settings, steps_of_workload(each.command, each.context)),
-            on_cluster=request.cluster is not None,
+            lambda hardware: _prepare(
+                request, settings, hardware, lambda session: command_for(session, earlier + 1)
+            ),
+            partial(_failure_on_device, on_cluster=on_cluster),
+            partial(choose_hardware, on_cluster=on_cluster, alone=request.command == "pretrain"),
         )
+        command, session, context = prepared.command, prepared.session, prepared.context
         if stored is not None:
-            record, _ = new_record(request, prepared.session, prepared.context)
+            context = planned(command, context, context.plan["steps"])
+            record, _ = new_record(request, session, context)
             refuse_other_inputs(folder, stored, record, request)
             if stored.result is not None and counts_of(stored) == counts_of(record):
                 _say_finished(folder, request.settings)
                 return Run(folder.path)
 
-        executor = executor_for(
-            prepared.context.settings, request.workers, on_cluster=request.cluster is not None
-        )
+        executor = executor_for(settings, context.plan, request.workers, on_cluster=on_cluster)
         stack.enter_context(closing(executor))
+        # An extension does what its counts say, whatever the first budget was.
+        timing = None if stored is None or earlier else stored.timing
         if stored is None:
-            prepared = replace(prepared, context=_planned(request, prepared, executor, started))
-        schedule = prepared.command.schedule(prepared.context)
-        prepared.command.announce(prepared.context)
+            context, timing = _planned(request, prepared, executor, started)
+        # Whatever a strategy refuses, it refuses here, before there is a folder.
+        rehearsal = rehearse(command, context)
+        command.announce(context)
 
         if not is_locked:
             stack.enter_context(folder.locked())
@@ -121,12 +131,12 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
                 raise InputError(
                     f"Another command has just used {folder.path}. Repeat this one to resume that run."
                 )
-        record, names = new_record(request, prepared.session, prepared.context)
-        record = record.model_copy(update={"earlier_results": earlier})
+        record, names = new_record(request, session, context)
+        record = record.model_copy(update={"earlier_results": earlier, "timing": timing})
         origin = started - _earlier_seconds(folder, stored)
-        _begin(folder, stored, record, names, prepared.session)
-        result = _perform(prepared, schedule, executor, folder, lambda: time.monotonic() - origin)
-        _finish(folder, record, names, result, prepared.session)
+        _begin(folder, stored, record, names, session)
+        result = _perform(command, context, rehearsal, executor, folder, lambda: time.monotonic() - origin)
+        _finish(folder, names, result, session)
     return Run(folder.path)
 
 
@@ -141,17 +151,25 @@ def _check(request: Request) -> None:
             warn(f"The setting {key} is for {reader} alone, and has no effect here. {instead}")
 
 
-def _prepare(request: Request, settings: Settings, command_for: Callable[[Session], Command]) -> _Prepared:
+def _prepare(
+    request: Request, settings: Settings, hardware: Hardware, command_for: Callable[[Session], Command]
+) -> _Prepared:
     before_reading = time.monotonic()
     source = replace(request.source, is_scored=request.command != "pretrain")
     source = source if source.as_format_1 else honouring(source, settings, request.encoder)
-    session = open_on_every_rank(source, *sized_for(settings, request.encoder))
+    session = open_on_every_rank(source, *sized_for(settings, request.encoder, hardware), hardware)
     reading_seconds = time.monotonic() - before_reading
     session.announce()
-    context = with_threads(make_context(session, request.encoder), request.command)
+    context = make_context(session, request.encoder)
     command = command_for(session)
     check_ranks(command, context)
     return _Prepared(command, session, context, reading_seconds)
+
+
+def _failure_on_device(prepared: _Prepared, *, on_cluster: bool) -> str | None:
+    context = prepared.context
+    node = executor_for(context.settings, context.plan, 1, on_cluster=True) if on_cluster else None
+    return try_steps(steps_of_workload(prepared.command, context), context.plan.hardware, node)
 
 
 def _say_finished(folder: RunFolder, settings: Settings) -> None:
@@ -182,27 +200,61 @@ def _begin(
 
 
 def _perform(
-    prepared: _Prepared,
-    schedule: Schedule,
+    command: Command,
+    context: SearchContext,
+    rehearsal: Rehearsal,
     executor: Executor,
     folder: RunFolder,
     seconds: Callable[[], float],
 ) -> Result:
-    with progress_bar("Training", sum(trial.units for trial in schedule.trials)) as show_progress:
-        runner = Runner(folder, executor, prepared.context.settings, show_progress, seconds)
-        runner.run_when_idle(schedule.spare)
-        result = prepared.command.perform(prepared.context, runner, folder)
+    record, units = folder.record(), rehearsal.units
+
+    def journal(counts: Mapping[str, int]) -> None:
+        nonlocal units
+        folder.save_record(_replanned(record, counts))
+        units = rehearse(command, context, counts, runner.finished_result).units
+
+    with progress_bar("Training", 1) as show:
+        hardware = context.plan.hardware
+        runner = Runner(
+            folder, executor, context.settings, hardware, lambda done: show(done / units), seconds
+        )
+        if (timing := record.timing) is not None:
+            fixed = {
+                *timing.replanned,
+                *(each for key in record.given for each in (key, other_unit(key) or key)),
+            }
+            planner = Planner(
+                command,
+                context,
+                fixed,
+                timing.paces,
+                executor.free,
+                lambda: timing.deadline - seconds(),
+                runner.finished_result,
+                journal,
+            )
+            context = replace(context, planner=planner)
+        result = command.perform(context, runner, folder)
     executor.close()
-    split = check_split(prepared.session) if result.metric != LABEL_FREE_MEASURE else None
-    return result.model_copy(
-        update={"trials": len(folder.trials()), "seconds": round(seconds(), 1), "split": split}
+    return result.model_copy(update={"trials": len(folder.trials()), "seconds": round(seconds(), 1)})
+
+
+def _replanned(record: RunRecord, counts: Mapping[str, int]) -> RunRecord:
+    timing = record.timing and record.timing.model_copy(
+        update={"replanned": (*record.timing.replanned, *counts)}
+    )
+    return record.model_copy(
+        update={"settings": nested(flattened(record.settings) | dict(counts)), "timing": timing}
     )
 
 
-def _finish(folder: RunFolder, record: RunRecord, names: Names, result: Result, session: Session) -> None:
+def _finish(folder: RunFolder, names: Names, result: Result, session: Session) -> None:
+    record = folder.record()
+    split = check_split(session) if result.metric != LABEL_FREE_MEASURE else None
     result, names = hide_groups(result, record.data.group_noun, names)
     look = record.earlier_results + 1
-    result = result.model_copy(update={"look": look, "level": level_of_look(look)})
+    result = result.model_copy(update={"split": split, "look": look, "level": level_of_look(look)})
     record = record.model_copy(update={"result": result})
     folder.save_private(names)
     write_report(folder, record, session.dataset)
@@ -211,21 +263,22 @@ def _finish(folder: RunFolder, record: RunRecord, names: Names, result: Result, 
     folder.save_record(record)
 
 
-def _planned(request: Request, prepared: _Prepared, executor: Executor, started: float) -> SearchContext:
-    command, context = prepared.command, prepared.context
-    settings = context.settings
-    if settings.steps is not None:
-        filled = with_counts(command, context, settings.steps)
-        if settings.budget is None:
-            return filled
-        if filled.settings == settings:
+def _planned(
+    request: Request, prepared: _Prepared, executor: Executor, started: float
+) -> tuple[SearchContext, Timing | None]:
+    command, context, budget = prepared.command, prepared.context, prepared.context.settings.budget
+    if "steps" in context.plan.counts:
+        filled = planned(command, context, context.plan["steps"])
+        if budget is None:
+            return filled, None
+        if filled.plan.as_settings(context.settings) == context.plan.as_settings(context.settings):
             warn("The settings give every count, so --budget has no effect.")
-            return filled
+            return filled, None
     note("Timing a few steps, to turn the budget into counts.")
     paces = measure_paces(command, context, executor)
-    budget = settings.budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
+    budget = budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
     forgiven = max(0.0, prepared.reading_seconds - _READING_SHARE_OF_BUDGET * budget)
     spent = time.monotonic() - started + SECONDS_TO_START - forgiven
     context, seconds = fit_budget(command, context, paces, executor.free, budget, spent)
     note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
-    return context
+    return context, Timing(paces=paces, deadline=budget - SECONDS_TO_START + forgiven)

@@ -16,6 +16,7 @@ from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
 from augsearch.settings.model import Settings
+from augsearch.settings.plan import CPU, Hardware
 from augsearch.sizes import Size
 
 _SMALLEST_SHORT_SIDE = 16
@@ -32,6 +33,7 @@ class Session:
     size: Size
     """Of a full-size view."""
     source: Source
+    hardware: Hardware
 
     @cached_property
     def seen(self) -> TrainedOn:
@@ -90,9 +92,11 @@ class Session:
             warn(warning)
 
 
-def open_session(source: Source, settings: Settings, short_side: int | None = None) -> Session:
+def open_session(
+    source: Source, settings: Settings, short_side: int | None = None, hardware: Hardware = CPU
+) -> Session:
     """Unless the settings give a size, views keep the images' aspect and are at most `short_side` across."""
-    most = short_side or default_short_side(settings)
+    most = short_side or default_short_side(settings, hardware)
 
     def view_size(native: Size) -> Size:
         if isinstance(settings.size, tuple):
@@ -108,14 +112,14 @@ def open_session(source: Source, settings: Settings, short_side: int | None = No
     dataset = with_fewer_labels(
         load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed
     )
-    return Session(settings, dataset, view_size(dataset.native_size), source)
+    return Session(settings, dataset, view_size(dataset.native_size), source, hardware)
 
 
-def default_short_side(settings: Settings) -> int:
+def default_short_side(settings: Settings, hardware: Hardware) -> int:
     """32 px, doubled for each of: a standard architecture, a GPU, a long budget, segmentation. At most 224."""
     doublings = (
         settings.init is not None or settings.encoder not in (None, "small", "six-conv"),
-        (settings.device or "").startswith("cuda"),
+        hardware.is_cuda,
         (settings.budget or 0) >= _LONG_BUDGET_SECONDS,
         settings.protocol == "segment",
     )

@@ -24,6 +24,7 @@ from augsearch.runs.private import Private, read_private, write_private
 from augsearch.runs.records import SplitCheck
 from augsearch.runs.stored import stored_settings
 from augsearch.settings.model import Settings
+from augsearch.settings.roles import Role
 from augsearch.sizes import Size
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _UNKNOWN = TrainedOn(is_complete=False)
 
 def honouring(source: Source, settings: Settings, own: "OwnEncoder | None" = None) -> Source:
     """`source`, with what the weights that the settings name, and the user's own, were trained on."""
-    names = dict.fromkeys(filter(None, (settings.init, settings.verdict.init, settings.dda.encoder)))
+    names = dict.fromkeys(filter(None, settings.with_role(Role.WEIGHTS).values()))
     records = [_of_weights(name, source) for name in names]
     records += [] if own is None else _of_module(own)
     card = _card_of(settings.init)[1] if settings.init else None

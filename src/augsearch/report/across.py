@@ -10,14 +10,24 @@ from matplotlib.axes import Axes
 from augsearch.analysis.history import History
 from augsearch.analysis.landscapes import Landscapes
 from augsearch.analysis.setups import Setup
+from augsearch.analysis.tables import comparison_tables
 from augsearch.report import landscapes as surfaces
 from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
 from augsearch.report.sentences import metric_name, percent
 from augsearch.report.strategies.pooled import pooled_sections, shares_sections
+from augsearch.strategies.registry import strategy_of
 
 _LONGEST_NAME = 34
 _STANDARD = "standard policy"
+
+
+def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
+    """Those that have any row."""
+    tables = comparison_tables(runs, setups)
+    for strategy in filter(None, (strategy_of(setup.first) for setup in setups)):
+        tables |= strategy.tables_across(setups)
+    return {name: table for name, table in tables.items() if len(table)}
 
 
 def comparison_page(

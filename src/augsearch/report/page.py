@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from augsearch.analysis.history import History, read_history
 from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
@@ -13,7 +11,7 @@ from augsearch.report.methods_paragraph import methods_section
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
 from augsearch.report.scores import answer, scores_section, training_section
-from augsearch.report.strategies import report_of
+from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.usage import usage_section
 from augsearch.report.writing import write_files
 from augsearch.runs.folder import RunFolder
@@ -25,7 +23,7 @@ from augsearch.settings.explain import ExplainSettings
 def write_report(folder: RunFolder, record: RunRecord, dataset: Dataset | None) -> None:
     """The page, its figures and its tables. The caller holds the folder's lock."""
     history = read_history(folder, record)
-    write_files(folder.path, report_page(history, dataset), run_tables(history))
+    write_files(folder.path, report_page(history, dataset), run_tables(history) | strategy_tables(history))
 
 
 def report_page(
@@ -33,10 +31,9 @@ def report_page(
     dataset: Dataset | None,
     *,
     shown: ExplainSettings | None = None,
-    retrained: pd.DataFrame | None = None,
     measured: Sequence[Section] = (),
 ) -> Document:
-    """`shown` overrides the run's own settings. `retrained` and `measured` are what `explain` adds."""
+    """`shown` overrides the run's own settings. `measured` is what `explain` adds."""
     command, verdict = history.record.command, history.result.verdict
     shown = shown or stored_settings(history.record).explain
     sections: list[Section] = [
@@ -45,7 +42,7 @@ def report_page(
         policy_section(history),
         *([ablation_section(history)] if command == "search" else []),
         views_section(history, dataset, shown),
-        *report_of(history).sections(history, retrained),
+        *report_of(history).sections(history),
         training_section(history),
         *measured,
         methods_section(history),

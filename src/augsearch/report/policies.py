@@ -66,9 +66,9 @@ def _drawn(history: History, dataset: Dataset) -> tuple[str, list[bytes]]:
     for policy in map(history.policy, history.featured):
         across = sum(view.count * view.relative_size for view in policy.views) * size[1] / size[0]
         sheets.append(examples.sheet(policy, draws=2 if across <= 2.5 else 1))
-    if history.result.generations:
-        found, length = history.policy(history.result.rows[0].policy), history.settings["evolve.genes"]
-        sheets.append(examples.in_turn(found.views[0].stages[-length:]))
+    if history.searched and (genes := history.searched[0].genes):
+        found = history.policy(history.result.rows[0].policy)
+        sheets.append(examples.in_turn(found.views[0].stages[-len(genes) :]))
     scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
     introduction = (
         f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"

@@ -1,8 +1,6 @@
 """A run's result in plain words, for the terminal and the report alike."""
 
 import os
-from collections.abc import Mapping
-from typing import Any
 
 from augsearch.errors import InputError
 from augsearch.paths import expanded
@@ -48,16 +46,6 @@ def fitness_name(fitness: str | None) -> str:
     return (
         metric_name(fitness) if fitness in ("lid", "rankme") else f"validation {metric_name(fitness or '')}"
     )
-
-
-def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
-    """`settings` are by dotted key."""
-    if settings.get("dda.encoder"):
-        return f"a given, frozen encoder ({settings['dda.encoder']})"
-    is_turned = settings.get("dda.first_augmentation") == "rotation"
-    planned = {"rotate": "small rotations"} if is_turned else {"crop": "crops", "flip_x": "flips"}
-    used = listed([words for name, words in planned.items() if name not in settings["exclude"]])
-    return f"a frozen encoder that was pretrained with {f'{used} alone' if used else 'no augmentation'}"
 
 
 def span(interval: Interval | None, sign: str = "+") -> str:

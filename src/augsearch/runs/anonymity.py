@@ -14,8 +14,8 @@ from augsearch.paths import expanded
 from augsearch.policy.presets import preset_names
 from augsearch.runs.private import Names
 from augsearch.runs.records import FOUND, UNTRAINED, Result, RunRecord, SourceRecord
-from augsearch.settings.model import flattened, nested
-from augsearch.settings.roles import PATHS
+from augsearch.settings.model import flattened, has_role, nested
+from augsearch.settings.roles import Role
 
 UNNAMED_DATA = "the data"
 POLICY_OBJECT = "policy"
@@ -30,7 +30,11 @@ def hide_inputs(record: RunRecord) -> tuple[RunRecord, Names]:
     """The record without the names in its data and its settings, and those names."""
     data, settings = record.data, flattened(record.settings)
     groups = _numbered(settings.get("test_groups", ()), data.group_noun)
-    hidden = {key: settings[key] for key in (*PATHS, "test_groups") if settings.get(key)}
+    hidden = {
+        key: value
+        for key, value in settings.items()
+        if value and (key == "test_groups" or has_role(key, Role.PATH))
+    }
 
     def shown(key: str, value: Any) -> Any:
         if key == "test_groups":
@@ -51,7 +55,7 @@ def hide_inputs(record: RunRecord) -> tuple[RunRecord, Names]:
     names = Names(
         data=data.name,
         source=data.source,
-        settings={key: _absolute(value) if key in PATHS else value for key, value in hidden.items()},
+        settings={key: value if key == "test_groups" else _absolute(value) for key, value in hidden.items()},
         groups=_inverse(groups),
     )
     return record.model_copy(update=changes), names

@@ -59,6 +59,8 @@ class TrialRecord(Record):
     seconds: float = 0.0
     finished_after: float = 0.0
     """Seconds that the run had taken by then, over all the commands that worked on it."""
+    replanned: tuple[str, ...] = ()
+    """The counts in the run's settings that were decided again once its speed was known. A resumed run keeps them."""
 
 
 class Trained(Record):
@@ -211,15 +213,21 @@ class SourceRecord(Record):
 
 
 class Inputs(Record):
-    """Digests of what a command named by a path, which may move."""
+    """Digests of what a command named by a path, which may move. A setting's is under its key, with `_` for the dot."""
+
+    model_config = ConfigDict(extra="allow")
 
     policies: tuple[str, ...] = ()
     encoder: str | None = None
     """With the weights of `init`."""
-    dda_encoder: str | None = None
     verdict_init: str | None = None
     operations: dict[str, list[str | float]] = {}
     """The user's own that the run can use."""
+
+    def of_setting(self, key: str) -> object:
+        return getattr(
+            self, {"init": "encoder", "baseline": "policies"}.get(key, key.replace(".", "_")), None
+        )
 
 
 class SpaceRecord(Record):
@@ -251,6 +259,17 @@ class DataRecord(Record):
     warnings: tuple[str, ...] = ()
 
 
+class Timing(Record):
+    """What the clock said when a budget became counts."""
+
+    paces: dict[str, float]
+    """Seconds for a unit of each kind of work."""
+    deadline: float
+    """In seconds since the run began, over all the commands that worked on it."""
+    replanned: tuple[str, ...] = ()
+    """The counts in the run's settings that were decided again once its speed was known. A resumed run keeps them."""
+
+
 class RunRecord(Record):
     """`run.json`. It names no group, file or folder of the data: private.npz does."""
 
@@ -261,6 +280,8 @@ class RunRecord(Record):
     inputs: Inputs
     settings: dict[str, Any]
     """Every setting, with the counts that the budget was turned into. Read them through `stored_settings`."""
+    timing: Timing | None = None
+    """None if the settings gave every count."""
     hyperparameters: dict[str, dict[str, Any]] = {}
     """By method, with what the settings left open filled in."""
     space: SpaceRecord = Field(default_factory=SpaceRecord)

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format
 from augsearch.policy.schema import FORMAT, Policy
 from augsearch.runs.records import Result, RunRecord
-from augsearch.settings.model import Settings, flattened, is_setting, nested
+from augsearch.settings.model import Settings, flattened, is_setting, settings_from
 
 _BEFORE_THEY_EXISTED = {"balance_classes": False, "resize": "stretch", "leaks": "keep"}
 
@@ -17,7 +17,7 @@ def stored_settings(record: RunRecord) -> Settings:
     """
     known = {key: value for key, value in flattened(record.settings).items() if is_setting(key)}
     try:
-        return Settings.model_validate(nested(_BEFORE_THEY_EXISTED | known))
+        return settings_from(_BEFORE_THEY_EXISTED | known)
     except ValidationError as error:
         fix = "If a later version wrote it, upgrade augsearch."
         raise InputError(f"{invalid_fields('A setting in run.json', error)}\n{fix}") from None

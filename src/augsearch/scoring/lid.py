@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from augsearch.errors import InputError
-from augsearch.settings.sections import Estimator
+from augsearch.settings.model import Estimator
 
 LOWEST_DIMENSION = 0.1
 """What a neighbourhood with no extent reads as. It is above zero so that the logarithm stays moderate."""

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from augsearch.settings.roles import Role
 from augsearch.settings.section import Names, Section
 
 
@@ -50,10 +51,10 @@ class DataSettings(Section):
     mask_values: Names = ()
     """The masks' values or `#rrggbb` colours in class order, each as `VALUE` or `VALUE=NAME`. One name is one class."""
     merge_cholecseg8k: bool = False
-    """Merge CholecSeg8k's 13 classes into the DDA paper's 8."""
+    """Merge CholecSeg8k's 13 classes into the 8 of Zhou et al. (2024)."""
     mask_ignore: Names = ()
     """The mask values that mean "no class". By default 255, unless the masks hold only 0 and 255."""
     max_unreadable: float = Field(default=0.25, ge=0, le=1)
     """Stop when more than this share of the files, and more than three, cannot be read."""
-    cache_limit_gb: float | None = Field(default=None, gt=0)
+    cache_limit_gb: Annotated[float | None, Role.UPKEEP] = Field(default=None, gt=0)
     """Above this size the cache holds compressed images. By default, when the disk lacks the room."""

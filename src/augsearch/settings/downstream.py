@@ -36,7 +36,7 @@ class FinetuneSettings(Supervision):
 
 class ProbeSettings(Supervision):
     trained: bool = False
-    """Train the `linear` probe on crops and flips, as the DDA paper does. Otherwise it is solved in closed form."""
+    """Train the `linear` probe on crops and flips, as Zhou et al. (2024) do. Otherwise it is solved in closed form."""
     epochs: int = Field(default=80, ge=1)
     """Passes over the labelled images."""
     steps: int | None = Field(default=None, ge=1)

@@ -1,4 +1,4 @@
-"""The settings under `explain.` and `preview.`. Like those under `landscape.`, they change no run's result."""
+"""The settings under `explain.`, `preview.` and `landscape.`. They change no run's result."""
 
 from typing import Literal
 
@@ -25,3 +25,12 @@ class ExplainSettings(Section):
 class PreviewSettings(Section):
     show: Literal["views", "operations", "stages"] = "views"
     """Images beside their views, each operation across its magnitudes, or one image stage by stage."""
+
+
+class LandscapeSettings(Section):
+    points: int = Field(default=21, ge=3, le=101)
+    """Grid points along each direction."""
+    extent: float = Field(default=0.5, gt=0)
+    """How far the grid reaches, as a fraction of each filter's norm."""
+    images: int = Field(default=256, ge=2)
+    """Validation images on which the loss is measured."""

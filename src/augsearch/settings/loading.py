@@ -10,9 +10,8 @@ from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.paths import expanded
-from augsearch.settings.model import DEFAULTS, Settings, flattened, is_setting, nested
+from augsearch.settings.model import Settings, defaults, flattened, is_setting, other_unit, settings_from
 from augsearch.settings.modules import import_operations
-from augsearch.settings.roles import LENGTHS
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -32,23 +31,23 @@ def load_settings(
     combined: dict[str, Any] = {}
     for layer in (_read_recipe(recipe), _read_config(config), overrides or {}):
         values = flattened(layer)
-        combined = {key: value for key, value in combined.items() if values.keys().isdisjoint(_rivals(key))}
+        combined = {key: value for key, value in combined.items() if _rival(key) not in values}
         combined |= {
             key: os.fspath(value) if isinstance(value, os.PathLike) else value
             for key, value in values.items()
         }
     for key, value in combined.items():
         if not is_setting(key):
-            raise unknown_name("setting", key, [*DEFAULTS, "bounds.OPERATION", "per_method.METHOD.KEY"])
+            raise unknown_name("setting", key, [*defaults(), "bounds.OPERATION", "per_method.METHOD.KEY"])
         # pydantic would read true as the number 1.
         if (
             isinstance(value, bool)
-            and not isinstance(DEFAULTS.get(key), bool)
+            and not isinstance(defaults().get(key), bool)
             and key not in _OPTIONAL_SWITCHES
         ):
             raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
-        settings = Settings.model_validate(nested(combined))
+        settings = settings_from(combined)
     except ValidationError as error:
         raise invalid_fields("A setting", error) from None
     for module in settings.operation_modules:
@@ -56,11 +55,9 @@ def load_settings(
     return settings
 
 
-def _rivals(key: str) -> tuple[str, ...]:
-    """Keys that say the same in another way, so that a later layer's must displace this one."""
-    if key.startswith("per_method."):
-        return (key.rpartition(".")[2],)
-    return next((pair for pair in LENGTHS if key in pair), ())
+def _rival(key: str) -> str | None:
+    """The key that says the same in another way, so that a later layer's must displace this one."""
+    return key.rpartition(".")[2] if key.startswith("per_method.") else other_unit(key)
 
 
 def _read_recipe(name: str | None) -> dict[str, Any]:

@@ -1,25 +1,22 @@
-"""All settings, as one validated and immutable record."""
+"""What the user gave, as one validated and immutable record. A `Plan` fills in what it leaves open."""
 
 import re
 from collections.abc import Mapping
-from operator import attrgetter
-from typing import Annotated, Any, Literal, Self
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveInt, create_model, field_validator, model_validator
 
 from augsearch.settings.data import DataSettings
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, SegmentSettings
-from augsearch.settings.explain import ExplainSettings, PreviewSettings
-from augsearch.settings.roles import PRETRAINING_LENGTHS
-from augsearch.settings.section import Names, SizeSetting, split_commas
-from augsearch.settings.sections import (
-    AutoSettings,
-    DdaSettings,
-    EvolveSettings,
-    LandscapeSettings,
-    VerdictSettings,
-)
+from augsearch.settings.explain import ExplainSettings, LandscapeSettings, PreviewSettings
+from augsearch.settings.roles import Role
+from augsearch.settings.section import Names, Section, SizeSetting, split_commas
+from augsearch.settings.strategies import STRATEGIES
 from augsearch.settings.tuning import Tuning
+from augsearch.settings.verdict import VerdictSettings
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
@@ -36,45 +33,49 @@ def _parse_duration(value: object) -> object:
 
 Seconds = Annotated[float, BeforeValidator(_parse_duration), Field(gt=0)]
 Precision = Literal["fp32", "bf16"]
+Estimator = Literal["moments", "likelihood"]
 Compilation = Literal["off", "on", "graphs"]
 Protocol = Literal["linear", "knn", "finetune", "segment"]
+SectionType = TypeVar("SectionType", bound=Section)
 
 
 class Settings(DataSettings, Tuning):
-    strategy: str = "auto"
+    """The settings that all strategies share. `settings_from` adds the strategies' own sections."""
+
+    strategy: Annotated[str, Role.SEARCH] = "auto"
     """As `--strategy`."""
     method: str = "simclr"
     """As `--method`."""
-    methods: Names = ()
-    """Makes the method a gene of `evolve` and `random`, with these values."""
+    methods: Annotated[Names, Role.SEARCH] = ()
+    """The methods to choose among, for a strategy that can search the method too."""
     seed: int = Field(default=0, ge=0, lt=2**31)
     """As `--seed`."""
-    seeds: int = Field(default=3, ge=1, le=100)
+    seeds: Annotated[int, Role.COUNT] = Field(default=3, ge=1, le=100)
     """As `--seeds` of `compare`."""
     budget: Seconds | None = None
     """As `--budget`: 10m, or 90s for `demo`. Without one, `steps` or `epochs` sets every count."""
 
     encoder: str | None = None
     """`small` (the default), `six-conv` or any timm architecture."""
-    init: str | None = None
+    init: Annotated[str | None, Role.WEIGHTS] = None
     """A timm tag such as `resnet18.a1_in1k`, or a weights file, that every training starts from."""
     size: SizeSetting | None = None
     """Of a view: the short side, which keeps the images' aspect, or `HxW`."""
     normalise: bool = True
     """Standardise each channel before the encoder, by the data's statistics or those of `init`."""
-    steps: PositiveInt | None = None
+    steps: Annotated[PositiveInt | None, Role.COUNT] = None
     """Length of a full training: in `pretrain`, `compare` and the verdict."""
-    epochs: float | None = Field(default=None, gt=0)
+    epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
     """`steps`, counted in passes over the data."""
-    trial_steps: PositiveInt | None = None
-    """Length of a short trial in `auto`, `evolve` and `random`."""
-    trial_epochs: float | None = Field(default=None, gt=0)
+    trial_steps: Annotated[PositiveInt | None, Role.COUNT] = None
+    """Length of a search's short trials."""
+    trial_epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
     """`trial_steps`, counted in passes over the data."""
     batch_size: int = Field(default=64, ge=2)
     """Images in a step; fewer if the data has fewer."""
     per_method: dict[str, Tuning] = Field(default_factory=dict)
     """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key beside it."""
-    tensorboard: bool = False
+    tensorboard: Annotated[bool, Role.UPKEEP] = False
     """Write each trial's loss to `tensorboard/` in the run folder as it trains. Needs the extra of that name."""
 
     protocol: Protocol = "linear"
@@ -88,7 +89,7 @@ class Settings(DataSettings, Tuning):
     label_fraction: float = Field(default=1, gt=0, le=1)
     """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
 
-    operation_modules: Names = ()
+    operation_modules: Annotated[Names, Role.FILE] = ()
     """Python files or modules to import, which call `augsearch.register_operation`."""
     exclude: Names = ()
     """Operations, or `crop`, that no training may use."""
@@ -98,40 +99,37 @@ class Settings(DataSettings, Tuning):
     """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
     sampling: Literal["categorical", "argmax"] = "categorical"
     """`argmax` keeps only each stage's likeliest choice: in what a gradient search finds, and in each `--policy`."""
-    parts: bool | None = None
+    parts: Annotated[bool | None, Role.SEARCH] = None
     """Measure what each part of the found policy is worth, by leaving it out. By default only `auto` does."""
-    baseline: str | None = None
+    baseline: Annotated[str | None, Role.FILE | Role.SEARCH] = None
     """The policy that you use today. The verdict is then against it."""
 
-    device: str | None = None
+    device: Annotated[str | None, Role.HARDWARE] = None
     """`cpu`, `cuda`, `cuda:1` or `mps`. By default the best that works."""
     threads: int | None = Field(default=None, ge=1, le=1024)
     """For each trial. Fixed for a run, since they change the floats."""
     precision: Precision | None = None
     """Of the encoder in training. By default `bf16` where the hardware has it. Losses and LID are always fp32."""
-    compile: Compilation = "off"
+    compile: Annotated[Compilation, Role.HARDWARE] = "off"
     """`on` compiles the encoder for pretraining, which can take each worker minutes. `graphs` adds CUDA graphs."""
-    recompute: bool = False
+    recompute: Annotated[bool, Role.HARDWARE] = False
     """A timm encoder keeps few activations and computes the rest again: the same result, slower, in less memory."""
-    trials_per_gpu: int | None = Field(default=None, ge=1, le=64)
+    trials_per_gpu: Annotated[int | None, Role.HARDWARE] = Field(default=None, ge=1, le=64)
     """Trials that share a GPU. By default 4 with a small encoder and size, and otherwise 1."""
-    inline: bool = False
+    inline: Annotated[bool, Role.HARDWARE] = False
     """Run trials in the calling process, for a debugger. A hung trial is then not noticed."""
-    checkpoint_every: Seconds = 30
+    checkpoint_every: Annotated[Seconds, Role.UPKEEP] = 30
     """How often a running trial saves its state."""
-    hang_timeout: Seconds = 600
+    hang_timeout: Annotated[Seconds, Role.UPKEEP] = 600
     """A trial that is silent for this long counts as hung."""
 
-    auto: AutoSettings = AutoSettings()
-    dda: DdaSettings = DdaSettings()
-    evolve: EvolveSettings = EvolveSettings()
-    verdict: VerdictSettings = VerdictSettings()
+    verdict: Annotated[VerdictSettings, Role.SEARCH] = VerdictSettings()
     finetune: FinetuneSettings = FinetuneSettings()
     probe: ProbeSettings = ProbeSettings()
     segment: SegmentSettings = SegmentSettings()
-    landscape: LandscapeSettings = LandscapeSettings()
-    explain: ExplainSettings = ExplainSettings()
-    preview: PreviewSettings = PreviewSettings()
+    landscape: Annotated[LandscapeSettings, Role.DISPLAY] = LandscapeSettings()
+    explain: Annotated[ExplainSettings, Role.DISPLAY] = ExplainSettings()
+    preview: Annotated[PreviewSettings, Role.DISPLAY] = PreviewSettings()
 
     @field_validator(
         "strategy", "method", "protocol", "metric", "optimiser", "device", "precision", mode="before"
@@ -147,14 +145,28 @@ class Settings(DataSettings, Tuning):
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:
-        for steps, epochs in PRETRAINING_LENGTHS:
-            if None not in attrgetter(steps, epochs)(self):
-                raise ValueError(f"{steps} and {epochs} both give the length of a training. Set one of them.")
+        counts = self.with_role(Role.COUNT)
+        for key, value in counts.items():
+            if value is not None and (other := other_unit(key)) and counts.get(other) is not None:
+                raise ValueError(f"{key} and {other} both give the length of a training. Set one of them.")
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its class is made at run time."""
+        return settings_from, (self.given(),)
+
+    def section(self, kind: type[SectionType]) -> SectionType:
+        """A strategy's own settings."""
+        own: SectionType = getattr(self, kind.prefix)
+        return own
+
+    def with_role(self, role: Role) -> dict[str, Any]:
+        """By dotted key, the settings that have any of the roles in `role`."""
+        return {key: value for key, value in self.by_key().items() if has_role(key, role)}
 
     def updated(self, values: Mapping[str, object]) -> "Settings":
         """A copy with `values`, whose keys may be dotted."""
-        return Settings.model_validate(nested(self.by_key() | dict(values)))
+        return settings_from(self.by_key() | dict(values))
 
     def by_key(self) -> dict[str, Any]:
         """Every setting as JSON, by its dotted key."""
@@ -166,13 +178,58 @@ class Settings(DataSettings, Tuning):
         return {key: value for key, value in values.items() if value is not None}
 
 
+def settings_from(values: Mapping[str, Any]) -> Settings:
+    """From dotted keys. Raises pydantic's `ValidationError`."""
+    return settings_model().model_validate(nested(values))
+
+
+def settings_model() -> type[Settings]:
+    return _with_sections(tuple(dict.fromkeys(STRATEGIES.values())))
+
+
+@cache
+def _with_sections(packages: tuple[str, ...]) -> type[Settings]:
+    modules = filter(find_spec, (f"{package}.settings" for package in packages))
+    sections = (import_module(module).SETTINGS for module in modules)
+    fields: dict[str, Any] = {each.prefix: (Annotated[each, Role.SEARCH], each()) for each in sections}
+    return create_model("Settings", __base__=Settings, **fields)
+
+
+def defaults() -> Mapping[str, Any]:
+    """Every setting's default, by its dotted key."""
+    return _defaults_of(settings_model())
+
+
+@cache
+def _defaults_of(model: type[Settings]) -> Mapping[str, Any]:
+    return model.model_construct().by_key()
+
+
+def has_role(key: str, role: Role) -> bool:
+    """Whether the setting, or its section, has any of the roles in `role`."""
+    model: object = settings_model()
+    for name in key.split("."):
+        if (field := getattr(model, "model_fields", {}).get(name)) is None:
+            return False
+        if any(isinstance(each, Role) and each & role for each in field.metadata):
+            return True
+        model = field.annotation
+    return False
+
+
+def other_unit(key: str) -> str | None:
+    """The setting that gives the same length in epochs instead of steps, or the other way round, if there is one."""
+    other = key.replace("steps", "epochs") if key.endswith("steps") else key.replace("epochs", "steps")
+    return other if other != key and other in defaults() else None
+
+
 def is_setting(key: str) -> bool:
     match key.split("."):
         case ["bounds", _]:
             return True
         case ["per_method", _, name]:
             return name in Tuning.model_fields
-    return key in DEFAULTS
+    return key in defaults()
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -196,6 +253,3 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
             table = table.setdefault(parent, {})
         table[name] = value
     return tables
-
-
-DEFAULTS: Mapping[str, Any] = Settings().by_key()

@@ -1,35 +1,24 @@
-"""What part each setting plays, for the code that resumes, compares, shares or suggests runs."""
+"""What part a setting plays. A field says so in its annotation, and a section's role holds for all its fields."""
 
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
-
-OF_THE_HARDWARE = ("device", "inline", "compile", "recompute", "trials_per_gpu")
-"""A resumed run may be on other hardware, so it takes these from its new command alone."""
-OF_THE_MACHINE = (*OF_THE_HARDWARE, "tensorboard", "checkpoint_every", "hang_timeout", "cache_limit_gb")
-"""They may change on resuming. A cache that turns lossy changes the data's fingerprint, which is checked."""
-OF_PICTURES = ("explain.*", "landscape.*", "preview.*")
-CHANGE_NO_RESULT = (*OF_THE_MACHINE, *OF_PICTURES)
-
-PATHS = ("init", "verdict.init", "dda.encoder", "baseline", "operation_modules")
-"""They may name files, which may move: a run checks their content, and keeps their folders private."""
-
-PRETRAINING_LENGTHS = (("steps", "epochs"), ("trial_steps", "trial_epochs"), ("dda.steps", "dda.epochs"))
-"""Pairs that say the same thing in two units. A run turns the second into the first."""
-LENGTHS = (
-    *PRETRAINING_LENGTHS,
-    *((f"{name}.steps", f"{name}.epochs") for name in ("finetune", "probe", "segment")),
-)
-
-COUNTS = (
-    *(key for pair in PRETRAINING_LENGTHS for key in pair),
-    *("seeds", "verdict.seeds", "verdict.steps", "dda.encoder_steps", "auto.rounds", "auto.finalist_steps"),
-    *("evolve.generations", "evolve.finalists", "evolve.finalist_seeds", "evolve.finalist_steps"),
-)
-"""Raising one extends a run."""
-
-OF_ONE_RUN = (*COUNTS, "strategy", "methods", "baseline", "parts", "auto.*", "dda.*", "evolve.*", "verdict.*")
-"""A next command on the same data has no use for them."""
+from enum import Flag, auto
 
 
-def is_among(key: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(key, pattern) for pattern in patterns)
+class Role(Flag):
+    HARDWARE = auto()
+    """A resumed run may be on other hardware, so it takes these from its new command alone."""
+    UPKEEP = auto()
+    """Logs, timeouts and the cache. A cache that turns lossy changes the data's fingerprint, which is checked."""
+    DISPLAY = auto()
+    """Decides only what is drawn."""
+    FILE = auto()
+    """May name a file, which may move: a run checks its content, and keeps its folder private."""
+    WEIGHTS = auto()
+    """Likewise, for a weights file or a run folder. Nothing that they were trained on is tested on."""
+    COUNT = auto()
+    """Raising it extends a run. One that is left open comes from the budget."""
+    SEARCH = auto()
+    """Belongs to one search, so a next command on the same data has no use for it."""
+
+    MACHINE = HARDWARE | UPKEEP
+    NO_RESULT = MACHINE | DISPLAY
+    PATH = FILE | WEIGHTS

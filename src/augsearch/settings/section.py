@@ -1,13 +1,16 @@
 """What every group of settings shares."""
 
 import re
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Section(BaseModel):
     """Immutable, and an unknown key is an error. A field's docstring is its documentation."""
+
+    prefix: ClassVar[str]
+    """Of a strategy's section: what its keys begin with."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True

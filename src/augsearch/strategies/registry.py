@@ -1,24 +1,21 @@
-"""Strategies by name."""
+"""Strategies by name. settings/strategies.py lists them."""
 
+from importlib import import_module
+
+from augsearch.analysis.history import History
 from augsearch.errors import unknown_name
-from augsearch.strategies.auto.search import AutoSearch
-from augsearch.strategies.evolve.genetics import breed, draw_afresh
-from augsearch.strategies.evolve.search import PopulationSearch
-from augsearch.strategies.gradient.dda import LidObjective
-from augsearch.strategies.gradient.search import GradientSearch
-from augsearch.strategies.gradient.selfaugment import SelfAugmentObjective
+from augsearch.settings.strategies import STRATEGIES
 from augsearch.strategies.strategy import Strategy
-
-STRATEGIES: dict[str, Strategy] = {
-    "auto": AutoSearch(GradientSearch(LidObjective)),
-    "dda": GradientSearch(LidObjective),
-    "selfaugment": GradientSearch(SelfAugmentObjective),
-    "evolve": PopulationSearch(breed),
-    "random": PopulationSearch(draw_afresh),
-}
 
 
 def strategy_named(name: str) -> Strategy:
     if name not in STRATEGIES:
         raise unknown_name("strategy", name, STRATEGIES)
-    return STRATEGIES[name]
+    strategy: Strategy = import_module(f"{STRATEGIES[name]}.search").STRATEGIES[name]
+    return strategy
+
+
+def strategy_of(history: History) -> Strategy | None:
+    """None for a run that is no search, or whose strategy is one of a later version."""
+    name = history.settings["strategy"]
+    return strategy_named(name) if history.record.command == "search" and name in STRATEGIES else None

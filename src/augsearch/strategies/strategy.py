@@ -1,8 +1,14 @@
-"""What a workflow asks of a strategy."""
+"""What a strategy is. To add one, see docs/architecture.md."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
+import pandas as pd
+
+from augsearch.analysis.history import History
+from augsearch.analysis.setups import Setup
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Rung
 from augsearch.trials.context import SearchContext
@@ -14,8 +20,9 @@ class Finalist:
     policy: Policy
     method: str
     fitness: float
-    """From validation data; higher is better."""
+    """From validation data. The finalist with the highest goes on to the verdict."""
     trials: tuple[str, ...]
+    """The keys of the trials that gave this fitness."""
 
 
 @dataclass(frozen=True)
@@ -26,19 +33,44 @@ class Findings:
     generations: tuple[tuple[str, ...], ...] = ()
     rungs: tuple[Rung, ...] = ()
     notes: tuple[str, ...] = ()
+    """Sentences for the terminal and the report."""
 
 
-class Strategy(Protocol):
-    ablates: ClassVar[bool]
+class Strategy(ABC):
+    """A way to find a policy. Only `counts` and `search` must be written."""
+
+    ablates: ClassVar[bool] = False
     """The default of the setting `parts`."""
+    searches_methods: ClassVar[bool] = False
+    """Whether it chooses among the setting `methods`."""
 
+    @abstractmethod
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
-        """The strategy's counts, by their settings' keys, that suit a verdict trained for `steps`."""
+        """The counts, by their settings' keys, that suit a verdict trained for `steps`. They must grow with it.
 
-    def rounds(self, context: SearchContext) -> list[list[Trial]]:
-        """Trials that cost what the search will, to budget it. Each round waits for the one before."""
+        The budget picks `steps`. `search` reads a count as `context.plan[key]`, where one that the user gave wins.
+        """
+
+    @abstractmethod
+    def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
+        """Make trials from `context`, hand them to `run_trials` in batches that may run at once, and choose.
+
+        It is called several times: with made-up scores to learn its cost, and again from the start to resume a run.
+        So it must write nothing, read no clock, and draw only from `context.settings.seed`.
+        """
 
     def cautions(self, context: SearchContext) -> list[str]:
         """What the user should know before the search starts, and beside its result."""
+        return []
 
-    def search(self, context: SearchContext, run_trials: RunTrials) -> Findings: ...
+    def tables(self, history: History) -> dict[str, pd.DataFrame]:
+        """Its analyses of a finished run, by the names of their CSV files."""
+        return {}
+
+    def tables_across(self, setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
+        """Its analyses of several runs. Some of them may be other strategies'."""
+        return {}
+
+    def retraining(self, context: SearchContext, history: History) -> list[Trial]:
+        """Further trials on a finished run, for `explain.retrain`. They come back as `history.retrained`."""
+        return []

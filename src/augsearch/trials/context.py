@@ -1,30 +1,33 @@
 """What a strategy makes its trials from. It holds no test image, no clock and no worker count."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.errors import InputError
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
 from augsearch.runs.records import Phase
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import Settings
+from augsearch.settings.plan import Plan
 from augsearch.settings.tuning import Hyperparameters
-from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.tasks import TrainAndScore
 from augsearch.trials.trial import Trial
 
-_SEEDS_OF_A_RUN = 1000
-_FIRST_SEED_OF = {"verdict": 0, "finalists": 100, "retraining": 200, "parts": 300, "rounds": 400}
+Stage = Literal["verdict", "finalists", "retraining", "ablation", "rounds"]
+"""In the order of their seeds. Each has 100, and the last has the rest."""
+_SEEDS_OF_A_RUN, _SEEDS_OF_A_STAGE = 1000, 100
 
 
 @dataclass(frozen=True)
 class SearchContext:
     settings: Settings
+    """As the user gave them. Counts are read from `plan`."""
+    plan: Plan
     spaces: dict[str, SearchSpace]
     """By method: they differ in their views alone."""
     encoder: EncoderPlan
@@ -34,23 +37,30 @@ class SearchContext:
     fingerprint: str
     scoring: Scoring | None
     """On validation data; None without labels."""
-    given_encoder: EncoderPlan | None = None
-    """From `dda.encoder`."""
+    other_encoders: Mapping[str, EncoderPlan] = field(default_factory=dict)
+    """The weights that a strategy's settings name, by the setting's key."""
     baseline: Policy | None = None
     """The policy that the user has today."""
+    planner: Callable[[str, int], int] | None = None
 
     @property
     def space(self) -> SearchSpace:
         return self.spaces[self.settings.method]
 
-    def with_settings(self, settings: Settings) -> "SearchContext":
-        return replace(self, settings=settings)
+    def with_counts(self, counts: Mapping[str, int]) -> "SearchContext":
+        return replace(self, plan=self.plan.filled(counts))
 
-    def fresh_seeds(
-        self, stage: Literal["verdict", "finalists", "retraining", "parts", "rounds"], count: int
-    ) -> range:
+    def replan(self, key: str, least: int) -> int:
+        """The count `key`, decided again now that the run knows its speed. It is at least `least`.
+
+        Ask once, at the last moment when the count can still change. A count that the user gave stays as it is.
+        The answer is journalled, so a resumed run gets the same one.
+        """
+        return self.plan[key] if self.planner is None else self.planner(key, least)
+
+    def fresh_seeds(self, stage: Stage, count: int) -> range:
         """The search trains on the run's own seed. No two later stages, of this run or another, share one."""
-        first = _SEEDS_OF_A_RUN * (self.settings.seed + 1) + _FIRST_SEED_OF[stage]
+        first = _SEEDS_OF_A_RUN * (self.settings.seed + 1) + _SEEDS_OF_A_STAGE * get_args(Stage).index(stage)
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
@@ -77,16 +87,6 @@ class SearchContext:
     def validation_trial(
         self, policy: Policy, method: str, steps: int, seed: int, phase: Phase, name: str
     ) -> Trial:
+        """Pretrains under `policy`, and scores on validation data. `phase` and `name` are for the journal."""
         task = TrainAndScore(self.pretraining(policy, method, steps, seed), self.scoring)
         return self.training_trial(task, phase, name)
-
-    def neighbourhoods(self, preferred: Samples) -> Neighbourhoods:
-        """Among `preferred`, or among all development images where those are too few."""
-        dda = self.settings.dda
-        samples = preferred if len(preferred) >= dda.neighbours + 2 else self.development
-        if len(samples) < dda.neighbours + 2:
-            raise InputError(
-                f"LID with {dda.neighbours} neighbours needs at least {dda.neighbours + 2} images outside the "
-                f"test split, and there are {len(samples)}. Add images, or lower dda.neighbours."
-            )
-        return Neighbourhoods(samples, self.encoder.card.size, dda)

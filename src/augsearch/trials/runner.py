@@ -7,6 +7,7 @@ from functools import partial
 from augsearch.console import warn
 from augsearch.runs.folder import STATE, RunFolder
 from augsearch.settings.model import Settings
+from augsearch.settings.plan import Hardware
 from augsearch.trials.curves import Curves
 from augsearch.trials.executors.base import Executor, Job
 from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
@@ -14,14 +15,14 @@ from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
 _ATTEMPTS = 2
 
 
-def job_for(key: str, task: Task, settings: Settings, checkpoint: bytes | None = None) -> Job:
-    assert settings.device is not None
-    assert settings.threads is not None
+def job_for(
+    key: str, task: Task, settings: Settings, hardware: Hardware, checkpoint: bytes | None = None
+) -> Job:
     return Job(
         key,
         task,
-        settings.device,
-        settings.threads,
+        hardware.device,
+        hardware.threads,
         checkpoint,
         settings.checkpoint_every,
         settings.tensorboard,
@@ -36,10 +37,11 @@ class Runner:
         folder: RunFolder,
         executor: Executor,
         settings: Settings,
+        hardware: Hardware,
         show_progress: Callable[[float], None] = lambda units: None,
         seconds_so_far: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        self._folder, self._executor, self._settings = folder, executor, settings
+        self._folder, self._executor, self._settings, self._hardware = folder, executor, settings, hardware
         self._show_progress, self._seconds_so_far = show_progress, seconds_so_far
         self._records = {
             key: record
@@ -66,11 +68,21 @@ class Runner:
                 if self._executor.free and trial.key not in self._records and trial.key not in self._running:
                     self._running[trial.key] = trial
                     state = self._folder.checkpoint(trial.key, STATE)
-                    self._executor.start(job_for(trial.key, trial.task, self._settings, state))
+                    self._executor.start(
+                        job_for(trial.key, trial.task, self._settings, self._hardware, state)
+                    )
             self._executor.wait(self)
         for trial in trials:
             self.progressed(trial.key, trial.units)
-        return [TrialResult(self._records[t.key], partial(self._folder.checkpoint, t.key)) for t in trials]
+        return [self._result(trial.key) for trial in trials]
+
+    def finished_result(self, trial: Trial) -> TrialResult | None:
+        """None also for one that lost its workers, since it may be tried again."""
+        record = self._records.get(trial.key)
+        return self._result(trial.key) if record and record.status != "failed" else None
+
+    def _result(self, key: str) -> TrialResult:
+        return TrialResult(self._records[key], partial(self._folder.checkpoint, key))
 
     def progressed(self, key: str, units: int) -> None:
         self._units_done[key] = units

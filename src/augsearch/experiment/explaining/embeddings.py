@@ -31,6 +31,7 @@ from augsearch.scoring.encoding import at_most, encode
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.settings.model import Settings
 from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
+from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.training.devices import working_on
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
@@ -63,7 +64,7 @@ def measure_features(
 ) -> Features:
     """`session` is that of the final trainings."""
     history, settings, dataset = request.history, request.settings, session.dataset
-    fewest = settings.dda.neighbours + 2
+    fewest = settings.section(DdaSettings).neighbours + 2
     is_held_out = len(dataset.validation) >= fewest
     samples = dataset.validation if is_held_out else dataset.development
     if len(samples) < fewest:
@@ -76,7 +77,7 @@ def measure_features(
     if not at_hand:
         raise Unavailable(str(next(iter(plans.values()))))
 
-    device = torch.device(settings.device or "cpu")
+    device = torch.device(session.hardware.device)
     slowest = max(seconds_for_an_image(plan, device) for plan in (at_hand[0], at_hand[-1]))
     images = _image_count(settings, slowest * (len(plans) + len(history.result.policies)))
     note(f"Features: LID and t-SNE, on up to {images:,} images.")
@@ -86,7 +87,7 @@ def measure_features(
     labels = () if targets is None else labels_in_words(targets, dataset.class_names)
     with working_on(str(device)):
         features = Features(
-            neighbours=settings.dda.neighbours,
+            neighbours=settings.section(DdaSettings).neighbours,
             split="validation images" if is_held_out else "images from outside the test split",
             dimensions=_dimensions(request, frozen, images, is_held_out=is_held_out),
             maps=tuple(_map(name, plan, mapped, session) for name, plan in plans.items()),
@@ -101,8 +102,8 @@ def measure_features(
 
 def _image_count(settings: Settings, seconds_each: float) -> int:
     if settings.explain.feature_images is not None:
-        return max(settings.explain.feature_images, settings.dda.neighbours + 2)
-    least = settings.dda.batch_size
+        return max(settings.explain.feature_images, settings.section(DdaSettings).neighbours + 2)
+    least = settings.section(DdaSettings).batch_size
     if least * seconds_each > LONGEST_UNASKED:
         raise Unavailable(
             f"they would take about {duration(least * seconds_each)} or more. To have them, run augsearch "
@@ -118,9 +119,9 @@ def _dimensions(
     if isinstance(frozen.plan, str):
         return frozen.plan
     samples = dataset.validation if is_held_out else dataset.development
-    among = Neighbourhoods(samples, frozen.session.size, settings.dda)
-    device = torch.device(settings.device or "cpu")
-    encoder, batch_size = frozen.plan.build(device), min(settings.dda.batch_size, len(samples))
+    among = Neighbourhoods(samples, frozen.session.size, settings.section(DdaSettings))
+    device = torch.device(frozen.session.hardware.device)
+    encoder, batch_size = frozen.plan.build(device), min(among.settings.batch_size, len(samples))
     batches = math.ceil(images / batch_size)
     by_policy = {
         name: among.dimensions(encoder, history.policy(name), batches, settings.seed, device, Monitor())
@@ -135,8 +136,8 @@ def _dimensions(
 def _map(policy: str, plan: EncoderPlan | str, samples: Samples, session: Session) -> FeatureMap:
     if isinstance(plan, str):
         return FeatureMap(policy=policy, problem=plan)
-    settings, dda = session.settings, session.settings.dda
-    device = torch.device(settings.device or "cpu")
+    settings, dda = session.settings, session.settings.section(DdaSettings)
+    device = torch.device(session.hardware.device)
     try:
         features = encode(plan.build(device), samples, session.size, device, Monitor(), "features")
     except DivergedError:

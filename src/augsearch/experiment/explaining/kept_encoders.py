@@ -10,7 +10,7 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.experiment.request import encoder_digest
-from augsearch.experiment.resolving import encoder_for, make_context
+from augsearch.experiment.resolving import encoder_for, make_context, strategies_weights
 from augsearch.experiment.session import Session
 from augsearch.generators import generators_kept
 from augsearch.runs.folder import WEIGHTS
@@ -64,9 +64,11 @@ class Frozen:
 
 
 def frozen_encoder(history: History, searched: Session, judged: Session, own: OwnEncoder | None) -> Frozen:
-    if searched.settings.dda.encoder is not None and history.record.command == "search":
+    if history.record.command == "search" and (
+        key := next(iter(strategies_weights(searched.settings)), None)
+    ):
         return Frozen(
-            "the encoder that was given to the search", _given_encoder(history, searched, own), searched
+            "the encoder that was given to the search", _given_encoder(history, searched, key, own), searched
         )
     if firsts := [trial.key for trial in history.trials.values() if trial.phase == "encoder"]:
         return Frozen(
@@ -87,14 +89,13 @@ def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
     return max(counter.get_total_flops(), 1) / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
 
 
-def _given_encoder(history: History, session: Session, own: OwnEncoder | None) -> EncoderPlan | str:
-    fix = "Tell augsearch explain where it is now, with --set dda.encoder=PATH."
+def _given_encoder(history: History, session: Session, key: str, own: OwnEncoder | None) -> EncoderPlan | str:
+    fix = f"Tell augsearch explain where it is now, with --set {key}=PATH."
     try:
-        context = make_context(session, own)
+        plan = make_context(session, own).other_encoders[key]
     except InputError:
         # The error would put the user's folders into the report.
         return f"the encoder that was given to the search cannot be read. {fix}"
-    assert context.given_encoder is not None
-    if encoder_digest(context.given_encoder) != history.record.inputs.dda_encoder:
-        return f"dda.encoder no longer holds the weights that were given to the search. {fix}"
-    return context.given_encoder
+    if encoder_digest(plan) != history.record.inputs.of_setting(key):
+        return f"{key} no longer holds the weights that were given to the search. {fix}"
+    return plan

@@ -18,6 +18,7 @@ from augsearch.analysis.landscapes import Landscapes, Surface, loss_grid
 from augsearch.console import duration, note, progress_bar
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder
+from augsearch.experiment.budget import largest_within
 from augsearch.experiment.explaining.kept_encoders import (
     LONGEST_UNASKED,
     Unavailable,
@@ -80,7 +81,7 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
     if not kept:
         raise Unavailable(str(next(iter(plans.values()))))
 
-    device = torch.device(settings.device or "cpu")
+    device = torch.device(session.hardware.device)
     finetuning = Finetuning(
         settings.finetune, session.space().restrict(SHIFT_AND_FLIP), dataset.task == "multilabel"
     )
@@ -192,9 +193,10 @@ def _within_budget(request: LandscapeRequest, wanted: _Effort, costs: _Costs) ->
             f"they would take about {duration(shortest)} or more. To have them, run augsearch explain on this "
             f"run with --budget {math.ceil(shortest / 60)}m, or lower landscape.points."
         )
-    each = (request.budget or _DEFAULT_BUDGET) / costs.models
-    points = request.settings.landscape.points**2
-    for_steps = max(_SHARE_FOR_FINETUNING * each, each - points * costs.point(wanted.images))
-    steps = min(wanted.steps, max(least.steps, int(for_steps / costs.step)))
-    images = int(((each - steps * costs.step) / points - _SECONDS_FOR_A_CALL) / costs.image)
-    return _Effort(steps, min(wanted.images, max(least.images, images)))
+    budget = request.budget or _DEFAULT_BUDGET
+    # Fine-tuning gets its share, and more if the grid needs less than the rest.
+    for_steps = max(_SHARE_FOR_FINETUNING * budget, budget - costs.seconds(_Effort(0, wanted.images)))
+    lengths, sizes = range(least.steps, wanted.steps + 1), range(least.images, wanted.images + 1)
+    steps = largest_within(lengths, lambda steps: costs.models * steps * costs.step, for_steps) or least.steps
+    images = largest_within(sizes, lambda images: costs.seconds(_Effort(steps, images)), budget)
+    return _Effort(steps, images or least.images)

@@ -1,4 +1,7 @@
-"""How a report tells of each strategy: one module for each, named as `--strategy` names it, with an `REPORT`."""
+"""How a report tells of each strategy: a module named as `--strategy` names it, with a `REPORT`.
+
+A strategy without one gets a plain section, of its notes, its settings, its best trials and its tables.
+"""
 
 import importlib
 import pkgutil
@@ -7,9 +10,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from augsearch.analysis.history import History
-from augsearch.report.blocks import Section
+from augsearch.analysis.history import History, fitness_of
+from augsearch.report.blocks import Block, Section, Table, number
 from augsearch.report.citations import Paper
+from augsearch.strategies.registry import strategy_of
+
+_MOST_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -17,8 +23,31 @@ class StrategyReport:
     methods: Callable[[History], list[str]]
     """The sentences on the search, for a paper's methods."""
     papers: Callable[[History], Sequence[Paper]]
-    sections: Callable[[History, pd.DataFrame | None], list[Section]]
-    """Also takes the table that `explain.retrain` makes, if there is one."""
+    sections: Callable[[History], list[Section]]
+    summary: Callable[[History], list[str]] = lambda history: []
+    """Lines that `explain` prints."""
+
+
+def strategy_tables(history: History) -> dict[str, pd.DataFrame]:
+    return {} if (strategy := strategy_of(history)) is None else strategy.tables(history)
+
+
+def _plain_sections(history: History) -> list[Section]:
+    if history.record.command != "search":
+        return []
+    prefix = f"{history.settings['strategy']}."
+    own = [[key, str(value)] for key, value in history.settings.items() if key.startswith(prefix)]
+    blocks: list[Block] = [*history.result.notes, *([Table(["Setting", "Value"], own)] if own else [])]
+    searched = (trial for trial in history.trials.values() if trial.phase in ("search", "finalist"))
+    best = sorted(searched, key=lambda trial: -(fitness_of(trial) or 0))[:_MOST_ROWS]
+    rows = [[trial.name, f"{trial.steps:,}", number(fitness_of(trial), ".1f")] for trial in best]
+    blocks.append(Table(["Trial", "Steps", "Validation score"], rows, "The best trials of the search"))
+    for name, table in strategy_tables(history).items():
+        cells = table[:_MOST_ROWS].round(3).astype(str).to_numpy().tolist()
+        blocks.append(
+            Table(list(map(str, table.columns)), cells, name, f"All its rows are in tables/{name}.csv.")
+        )
+    return [Section("search", "Search", blocks)]
 
 
 _PLAIN = StrategyReport(
@@ -26,14 +55,13 @@ _PLAIN = StrategyReport(
         f"The augmentation policy was searched with the strategy {run.settings['strategy']}."
     ],
     papers=lambda run: (),
-    sections=lambda run, _: [Section("search", "Search", run.result.notes)] if run.result.notes else [],
+    sections=_plain_sections,
 )
 
 
 def report_of(history: History) -> StrategyReport:
-    """A plain one for a strategy that has none, such as one of a later version."""
     strategy, known = history.settings["strategy"], {module.name for module in pkgutil.iter_modules(__path__)}
     if history.record.command != "search" or strategy not in known:
         return _PLAIN
-    account: StrategyReport = importlib.import_module(f"{__name__}.{strategy}").REPORT
-    return account
+    report: StrategyReport = importlib.import_module(f"{__name__}.{strategy}").REPORT
+    return report

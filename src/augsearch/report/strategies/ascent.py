@@ -1,6 +1,8 @@
 """A gradient search: its curves, and where it ended, as in figures 2 and 6 to 10 of Zhou et al. (2024)."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,7 @@ from augsearch.report.charts import (
     name_rows,
     panels,
 )
-from augsearch.report.sentences import frozen_encoder_in_words
+from augsearch.report.sentences import listed
 from augsearch.strategies.gradient.analysis import NOTHING, AscentLog, checked_lid, read_ascent
 
 _MOST_POINTS = 200
@@ -47,6 +49,16 @@ def gradient_section(history: History, introduction: str) -> Section:
         blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
         blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
     return Section("search", "Search", blocks)
+
+
+def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
+    """`settings` are by dotted key."""
+    if settings.get("dda.encoder"):
+        return f"a given, frozen encoder ({settings['dda.encoder']})"
+    is_turned = settings.get("dda.first_augmentation") == "rotation"
+    planned = {"rotate": "small rotations"} if is_turned else {"crop": "crops", "flip_x": "flips"}
+    used = listed([words for name, words in planned.items() if name not in settings["exclude"]])
+    return f"a frozen encoder that was pretrained with {f'{used} alone' if used else 'no augmentation'}"
 
 
 def training_in_words(history: History) -> str:

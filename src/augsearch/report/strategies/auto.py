@@ -2,9 +2,10 @@
 
 from augsearch.analysis.history import History
 from augsearch.report.blocks import counted
-from augsearch.report.citations import DDA, HALVING, RANKME, Paper
+from augsearch.report.citations import Paper
 from augsearch.report.sentences import listed
 from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.papers import DDA, HALVING, RANKME
 from augsearch.report.strategies.rounds import rungs_section
 from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_trials
 
@@ -19,7 +20,7 @@ def _methods(history: History) -> list[str]:
             f"whose features had the highest {RANKME.cited} after {counted(result.rungs[-1].steps, 'step')}."
         ]
     return [
-        f"The augmentation policy was searched by editing standard policies{from_dda} in "
+        f"The augmentation policy was searched by mutating standard policies{from_dda} in "
         f"{counted(len(short_trials(history)), 'short pretraining')}, none scored on test data.",
         f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
     ]
@@ -30,4 +31,4 @@ def _papers(history: History) -> list[Paper]:
     return [own, DDA] if ran_a_gradient_search(history) else [own]
 
 
-REPORT = StrategyReport(_methods, papers=_papers, sections=lambda run, _: [rungs_section(run)])
+REPORT = StrategyReport(_methods, papers=_papers, sections=lambda run: [rungs_section(run)])

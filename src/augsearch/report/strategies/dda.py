@@ -1,10 +1,14 @@
 """`dda` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.citations import DDA
-from augsearch.report.sentences import frozen_encoder_in_words
 from augsearch.report.strategies import StrategyReport
-from augsearch.report.strategies.ascent import argmax_in_words, gradient_section, training_in_words
+from augsearch.report.strategies.ascent import (
+    argmax_in_words,
+    frozen_encoder_in_words,
+    gradient_section,
+    training_in_words,
+)
+from augsearch.report.strategies.papers import DDA
 
 
 def _methods(history: History) -> list[str]:
@@ -34,5 +38,5 @@ def _introduction(history: History) -> str:
 
 
 REPORT = StrategyReport(
-    _methods, papers=lambda run: [DDA], sections=lambda run, _: [gradient_section(run, _introduction(run))]
+    _methods, papers=lambda run: [DDA], sections=lambda run: [gradient_section(run, _introduction(run))]
 )

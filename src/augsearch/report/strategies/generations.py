@@ -21,15 +21,19 @@ from augsearch.report.charts import (
     name_rows,
 )
 from augsearch.report.citations import cited_method
-from augsearch.report.sentences import fitness_name, frozen_encoder_in_words, listed
+from augsearch.report.sentences import fitness_name, listed
+from augsearch.report.strategies.ascent import frozen_encoder_in_words
 from augsearch.strategies.evolve import genes
-from augsearch.strategies.evolve.generations import best_by_method, finalists, fitness_by_generation
+from augsearch.strategies.evolve.generations import (
+    best_by_method,
+    finalist_trials,
+    fitness_by_generation,
+    retrained_replacements,
+)
 
 
 def operations_in_words(history: History) -> list[str]:
     """For the terminal."""
-    if not history.result.generations:
-        return []
     best = genes.importance(history.searched).nlargest(3, "share_of_best")
     top = min(genes.BEST, len(genes.ranked(history.searched)))
     shares = ", ".join(f"{row.operation} {row.share_of_best:.0%}" for row in best.itertuples())
@@ -78,9 +82,9 @@ def generations_section(history: History, how_drawn: str) -> Section:
     return Section("search", "Search", blocks)
 
 
-def operations_section(history: History, retrained: pd.DataFrame | None) -> Section:
+def operations_section(history: History) -> Section:
     figures = [_sensitivity_chart(history), _importance_chart(history)]
-    if retrained is not None:
+    if (retrained := retrained_replacements(history)) is not None:
         figures.append(_retrained_chart(history, retrained))
     return Section("operations", "Operations", [figures])
 
@@ -227,7 +231,7 @@ def _retrained_chart(history: History, table: pd.DataFrame) -> Figure:
 
 
 def _finalists_table(history: History) -> Table:
-    table = finalists(history)
+    table = finalist_trials(history)
     rows = []
     for place, seeds in table.groupby("finalist"):
         first = seeds.iloc[0]

@@ -1,9 +1,14 @@
 """`random` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.citations import EVOLUTION
 from augsearch.report.strategies import StrategyReport
-from augsearch.report.strategies.generations import chains_in_words, generations_section, operations_section
+from augsearch.report.strategies.generations import (
+    chains_in_words,
+    generations_section,
+    operations_in_words,
+    operations_section,
+)
+from augsearch.report.strategies.papers import EVOLUTION
 
 
 def _methods(history: History) -> list[str]:
@@ -16,8 +21,9 @@ def _methods(history: History) -> list[str]:
 REPORT = StrategyReport(
     _methods,
     papers=lambda run: [EVOLUTION],
-    sections=lambda run, retrained: [
+    sections=lambda run: [
         generations_section(run, "all drawn at random"),
-        operations_section(run, retrained),
+        operations_section(run),
     ],
+    summary=operations_in_words,
 )

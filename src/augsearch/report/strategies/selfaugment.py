@@ -1,10 +1,14 @@
 """`selfaugment` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.citations import DDA, SELFAUGMENT
-from augsearch.report.sentences import frozen_encoder_in_words
 from augsearch.report.strategies import StrategyReport
-from augsearch.report.strategies.ascent import argmax_in_words, gradient_section, training_in_words
+from augsearch.report.strategies.ascent import (
+    argmax_in_words,
+    frozen_encoder_in_words,
+    gradient_section,
+    training_in_words,
+)
+from augsearch.report.strategies.papers import DDA, SELFAUGMENT
 
 
 def _methods(history: History) -> list[str]:
@@ -26,5 +30,5 @@ def _introduction(history: History) -> str:
 REPORT = StrategyReport(
     _methods,
     papers=lambda run: [SELFAUGMENT, DDA],
-    sections=lambda run, _: [gradient_section(run, _introduction(run))],
+    sections=lambda run: [gradient_section(run, _introduction(run))],
 )

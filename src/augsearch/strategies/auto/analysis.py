@@ -1,4 +1,4 @@
-"""A search that lengthens its trials: whether the ranking held, and what each part of the winner is worth."""
+"""Successive halving in a finished run: who led each rung, and whether the ranking held."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import pandas as pd
 
 from augsearch.analysis.history import History
 from augsearch.runs.folder import CURVES
-from augsearch.runs.records import Part, Rung, TrialRecord
+from augsearch.runs.records import Rung, TrialRecord
 
 
 def short_trials(history: History) -> list[TrialRecord]:
@@ -58,11 +58,3 @@ def agreement(rungs: Sequence[Rung]) -> pd.DataFrame:
         held, pairs = signs.count(1), len(signs) - signs.count(0)
         rows.append((number, shorter.steps, longer.steps, pairs, held, held / pairs if pairs else np.nan))
     return pd.DataFrame(rows, columns=["round", "steps", "next_steps", "pairs", "held", "share_held"])
-
-
-def worth_by_seed(parts: Sequence[Part]) -> pd.DataFrame:
-    """One row for each part and pair of trials; a part that has no pair keeps one row."""
-    rows = [
-        (part.name, part.steps, part.worth, loss) for part in parts for loss in part.per_seed or (np.nan,)
-    ]
-    return pd.DataFrame(rows, columns=["part", "steps", "worth", "on_one_seed"]).astype({"worth": float})

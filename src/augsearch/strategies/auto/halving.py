@@ -30,11 +30,9 @@ class RungPlan:
         ]
 
 
-def heats(context: SearchContext) -> list[RungPlan]:
+def rung_plans(context: SearchContext) -> list[RungPlan]:
     """RankMe tells policies apart only in long trials, so without labels a short one drops nobody."""
-    short, long = context.settings.trial_steps, context.settings.auto.finalist_steps
-    assert short is not None
-    assert long is not None
+    short, long = context.plan["trial_steps"], context.plan["auto.finalist_steps"]
     seeds = context.fresh_seeds("finalists", 6)
     if context.scoring is None:
         return [RungPlan(short, seeds[:1]), RungPlan(long, seeds[3:])]
@@ -64,17 +62,17 @@ def successive_halving(
         own = records[name]
         return statistics.fmean([guide(record) or 0.0 for record in own], [record.steps for record in own])
 
-    for heat in heats(context):
+    for plan in rung_plans(context):
         anchor = next(name for name in names if name in known)
-        names = [anchor, *(name for name in names if name != anchor)][: heat.places]
+        names = [anchor, *(name for name in names if name != anchor)][: plan.places]
         results = iter(
-            run_trials([trial for name in names for trial in heat.trials(context, name, policies[name])])
+            run_trials([trial for name in names for trial in plan.trials(context, name, policies[name])])
         )
-        latest = {name: [next(results).record for _ in heat.seeds] for name in names}
+        latest = {name: [next(results).record for _ in plan.seeds] for name in names}
         for name, own in latest.items():
             records[name] = own if context.scoring is None else records[name] + own
         standings = sorted(map(_standing, latest.values(), latest), key=lambda each: -(each.score or 0))
-        rungs.append(Rung(steps=heat.steps, standings=tuple(standings)))
+        rungs.append(Rung(steps=plan.steps, standings=tuple(standings)))
         names.sort(key=merit, reverse=True)
     last = {standing.name: standing for standing in rungs[-1].standings if standing.score is not None}
     if not last:

@@ -29,20 +29,23 @@ class Mutation:
     chance: float = 0.0
     strength: float = 0.0
     """For the crop, the smallest share of the image that it keeps."""
+    views: tuple[int, ...] = ()
+    """The entries of the policy's `views` that it changes, from 0. Empty for all."""
 
     @property
     def words(self) -> str:
+        where = "".join(f" in view {index + 1}" for index in self.views)
         if self.name == CROP:
-            return f"crop from {self.strength:.0%}"
+            return f"crop from {self.strength:.0%}{where}"
         strength = f" at {self.strength:g}" if self.strength < 1 else ""
-        return f"{self.chance:.0%} {self.name}{strength}" if self.chance else f"no {self.name}"
+        return f"{self.chance:.0%} {self.name}{strength}{where}" if self.chance else f"no {self.name}{where}"
 
 
 def possible_mutations(space: SearchSpace) -> dict[str, list[Mutation]]:
-    edits = {}
+    mutations = {}
     if any(view.crop for view in space.base.views):
         low, high = space.bounds.get(CROP, (0, 1))
-        edits[CROP] = [
+        mutations[CROP] = [
             Mutation(CROP, 1, share)
             for share in dict.fromkeys(min(max(s, low), high) for s in SMALLEST_CROPS)
         ]
@@ -50,31 +53,36 @@ def possible_mutations(space: SearchSpace) -> dict[str, list[Mutation]]:
         levels = (
             product(_CHANCES, STRENGTHS) if each.has_magnitude else product(_CHANCES_WITHOUT_MAGNITUDE, [1.0])
         )
-        edits[each.name] = [Mutation(each.name), *(Mutation(each.name, *level) for level in levels)]
-    return edits
+        mutations[each.name] = [Mutation(each.name), *(Mutation(each.name, *level) for level in levels)]
+    return mutations
 
 
-def edited(policy: Policy, edits: Iterable[Mutation], space: SearchSpace) -> Policy:
-    """New stages go last, in the operations' own order, so that the order of `edits` does not matter."""
-    by_name = {edit.name: edit for edit in edits}
-    crop = by_name.pop(CROP, None)
-    searched = {each.name: each for each in space.operations}
-    chosen = (by_name[record.name] for record in operations() if record.name in by_name)
-    added = tuple(_stage(edit, searched[edit.name]) for edit in chosen if edit.chance)
+def mutated(policy: Policy, mutations: Iterable[Mutation], space: SearchSpace) -> Policy:
+    """The order of `mutations` does not matter: new stages go last, in the operations' own order, and a mutation that
+    names its views wins over one for all."""
+    searched, ordered = (
+        {each.name: each for each in space.operations},
+        sorted(mutations, key=lambda each: each.views),
+    )
 
-    def changed(view: View) -> View:
+    def changed(index: int) -> View:
+        by_name = {each.name: each for each in ordered if index in each.views or not each.views}
+        crop = by_name.pop(CROP, None)
+        view = without(policy, by_name).views[index]
+        chosen = (by_name[record.name] for record in operations() if record.name in by_name)
+        added = tuple(_stage(each, searched[each.name]) for each in chosen if each.chance)
         box = view.crop
-        if crop is not None and box is not None and view.relative_size >= 1:
+        if crop is not None and box is not None and (view.relative_size >= 1 or crop.views):
             box = box.model_copy(update={"scale": (min(crop.strength, box.scale[1]), box.scale[1])})
         return view.model_copy(update={"crop": box, "stages": view.stages + added})
 
-    return Policy(views=tuple(map(changed, without(policy, by_name).views)))
+    return Policy(views=tuple(map(changed, range(len(policy.views)))))
 
 
-def _stage(edit: Mutation, searched: SearchOperation) -> Stage:
+def _stage(mutation: Mutation, searched: SearchOperation) -> Stage:
     neutral = _neutral(searched)
-    ends = (neutral + edit.strength * (end - neutral) for end in (searched.low, searched.high))
-    return (Choice(p=edit.chance, ops=(searched.step(*ends),)),)
+    ends = (neutral + mutation.strength * (end - neutral) for end in (searched.low, searched.high))
+    return (Choice(p=mutation.chance, ops=(searched.step(*ends),)),)
 
 
 def profile(policy: Policy, space: SearchSpace) -> dict[str, Profile]:
@@ -108,7 +116,7 @@ def _neutral(searched: SearchOperation) -> float:
 
 
 def _strength(step: Step, searched: SearchOperation) -> float:
-    """That of the edit whose magnitudes lie as far from neutral, in the mean square."""
+    """That of the mutation whose magnitudes lie as far from neutral, in the mean square."""
     if step.range is None:
         return 1.0
 

@@ -1,21 +1,25 @@
-"""Mutation the known policies on short trials, then let longer ones decide. Without labels, only choose among them."""
+"""Mutate the known policies on short trials, then let longer ones decide. Without labels, only choose among them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
-from augsearch.errors import InputError
+import pandas as pd
+
+from augsearch.analysis.history import History
 from augsearch.policy.schema import Policy, preset
-from augsearch.strategies.auto.halving import LABEL_FREE_FITNESS, guide, heats, reversals, successive_halving
-from augsearch.strategies.auto.thompson import START_ROUNDS, Candidate, ThompsonSampler
+from augsearch.strategies.auto.analysis import agreement, standings
+from augsearch.strategies.auto.halving import LABEL_FREE_FITNESS, guide, reversals, successive_halving
+from augsearch.strategies.auto.thompson import INITIAL_ROUNDS, Candidate, ThompsonSampler
+from augsearch.strategies.gradient.dda import LidObjective
 from augsearch.strategies.gradient.search import GradientSearch, searched_names
-from augsearch.strategies.strategy import Findings
+from augsearch.strategies.gradient.settings import DdaSettings
+from augsearch.strategies.strategy import Findings, Strategy
 from augsearch.trials.context import SearchContext
-from augsearch.trials.trial import RunTrials, Trial
+from augsearch.trials.trial import RunTrials
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 _WIDTH = 8
-_KNOWN_FINALISTS, _EDITED_FINALISTS = 2, 2
+_KNOWN_FINALISTS = 2
 _FEWEST_TELLING_STEPS, _FEWEST_STEPS_FOR_DDA = 100, 200
 _ENOUGH_LABELS = 200
 _NO_LABELS = (
@@ -25,47 +29,27 @@ _NO_LABELS = (
 
 
 @dataclass(frozen=True)
-class AutoSearch:
-    dda: GradientSearch
-    ablates: ClassVar[bool] = True
+class AutoSearch(Strategy):
+    gradient: GradientSearch
+    ablates = True
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         counts = {"trial_steps": max(steps // 4, 1), "auto.finalist_steps": steps}
         if context.scoring is not None:
             counts["auto.rounds"] = min(max(steps // 72, 1), 12 + steps // 400, 40)
-        if (context.settings.auto.finalist_steps or steps) < _FEWEST_STEPS_FOR_DDA:
+        if context.plan.counts.get("auto.finalist_steps", steps) < _FEWEST_STEPS_FOR_DDA:
             return counts
-        return counts | {key: max(count // 4, 1) for key, count in self.dda.counts(context, steps).items()}
-
-    def rounds(self, context: SearchContext) -> list[list[Trial]]:
-        if context.settings.methods:
-            raise InputError(
-                "Only evolve and random can search the method. Drop methods, or change --strategy."
-            )
-        rounds, finalists = [], len(_known(context))
-        if _starts_from_dda(context):
-            rounds, finalists = self.dda.rounds(context), finalists + 1
-        if context.scoring is not None:
-            context.scoring.check()
-            context = _steadied(context)
-            for number, steps in enumerate(_lengths(context)):
-                trial = _short_trial(context, context.space.base, steps, 0, "")
-                rounds.append([trial] * (finalists if number < START_ROUNDS else _WIDTH))
-            finalists = _KNOWN_FINALISTS + _EDITED_FINALISTS
-        return rounds + [
-            heat.trials(context, "", context.space.base) * (heat.places or finalists)
-            for heat in heats(context)
-        ]
+        return counts | self.gradient.counts(context, steps, shortened=4)
 
     def cautions(self, context: SearchContext) -> list[str]:
-        steps, labelled = context.settings.auto.finalist_steps, len(context.development.labelled())
+        steps, labelled = context.plan["auto.finalist_steps"], len(context.development.labelled())
         cautions = [_NO_LABELS] if context.scoring is None else []
         if context.scoring is not None and labelled < _ENOUGH_LABELS / 2:
             cautions.append(
                 f"Only {labelled} labelled images guide the search, so it may choose by chance. "
                 f"Aim for {_ENOUGH_LABELS}."
             )
-        if steps is not None and steps < _FEWEST_TELLING_STEPS:
+        if steps < _FEWEST_TELLING_STEPS:
             cautions.append(
                 f"The longest trials have {steps} steps, after which most policies still score alike, so the search "
                 "may choose by chance. Raise --budget."
@@ -73,49 +57,56 @@ class AutoSearch:
         return cautions
 
     def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
-        starts = _known(context)
+        initial = _known(context)
+        if context.scoring is not None:
+            context.scoring.check()
         if _starts_from_dda(context):
-            starts["dda"] = self.dda.search(context, run_trials).finalists[0].policy
+            # Spare time is worth more in rounds, so the gradient search is not planned again.
+            initial["dda"] = (
+                self.gradient.search(replace(context, planner=None), run_trials).finalists[0].policy
+            )
         context = _steadied(context)
-        candidates = starts if context.scoring is None else _climbed(context, starts, run_trials)
-        rungs, ranked = successive_halving(context, candidates, starts, run_trials)
+        candidates = initial if context.scoring is None else _sampled(context, initial, run_trials)
+        rungs, ranked = successive_halving(context, candidates, initial, run_trials)
         winner, finalists = next(iter(ranked)), tuple(ranked.values())
         if context.scoring is None:
             answer = f"{winner} gave the highest RankMe, so that is the answer."
             return Findings(finalists, LABEL_FREE_FITNESS, rungs=rungs, notes=(answer,))
         notes = reversals(rungs)
-        if winner in starts:
+        if winner in initial:
             notes.insert(0, f"No change was found that improves on {winner}, so that is the answer.")
         return Findings(finalists, context.scoring.metric, rungs=rungs, notes=tuple(notes))
 
+    def tables(self, history: History) -> dict[str, pd.DataFrame]:
+        return {"rounds": standings(history.result.rungs), "ranking": agreement(history.result.rungs)}
 
-def _climbed(
-    context: SearchContext, starts: Mapping[str, Policy], run_trials: RunTrials
+
+STRATEGIES = {"auto": AutoSearch(GradientSearch(LidObjective))}
+
+
+def _sampled(
+    context: SearchContext, initial: Mapping[str, Policy], run_trials: RunTrials
 ) -> dict[str, Policy]:
-    """The best starts and the most promising edits, by name."""
-    lengths = _lengths(context)
-    climb, seeds = (
-        ThompsonSampler(context.space, starts, context.settings.seed),
-        context.fresh_seeds("rounds", len(lengths)),
-    )
+    """The best initial candidates and the most promising mutations, by name."""
+    settings, short = context.settings, context.plan["trial_steps"]
+    sampler = ThompsonSampler(context.space, initial, settings.seed)
 
-    def evaluate(number: int, candidates: list[Candidate]) -> list[float | None]:
-        steps, seed = lengths[number], seeds[number]
-        trials = [_short_trial(context, climb.policy(each), steps, seed, each.name) for each in candidates]
+    def evaluate(number: int, steps: int, candidates: list[Candidate]) -> list[float | None]:
+        seed = context.fresh_seeds("rounds", number + 1)[number]
+        trials = [
+            context.validation_trial(sampler.policy(each), settings.method, steps, seed, "search", each.name)
+            for each in candidates
+        ]
         return [guide(result.record) for result in run_trials(trials)]
 
-    climb.run(evaluate, lengths, _WIDTH)
-    known = climb.ranked_starts()[:_KNOWN_FINALISTS]
-    return {each.name: climb.policy(each) for each in (*known, *climb.finalists())}
-
-
-def _lengths(context: SearchContext) -> list[int]:
-    """Of each round. Short trials find the edits that are far better or worse. Finer effects show only in longer
-    ones, and so does the order of the starts, on which all else rests."""
-    steps, rounds = context.settings.trial_steps, context.settings.auto.rounds
-    assert steps is not None
-    assert rounds is not None
-    return [2 * steps] * START_ROUNDS + [steps] * (rounds // 2) + [2 * steps] * (rounds - rounds // 2)
+    # Short trials find the mutations that are far better or worse. Finer effects show only in longer ones, and so
+    # does the order of the initial candidates, on which all else rests.
+    early = context.plan["auto.rounds"] // 4
+    sampler.run(evaluate, [2 * short] * INITIAL_ROUNDS + [short] * early, _WIDTH)
+    rounds = context.replan("auto.rounds", least=max(2 * early, 1))
+    sampler.run(evaluate, [short] * (rounds // 2 - early) + [2 * short] * (rounds - rounds // 2), _WIDTH)
+    known = sampler.ranked_initial()[:_KNOWN_FINALISTS]
+    return {each.name: sampler.policy(each) for each in (*known, *sampler.finalists())}
 
 
 def _steadied(context: SearchContext) -> SearchContext:
@@ -135,14 +126,8 @@ def _known(context: SearchContext) -> dict[str, Policy]:
 
 
 def _starts_from_dda(context: SearchContext) -> bool:
-    settings = context.settings
-    is_long_enough = (settings.auto.finalist_steps or 0) >= _FEWEST_STEPS_FOR_DDA
     return (
-        is_long_enough
-        and len(context.development) >= settings.dda.neighbours + 2
+        context.plan["auto.finalist_steps"] >= _FEWEST_STEPS_FOR_DDA
+        and len(context.development) >= context.settings.section(DdaSettings).neighbours + 2
         and bool(searched_names(context))
     )
-
-
-def _short_trial(context: SearchContext, policy: Policy, steps: int, seed: int, name: str) -> Trial:
-    return context.validation_trial(policy, context.settings.method, steps, seed, "search", name)

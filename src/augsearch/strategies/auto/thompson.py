@@ -1,6 +1,6 @@
-"""Look for a few edits to a known policy, guided by what all trials so far say of each operation.
+"""Look for a few mutations to a known policy, guided by what all trials so far say of each operation.
 
-Every trial starts from a known policy again. Edits that pile up from round to round stand in for each other, which
+Every trial initial from a known policy again. Mutations that pile up from round to round stand in for each other, which
 a sum of effects cannot see, and on a plateau they wander into policies that only short trials like.
 """
 
@@ -11,13 +11,13 @@ import numpy as np
 
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
-from augsearch.strategies.auto.mutations import CROP, Mutation, edited, possible_mutations, profile
+from augsearch.strategies.auto.mutations import CROP, Mutation, mutated, possible_mutations, profile
 from augsearch.strategies.auto.surrogate import Floats, Surrogate, fit_surrogate
 
-_UNPROVEN_EDITS_IN_A_TRIAL, _MOST_EDITS = 3, 7
-# How many standard deviations an edit's effect must lie above nothing.
+_UNPROVEN_MUTATIONS_IN_A_TRIAL, _MOST_MUTATIONS = 3, 7
+# How many standard deviations a mutation's effect must lie above nothing.
 _PROVEN, _WORTH_KEEPING = 2.0, 0.7
-# How far an edit may reach past the start or a kept edit, in stretches of strength.
+# How far a mutation may reach past the parent or a kept mutation, in stretches of strength.
 _STRIDE = 2.05
 # Scores this far below a round's median, in its robust standard deviations, count less and less.
 _BEND = 1.5
@@ -25,32 +25,36 @@ _BEND = 1.5
 _MINOR = dict.fromkeys(
     ("shear_x", "shear_y", "translate_x", "translate_y", "solarize", "posterize", "sharpness"), 0.4
 )
-START_ROUNDS = 2
+INITIAL_ROUNDS = 2
 
 
 @dataclass(frozen=True)
 class Candidate:
-    start: str
-    edits: frozenset[Mutation] = frozenset()
+    parent: str
+    """The name of the initial candidate that it mutates."""
+    mutations: frozenset[Mutation] = frozenset()
 
     @property
     def name(self) -> str:
-        return ", ".join([self.start, *(edit.words for edit in sorted(self.edits))])
+        return ", ".join([self.parent, *(mutation.words for mutation in sorted(self.mutations))])
 
 
-Evaluate = Callable[[int, list[Candidate]], list[float | None]]
-"""The scores of a round's candidates; None for one that did not end well."""
+Evaluate = Callable[[int, int, list[Candidate]], list[float | None]]
+"""From a round's number, length and candidates to their scores; None for one that did not end well."""
 
 
 class ThompsonSampler:
     _surrogate: Surrogate
 
-    def __init__(self, space: SearchSpace, starts: Mapping[str, Policy], seed: int) -> None:
-        self.space, self.starts, self._rng = space, starts, np.random.default_rng(seed)
-        self._edits = [edit for edits in possible_mutations(space).values() for edit in edits]
-        self._profiles = {name: profile(policy, space) for name, policy in starts.items()}
+    def __init__(self, space: SearchSpace, initial: Mapping[str, Policy], seed: int) -> None:
+        self.space, self.initial, self._rng = space, initial, np.random.default_rng(seed)
+        self._mutations = [
+            mutation for mutations in possible_mutations(space).values() for mutation in mutations
+        ]
+        self._profiles = {name: profile(policy, space) for name, policy in initial.items()}
         self._blocks = {
-            edit: profile(edited(space.base, [edit], space), space)[edit.name] for edit in self._edits
+            mutation: profile(mutated(space.base, [mutation], space), space)[mutation.name]
+            for mutation in self._mutations
         }
         self._tried: list[Candidate] = []
         self._scores: list[float] = []
@@ -58,67 +62,81 @@ class ThompsonSampler:
         self._lengths: list[int] = []
 
     def policy(self, candidate: Candidate) -> Policy:
-        return edited(self.starts[candidate.start], candidate.edits, self.space)
+        return mutated(self.initial[candidate.parent], candidate.mutations, self.space)
 
     def run(self, evaluate: Evaluate, lengths: Sequence[int], width: int) -> None:
-        """One round for each of `lengths`. The first hold the starts: the rest builds on the best of them."""
-        for number, length in enumerate(lengths):
-            candidates = list(map(Candidate, self.starts)) if number < START_ROUNDS else self._proposed(width)
-            self._learn(number, length, candidates, evaluate(number, candidates))
+        """One more round for each of `lengths`. The first ones try the initial candidates, and later ones mutate them."""
+        for number, length in enumerate(lengths, start=len(set(self._rounds))):
+            candidates = (
+                list(map(Candidate, self.initial)) if number < INITIAL_ROUNDS else self._proposed(width)
+            )
+            self._learn(number, length, candidates, evaluate(number, length, candidates))
 
     def expected(self, candidate: Candidate) -> float:
         return float(self._vector(candidate) @ self._surrogate.weights)
 
-    def ranked_starts(self) -> list[Candidate]:
-        return sorted(map(Candidate, self.starts), key=self.expected, reverse=True)
+    def ranked_initial(self) -> list[Candidate]:
+        return sorted(map(Candidate, self.initial), key=self.expected, reverse=True)
 
     def finalists(self) -> list[Candidate]:
-        """The best start with the favoured edits, and with the surer half of them."""
-        start = self.ranked_starts()[0].start
-        kept = self._edits_worth(start, _WORTH_KEEPING)
-        return [Candidate(start, frozenset(each)) for each in (kept, kept[: (len(kept) + 1) // 2])]
+        """The best parent with the favoured mutations, and with the surer half of them."""
+        parent = self.ranked_initial()[0].parent
+        kept = self._mutations_worth(parent, _WORTH_KEEPING)
+        return [Candidate(parent, frozenset(each)) for each in (kept, kept[: (len(kept) + 1) // 2])]
 
-    def _edits_worth(self, start: str, caution: float) -> list[Mutation]:
+    def _mutations_worth(self, parent: str, caution: float) -> list[Mutation]:
         """Among those that were tried, the surest gain first."""
-        changes, tried = self._changes(start), {edit for each in self._tried for edit in each.edits}
+        changes, tried = (
+            self._changes(parent),
+            {mutation for each in self._tried for mutation in each.mutations},
+        )
         least = changes @ self._surrogate.weights - caution * self._surrogate.doubt(changes)
-        return self._ranked(np.where([edit in tried for edit in self._edits], least, 0), above=1e-9)
+        return self._ranked(
+            np.where([mutation in tried for mutation in self._mutations], least, 0), above=1e-9
+        )
 
     def _proposed(self, width: int) -> list[Candidate]:
-        """Thompson sampling: each trial makes the edits that are best under one plausible set of effects."""
-        changes = {name: self._changes(name) for name in self.starts}
-        kept = {name: self._edits_worth(name, _WORTH_KEEPING) for name in self.starts}
-        plain = np.stack([self._vector(Candidate(name)) for name in self.starts])
-        is_crop, proposed = np.array([edit.name == CROP for edit in self._edits]), []
+        """Thompson sampling: each trial makes the mutations that are best under one plausible set of effects."""
+        changes = {name: self._changes(name) for name in self.initial}
+        kept = {name: self._mutations_worth(name, _WORTH_KEEPING) for name in self.initial}
+        plain = np.stack([self._vector(Candidate(name)) for name in self.initial])
+        is_crop, proposed = np.array([mutation.name == CROP for mutation in self._mutations]), []
         for _ in range(width):
             weights = self._surrogate.drawn(self._rng)
-            start = list(self.starts)[int(np.argmax(plain @ weights))]
-            is_near = np.array([self._is_near(edit, start, kept[start]) for edit in self._edits])
-            gains = np.where(is_near, changes[start] @ weights, -np.inf)
+            parent = list(self.initial)[int(np.argmax(plain @ weights))]
+            is_near = np.array(
+                [self._is_near(mutation, parent, kept[parent]) for mutation in self._mutations]
+            )
+            gains = np.where(is_near, changes[parent] @ weights, -np.inf)
             # The crop matters on all data, so it is tuned in every trial and does not wait for its turn.
             crop = self._ranked(np.where(is_crop, gains, -np.inf), above=0)
             others = self._ranked(np.where(is_crop, -np.inf, gains), above=-np.inf)
-            proven = sum(edit.name != CROP for edit in self._edits_worth(start, _PROVEN))
-            proposed.append(Candidate(start, frozenset(crop + others[: _UNPROVEN_EDITS_IN_A_TRIAL + proven])))
+            proven = sum(mutation.name != CROP for mutation in self._mutations_worth(parent, _PROVEN))
+            proposed.append(
+                Candidate(parent, frozenset(crop + others[: _UNPROVEN_MUTATIONS_IN_A_TRIAL + proven]))
+            )
         return list(dict.fromkeys(proposed))
 
     def _ranked(self, gains: Floats, above: float) -> list[Mutation]:
-        """Each operation's best edit, best first."""
+        """Each operation's best mutation, best first."""
         best: dict[str, Mutation] = {}
         for index in np.argsort(-gains, kind="stable"):
             if gains[index] > above:
-                best.setdefault(self._edits[index].name, self._edits[index])
-        return list(best.values())[:_MOST_EDITS]
+                best.setdefault(self._mutations[index].name, self._mutations[index])
+        return list(best.values())[:_MOST_MUTATIONS]
 
-    def _is_near(self, edit: Mutation, start: str, kept: Sequence[Mutation]) -> bool:
-        origins = [self._profiles[start][edit.name], *(self._blocks[e] for e in kept if e.name == edit.name)]
-        distances = np.abs(self._blocks[edit] - origins).sum(axis=1)
+    def _is_near(self, mutation: Mutation, parent: str, kept: Sequence[Mutation]) -> bool:
+        origins = [
+            self._profiles[parent][mutation.name],
+            *(self._blocks[e] for e in kept if e.name == mutation.name),
+        ]
+        distances = np.abs(self._blocks[mutation] - origins).sum(axis=1)
         return bool(distances[0] > 1e-3 and distances.min() <= _STRIDE)
 
     def _learn(
         self, number: int, length: int, candidates: list[Candidate], scores: list[float | None]
     ) -> None:
-        """A ruinous edit must not drown the small effects, so low scores are bent. A failure counts as the lowest."""
+        """A ruinous mutation must not drown small effects, so low scores are bent. A failure counts as the lowest."""
         ended = np.array([score for score in scores if score is not None] or [0.0])
         values = np.array([ended.min() - ended.std() if score is None else score for score in scores])
         middle = np.median(values)
@@ -133,19 +151,21 @@ class ThompsonSampler:
         self._surrogate = fit_surrogate(features, np.array(self._scores), self._rounds, self._lengths)
 
     def _features(self, candidate: Candidate) -> dict[str, Floats]:
-        """A start has a weight of its own, for what it holds that the search space does not."""
-        own = np.array([name == candidate.start for name in self.starts], float)
-        blocks = self._profiles[candidate.start] | {edit.name: self._blocks[edit] for edit in candidate.edits}
-        return {"the start": own} | {name: _MINOR.get(name, 1) * block for name, block in blocks.items()}
+        """A parent has a weight of its own, for what it holds that the search space does not."""
+        own = np.array([name == candidate.parent for name in self.initial], float)
+        blocks = self._profiles[candidate.parent] | {
+            mutation.name: self._blocks[mutation] for mutation in candidate.mutations
+        }
+        return {"the parent": own} | {name: _MINOR.get(name, 1) * block for name, block in blocks.items()}
 
     def _vector(self, candidate: Candidate) -> Floats:
         return self._surrogate.vector(self._features(candidate))
 
-    def _changes(self, start: str) -> Floats:
-        """A row for each possible edit."""
-        own, changes = self._profiles[start], np.zeros((len(self._edits), len(self._surrogate.weights)))
-        for row, edit in zip(changes, self._edits, strict=True):
-            row[self._surrogate.places[edit.name]] = _MINOR.get(edit.name, 1) * (
-                self._blocks[edit] - own[edit.name]
+    def _changes(self, parent: str) -> Floats:
+        """A row for each possible mutation."""
+        own, changes = self._profiles[parent], np.zeros((len(self._mutations), len(self._surrogate.weights)))
+        for row, mutation in zip(changes, self._mutations, strict=True):
+            row[self._surrogate.places[mutation.name]] = _MINOR.get(mutation.name, 1) * (
+                self._blocks[mutation] - own[mutation.name]
             )
         return changes

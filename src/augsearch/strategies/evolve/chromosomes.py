@@ -9,7 +9,7 @@ import numpy as np
 from augsearch.errors import InputError
 from augsearch.policy.schema import Choice, Policy
 from augsearch.policy.space import EVOLVE_OPERATIONS, SearchOperation, SearchSpace
-from augsearch.settings.sections import EvolveSettings
+from augsearch.strategies.evolve.settings import EvolveSettings
 
 
 class Gene(NamedTuple):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from augsearch.analysis.history import History, fitness_of
 from augsearch.runs.records import TrialRecord
-from augsearch.strategies.evolve.genes import genes_in_words, ranked
+from augsearch.strategies.evolve.genes import genes_in_words, ranked, replacements
 
 
 def fitness_by_generation(history: History) -> pd.DataFrame:
@@ -50,7 +50,7 @@ def best_by_method(history: History) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def finalists(history: History) -> pd.DataFrame:
+def finalist_trials(history: History) -> pd.DataFrame:
     """One row for each retraining. Finalist 1 won."""
     rows = []
     for number, keys in enumerate(history.result.finalists, start=1):
@@ -74,3 +74,15 @@ def as_searched(history: History, retrained: TrialRecord) -> TrialRecord | None:
     """The short trial that made a finalist of its chromosome."""
     same = (t for t in history.searched if (t.genes, t.method) == (retrained.genes, retrained.method))
     return next(same, None)
+
+
+def winner(history: History) -> TrialRecord:
+    return history.trials[history.result.finalists[0][0]]
+
+
+def retrained_replacements(history: History) -> pd.DataFrame | None:
+    """What `explain.retrain` found for the run's present result, if it was ever asked to."""
+    chosen, steps = winner(history), history.searched[0].steps
+    latest = {t.genes: t for t in history.retrained if (t.method, t.steps) == (chosen.method, steps)}
+    table = replacements(latest[chosen.genes], list(latest.values())) if chosen.genes in latest else None
+    return None if table is None or table.empty else table

@@ -1,12 +1,13 @@
 """The genetic algorithm: from a population and its fitness to the next. It knows nothing of training."""
 
-from collections.abc import Callable, Collection, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from augsearch.settings.sections import EvolveSettings
 from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, GenePool
+from augsearch.strategies.evolve.settings import EvolveSettings
 
 Fitness = float | None
 """None for a trial that failed."""
@@ -41,20 +42,17 @@ Successor = Callable[
 def run_generations(
     pool: GenePool,
     settings: EvolveSettings,
+    size: int,
     seed: int,
     successor: Successor,
     evaluate: Callable[[list[Chromosome]], list[Fitness]],
-) -> list[Generation]:
-    """Each generation has its own generator, so a search that is extended begins as it did before."""
-    assert settings.population is not None
-    assert settings.generations is not None
-    population = pool.random_population(settings.population, np.random.default_rng([seed, 0]))
-    generations = [Generation(population, evaluate(population))]
-    for number in range(1, settings.generations + 1):
-        tried = {chromosome for generation in generations for chromosome in generation.chromosomes}
-        population = successor(generations[-1], tried, pool, settings, np.random.default_rng([seed, number]))
-        generations.append(Generation(population, evaluate(population)))
-    return generations
+) -> Iterator[Generation]:
+    """Without end. Each generation has its own generator, so a search that is extended begins as it did before."""
+    population, tried = pool.random_population(size, np.random.default_rng([seed, 0])), set[Chromosome]()
+    for number in itertools.count(1):
+        yield (last := Generation(population, evaluate(population)))
+        tried.update(population)
+        population = successor(last, tried, pool, settings, np.random.default_rng([seed, number]))
 
 
 def draw_afresh(

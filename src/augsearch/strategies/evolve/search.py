@@ -2,19 +2,40 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 
+from augsearch.analysis.history import History
+from augsearch.analysis.setups import Setup
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Phase, TrialRecord
-from augsearch.strategies.evolve.chromosomes import Chromosome, GenePool, as_policy, gene_pool
-from augsearch.strategies.evolve.genetics import Fitness, Generation, Successor, run_generations
-from augsearch.strategies.gradient.frozen import first_phase, frozen_encoder, lid_trial
-from augsearch.strategies.strategy import Finalist, Findings
+from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, GenePool, as_policy, gene_pool
+from augsearch.strategies.evolve.generations import (
+    best_by_method,
+    finalist_trials,
+    fitness_by_generation,
+    retrained_replacements,
+    winner,
+)
+from augsearch.strategies.evolve.genes import importance, intensities, sensitivity
+from augsearch.strategies.evolve.genetics import (
+    Fitness,
+    Generation,
+    Successor,
+    breed,
+    draw_afresh,
+    run_generations,
+)
+from augsearch.strategies.evolve.pooled import pooled_generations, pooled_operations
+from augsearch.strategies.evolve.settings import EvolveSettings
+from augsearch.strategies.gradient.frozen import frozen_encoder, kept_frozen_encoder, lid_trial
+from augsearch.strategies.strategy import Finalist, Findings, Strategy
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
@@ -29,41 +50,27 @@ _NO_CROP = (
 
 
 @dataclass(frozen=True)
-class PopulationSearch:
+class PopulationSearch(Strategy):
     successor: Successor
-    ablates: ClassVar[bool] = False
+    searches_methods = True
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         """The trials grow in number up to the paper's 15 by 10, and in length throughout."""
-        length = min(steps, context.settings.steps or steps)
+        settings, given = context.settings.section(EvolveSettings), context.plan.counts
+        length = min(steps, given.get("steps", steps))
         counts = {
             "trial_steps": max(length // 5, 1),
-            "evolve.finalist_steps": max(length // 2, context.settings.trial_steps or 1),
-            "evolve.population": max(min(max(steps // 24, 6), 15), context.settings.evolve.elites + 2),
+            "evolve.finalist_steps": max(length // 2, given.get("trial_steps", 1)),
+            "evolve.population": max(min(max(steps // 24, 6), 15), settings.elites + 2),
             "evolve.generations": min(max(steps // 48, 2), 5) if steps < 800 else min(steps // 160, 10),
         }
         return counts | ({"dda.encoder_steps": length} if context.scoring is None else {})
 
-    def rounds(self, context: SearchContext) -> list[list[Trial]]:
-        settings = context.settings.evolve
-        assert settings.population is not None
-        assert settings.generations is not None
+    def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
+        settings, plan, pool = context.settings.section(EvolveSettings), context.plan, _pool(context)
         if context.scoring is not None:
             context.scoring.check()
-        population = _pool(context).random_population(settings.population, np.random.default_rng(0))
-        trials = [_search_trial(context, context.encoder, chromosome) for chromosome in population]
-        finalists = [
-            _finalist_trials(context, context.encoder, each) for each in population[: settings.finalists]
-        ]
-        first = [first_phase(context)] if context.scoring is None else []
-        bred = [trials[settings.elites :]] * settings.generations
-        return [*first, trials, *bred, [trial for seeds in finalists for trial in seeds]]
-
-    def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
-        settings = context.settings.evolve
-        frozen = context.encoder
-        if context.scoring is None:
-            frozen = frozen_encoder(context, run_trials)
+        frozen = frozen_encoder(context, run_trials) if context.scoring is None else context.encoder
         records: dict[Chromosome, TrialRecord] = {}
 
         def evaluate(population: list[Chromosome]) -> list[Fitness]:
@@ -71,9 +78,10 @@ class PopulationSearch:
             records.update(zip(population, (result.record for result in results), strict=True))
             return [_fitness(result.record) for result in results]
 
-        generations = run_generations(
-            _pool(context), settings, context.settings.seed, self.successor, evaluate
-        )
+        size, bred = plan["evolve.population"], plan["evolve.generations"] // 2
+        to_come = run_generations(pool, settings, size, context.settings.seed, self.successor, evaluate)
+        generations = list(islice(to_come, 1 + bred))
+        generations += islice(to_come, context.replan("evolve.generations", least=bred) - bred)
         everyone = Generation(list(records), [_fitness(record) for record in records.values()])
         if not everyone.ranked():
             statuses = Counter(record.status for record in records.values())
@@ -85,7 +93,7 @@ class PopulationSearch:
         if len(set(everyone.fitness) - {None}) == 1:
             notes.append("Every trial scored the same, so the choice among them is arbitrary.")
         return Findings(
-            finalists=_retrain(context, frozen, everyone.ranked()[: settings.finalists], run_trials),
+            finalists=_retrain(context, frozen, everyone.ranked()[: plan["evolve.finalists"]], run_trials),
             fitness="lid" if context.scoring is None else context.scoring.metric,
             generations=tuple(
                 tuple(records[c].key for c in generation.chromosomes) for generation in generations
@@ -94,17 +102,52 @@ class PopulationSearch:
         )
 
     def cautions(self, context: SearchContext) -> list[str]:
-        settings = context.settings.evolve
+        settings = context.settings.section(EvolveSettings)
         same_views = settings.base == "none" and settings.intensities == "constant"
         applies = {_LID_IS_WEAK: context.scoring is None, _NO_CROP: same_views}
         return [caution for caution in applies if applies[caution]]
+
+    def tables(self, history: History) -> dict[str, pd.DataFrame]:
+        retrained = retrained_replacements(history)
+        return {
+            "generations": fitness_by_generation(history),
+            "sensitivity": sensitivity(history.searched),
+            "importance": importance(history.searched),
+            "intensities": intensities(history.searched),
+            "methods": best_by_method(history),
+            "finalists": finalist_trials(history),
+        } | ({} if retrained is None else {"retraining": retrained})
+
+    def tables_across(self, setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
+        return {"generations": pooled_generations(setups), "operations": pooled_operations(setups)}
+
+    def retraining(self, context: SearchContext, history: History) -> list[Trial]:
+        """The chosen chromosome, and then each of its operations replaced by each other one."""
+        chosen = winner(history)
+        frozen = kept_frozen_encoder(context, history) if context.scoring is None else context.encoder
+        genes = [Gene(*gene) for gene in chosen.genes or ()]
+        pool = gene_pool(context.space, [chosen.method], context.settings.section(EvolveSettings))
+        # The chromosome was chosen on the search's and the finalists' seeds, which therefore favour it.
+        (seed,) = context.fresh_seeds("retraining", 1)
+        rng, held = np.random.default_rng(seed), {gene.operation for gene in genes}
+        others = [pool.random_gene(name, rng) for name in pool.ranges if name not in held]
+        variants = [
+            [*genes[:place], other, *genes[place + 1 :]] for place in range(len(genes)) for other in others
+        ]
+        chromosomes = (Chromosome(tuple(each), chosen.method) for each in (genes, *variants))
+        return [
+            _trial(context, frozen, each, context.plan["trial_steps"], seed, "search") for each in chromosomes
+        ]
+
+
+STRATEGIES = {"evolve": PopulationSearch(breed), "random": PopulationSearch(draw_afresh)}
 
 
 def _pool(context: SearchContext) -> GenePool:
     methods = context.settings.methods or (context.settings.method,)
     if len(methods) > 1 and context.scoring is None:
         raise InputError("Choosing among methods needs labels: LID judges only the policy. Drop methods.")
-    return gene_pool(context.space, methods, context.settings.evolve)
+    return gene_pool(context.space, methods, context.settings.section(EvolveSettings))
 
 
 def _fitness(record: TrialRecord) -> Fitness:
@@ -112,18 +155,14 @@ def _fitness(record: TrialRecord) -> Fitness:
 
 
 def _policy(context: SearchContext, chromosome: Chromosome) -> Policy:
-    return as_policy(chromosome.genes, context.spaces[chromosome.method], context.settings.evolve)
+    return as_policy(
+        chromosome.genes, context.spaces[chromosome.method], context.settings.section(EvolveSettings)
+    )
 
 
-def chromosome_trial(
-    context: SearchContext,
-    frozen: EncoderPlan,
-    chromosome: Chromosome,
-    steps: int | None,
-    seed: int,
-    phase: Phase,
+def _trial(
+    context: SearchContext, frozen: EncoderPlan, chromosome: Chromosome, steps: int, seed: int, phase: Phase
 ) -> Trial:
-    assert steps is not None
     policy = _policy(context, chromosome)
     name = ", ".join(f"{operation} {intensity:.2g}" for operation, intensity in chromosome.genes)
     if context.scoring is None:
@@ -135,16 +174,13 @@ def chromosome_trial(
 
 def _search_trial(context: SearchContext, frozen: EncoderPlan, chromosome: Chromosome) -> Trial:
     """All on one seed, so that two trials differ by their policies alone."""
-    return chromosome_trial(
-        context, frozen, chromosome, context.settings.trial_steps, context.settings.seed, "search"
-    )
+    return _trial(context, frozen, chromosome, context.plan["trial_steps"], context.settings.seed, "search")
 
 
 def _finalist_trials(context: SearchContext, frozen: EncoderPlan, chromosome: Chromosome) -> list[Trial]:
-    settings = context.settings.evolve
-    seeds = context.fresh_seeds("finalists", settings.finalist_seeds)
+    seeds = context.fresh_seeds("finalists", context.plan["evolve.finalist_seeds"])
     return [
-        chromosome_trial(context, frozen, chromosome, settings.finalist_steps, seed, "finalist")
+        _trial(context, frozen, chromosome, context.plan["evolve.finalist_steps"], seed, "finalist")
         for seed in seeds
     ]
 

@@ -1,6 +1,7 @@
 """The log of a gradient search."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from augsearch.analysis.history import History
+from augsearch.analysis.setups import Setup
 from augsearch.policy.operations import operations
 from augsearch.runs.folder import CURVES
 from augsearch.runs.records import TrialRecord
@@ -88,3 +90,14 @@ def checked_lid(history: History) -> dict[str, float]:
     """The sampled LID of each checked policy. An extended run's journal holds earlier checks too, and first."""
     checks = {trial.name: trial.score for trial in history.trials.values() if trial.phase == "check"}
     return {name: score for name, score in sorted(checks.items(), reverse=True) if score is not None}
+
+
+def pooled_shares(setups: Sequence[Setup]) -> pd.DataFrame:
+    rows = [
+        (setup.factors["data"], setup.name(), seed, row.operation, row.share)
+        for setup in setups
+        for seed, run in setup.runs.items()
+        if (ascent := read_ascent(run)) is not None
+        for row in ascent.shares().itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["data", "setup", "seed", "operation", "share"])

@@ -2,10 +2,15 @@
 
 from dataclasses import replace
 
+from augsearch.analysis.history import History
+from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
+from augsearch.errors import InputError
 from augsearch.policy.schema import Choice, Policy, Step
 from augsearch.runs.folder import WEIGHTS
 from augsearch.runs.records import Phase
+from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
+from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.trials.context import SearchContext
 from augsearch.trials.tasks import MeasureLid, TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
@@ -13,29 +18,52 @@ from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 _TURN = (Choice(p=1, ops=(Step(op="rotate", range=(-30, 30)),)),)
 
 
-def first_phase(context: SearchContext) -> list[Trial]:
-    """The pretraining of the encoder under which LID is measured, unless the user has given one."""
-    settings = context.settings
-    if context.given_encoder is not None:
-        return []
-    assert settings.dda.encoder_steps is not None
-    policy = context.space.base
-    if settings.dda.first_augmentation == "rotation":
-        turning = (view.model_copy(update={"crop": None, "stages": (_TURN,)}) for view in policy.views)
-        policy = context.space.restrict(Policy(views=tuple(turning)))
-    training = context.pretraining(policy, settings.method, settings.dda.encoder_steps, settings.seed)
-    task = TrainAndScore(training, None, keep_weights=True)
-    return [replace(context.training_trial(task, "encoder", "first encoder"), essential=True)]
+def neighbourhoods(context: SearchContext, preferred: Samples) -> Neighbourhoods:
+    """Among `preferred`, or among all development images where those are too few."""
+    settings = context.settings.section(DdaSettings)
+    fewest = settings.neighbours + 2
+    samples = preferred if len(preferred) >= fewest else context.development
+    if len(samples) < fewest:
+        raise InputError(
+            f"LID with {settings.neighbours} neighbours needs at least {fewest} images outside the "
+            f"test split, and there are {len(samples)}. Add images, or lower dda.neighbours."
+        )
+    return Neighbourhoods(samples, context.plan.size, settings)
+
+
+def given_encoder(context: SearchContext) -> EncoderPlan | None:
+    return context.other_encoders.get("dda.encoder")
 
 
 def frozen_encoder(context: SearchContext, run_trials: RunTrials) -> EncoderPlan:
-    if context.given_encoder is not None:
-        return context.given_encoder
-    (first,) = run_trials(first_phase(context))
+    """The one that the user gave, or else one that is pretrained now."""
+    if (given := given_encoder(context)) is not None:
+        return given
+    settings, policy = context.settings, context.space.base
+    if settings.section(DdaSettings).first_augmentation == "rotation":
+        turning = (view.model_copy(update={"crop": None, "stages": (_TURN,)}) for view in policy.views)
+        policy = context.space.restrict(Policy(views=tuple(turning)))
+    training = context.pretraining(policy, settings.method, context.plan["dda.encoder_steps"], settings.seed)
+    task = TrainAndScore(training, None, keep_weights=True)
+    (first,) = run_trials([replace(context.training_trial(task, "encoder", "first encoder"), essential=True)])
     if first.record.status != "ok":
         what = "The first encoder, under which LID is measured,"
         raise cannot_go_on(what, first.record, "Lower learning_rate or choose another method")
     return replace(context.encoder, weights=first.file(WEIGHTS))
+
+
+def kept_frozen_encoder(context: SearchContext, history: History) -> EncoderPlan:
+    """That of a finished run."""
+    if (given := given_encoder(context)) is not None:
+        return given
+    keys = [trial.key for trial in history.trials.values() if trial.phase == "encoder"]
+    weights = history.folder.checkpoint(keys[-1], WEIGHTS) if keys else None
+    if weights is None:
+        raise InputError(
+            f"Retraining needs the frozen encoder, which is missing from {history.folder.path / 'checkpoints'}. "
+            "Copy the whole run folder, or drop explain.retrain."
+        )
+    return replace(context.encoder, weights=weights)
 
 
 def lid_trial(
@@ -47,5 +75,5 @@ def lid_trial(
     phase: Phase,
     name: str,
 ) -> Trial:
-    task = MeasureLid(frozen, policy, context.neighbourhoods(context.validation), batches, seed)
+    task = MeasureLid(frozen, policy, neighbourhoods(context, context.validation), batches, seed)
     return Trial(task, context.fingerprint, phase, name, context.settings.method, seed, 0, policy)

@@ -11,8 +11,8 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.recomputing import in_chunks
 from augsearch.policy.schema import Policy
 from augsearch.scoring.lid import local_dimension, near_in_time
-from augsearch.settings.sections import DdaSettings
 from augsearch.sizes import Size
+from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.training.batches import Batches
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import ALONE, Ranks

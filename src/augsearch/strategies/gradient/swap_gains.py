@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from augsearch.scoring.lid import dimension_from_distances
-from augsearch.settings.sections import Estimator
+from augsearch.settings.model import Estimator
 
 
 def swap_gains(

@@ -1,0 +1,60 @@
+"""`compare` and `pretrain`: full-length trainings under given policies, with no search before them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from augsearch.experiment.announcing import announce_space, announce_test, announce_training
+from augsearch.experiment.finals import Entrant, Finals, Standings
+from augsearch.runs.folder import RunFolder
+from augsearch.runs.records import Result
+from augsearch.scoring.protocols import Scoring
+from augsearch.trials.context import SearchContext
+from augsearch.trials.rehearsal import Scheduler
+from augsearch.trials.trial import cannot_go_on
+
+
+@dataclass(frozen=True)
+class _Trainings:
+    entrants: Sequence[Entrant]
+    seeds: int = 1
+    scoring: Scoring | None = None
+    look: int = 1
+
+    def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
+        return {}
+
+    def announce(self, context: SearchContext) -> None:
+        announce_training(context, context.plan["steps"])
+        announce_space(context.space)
+
+    def train(self, context: SearchContext, scheduler: Scheduler) -> Standings:
+        settings = context.settings
+        seeds = range(settings.seed, settings.seed + self.seeds)
+        finals = Finals(self.entrants, settings.method, context.plan["steps"], seeds, self.scoring, self.look)
+        return finals.run(context, scheduler.run)
+
+
+class CompareCommand(_Trainings):
+    def announce(self, context: SearchContext) -> None:
+        super().announce(context)
+        announce_test(self.scoring, self.seeds, self.look)
+
+    def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
+        return _result(self.train(context, scheduler))
+
+
+class PretrainCommand(_Trainings):
+    def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
+        standings, ((name, policy),) = self.train(context, scheduler), self.entrants
+        record = standings.results[0][0].record
+        if policy is None or not record.files:
+            raise cannot_go_on("The training", record, "Lower learning_rate")
+        folder.hand_on(policy, standings.weights(name))
+        return _result(standings)
+
+
+def _result(standings: Standings) -> Result:
+    method = standings.finals.method
+    return Result(
+        metric=standings.metric, rows=standings.rows(), policies=standings.policies(), method=method
+    )

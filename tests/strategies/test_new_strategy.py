@@ -1,0 +1,49 @@
+"""A strategy is one package and one line."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import augsearch
+from augsearch.experiment.budget import fit_budget
+from augsearch.settings.strategies import STRATEGIES
+from tests.commands.test_budget import paces_for
+
+
+@pytest.fixture
+def toy(monkeypatch):
+    monkeypatch.setitem(STRATEGIES, "toy", "tests.strategies.toy")
+
+
+def test_it_gets_its_settings_a_section_of_the_report_and_its_tables(toy, quick):
+    with pytest.raises(augsearch.InputError, match=r"toy\.repeats"):
+        quick("search", strategy="toy", settings={"toy.repeat": 2})
+
+    run = quick("search", strategy="toy", settings={"toy.among": ["crop", "trivial"], "toy.repeats": 2})
+
+    searched = run.trials.query("phase == 'search'")
+    assert sorted(searched.name) == ["crop", "crop", "trivial", "trivial"]
+    ranked = searched.groupby("name").score.mean().sort_values(ascending=False, kind="stable")
+    assert list(pd.read_csv(run.path / "tables" / "podium.csv").preset) == list(ranked.index)
+    section = (run.path / "report.html").read_text().split('id="search"')[1].split("</section>")[0]
+    assert all(words in section for words in ("Only presets were tried.", "toy.repeats", "podium", "trivial"))
+
+
+def test_it_gets_a_budget(toy, search_for):
+    command, context = search_for(strategy="toy")
+
+    plan = fit_budget(command, context, paces_for(command, context), 1, budget=29.5, spent=0)[0].plan
+
+    # 2 presets by 3 repeats by 100 steps, 3 policies by 3 seeds by 200 steps, 18 trials and the close: 28.9 seconds.
+    assert (plan["steps"], plan["trial_steps"], plan["toy.repeats"]) == (200, 100, 3)
+
+
+def test_few_files_outside_the_strategies_name_one():
+    source = Path(augsearch.__file__).parent
+    outside = (path for path in source.rglob("*.py") if "strategies" not in path.relative_to(source).parts)
+    naming = [
+        path.name for path in outside if re.search(r"(?<![a-z])dda|evolve", path.read_text(), re.IGNORECASE)
+    ]
+    assert len(naming) <= 8, naming

@@ -1,0 +1,1 @@
+"""A whole strategy in one package, as docs/architecture.md describes it."""

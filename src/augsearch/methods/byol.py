@@ -1,14 +1,25 @@
-"""BYOL (Grill et al., 2020): predict a slow copy's embedding of the other view."""
+"""BYOL (Grill et al., 2020): predict an EMA teacher's projection of another view."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed, follow, slow_copy
+from augsearch.methods.base import TeacherStudent, embed, mean_over_pairs, teacher_of
 from augsearch.settings.tuning import Hyperparameters
 
 
-class BYOL(Method):
+class BYOL(TeacherStudent):
+    """The paper's equation 2, which is 2 - 2 cos, without its constant and its factor.
+
+    With p the student's predictions and z the teacher's projections, both [B, projection_width], the loss is the
+    mean over ordered pairs of different views a and b of -cos(p_a, z_b).
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `teacher_momentum`, `hidden_width`, `projection_width` and `predictor_width`.
+    """
+
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NegativeCosineSimilarity
         from lightly.models.modules import BYOLPredictionHead, BYOLProjectionHead
@@ -17,7 +28,7 @@ class BYOL(Method):
         self.student = nn.Sequential(
             encoder, BYOLProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         )
-        self.teacher = slow_copy(self.student)
+        self.teacher = teacher_of(self.student)
         self.predictor = BYOLPredictionHead(
             hyper.projection_width, hyper.predictor_width, hyper.projection_width
         )
@@ -25,9 +36,4 @@ class BYOL(Method):
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         predictions = embed(self.predictor, embed(self.student, views))
-        targets = embed(self.teacher, views)
-        loss: Tensor = self.criterion(predictions[0], targets[1]) + self.criterion(predictions[1], targets[0])
-        return loss / 2
-
-    def after_step(self) -> None:
-        follow(self.teacher, self.student, self.hyper.teacher_momentum)
+        return mean_over_pairs(self.criterion, predictions, embed(self.teacher, views))

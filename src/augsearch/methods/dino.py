@@ -1,15 +1,27 @@
-"""DINO (Caron et al., 2021): from every view, predict a slow copy's sharpened output for a large view."""
+"""DINO (Caron et al., 2021): from every view, predict an EMA teacher's sharpened output for a large view."""
 
 import warnings
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed, follow, slow_copy
+from augsearch.methods.base import TeacherStudent, embed, teacher_of
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
-class DINO(Method):
+class DINO(TeacherStudent):
+    """The paper's equation 3, as a mean. The first two views are the large ones.
+
+    With P the student's softmax and Q the teacher's centred and sharpened one, both [B, prototypes], the loss is
+    the mean of the cross-entropy -sum(Q_a log P_b), over the large views a and all other views b.
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `temperature` (the student's), `teacher_momentum`, `prototypes`, `hidden_width` and
+            `projection_width`.
+    """
+
     defaults = Tuning(temperature=0.1)
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
@@ -26,12 +38,9 @@ class DINO(Method):
         teacher_head.load_state_dict(head.state_dict())
         teacher_head.requires_grad_(False)
         self.student = nn.Sequential(encoder, head)
-        self.teacher = nn.Sequential(slow_copy(encoder), teacher_head)
+        self.teacher = nn.Sequential(teacher_of(encoder), teacher_head)
         self.criterion = DINOLoss(hyper.prototypes, student_temp=hyper.temperature)
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         loss: Tensor = self.criterion(embed(self.teacher, views[:2]), embed(self.student, views))
         return loss
-
-    def after_step(self) -> None:
-        follow(self.teacher, self.student, self.hyper.teacher_momentum)

@@ -1,14 +1,32 @@
-"""MoCo v2 (Chen et al., 2020): tell a slow copy's embedding of the other view from a queue of earlier ones."""
+"""MoCo v2 (Chen et al., 2020): tell a momentum encoder's key for an image from a queue of earlier keys."""
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
 
-from augsearch.methods.base import Method, follow, keep_in_state_dict, slow_copy
+from augsearch.methods.base import TeacherStudent, embed, keep_in_state_dict, queued_view, teacher_of
 from augsearch.settings.tuning import Hyperparameters
 
 
-class MoCo(Method):
+class MoCo(TeacherStudent):
+    """The InfoNCE loss (equation 1 of He et al., 2020), with one key and any number of queries for each image.
+
+    The momentum encoder, `teacher`, makes the keys k of one view (see `queued_view`), and the student makes the
+    queries q of every other, both [B, projection_width]. With s(x, y) = exp(cos(x, y) / t), the loss is the mean
+    over the queries of
+
+        -log(s(q, k) / (s(q, k) + sum of s(q, n))),
+
+    where n runs over the queue. The keys then join the queue.
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `temperature`, `teacher_momentum`, `queue`, `hidden_width` and `projection_width`.
+    """
+
     has_queue = True
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
@@ -18,13 +36,16 @@ class MoCo(Method):
         super().__init__(encoder, width, hyper)
         head = MoCoProjectionHead(width, hyper.hidden_width, hyper.projection_width, batch_norm=True)
         self.student = nn.Sequential(encoder, head)
-        self.teacher = slow_copy(self.student)
+        self.teacher = teacher_of(self.student)
         self.criterion = NTXentLoss(hyper.temperature, memory_bank_size=(hyper.queue, hyper.projection_width))
         keep_in_state_dict(self.criterion.memory_bank)
 
     def forward(self, views: Sequence[Tensor]) -> Tensor:
-        loss: Tensor = self.criterion(self.student(views[0]).float(), self.teacher(views[1]).float())
-        return loss
-
-    def after_step(self) -> None:
-        follow(self.teacher, self.student, self.hyper.teacher_momentum)
+        key = queued_view(views)
+        queries = normalize(torch.cat(embed(self.student, [*views[:key], *views[key + 1 :]])))
+        keys = normalize(self.teacher(views[key]).float())
+        # lightly's own forward pass takes one query for each key, and would queue a repeated key many times.
+        _, negatives = self.criterion.memory_bank(keys, update=queries.requires_grad)
+        positive = torch.einsum("nd,nd->n", queries, keys.repeat(len(views) - 1, 1))
+        logits = torch.cat([positive[:, None], torch.einsum("nd,dk->nk", queries, negatives)], dim=1)
+        return cross_entropy(logits / self.hyper.temperature, logits.new_zeros(len(logits), dtype=torch.long))

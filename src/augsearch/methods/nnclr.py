@@ -1,14 +1,26 @@
-"""NNCLR (Dwibedi et al., 2021): contrast a view with the other view's nearest neighbour in a queue."""
+"""NNCLR (Dwibedi et al., 2021): contrast a view with another view's nearest neighbour in a queue."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed, keep_in_state_dict
+from augsearch.methods.base import Method, embed, keep_in_state_dict, mean_over_pairs, queued_view
 from augsearch.settings.tuning import Hyperparameters
 
 
 class NNCLR(Method):
+    """The paper's loss with a prediction head, in lightly's symmetric form.
+
+    With z the projections and p the predictions, both [B, projection_width], and NN(z) the entry of the queue that
+    is nearest to z, the loss is the mean over ordered pairs of different views a and b of NT-Xent(NN(z_a), p_b),
+    which is SimCLR's loss on those two. The projections of one view (see `queued_view`) then join the queue.
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `temperature`, `queue`, `hidden_width`, `projection_width` and `predictor_width`.
+    """
+
     has_queue = True
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
@@ -29,7 +41,6 @@ class NNCLR(Method):
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         embeddings = embed(self.network, views)
         predictions = embed(self.predictor, embeddings)
-        first = self.queue(embeddings[0].detach())
-        second = self.queue(embeddings[1].detach(), update=True)
-        loss: Tensor = self.criterion(first, predictions[1]) + self.criterion(second, predictions[0])
-        return loss / 2
+        neighbours = [self.queue(each.detach()) for each in embeddings]
+        self.queue(embeddings[queued_view(views)].detach(), update=True)
+        return mean_over_pairs(self.criterion, neighbours, predictions)

@@ -5,7 +5,7 @@ import math
 
 from augsearch.errors import unknown_name
 from augsearch.methods.base import Method
-from augsearch.methods.names import method_names
+from augsearch.methods.catalogue import method_names
 from augsearch.settings.model import Settings
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
@@ -23,8 +23,6 @@ _SHARED_DEFAULTS = Hyperparameters(
     predictor_width=256,
 )
 _TIMM_RATE_FACTOR = 1 / 3
-_PRETRAINED_RATE_FACTOR = 1 / 10
-_DELICATE_RATE_FACTOR = 1 / 100
 
 
 def _class_in(name: str) -> type[Method]:
@@ -44,9 +42,16 @@ def method_class(name: str) -> type[Method]:
 
 
 def hyperparameters(
-    method: str, settings: Settings, *, images: int, pretrained: bool, delicate: bool = False
+    method: str, settings: Settings, *, images: int, rate_share: float = 1
 ) -> Hyperparameters:
-    """The user's tuning over the method's defaults, which follow the encoder and the size of the data."""
+    """The user's tuning over the method's defaults, which follow the encoder and the size of the data.
+
+    Args:
+        method: The method's name.
+        settings: They give the user's tuning, the encoder's name and the batch size.
+        images: How many images are trained on. The default queue holds at most half as many.
+        rate_share: Scales the default learning rate, and never one that the user gives.
+    """
     defaults = _SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
     chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
     match chosen.get("optimiser", defaults.optimiser):
@@ -56,10 +61,5 @@ def hyperparameters(
             rate = 0.075 * math.sqrt(settings.batch_size)
         case _:
             rate = defaults.learning_rate * (1 if settings.encoder == "small" else _TIMM_RATE_FACTOR)
-    if pretrained:
-        rate *= _DELICATE_RATE_FACTOR if delicate else _PRETRAINED_RATE_FACTOR
-    sized = {
-        "learning_rate": rate,
-        "queue": max(2, min(defaults.queue, images // 2)),
-    }
+    sized = {"learning_rate": rate * rate_share, "queue": max(2, min(defaults.queue, images // 2))}
     return defaults.model_copy(update=sized | chosen)

@@ -1,14 +1,25 @@
-"""SimSiam (Chen and He, 2021): predict the other view's embedding, which gets no gradient."""
+"""SimSiam (Chen and He, 2021): predict another view's projection, which gets no gradient."""
 
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from augsearch.methods.base import Method, embed
+from augsearch.methods.base import Method, embed, mean_over_pairs
 from augsearch.settings.tuning import Hyperparameters
 
 
 class SimSiam(Method):
+    """The paper's equation 4, for any number of views.
+
+    With p the predictions and z the projections, both [B, projection_width], the loss is the mean over ordered
+    pairs of different views a and b of -cos(p_a, stopgrad(z_b)).
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `hidden_width`, `projection_width` and `predictor_width`.
+    """
+
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NegativeCosineSimilarity
         from lightly.models.modules import SimSiamPredictionHead, SimSiamProjectionHead
@@ -25,6 +36,4 @@ class SimSiam(Method):
     def forward(self, views: Sequence[Tensor]) -> Tensor:
         embeddings = embed(self.network, views)
         predictions = embed(self.predictor, embeddings)
-        targets = [embedding.detach() for embedding in embeddings]
-        loss: Tensor = self.criterion(predictions[0], targets[1]) + self.criterion(predictions[1], targets[0])
-        return loss / 2
+        return mean_over_pairs(self.criterion, predictions, [each.detach() for each in embeddings])

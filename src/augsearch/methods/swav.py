@@ -10,6 +10,18 @@ from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
 class SwAV(Method):
+    """The paper's swapped prediction with multi-crop, as a mean. The first two views are the large ones.
+
+    With P the softmax of a view's cosines to the prototypes, and Q the assignment that Sinkhorn-Knopp balances over
+    the batch, both [B, prototypes], the loss is the mean of the cross-entropy -sum(Q_a log P_b), over the large
+    views a and all other views b.
+
+    Args:
+        encoder: Maps each view [B, C, H, W] to features [B, width].
+        width: The number of the encoder's features.
+        hyper: It reads `temperature`, `prototypes`, `hidden_width` and `projection_width`.
+    """
+
     defaults = Tuning(temperature=0.1)
 
     def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:

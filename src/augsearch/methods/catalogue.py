@@ -1,0 +1,44 @@
+"""Which methods there are, and which views each can take. It imports no torch, so `--help` and `export` can ask."""
+
+from dataclasses import dataclass
+
+from augsearch.errors import unknown_name
+from augsearch.policy.view_counts import TWO_VIEWS, ViewCounts
+
+
+@dataclass(frozen=True)
+class MethodViews:
+    """The views of one method, which may have any sizes.
+
+    Attributes:
+        kept: A user's policy with this many views trains as it is. Any other is laid over the method's preset.
+        accepted: The numbers of views that the method's loss can take. Training refuses any other.
+    """
+
+    kept: ViewCounts
+    accepted: ViewCounts
+
+
+_PAIR = MethodViews(kept=TWO_VIEWS, accepted=ViewCounts(2))
+_MULTI_CROP = MethodViews(kept=ViewCounts(3), accepted=ViewCounts(2))
+
+# Each name is also that of a module here, of the class in it (in any case), and of a preset.
+_VIEWS = {
+    "byol": _PAIR,
+    "dino": _MULTI_CROP,
+    "moco": _PAIR,
+    "nnclr": _PAIR,
+    "simclr": _PAIR,
+    "simsiam": _PAIR,
+    "swav": _MULTI_CROP,
+}
+
+
+def method_names() -> list[str]:
+    return sorted(_VIEWS)
+
+
+def method_views(name: str) -> MethodViews:
+    if name not in _VIEWS:
+        raise unknown_name("method", name, method_names())
+    return _VIEWS[name]

@@ -1,0 +1,17 @@
+"""A range of numbers of views."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ViewCounts:
+    """The numbers of views from `fewest` to `most`, both included. Without `most` there is no upper limit."""
+
+    fewest: int
+    most: int | None = None
+
+    def __contains__(self, count: int) -> bool:
+        return self.fewest <= count and (self.most is None or count <= self.most)
+
+
+TWO_VIEWS = ViewCounts(2, 2)

@@ -88,7 +88,7 @@ def test_at_a_negligible_rate_published_weights_give_the_features_that_they_gave
     torch.testing.assert_close(encoder.eval()(images), context.encoder.build(CPU).eval()(images))
 
 
-def test_a_momentum_copy_and_synchronised_layers_keep_the_statistics_too(context_for, published):
+def test_a_momentum_encoder_and_synchronised_layers_keep_the_statistics_too(context_for, published):
     context = context_for(init=published[1])
     encoder = context.encoder.build(CPU)
     encoder.backbone = timm.layers.convert_sync_batchnorm(encoder.backbone)

@@ -1,7 +1,6 @@
 """What a GPU would run, on the CPU; and on the GPU too where there is one."""
 
 import io
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,7 +73,7 @@ def test_searching_in_chunks_finds_the_same_policy(context_for, monkeypatch, gra
 
     context = context_for(**{"dda.batch_size": 20, "dda.stages": 2, "dda.gradient": gradient})
     encoder, _ = context.pretraining(context.space.base, "simclr", 20, 0).run(CPU, Monitor())
-    frozen = replace(context.encoder, weights=serialise(encoder.backbone))
+    frozen = context.encoder.starting_from(serialise(encoder.backbone))
     space = context.space.only(["brightness", "blur", "hue", "noise"])
     ascent = Ascent(LidObjective, frozen, space, context.neighbourhoods(context.train), 3, 0)
 

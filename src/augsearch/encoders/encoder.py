@@ -1,21 +1,20 @@
 """An encoder, and the plan from which any process can build the same one."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _NormBase
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.narrow_maps import guard_narrow_maps
-from augsearch.encoders.pretrained import layers_with_statistics
 from augsearch.encoders.recomputing import recompute_blocks
-from augsearch.encoders.weights import WeightsCard
+from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Trainable
+from augsearch.encoders.weights import StartingWeights, WeightsCard
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.settings.model import Compilation, Precision
@@ -32,12 +31,22 @@ class Running:
 
 
 class Encoder(nn.Module):
-    """Images [B, C, H, W] in 0..1 to features [B, D]."""
+    """Maps images [B, C, H, W] in 0..1 to features [B, D].
+
+    Args:
+        backbone: The network, which gets standardised images.
+        mean: For each channel, what is subtracted from the images.
+        std: For each channel, what they are then divided by.
+        running: The precision, compilation and recomputation.
+        trainable: Which of the backbone's parameters and statistics a training moves.
+    """
 
     mean: Tensor
     std: Tensor
     architecture: str | None = None
     """The name that builds the same backbone. The user's own has none."""
+    is_reproducible = False
+    """Whether building it again is sure to give the same weights. A user's function may draw its own."""
 
     def __init__(
         self,
@@ -45,25 +54,46 @@ class Encoder(nn.Module):
         mean: tuple[float, ...],
         std: tuple[float, ...],
         running: Running,
-        *,
-        published: bool = False,
+        trainable: Trainable,
     ) -> None:
         super().__init__()
-        self.backbone, self.running, self.published = backbone, running, published
-        # By name, since copying, dilating and synchronising across ranks each replace the layers.
-        self._frozen_norms = layers_with_statistics(backbone) if published else frozenset()
+        self.backbone, self.running = backbone, running
         if running.precision == "bf16":
             guard_narrow_maps(backbone)
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, -1, 1, 1))
-        self.train()
+        self._restrict(trainable)
+
+    def freeze(self) -> Self:
+        """From now on nothing in it moves, and it stays in eval mode."""
+        return self._restrict(replace(self.trainable, last_blocks=0))
+
+    def _restrict(self, trainable: Trainable) -> Self:
+        self.trainable = trainable
+        # By name, since copying, dilating and synchronising across ranks each replace the layers.
+        self.frozen_parameters = {f"backbone.{name}" for name in trainable.frozen_parameters(self.backbone)}
+        self._frozen_layers = trainable.frozen_layers(self.backbone)
+        for name in self.frozen_parameters:
+            self.get_parameter(name).requires_grad_(False)
+        return self.train()
 
     def train(self, mode: bool = True) -> Self:
-        """Published weights keep their batch-norm statistics, which those of small, augmented views would replace."""
-        super().train(mode)
-        for name in self._frozen_norms:
-            self.backbone.get_submodule(name).eval()
+        """The layers that `trainable` freezes stay in eval mode, and so keep their statistics."""
+        super().train(mode and self.trainable.last_blocks != 0)
+        for name, layer in self.backbone.named_modules():
+            if name in self._frozen_layers:
+                layer.eval()
         return self
+
+    def unmoved(self) -> set[str]:
+        """The keys of `state_dict` that a checkpoint can leave out, since a training leaves them as they were."""
+        statistics = {
+            key
+            for name, layer in self.backbone.named_modules()
+            if name in self._frozen_layers and isinstance(layer, _NormBase)
+            for key, _ in layer.named_buffers(f"backbone.{name}")
+        }
+        return self.frozen_parameters | statistics if self.is_reproducible else set()
 
     def forward(self, images: Tensor) -> Tensor:
         """Features are always fp32, and so are the heads, losses and LID that follow."""
@@ -91,9 +121,11 @@ class Encoder(nn.Module):
 
 @dataclass(frozen=True)
 class EncoderPlan:
+    """All that is needed to build an encoder, in a form that can be sent to a worker."""
+
     card: WeightsCard
-    weights: bytes | None = field(default=None, repr=False)
-    """The backbone's starting weights as safetensors. Without them, the seed draws them."""
+    weights: StartingWeights | None = None
+    """Without them, the seed draws them."""
     factory: Callable[[], nn.Module] | None = None
     """The user's own backbone. `card.encoder` then holds a digest of its structure."""
     running: Running = field(default_factory=Running)
@@ -101,14 +133,27 @@ class EncoderPlan:
     """Whether its weights are published ones that need an even lower learning rate than others."""
     fingerprint: str | None = None
     """Of the weights and the forward pass of what `factory` makes."""
+    last_blocks: int | None = None
+    """Only this many blocks at the backbone's end are trained. None trains all."""
 
-    @cached_property
+    @property
+    def trainable(self) -> Trainable:
+        """Published weights learn slowly, and keep the statistics that those of augmented views would replace."""
+        if not self.card.published:
+            return Trainable(self.last_blocks)
+        share = DELICATE_RATE_SHARE if self.delicate else PRETRAINED_RATE_SHARE
+        return Trainable(self.last_blocks, statistics=False, rate_share=share)
+
+    @property
     def identity(self) -> dict[str, Any]:
-        weights = None if self.weights is None else hashlib.sha256(self.weights).hexdigest()
         start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
-        if self.fingerprint is not None:
-            start["fingerprint"] = self.fingerprint
-        return start | {"weights": weights, "precision": self.running.precision}
+        start |= {"weights": self.weights and self.weights.digest, "precision": self.running.precision}
+        optional = {"fingerprint": self.fingerprint, "last_blocks": self.last_blocks}
+        return start | {name: value for name, value in optional.items() if value is not None}
+
+    def starting_from(self, weights: bytes | None) -> "EncoderPlan":
+        """The same plan with other starting weights, given as safetensors."""
+        return replace(self, weights=None if weights is None else StartingWeights.of(weights))
 
     def without_weights(self) -> "EncoderPlan":
         return replace(
@@ -121,14 +166,14 @@ class EncoderPlan:
         return create_backbone(self.card.encoder, len(self.card.mean), self.card.size)
 
     def build(self, device: torch.device, weights: bytes | None = None) -> Encoder:
+        """A new encoder in train mode. `weights`, as safetensors, take the place of the starting ones."""
         backbone = self.backbone()
-        if (start := weights or self.weights) is not None:
+        if start := weights or (self.weights and self.weights.content):
             backbone.load_state_dict(safetensors.torch.load(start))
         if self.running.recompute:
             recompute_blocks(backbone, self.card.encoder)
-        encoder = Encoder(
-            backbone, self.card.mean, self.card.std, self.running, published=self.card.published
-        ).to(device)
+        encoder = Encoder(backbone, self.card.mean, self.card.std, self.running, self.trainable).to(device)
+        encoder.is_reproducible = self.factory is None or bool(start)
         if self.factory is None:
             encoder.architecture = self.card.encoder
             # The user's own network may call .view(), which this layout breaks.

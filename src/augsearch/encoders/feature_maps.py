@@ -55,6 +55,8 @@ def dilate(encoder: Encoder) -> None:
     except (TypeError, AssertionError, RuntimeError):
         # Transformers and some others have one stride only, which the decoder can also take.
         return
+    for old, new in zip(encoder.backbone.parameters(), dilated.parameters(), strict=True):
+        new.requires_grad_(old.requires_grad)
     if encoder.running.recompute:
         recompute_blocks(dilated, encoder.architecture)
     guard_narrow_maps(dilated)

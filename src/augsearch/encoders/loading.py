@@ -10,6 +10,7 @@ from torch.nn.functional import interpolate
 from augsearch.encoders.architectures import create_backbone, is_architecture
 from augsearch.encoders.encoder import Encoder, Running
 from augsearch.encoders.planning import OwnEncoder, made_by, weights_path
+from augsearch.encoders.trainable import Trainable
 from augsearch.encoders.weights import WeightsCard, load_into, read_weights
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
@@ -23,7 +24,7 @@ class LoadedEncoder(Encoder):
     """Checks its images, and brings them to the size that it was trained at."""
 
     def __init__(self, backbone: nn.Module, card: WeightsCard) -> None:
-        super().__init__(backbone, card.mean, card.std, Running(), published=card.published)
+        super().__init__(backbone, card.mean, card.std, Running(), Trainable(statistics=not card.published))
         self.size: Size | None = card.size
         self.trained_on = card.trained_on
 

@@ -15,7 +15,7 @@ from augsearch.encoders.architectures import create_backbone
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.fingerprint import fingerprint
 from augsearch.encoders.pretrained import is_delicate, is_pretrained
-from augsearch.encoders.weights import WeightsCard, load_into, read_weights, serialise
+from augsearch.encoders.weights import StartingWeights, WeightsCard, load_into, read_weights, serialise
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.paths import expanded
@@ -90,7 +90,7 @@ def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> Encoder
         ) from None
     structure = [(name, type(layer).__name__, layer.extra_repr()) for name, layer in backbone.named_modules()]
     name = f"{type(backbone).__name__}-{hashlib.sha256(repr(structure).encode()).hexdigest()[:8]}"
-    weights = serialise(own) if isinstance(own, nn.Module) else None
+    weights = StartingWeights.of(serialise(own)) if isinstance(own, nn.Module) else None
     card = card.model_copy(update={"encoder": name, "published": is_pretrained(backbone)})
     if normalise:
         card = _with_own_statistics(card, backbone)
@@ -151,7 +151,7 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     plan = replace(plan, card=card)
     backbone = plan.backbone()
     load_into(backbone, state, str(path), card.encoder)
-    return replace(plan, weights=serialise(backbone), delicate=card.published and is_delicate(backbone))
+    return replace(plan, delicate=card.published and is_delicate(backbone)).starting_from(serialise(backbone))
 
 
 def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
@@ -185,7 +185,7 @@ def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
     config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined, no-untyped-call]
     card = card.model_copy(update={"encoder": architecture, "published": True})
     card = _with_statistics(card, config["mean"], config["std"])
-    return EncoderPlan(card, serialise(backbone), delicate=is_delicate(backbone))
+    return EncoderPlan(card, delicate=is_delicate(backbone)).starting_from(serialise(backbone))
 
 
 def _with_statistics(card: WeightsCard, mean: tuple[float, ...], std: tuple[float, ...]) -> WeightsCard:

@@ -1,10 +1,13 @@
 """Weights files: a backbone's plain state dict as safetensors, with what is needed to use it."""
 
+import hashlib
 import json
 import pickle
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import safetensors
 import safetensors.torch
@@ -35,6 +38,18 @@ class WeightsCard(BaseModel):
     """The key of the record, in the run's private file, of the images that were trained on."""
     groups: tuple[str, ...] = Field(default=(), exclude=True)
     """Weights without that key hold a digest of each group's name. It can be guessed back, so it is never written."""
+
+
+@dataclass(frozen=True)
+class StartingWeights:
+    """A backbone's weights as safetensors, named by their digest. Trial keys and workers know them by that name."""
+
+    digest: str
+    content: bytes = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, content: bytes) -> Self:
+        return cls(hashlib.sha256(content).hexdigest(), content)
 
 
 def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:
@@ -116,7 +131,7 @@ def load_into(
 
 
 def _commonest_prefix(wanted: Mapping[str, Tensor], state: Mapping[str, Tensor]) -> str:
-    """Among prefixes that serve equally, the first in the file: an online network precedes its slow copy."""
+    """Among prefixes that serve equally, the first in the file: an online network precedes its EMA teacher."""
     votes: Counter[str] = Counter()
     for name in state:
         starts = [0, *(index + 1 for index, character in enumerate(name) if character == ".")]

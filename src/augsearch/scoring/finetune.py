@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -113,13 +113,6 @@ class Finetuning(Supervised):
         )
 
 
-class _OnFrozen(nn.Sequential):
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        self[0].eval()
-        return self
-
-
 @dataclass(frozen=True)
 class TrainedProbe(Supervised):
     settings: ProbeSettings
@@ -141,7 +134,7 @@ class TrainedProbe(Supervised):
         return height, width
 
     def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
-        return _OnFrozen(encoder.requires_grad_(False), nn.Linear(encoder.width(size), classes))
+        return nn.Sequential(encoder.freeze(), nn.Linear(encoder.width(size), classes))
 
     def loss(self, samples: Samples, device: torch.device) -> Loss:
         return _classification_loss(

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder
-from augsearch.encoders.pretrained import is_delicate
 from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.downstream import Supervision
 from augsearch.settings.tuning import Optimisation, OptimiserName, Schedule
@@ -23,9 +22,6 @@ from augsearch.training.seeds import Stream, seed_torch
 
 Loss = Callable[[Tensor, Batches, int], Tensor]
 """Of a network's logits for the batch of a step."""
-
-# The protocols' rates suit a new head. They would undo what published weights know.
-_PUBLISHED_RATE_FACTOR, _DELICATE_RATE_FACTOR = 1 / 10, 1 / 100
 
 
 class _WithLoss(nn.Module):
@@ -82,13 +78,10 @@ class Supervised(ABC):
             weight_decay=self.settings.weight_decay,
             schedule=self.schedule,
         )
-        slower = None
-        if encoder.published:
-            slower = encoder, _DELICATE_RATE_FACTOR if is_delicate(encoder) else _PUBLISHED_RATE_FACTOR
         train(
             _WithLoss(network, batches, self.loss(samples, device)),
             lambda step: step,
-            create_optimiser(network, optimisation, slower),
+            create_optimiser(network, optimisation, spared=encoder),
             steps=self.steps(len(samples)),
             schedule=self.schedule,
             seed=seed,

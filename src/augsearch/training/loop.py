@@ -37,26 +37,46 @@ def train(
     after_step: Callable[[], None] = lambda: None,
     ranks: Ranks = ALONE,
 ) -> Tensor:
-    """Minimise `module(batch_at(step))`, from where the monitor's checkpoint left off. Returns each loss."""
+    """Minimise `module(batch_at(step))`, from where the monitor's checkpoint left off.
+
+    A checkpoint leaves out what the encoders in `module` keep frozen, so a resumed `module` must be built as the
+    first one was.
+
+    Args:
+        module: Maps a batch to a scalar loss.
+        batch_at: Gives the batch of a step, and the same one each time it is asked.
+        optimiser: Its learning rates are the peaks of the `schedule`.
+        steps: The length of the whole training.
+        schedule: How the learning rate changes.
+        seed: With the step, it decides dropout.
+        monitor: Gets progress and checkpoints.
+        stage: Names this training among those of one trial.
+        after_step: Called after each step of the optimiser.
+        ranks: The processes that share the training.
+
+    Returns:
+        The loss at each step, [steps].
+    """
     peak_rates = [group["lr"] for group in optimiser.param_groups]
     losses = torch.zeros(steps, device=next(module.parameters()).device)
+    encoders = {name: part for name, part in module.named_modules() if isinstance(part, Encoder)}
+    unmoved = {f"{name}.{key}" for name, encoder in encoders.items() for key in encoder.unmoved()}
 
     def state(done: int) -> dict[str, Any]:
-        return {
-            "done": done,
-            "module": module.state_dict(),
-            "optimiser": optimiser.state_dict(),
-            "losses": losses,
-        }
+        moved = module.state_dict()
+        for key in unmoved:
+            moved.pop(key, None)
+        return {"done": done, "module": moved, "optimiser": optimiser.state_dict(), "losses": losses}
 
     first = 0
     if (saved := monitor.restore(stage)) is not None:
+        saved["module"].update((key, value) for key, value in module.state_dict().items() if key in unmoved)
         module.load_state_dict(saved["module"])
         optimiser.load_state_dict(saved["optimiser"])
         losses.copy_(saved["losses"])
         first = saved["done"]
 
-    recomputes = any(isinstance(part, Encoder) and part.running.recompute for part in module.modules())
+    recomputes = any(encoder.running.recompute for encoder in encoders.values())
     module.train()
     for step in range(first, steps):
         for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):

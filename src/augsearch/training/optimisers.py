@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from augsearch.encoders.encoder import Encoder
 from augsearch.settings.tuning import Optimisation, Schedule
 
 _WARM_UP_SHARE = 0.1
@@ -13,9 +14,15 @@ _NEGLIGIBLE_DECAY = 1e-20
 
 
 def create_optimiser(
-    module: nn.Module, optimisation: Optimisation, slower: tuple[nn.Module, float] | None = None
+    module: nn.Module, optimisation: Optimisation, spared: Encoder | None = None
 ) -> torch.optim.Optimizer:
-    """`slower` is a part of `module`, and the share of the learning rate that it gets."""
+    """An optimiser of the parameters of `module` that are not frozen.
+
+    Args:
+        module: The network, with its heads.
+        optimisation: The optimiser's name, the peak learning rate and the weight decay.
+        spared: An encoder inside `module`, which gets only its `trainable.rate_share` of that rate.
+    """
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
     # Biases and normalisation layers get no decay, which in LARS also spares them the trust ratio.
     groups: list[dict[str, Any]] = [
@@ -23,11 +30,11 @@ def create_optimiser(
         {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0.0},
     ]
     rate = optimisation.learning_rate
-    if slower is not None:
-        part = set(slower[0].parameters())
+    if spared is not None and (share := spared.trainable.rate_share) != 1:
+        part = set(spared.parameters())
         groups = [
             group | {"params": [each for each in group["params"] if (each in part) == is_inside], "lr": own}
-            for is_inside, own in ((False, rate), (True, rate * slower[1]))
+            for is_inside, own in ((False, rate), (True, rate * share))
             for group in groups
         ]
     match optimisation.optimiser:

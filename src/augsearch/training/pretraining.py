@@ -9,6 +9,8 @@ from torch import Tensor
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
+from augsearch.errors import InputError
+from augsearch.methods.catalogue import method_views
 from augsearch.methods.registry import method_class
 from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.tuning import Hyperparameters
@@ -22,7 +24,10 @@ from augsearch.training.seeds import Stream, seed_torch
 
 @dataclass(frozen=True)
 class Pretraining:
-    """With no steps it gives the encoder before pretraining."""
+    """The training of `encoder` by `method`, on the views that `policy` makes of `samples`.
+
+    With no steps it gives the encoder before pretraining.
+    """
 
     samples: Samples
     encoder: EncoderPlan
@@ -53,12 +58,15 @@ class Pretraining:
 
     def run(self, device: torch.device, monitor: Monitor) -> tuple[Encoder, Tensor]:
         """The trained encoder, and the loss at each step."""
+        views = sum(view.count for view in self.policy.views)
+        if self.steps and views not in method_views(self.method).accepted:
+            raise InputError(f"{self.method} cannot train on {views} view(s). Change the policy's counts.")
         seed_torch(self.seed, Stream.WEIGHTS, device=device)
         ranks, encoder = monitor.ranks, self.encoder.build(device)
         width = encoder.width(self.encoder.card.size)
         encoder.backbone = ranks.share_statistics(encoder.backbone, device)
         batches = self.batches(device, ranks)
-        # A method's slow copy takes the hook along.
+        # An EMA teacher is a copy, and takes the hook along.
         with encoder.register_forward_hook(lambda _, __, own: ranks.gather(own, batches.batch_size)):
             method = method_class(self.method)(encoder, width, self.hyper).to(device)
             self.encoder.compile_in(method)

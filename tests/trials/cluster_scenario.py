@@ -10,8 +10,8 @@ import ray
 from ray.cluster_utils import Cluster
 
 import augsearch
-from augsearch.commands import running
 from augsearch.data.pixels import PLACE, CompressedPixels, compress
+from augsearch.experiment import running
 from augsearch.trials import runner
 from augsearch.trials.executors import ray_object_store as object_store
 from augsearch.trials.executors.ray_cluster import RayExecutor

@@ -13,6 +13,8 @@ import pytest
 
 import augsearch
 from augsearch import InputError, Run
+from augsearch.encoders.convnets import small
+from augsearch.encoders.weights import serialise
 from augsearch.trials.executors.ray_attaching import _check_listening
 
 SETTINGS = {
@@ -51,11 +53,13 @@ def offline(tmp_path):
 def test_a_search_that_loses_one_of_two_nodes_ends_as_a_local_one(
     offline, stripes_file, tmp_path, monkeypatch
 ):
+    (tmp_path / "start.safetensors").write_bytes(serialise(small(3)))
+    settings = SETTINGS | {"init": str(tmp_path / "start.safetensors")}
     scenario = Path(__file__).with_name("cluster_scenario.py")
-    offline(sys.executable, scenario, stripes_file, tmp_path, json.dumps(SETTINGS))
+    offline(sys.executable, scenario, stripes_file, tmp_path, json.dumps(settings))
     monkeypatch.setattr("augsearch.experiment.running.write_report", lambda *arguments: None)
     local = augsearch.search(
-        stripes_file, strategy="evolve", settings=SETTINGS | {"inline": True}, out=tmp_path / "local"
+        stripes_file, strategy="evolve", settings=settings | {"inline": True}, out=tmp_path / "local"
     )
 
     spread, seen = Run(tmp_path / "run"), json.loads((tmp_path / "seen.json").read_text())

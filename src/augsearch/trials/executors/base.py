@@ -16,6 +16,8 @@ from augsearch.trials.trial import Outcome, Task, perform
 
 @dataclass(frozen=True)
 class Job:
+    """A task, with all that a worker needs to run or resume it."""
+
     key: str
     task: Task
     device: str
@@ -26,36 +28,23 @@ class Job:
     operations: tuple[tuple[Operation, OwnFunction], ...] = field(default_factory=own_functions)
 
 
-class Listener(Protocol):
-    def progressed(self, key: str, units: int) -> None: ...
+class Listener:
+    """Gets the news of running jobs, each named by its key. This base class ignores all of it."""
 
-    def checkpointed(self, key: str, state: bytes) -> None: ...
+    def progressed(self, key: str, units: int) -> None:
+        """The job is alive, and has done this many units of work."""
 
-    def logged(self, key: str, stage: str, step: int, loss: float) -> None: ...
+    def checkpointed(self, key: str, state: bytes) -> None:
+        """The job can resume from `state`."""
 
-    def finished(self, key: str, outcome: Outcome, seconds: float) -> None: ...
+    def logged(self, key: str, stage: str, step: int, loss: float) -> None:
+        """The mean loss of the steps up to `step`, since the last call."""
+
+    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+        """The job has ended."""
 
     def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
         """The job's worker died or hung. It is `blameless` if the job cannot have been the cause."""
-
-
-class Deaf:
-    """A listener that ignores everything."""
-
-    def progressed(self, key: str, units: int) -> None:
-        pass
-
-    def checkpointed(self, key: str, state: bytes) -> None:
-        pass
-
-    def logged(self, key: str, stage: str, step: int, loss: float) -> None:
-        pass
-
-    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
-        pass
-
-    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
-        pass
 
 
 class Executor(Protocol):

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 
-import cloudpickle
 from loky.backend.context import get_context
 
 from augsearch.console import duration
+from augsearch.encoders.weights import StartingWeights
 from augsearch.trials.executors.base import Job, Listener
+from augsearch.trials.executors.packing import pack
 from augsearch.trials.executors.worker import serve
 
 _POLL_SECONDS = 1.0
@@ -35,6 +36,14 @@ class _Worker:
         lifeline.close()
         self.key: str | None = None
         self.heard_at = time.monotonic() + _START_SECONDS
+        self._weights: list[StartingWeights] = []
+
+    def send(self, job: Job) -> None:
+        """The worker keeps the last starting weights that it was sent, so they travel only when they change."""
+        message, weights = pack(job, (StartingWeights,))
+        changed = weights if weights != self._weights else []
+        self.connection.send((message, changed))
+        self._weights = changed or self._weights
 
     def stop(self) -> None:
         # loky's processes have no kill(), and a stopped process would never act on terminate().
@@ -72,7 +81,7 @@ class ProcessExecutor:
             worker, job = self._unsent.pop(0)
             # A dead worker shows below, as the end of its pipe.
             with contextlib.suppress(ConnectionError):
-                worker.connection.send_bytes(cloudpickle.dumps(job))
+                worker.send(job)
             worker.heard_at = max(worker.heard_at, time.monotonic())
         ready = wait([worker.connection for worker in self._busy()], timeout=_POLL_SECONDS)
         for worker in self._busy():

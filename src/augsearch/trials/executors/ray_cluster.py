@@ -1,25 +1,25 @@
-"""Trials as Ray tasks. Pixels travel through the object store, so the nodes share no file system."""
+"""Trials as Ray tasks. Pixels and weights travel through the object store, so the nodes share no file system."""
 
-import io
 import math
-import pickle
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
-import cloudpickle
 import ray
 from ray import exceptions
 
 from augsearch.console import duration
 from augsearch.data.dataset import Pixels
 from augsearch.data.pixels import CompressedPixels, MappedPixels
+from augsearch.encoders.weights import StartingWeights
 from augsearch.errors import InputError
 from augsearch.trials.executors.base import Job, Listener
+from augsearch.trials.executors.packing import pack, unpack
 from augsearch.trials.executors.ray_object_store import StoredPixels, store
 from augsearch.trials.executors.worker import keep_freed_memory, run_and_report
 
@@ -61,7 +61,7 @@ class RayExecutor:
         # A process that has used CUDA keeps its GPU, whichever Ray reserves next. A retry would use an old checkpoint.
         calls = 1 if gpu_share else 0
         self._task = ray.remote(num_cpus=threads, num_gpus=gpu_share, max_calls=calls, max_retries=0)(_events)
-        self._stored: dict[Pixels, StoredPixels] = {}
+        self._stored: dict[Pixels | StartingWeights, Any] = {}
         self._running: dict[str, _Running] = {}
         self._count_slots()
         if not self._slots and workers is None:
@@ -76,10 +76,9 @@ class RayExecutor:
         return max(0, (self._workers or self._slots or 1) - len(self._running))
 
     def start(self, job: Job) -> None:
-        buffer = io.BytesIO()
-        pickler = _Pickler(buffer, self._store)
-        pickler.dump(job)
-        events = self._task.remote(version("augsearch"), buffer.getvalue(), pickler.stored)
+        message, parts = pack(job, (MappedPixels, CompressedPixels, StartingWeights))
+        # Ray must see the references to what it stores, so those travel beside the pickle.
+        events = self._task.remote(version("augsearch"), message, *map(self._store, parts))
         self._running[job.key] = _Running(events)
 
     def wait(self, listener: Listener) -> None:
@@ -126,53 +125,30 @@ class RayExecutor:
     def _slots_on(self, node: Mapping[str, float]) -> int:
         return min(int(node.get(name, 0) / amount) for name, amount in self._needs.items())
 
-    def _store(self, pixels: Pixels) -> StoredPixels:
-        if pixels not in self._stored:
+    def _store(self, part: Pixels | StartingWeights) -> Any:
+        """Each goes into the object store once. Ray turns the reference to weights back into them on the node."""
+        if part not in self._stored:
             rooms = [node.get("object_store_memory", 0) for node in _nodes() if self._slots_on(node)]
-            self._stored[pixels] = store(pixels, room=min(rooms, default=math.inf))
-        return self._stored[pixels]
+            room = min(rooms, default=math.inf)
+            self._stored[part] = ray.put(part) if isinstance(part, StartingWeights) else store(part, room)
+        return self._stored[part]
 
 
 def _nodes() -> list[Mapping[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Leaves pixels out. Ray must see the references to them, so those travel beside the pickle."""
-
-    def __init__(self, file: io.BytesIO, stored_for: Callable[[Pixels], StoredPixels]) -> None:
-        super().__init__(file)
-        self._stored_for = stored_for
-        self.stored: list[StoredPixels] = []
-
-    def persistent_id(self, value: object) -> int | None:
-        if not isinstance(value, MappedPixels | CompressedPixels):
-            return None
-        if (stored := self._stored_for(value)) not in self.stored:
-            self.stored.append(stored)
-        return self.stored.index(stored)
-
-
-class _Unpickler(pickle.Unpickler):
-    def __init__(self, message: bytes, stored: list[StoredPixels]) -> None:
-        super().__init__(io.BytesIO(message))
-        self._stored = stored
-
-    def persistent_load(self, index: int) -> StoredPixels:
-        return self._stored[index]
-
-
-def _events(sender_version: str, message: bytes, stored: list[StoredPixels]) -> Iterator[tuple[str, Any]]:
+def _events(sender_version: str, message: bytes, *parts: object) -> Iterator[tuple[str, Any]]:
     """Runs on a node. A thread does the job, since its calls to the listener must become yields."""
     if version("augsearch") != sender_version:
         raise RuntimeError(f"It has version {version('augsearch')}, and the command has {sender_version}.")
     keep_freed_memory()
-    for pixels in stored:
-        pixels.fetch()
+    for part in parts:
+        if isinstance(part, StoredPixels):
+            part.fetch()
     events: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
-    threading.Thread(
-        target=run_and_report, args=(_Unpickler(message, stored).load, events.put), daemon=True
-    ).start()
+    load_job = partial(unpack, message, parts)
+    threading.Thread(target=run_and_report, args=(load_job, events.put), daemon=True).start()
     while True:
         event = events.get()
         yield event

@@ -12,9 +12,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-import cloudpickle
-
 from augsearch.errors import InputError
+from augsearch.trials.executors.packing import unpack
 
 Send = Callable[[tuple[str, Any]], object]
 
@@ -70,9 +69,12 @@ def serve(parent: Connection, lifeline: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
     keep_freed_memory()
+    weights: list[object] = []
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            run_and_report(partial(cloudpickle.loads, parent.recv_bytes()), parent.send)
+            message, changed = parent.recv()
+            weights = changed or weights
+            run_and_report(partial(unpack, message, weights), parent.send)
 
 
 def _exit_with_parent(lifeline: Connection) -> None:

@@ -1,7 +1,9 @@
-"""The tasks that several strategies and commands share."""
+"""Objectives: tasks that train something and score it. Pretraining and then a probe is one."""
 
 import io
 import math
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -14,17 +16,15 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
 from augsearch.encoders.weights import serialise
-from augsearch.policy.schema import Policy, digest_of
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
+from augsearch.runs.records import Phase
 from augsearch.scoring.encoding import at_most, encode, images_at_once
 from augsearch.scoring.label_free import is_collapsed, rankme
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.protocols import Scoring
-from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
-from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.pretraining import Pretraining
-from augsearch.trials.trial import Outcome, Work
+from augsearch.trials.trial import Outcome, Task, Trial, Work
 
 _DIAGNOSED_IMAGES = 512
 _VIEWS_COMPARED = 64
@@ -36,7 +36,62 @@ _TIMED_MASK_BATCHES = 4
 
 
 @dataclass(frozen=True)
-class TrainAndScore:
+class Fitted:
+    """What an objective has trained.
+
+    Attributes:
+        outcome: The training's status, losses and measures. It has no score yet.
+        weights: Gives the complete encoder as the content of a weights file. It is called before `predict`.
+        predict: Gives the predictions for a scoring's `judged` images, as `Scoring.score` takes them.
+    """
+
+    outcome: Outcome
+    weights: Callable[[], bytes]
+    predict: Callable[[Scoring], NDArray[np.float32]]
+
+
+class Objective(Task):
+    """A task that trains something and scores it. All objectives share how scores and files come about.
+
+    A subclass is a frozen dataclass with the attributes below. It writes `fit` and `trial`, and a task's `kind`,
+    `identity` and `work`.
+
+    Attributes:
+        scoring: The labelled images and the metric. Without it the trial has no score.
+        keep_weights: Whether the run folder keeps the trained encoder.
+        keep_predictions: Whether it keeps the predictions, from which the verdict's intervals come.
+    """
+
+    scoring: Scoring | None
+    keep_weights: bool
+    keep_predictions: bool
+
+    @abstractmethod
+    def fit(self, device: torch.device, monitor: Monitor) -> Fitted:
+        """Train, by gradient steps or otherwise."""
+
+    @abstractmethod
+    def trial(self, data: str, phase: Phase, name: str) -> Trial:
+        """This task with what the journal says of it. `data` is the fingerprint of the development data."""
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+        fitted = self.fit(device, monitor)
+        files = fitted.outcome.files | ({WEIGHTS: fitted.weights()} if self.keep_weights else {})
+        if self.scoring is None:
+            return replace(fitted.outcome, files=files)
+        predictions = fitted.predict(self.scoring)
+        if self.keep_predictions:
+            buffer = io.BytesIO()
+            np.save(buffer, predictions)
+            files[PREDICTIONS] = buffer.getvalue()
+        measures = fitted.outcome.measures | {"agreement": self.scoring.agreement(predictions)}
+        return replace(fitted.outcome, score=self.scoring.score(predictions), measures=measures, files=files)
+
+
+@dataclass(frozen=True)
+class TrainAndScore(Objective):
+    """Self-supervised pretraining, and then the scoring's protocol, such as a linear probe, on the encoder."""
+
     kind: ClassVar[str] = "TrainAndScore"
 
     pretraining: Pretraining
@@ -62,26 +117,25 @@ class TrainAndScore:
             *([] if self.scoring is None else scoring_work(training.encoder, self.scoring)),
         ]
 
-    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+    def trial(self, data: str, phase: Phase, name: str) -> Trial:
+        training = self.pretraining
+        policy = training.policy if training.steps else None
+        return Trial(self, data, phase, name, training.method, training.seed, training.steps, policy)
+
+    def fit(self, device: torch.device, monitor: Monitor) -> Fitted:
         card = self.pretraining.encoder.card
         encoder, losses = self.pretraining.run(device, monitor)
         diagnosed = at_most(self.pretraining.samples, _DIAGNOSED_IMAGES)
         features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
-        files = {WEIGHTS: serialise(encoder.backbone, card)} if self.keep_weights else {}
-        outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses), files=files)
+        outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses))
         if self._has_collapsed(encoder, features, device):
-            outcome = replace(
-                outcome, status="collapsed", message="Every image has nearly the same features."
-            )
-        if self.scoring is None:
-            return outcome
-        predictions = self.scoring.predictions(encoder, card.size, self.pretraining.seed, device, monitor)
-        if self.keep_predictions:
-            buffer = io.BytesIO()
-            np.save(buffer, predictions)
-            files = files | {PREDICTIONS: buffer.getvalue()}
-        measures = outcome.measures | {"agreement": self.scoring.agreement(predictions)}
-        return replace(outcome, score=self.scoring.score(predictions), measures=measures, files=files)
+            message = "Every image has nearly the same features."
+            outcome = replace(outcome, status="collapsed", message=message)
+        return Fitted(
+            outcome,
+            lambda: serialise(encoder.backbone, card),
+            lambda scoring: scoring.predictions(encoder, card.size, self.pretraining.seed, device, monitor),
+        )
 
     @torch.no_grad()
     def _has_collapsed(self, encoder: Encoder, features: NDArray[np.float32], device: torch.device) -> bool:
@@ -89,11 +143,8 @@ class TrainAndScore:
         if is_collapsed(features, count_jitter=training.steps >= _STEPS_TO_SETTLE):
             return True
         # Views that are all alike teach nothing, yet plain images keep the variety that random weights give.
-        views = (
-            replace(training, batch_size=min(training.batch_size, _VIEWS_COMPARED))
-            .batches(device)
-            .views(0)[0]
-        )
+        fewer = replace(training, batch_size=min(training.batch_size, _VIEWS_COMPARED))
+        views = fewer.batches(device).views(0)[0]
         encoder.eval()
         return training.steps > 0 and is_collapsed(
             in_chunks(lambda rows: encoder(views[rows]), views), count_jitter=False
@@ -101,6 +152,7 @@ class TrainAndScore:
 
 
 def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
+    """The work of scoring an encoder of `plan`, for budgets and progress."""
     size, protocol = plan.card.size, scoring.protocol
     if isinstance(protocol, str):
         images = len(scoring.fit) + len(scoring.held_out or ())
@@ -161,36 +213,3 @@ def _kind(plan: EncoderPlan) -> str:
 def _thinned(losses: Tensor) -> tuple[float, ...]:
     stretches = losses.tensor_split(_LOSS_POINTS)
     return tuple(round(float(stretch.mean()), 4) for stretch in stretches if len(stretch))
-
-
-@dataclass(frozen=True)
-class MeasureLid:
-    """A policy's sampled LID under a frozen encoder."""
-
-    kind: ClassVar[str] = "MeasureLid"
-
-    encoder: EncoderPlan
-    policy: Policy
-    neighbourhoods: Neighbourhoods
-    batches: int
-    seed: int
-
-    def identity(self) -> dict[str, Any]:
-        return {
-            "encoder": self.encoder.identity,
-            "policy": digest_of(self.policy),
-            "neighbourhoods": self.neighbourhoods.identity(),
-            "batches": self.batches,
-            "seed": self.seed,
-        }
-
-    def work(self) -> list[Work]:
-        return [Work("batch of sampled LID", self.batches, self.run)]
-
-    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
-        encoder = self.encoder.build(device)
-        each = self.neighbourhoods.dimensions(encoder, self.policy, self.batches, self.seed, device, monitor)
-        value = float(each.log().mean().exp())
-        if not math.isfinite(value):
-            raise DivergedError("The features are not finite.")
-        return Outcome(score=value)

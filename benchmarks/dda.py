@@ -10,7 +10,7 @@ from augsearch.policy.schema import preset
 from augsearch.strategies.gradient.frozen import frozen_encoder, lid_trial
 from augsearch.strategies.gradient.search import searched_space
 from augsearch.strategies.registry import strategy_named
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 
 STEPS, SEEDS, RANDOM_POLICIES, LID_BATCHES = 400, 3, 20, 20
 RETRAINING_SEEDS_FROM = 1000

@@ -7,7 +7,7 @@ from harness import DATA_SETS, open_context, open_runner, parser, print_head, pr
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.methods.registry import METHODS
 from augsearch.policy.schema import preset
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 
 STEPS, SEEDS = 400, 3
 

@@ -11,7 +11,7 @@ from trial_table import PRESETS
 
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.schema import Policy, preset
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 
 SCORES = FOLDER / "retrained.csv"
 FIRST_SEED = 9000

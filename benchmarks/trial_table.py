@@ -14,7 +14,7 @@ from harness import DATA_SETS, RESULTS, open_context, open_runner, parser
 
 from augsearch.policy.schema import preset
 from augsearch.strategies.auto.mutations import CROP, Mutation, edited, possible_mutations
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 SHORT, LONG, ROWS_AT_ONCE = 150, 600, 10

@@ -25,7 +25,7 @@ from augsearch.training.devices import native_precision
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import rate_factor
 from augsearch.trials.executors.worker import keep_freed_memory
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 
 CPU = torch.device("cpu")
 STEPS, SEEDS = 200, 3

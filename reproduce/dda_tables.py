@@ -20,8 +20,8 @@ from augsearch.scoring.intervals import estimate_gain, estimate_score
 from augsearch.settings.loading import load_settings
 from augsearch.settings.strategies import STRATEGIES
 from augsearch.strategies.registry import strategy_named
+from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.runner import Runner
-from augsearch.trials.tasks import TrainAndScore
 
 SEEDS = 3
 TRAININGS_TO_A_SEARCH = 2
@@ -172,7 +172,7 @@ def downstream(row: Row, seed: int, scale: Scale, root: Path, runner: Runner, wi
             yield held_back_scoring(session), pretrained
             return
         card = context.encoder.card.model_copy(update={"size": session.size})
-        encoder = replace(context.encoder, card=card, weights=pretrained.file(WEIGHTS))
+        encoder = replace(context.encoder, card=card).starting_from(pretrained.file(WEIGHTS))
         yield scored(session, replace(other, encoder=encoder), policy, 0)
 
 

@@ -64,7 +64,7 @@ def test_the_plan_is_the_longest_that_fits(search_for):
 
     fitted, seconds = fit_budget(command, context, paces_for(command, context), 1, budget=134, spent=10)
 
-    # A step of the verdict costs 1 in the first encoder, 2 in the search and 3 policies by 3 seeds: 0.12 seconds in all.
+    # Each step is 1 of the first encoder, 2 of the search, and 9 of 3 policies by 3 seeds: 0.12 seconds.
     # The 16 trials cost 0.8 more, and 4 are kept to close, so 1,000 steps just miss.
     assert fitted.plan["steps"] == 980
     assert seconds == pytest.approx(0.12 * 980 + 0.8)

@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 import augsearch
 from augsearch.cli.app import app
 from augsearch.exporters.targets import target_names
-from augsearch.methods.names import method_names
+from augsearch.methods.catalogue import method_names
 from augsearch.policy.operations import operations
 from augsearch.policy.presets import preset_names
 from augsearch.settings.loading import recipe_names

@@ -9,9 +9,8 @@ from augsearch.policy.schema import Choice, Step
 from augsearch.runs.folder import CURVES
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
-from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
+from augsearch.strategies.gradient.sampled_lid import MeasureLid, Neighbourhoods
 from augsearch.training.monitor import Monitor
-from augsearch.trials.tasks import MeasureLid
 from augsearch.trials.trial import perform
 
 

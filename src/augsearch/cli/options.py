@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from augsearch.methods.names import method_names
+from augsearch.methods.catalogue import method_names
 
 _DATA, _RUN = "Data", "Settings"
 

@@ -30,7 +30,7 @@ from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.seeds import Stream, seed_torch
 from augsearch.trials.calibration import Calibrate
-from augsearch.trials.tasks import scoring_work
+from augsearch.trials.objectives import scoring_work
 
 _MOST_EPOCHS = 300
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from augsearch.console import note, warn
-from augsearch.errors import InputError, unknown_name
+from augsearch.errors import InputError
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TrainedInput, read_trained
 from augsearch.files import save_output
-from augsearch.methods.names import method_names
+from augsearch.methods.catalogue import method_views
 from augsearch.paths import PathLike, expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
@@ -102,9 +102,8 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: Size) -> Po
     if settings.sampling == "argmax":
         policy = argmax(policy)
     if "method" in settings.model_fields_set:
-        if settings.method not in method_names():
-            raise unknown_name("method", settings.method, method_names())
-        policy = on_views_of(policy, preset(settings.method))
+        kept = method_views(settings.method).kept
+        policy = on_views_of(policy, preset(settings.method), kept)
     if not settings.exclude:
         return policy
     from augsearch.policy.space import build_space  # imports numpy, which most exports can do without

@@ -14,7 +14,7 @@ from augsearch.policy.schema import preset
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.calibration import Calibrate
 from augsearch.trials.context import SearchContext
-from augsearch.trials.executors.base import Deaf, Executor
+from augsearch.trials.executors.base import Executor, Listener
 from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import job_for
 from augsearch.trials.trial import Outcome, Trial, TrialResult
@@ -201,7 +201,7 @@ def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
     )
 
 
-class _Timings(Deaf):
+class _Timings(Listener):
     """Listens to calibration jobs."""
 
     def __init__(self) -> None:

@@ -25,7 +25,7 @@ from augsearch.training.feeding import release_feeds
 from augsearch.training.monitor import Monitor
 from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.base import Executor, InlineExecutor, Job
-from augsearch.trials.tasks import scoring_work
+from augsearch.trials.objectives import scoring_work
 from augsearch.trials.tryout import Sample, TryOut, failure_of
 
 T = TypeVar("T")

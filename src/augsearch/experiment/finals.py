@@ -15,7 +15,7 @@ from augsearch.runs.records import Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
 
 LABEL_FREE_MEASURE = "rankme"

@@ -17,7 +17,7 @@ from augsearch.training.devices import best_device, check_device, native_precisi
 from augsearch.training.ranks import Ranks
 from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.base import Executor, InlineExecutor
-from augsearch.trials.executors.distributed import DistributedExecutor, leader
+from augsearch.trials.executors.distributed import DistributedExecutor, driver
 from augsearch.trials.executors.processes import ProcessExecutor
 
 _MOST_DEFAULT_WORKERS = 8
@@ -41,7 +41,7 @@ def choose_hardware(settings: Settings, *, on_cluster: bool = False, alone: bool
         precision = settings.precision or native_precision(device)
     if device.startswith("cuda"):
         threads = min(cpu_count(), _THREADS_BESIDE_A_GPU)
-    elif leader() is not None:
+    elif driver() is not None:
         threads = max(1, cpu_count() // int(os.environ.get("LOCAL_WORLD_SIZE", os.environ["WORLD_SIZE"])))
     elif alone or device != "cpu":
         threads = min(cpu_count(), _MOST_DEFAULT_THREADS)
@@ -53,7 +53,7 @@ def choose_hardware(settings: Settings, *, on_cluster: bool = False, alone: bool
 def check_placement(workers: int | None, cluster: str | None) -> None:
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}.")
-    if leader() is not None and (cluster is not None or (workers or 1) > 1):
+    if driver() is not None and (cluster is not None or (workers or 1) > 1):
         raise InputError(
             "torchrun spreads one training over its ranks, and --workers and --cluster spread many trials. "
             "Use one or the other."
@@ -65,14 +65,14 @@ def open_on_every_rank(
 ) -> Session:
     """A rank on another machine needs its own cache."""
     session = open_session(source, settings, short_side, hardware)
-    if (first_rank := leader()) is not None:
-        first_rank.order(partial(open_session, source, settings, short_side, hardware))
+    if (first_rank := driver()) is not None:
+        first_rank.call_on_others(partial(open_session, source, settings, short_side, hardware))
     return session
 
 
 def check_ranks(workload: Workload, context: SearchContext) -> None:
     """Refuse a batch that the ranks cannot share now, and not after the trainings before it."""
-    if leader() is None:
+    if driver() is None:
         return
     ranks = Ranks(0, torch.distributed.get_world_size())
     for trial in rehearse(workload, planned(workload, context, steps=1)).trials:
@@ -86,7 +86,7 @@ def executor_for(
 ) -> Executor:
     """It starts no process until it gets a job."""
     hardware = plan.hardware
-    if (first_rank := leader()) is not None:
+    if (first_rank := driver()) is not None:
         return DistributedExecutor(first_rank)
     on_a_device = _trials_on_a_gpu(settings, plan) if hardware.is_cuda else 1
     if on_cluster:

@@ -12,6 +12,7 @@ from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.data.trained_on import TrainedOn
+from augsearch.methods.catalogue import method_views
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
@@ -57,6 +58,7 @@ class Session:
             size=self.size,
             exclude=self.settings.exclude,
             bounds=self.settings.bounds,
+            kept_views=method_views(method or self.settings.method).kept,
         )
 
     def fitted(self, policy: Policy, method: str | None = None) -> Policy:

@@ -7,6 +7,7 @@ from pydantic_core import to_jsonable_python
 from augsearch.console import note
 from augsearch.policy.presets import preset_names
 from augsearch.policy.schema import Policy, Stage, View, preset
+from augsearch.policy.view_counts import ViewCounts
 
 
 def with_origin(policy: Policy, **fields: object) -> Policy:
@@ -30,14 +31,13 @@ def laid_over(policy: Policy, other: Policy) -> Policy:
     return Policy(views=tuple(views), origin=policy.origin)
 
 
-def on_views_of(policy: Policy, standard: Policy) -> Policy:
-    """As it is if a method with the views of `standard` can train on it, and otherwise laid over those.
+def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
+    """As it is if its number of views is one that the method keeps, and otherwise laid over `standard`.
 
     The large views keep the policy's crops. Only a preset takes the method's, as the papers do.
     """
     wanted, given = (len(_each_view(each)) for each in (standard, policy))
-    is_multi_crop = wanted > 2
-    if given > 2 if is_multi_crop else given == 2:
+    if given in kept:
         return policy
     laid = laid_over(policy, standard)
     if _has_a_presets_crops(policy):

@@ -9,6 +9,7 @@ from augsearch.errors import InputError, unknown_name
 from augsearch.policy.operations import Operation, operation, operations
 from augsearch.policy.rewrites import on_views_of
 from augsearch.policy.schema import Choice, Policy, Stage, Step, View
+from augsearch.policy.view_counts import TWO_VIEWS, ViewCounts
 
 DDA_OPERATIONS = (
     *("brightness", "contrast", "hue", "saturation", "solarize"),
@@ -59,6 +60,8 @@ class SearchSpace(BaseModel):
     """Why each allowed operation is not searched: it is too fine to show at the search's size."""
     bounds: dict[str, tuple[float, float]] = {}
     """As the user gave them."""
+    kept_views: ViewCounts = TWO_VIEWS
+    """A policy with any other number of views is laid over `base`."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -85,7 +88,7 @@ class SearchSpace(BaseModel):
 
     def fitted(self, policy: Policy) -> Policy:
         """`policy` as the method can train on it here: on views that it takes, without what is dropped."""
-        return self.restrict(on_views_of(policy, self.base))
+        return self.restrict(on_views_of(policy, self.base, self.kept_views))
 
     def bounded(self, policy: Policy) -> Policy:
         """`policy` with its magnitudes and its crop cut to the user's bounds."""
@@ -140,6 +143,7 @@ def build_space(
     size: tuple[int, int],
     exclude: Sequence[str],
     bounds: Mapping[str, tuple[float, float]],
+    kept_views: ViewCounts = TWO_VIEWS,
 ) -> SearchSpace:
     """The space around a method's `standard` policy, for views of `size` (height, width).
 
@@ -168,6 +172,7 @@ def build_space(
         dropped=dropped,
         untested=untested,
         bounds=dict(bounds),
+        kept_views=kept_views,
     )
 
 

@@ -22,7 +22,7 @@ class Tuning(Section):
     temperature: float | None = Field(default=None, ge=0.001)
     """Of the method's loss."""
     teacher_momentum: float | None = Field(default=None, ge=0, le=1)
-    """How much of itself the slow copy in BYOL, MoCo and DINO keeps at each step."""
+    """How much of itself the EMA teacher in BYOL, MoCo and DINO keeps at each step."""
     queue: int | None = Field(default=None, ge=2, le=2**20)
     """Past embeddings that MoCo and NNCLR keep. By default at most half of the data."""
     prototypes: int | None = Field(default=None, ge=2, le=2**17)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
+from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
@@ -15,7 +16,7 @@ from augsearch.settings.model import Settings
 from augsearch.settings.plan import Plan
 from augsearch.settings.tuning import Hyperparameters
 from augsearch.training.pretraining import Pretraining
-from augsearch.trials.tasks import TrainAndScore
+from augsearch.trials.objectives import Objective, TrainAndScore
 from augsearch.trials.trial import Trial
 
 Stage = Literal["verdict", "finalists", "retraining", "ablation", "rounds"]
@@ -64,25 +65,17 @@ class SearchContext:
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
-        pretrained = self.settings.init is not None or self.encoder.card.published
-        return hyperparameters(
-            method,
-            self.settings,
-            images=len(self.development),
-            pretrained=pretrained,
-            delicate=self.encoder.delicate,
-        )
+        share = self.encoder.trainable.rate_share
+        if self.settings.init is not None:
+            share = min(share, PRETRAINED_RATE_SHARE)
+        return hyperparameters(method, self.settings, images=len(self.development), rate_share=share)
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))
         return Pretraining(self.development, self.encoder, policy, method, hyper, steps, batch_size, seed)
 
-    def training_trial(self, task: TrainAndScore, phase: Phase, name: str) -> Trial:
-        training = task.pretraining
-        policy = training.policy if training.steps else None
-        return Trial(
-            task, self.fingerprint, phase, name, training.method, training.seed, training.steps, policy
-        )
+    def training_trial(self, task: Objective, phase: Phase, name: str) -> Trial:
+        return task.trial(self.fingerprint, phase, name)
 
     def validation_trial(
         self, policy: Policy, method: str, steps: int, seed: int, phase: Phase, name: str

@@ -9,7 +9,7 @@ from augsearch.runs.folder import STATE, RunFolder
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import Hardware
 from augsearch.trials.curves import Curves
-from augsearch.trials.executors.base import Executor, Job
+from augsearch.trials.executors.base import Executor, Job, Listener
 from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
 
 _ATTEMPTS = 2
@@ -29,7 +29,7 @@ def job_for(
     )
 
 
-class Runner:
+class Runner(Listener):
     """The executor's listener, and the only one who writes trials to the folder."""
 
     def __init__(

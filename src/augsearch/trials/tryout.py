@@ -10,7 +10,7 @@ import torch
 from augsearch.errors import InputError
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
-from augsearch.trials.executors.base import Deaf, Executor, Job
+from augsearch.trials.executors.base import Executor, Job, Listener
 from augsearch.trials.executors.worker import WorkerError, summary_of
 from augsearch.trials.trial import Outcome, Work
 
@@ -59,7 +59,7 @@ def _one_of_each_kind(device: torch.device) -> list[torch.device]:
     return [torch.device("cuda", index) for index in kinds.values()] or [device]
 
 
-class _Ending(Deaf):
+class _Ending(Listener):
     def __init__(self) -> None:
         self.has_come = False
         self.failure: str | None = None

@@ -65,7 +65,7 @@ class ThompsonSampler:
         return mutated(self.initial[candidate.parent], candidate.mutations, self.space)
 
     def run(self, evaluate: Evaluate, lengths: Sequence[int], width: int) -> None:
-        """One more round for each of `lengths`. The first ones try the initial candidates, and later ones mutate them."""
+        """One more round for each of `lengths`. The first try the initial candidates, and later ones mutate them."""
         for number, length in enumerate(lengths, start=len(set(self._rounds))):
             candidates = (
                 list(map(Candidate, self.initial)) if number < INITIAL_ROUNDS else self._proposed(width)

@@ -53,7 +53,7 @@ class Objective(nn.Module, ABC):
         self.policy, self.settings, self.seed = policy, ascent.neighbourhoods.settings, ascent.seed
         self.ranks = ranks
         # Not a submodule: it must stay in eval mode, and out of the checkpoints.
-        self._encode = encoder.eval().requires_grad_(False).__call__
+        self._encode = encoder.freeze().__call__
         self.register_buffer("lid", torch.zeros(ascent.steps))
         self.register_buffer("spread", torch.zeros(ascent.steps))
         self.register_buffer("probabilities", torch.zeros(ascent.steps, *policy.logits.shape))

@@ -9,10 +9,10 @@ from augsearch.errors import InputError
 from augsearch.policy.schema import Choice, Policy, Step
 from augsearch.runs.folder import WEIGHTS
 from augsearch.runs.records import Phase
-from augsearch.strategies.gradient.sampled_lid import Neighbourhoods
+from augsearch.strategies.gradient.sampled_lid import MeasureLid, Neighbourhoods
 from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.trials.context import SearchContext
-from augsearch.trials.tasks import MeasureLid, TrainAndScore
+from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
 
 _TURN = (Choice(p=1, ops=(Step(op="rotate", range=(-30, 30)),)),)
@@ -49,7 +49,7 @@ def frozen_encoder(context: SearchContext, run_trials: RunTrials) -> EncoderPlan
     if first.record.status != "ok":
         what = "The first encoder, under which LID is measured,"
         raise cannot_go_on(what, first.record, "Lower learning_rate or choose another method")
-    return replace(context.encoder, weights=first.file(WEIGHTS))
+    return context.encoder.starting_from(first.file(WEIGHTS))
 
 
 def kept_frozen_encoder(context: SearchContext, history: History) -> EncoderPlan:
@@ -63,7 +63,7 @@ def kept_frozen_encoder(context: SearchContext, history: History) -> EncoderPlan
             f"Retraining needs the frozen encoder, which is missing from {history.folder.path / 'checkpoints'}. "
             "Copy the whole run folder, or drop explain.retrain."
         )
-    return replace(context.encoder, weights=weights)
+    return context.encoder.starting_from(weights)
 
 
 def lid_trial(

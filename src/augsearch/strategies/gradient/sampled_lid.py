@@ -1,21 +1,25 @@
 """DDA's objective as training meets it: LID of images that each drew their own operations."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.sizes import Size
 from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.training.batches import Batches
+from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import ALONE, Ranks
+from augsearch.trials.trial import Outcome, Work
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,39 @@ class Neighbourhoods:
             )
             monitor.beat("lid", step + 1)
         return torch.cat(found).cpu()
+
+
+@dataclass(frozen=True)
+class MeasureLid:
+    """A policy's sampled LID under a frozen encoder."""
+
+    kind: ClassVar[str] = "MeasureLid"
+
+    encoder: EncoderPlan
+    policy: Policy
+    neighbourhoods: Neighbourhoods
+    batches: int
+    seed: int
+
+    def identity(self) -> dict[str, Any]:
+        return {
+            "encoder": self.encoder.identity,
+            "policy": digest_of(self.policy),
+            "neighbourhoods": self.neighbourhoods.identity(),
+            "batches": self.batches,
+            "seed": self.seed,
+        }
+
+    def work(self) -> list[Work]:
+        return [Work("batch of sampled LID", self.batches, self.run)]
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome:
+        encoder = self.encoder.build(device)
+        each = self.neighbourhoods.dimensions(encoder, self.policy, self.batches, self.seed, device, monitor)
+        value = float(each.log().mean().exp())
+        if not math.isfinite(value):
+            raise DivergedError("The features are not finite.")
+        return Outcome(score=value)
 
 
 def _encoded(encoder: nn.Module, images: Tensor) -> Tensor:

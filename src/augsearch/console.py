@@ -1,5 +1,10 @@
-"""Notes, warnings and progress bars. All go to stderr, so that stdout holds results alone."""
+"""Notes, warnings and progress, through the `augsearch` logger.
 
+They show on stderr, so that stdout holds results alone, unless the program has logging handlers of its own.
+"""
+
+import logging
+import os
 import re
 import shlex
 import subprocess
@@ -10,11 +15,54 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
+from augsearch import wording
+
 _LOG_EVERY_SECONDS = 30
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Libraries read these when they are imported, in this process and in its workers.
+_NO_DOWNLOAD_BARS = ("TQDM_DISABLE", "HF_HUB_DISABLE_PROGRESS_BARS")
 
 # File and class names are the user's text: rich must not read markup or emoji codes in them.
 stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+class _DefaultHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if _shows_on_stderr():
+            prefix, style = ("Warning: ", "yellow") if record.levelno == logging.WARNING else ("", None)
+            stderr.print(prefix + record.getMessage(), style=style)
+
+
+logger = logging.getLogger("augsearch")
+logger.addHandler(_DefaultHandler())
+# This module loads on first use, so the program may have chosen a level already.
+logger.setLevel(logger.level or logging.INFO)
+
+
+def _shows_on_stderr() -> bool:
+    """False if the program has a handler of its own. pytest always attaches some, so those do not count."""
+    handlers = logger.handlers + (logging.root.handlers if logger.propagate else [])
+    return wording.is_shell or all(
+        isinstance(each, _DefaultHandler | logging.NullHandler) or each.__module__ == "_pytest.logging"
+        for each in handlers
+    )
+
+
+@contextmanager
+def in_shell(quiet: bool = False) -> Iterator[None]:
+    """Meanwhile, messages keep their flags and go to stderr alone. `quiet` drops notes and progress."""
+    before = wording.is_shell, logger.propagate, logger.level
+    added = [name for name in _NO_DOWNLOAD_BARS if quiet and name not in os.environ]
+    os.environ.update(dict.fromkeys(added, "1"))
+    wording.is_shell, logger.propagate = True, False
+    logger.setLevel(logging.WARNING if quiet else logger.level)
+    try:
+        yield
+    finally:
+        wording.is_shell, logger.propagate, level = before
+        logger.setLevel(level)
+        for name in added:
+            del os.environ[name]
 
 
 def printable(text: str) -> str:
@@ -31,11 +79,11 @@ def duration(seconds: float) -> str:
 
 
 def note(message: str) -> None:
-    stderr.print(printable(message))
+    logger.info(printable(wording.for_caller(message)), stacklevel=2)
 
 
 def warn(message: str) -> None:
-    stderr.print(f"Warning: {printable(message)}", style="yellow")
+    logger.warning(printable(wording.for_caller(message)), stacklevel=2)
 
 
 @contextmanager
@@ -43,7 +91,8 @@ def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Call
     """Show a bar with the time left; in a log, a line now and then. Yields a function of the amount done."""
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    is_live = stderr.is_terminal or stderr.is_jupyter
+    is_watched = stderr.is_terminal or stderr.is_jupyter
+    is_live = is_watched and logger.isEnabledFor(logging.INFO) and _shows_on_stderr()
     logged_at = time.monotonic()
 
     def update(completed: float) -> None:

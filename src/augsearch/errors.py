@@ -4,12 +4,28 @@ import difflib
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from augsearch.wording import for_caller
+
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
 
 class InputError(ValueError):
-    """The user's input is wrong. The message names the cause and the fix; the command exits with 2."""
+    """The input is wrong. The message names the cause and the fix, and the command exits with status 2.
+
+    Args:
+        *args: The message, written with the command's flags. In Python, `str(error)` has keyword arguments instead.
+
+    Example:
+        >>> try:
+        ...     augsearch.search("demo", workers=0)
+        ... except augsearch.InputError as error:
+        ...     print(error)
+        workers= must be 1 or more, got 0.
+    """
+
+    def __str__(self) -> str:
+        return for_caller(super().__str__())
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -5,7 +5,6 @@ import functools
 import io
 import os
 import sys
-from collections.abc import Callable
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -17,11 +16,13 @@ from augsearch.cli.explain import explain
 from augsearch.cli.export import export
 from augsearch.cli.features import features
 from augsearch.cli.inspect import inspect
+from augsearch.cli.options import Command, Quiet
 from augsearch.cli.pretrain import pretrain
 from augsearch.cli.preview import preview
 from augsearch.cli.search import search
-from augsearch.console import note
+from augsearch.console import in_shell, logger, printable
 from augsearch.errors import InputError
+from augsearch.settings.assignments import parse_assignments
 
 _RESUME = "Finished trials are kept: repeat the command to go on."
 
@@ -42,18 +43,23 @@ def _print_version(is_asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
+    quiet: Quiet = False,
 ) -> None:
-    pass
+    context.with_resource(in_shell(quiet))
 
 
-def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
+def _without_tracebacks(command: Command) -> Command:
     @functools.wraps(command)
-    def guarded(**arguments: Any) -> None:
+    def guarded(quiet: bool, **given: Any) -> None:
         try:
-            command(**arguments)
+            if "settings" in given:
+                given["settings"] = parse_assignments(given["settings"] or ())
+            with in_shell(quiet):
+                command(**given)
         except InputError as error:
             _stop(f"Error: {error}", status=2)
         except KeyboardInterrupt:
@@ -69,7 +75,7 @@ def _without_tracebacks(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _stop(message: str, status: int) -> NoReturn:
-    note(message)
+    logger.error(printable(message))
     sys.exit(status)
 
 
@@ -86,6 +92,6 @@ def main() -> None:
         return
     from augsearch.trials.executors.distributed import joined
 
-    with joined() as is_first_rank:
+    with in_shell(), joined() as is_first_rank:
         if is_first_rank:
             app(prog_name="augsearch")

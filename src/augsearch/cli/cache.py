@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from augsearch.cli import options
+from augsearch.cli.options import command, option
 from augsearch.cli.printing import print_json, print_lines, table
 
 _PARTS = {
@@ -16,13 +16,11 @@ _PARTS = {
 }
 
 
-def cache(
-    clear: Annotated[bool, Option("--clear", help="Empty it. Runs and your own files are kept.")] = False,
-    move: Annotated[
-        Path | None, Option(metavar="DIR", help="Move it, and keep it there from now on.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
+@command(
+    clear=Annotated[bool, Option("--clear", help="Empty it. Runs and your own files are kept.")],
+    move=option(Path, "DIR", "Move it, and keep it there from now on."),
+)
+def cache(*, clear: bool, move: Path | None, as_json: bool) -> None:
     """Show the size of the cache of decoded images, move it or clear it."""
     from augsearch.commands.cache import clear_cache, describe_cache, move_cache
     from augsearch.data.cache import readable_size

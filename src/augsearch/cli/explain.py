@@ -1,62 +1,27 @@
 """`augsearch explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import augsearch
-from augsearch.cli import options
+from augsearch.cli.options import SETTINGS, command, option
 from augsearch.cli.printing import print_json, print_lines
-from augsearch.settings.assignments import parse_assignments
+
+_Runs = Annotated[list[Path], Argument(metavar="RUN", help="Finished run folders.", show_default=False)]
+_OUT = "A folder for the page, the figures and the tables. Default: the run's; for several, under runs/."
 
 
-def explain(
-    runs: Annotated[list[Path], Argument(metavar="RUN", help="Finished run folders.", show_default=False)],
-    data: Annotated[
-        str | None,
-        Option(
-            "--data", metavar="DATA", help="Where the data is now, if it has moved.", rich_help_panel="Data"
-        ),
-    ] = None,
-    labels: options.Labels = None,
-    masks: options.Masks = None,
-    test: options.Test = None,
-    workers: options.Workers = None,
-    budget: Annotated[
-        str | None,
-        Option(
-            metavar="TIME", help="Wall time for loss landscapes. Default: 1m.", rich_help_panel="Settings"
-        ),
-    ] = None,
-    recipe: options.Recipe = None,
-    config: options.Config = None,
-    assignments: options.Set = None,
-    seed: options.Seed = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="PATH",
-            help="A folder for the page, the figures and the tables. Default: the run's; for several, under runs/.",
-        ),
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
+@command(
+    *("labels", "masks", "test", "workers", *SETTINGS, "seed", "out"),
+    data=option(str, "DATA", "Where the data is now, if it has moved.", panel="Data"),
+    budget=option(str, "TIME", "Wall time for loss landscapes. Default: 1m.", panel="Settings"),
+    out=option(Path, "PATH", _OUT),
+)
+def explain(runs: _Runs, *, as_json: bool, **given: Any) -> None:
     """Analyse finished runs, rebuild their reports, and compare them."""
-    result = augsearch.explain(
-        runs,
-        data=data,
-        labels=labels,
-        masks=masks,
-        test=test,
-        workers=workers,
-        budget=budget,
-        recipe=recipe,
-        config=config,
-        settings=parse_assignments(assignments or ()),
-        seed=seed,
-        out=out,
-    )
+    result = augsearch.explain(runs, **given)
     if as_json:
         print_json(result)
         return

@@ -2,58 +2,23 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 import augsearch
-from augsearch.cli import options
+from augsearch.cli.options import USUAL, Data, command, option
 from augsearch.cli.printing import print_json, print_lines, table
 from augsearch.console import warn
-from augsearch.settings.assignments import parse_assignments
 
 _MOST_CLASSES = 40
 _MOST_SKIPPED = 20
+_OUT = "A new file: .json for the result, or .csv for each image's group and split."
 _TASKS = {"none": "none", "multiclass": "multi-class", "multilabel": "multi-label", "segmentation": "masks"}
 
 
-def inspect(
-    data: options.Data,
-    labels: options.Labels = None,
-    no_labels: options.NoLabels = False,
-    masks: options.Masks = None,
-    group_by: options.GroupBy = None,
-    test: options.Test = None,
-    method: options.Method = None,
-    budget: options.Budget = None,
-    recipe: options.Recipe = None,
-    config: options.Config = None,
-    assignments: options.Set = None,
-    seed: options.Seed = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="PATH", help="A new file: .json for the result, or .csv for each image's group and split."
-        ),
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
+@command(*USUAL, out=option(Path, "PATH", _OUT))
+def inspect(data: Data, *, as_json: bool, **given: Any) -> None:
     """Show what was read, and what is wrong with it."""
-    result = augsearch.inspect(
-        data,
-        labels=labels,
-        no_labels=no_labels,
-        masks=masks,
-        group_by=group_by,
-        test=test,
-        method=method,
-        budget=budget,
-        seed=seed,
-        recipe=recipe,
-        config=config,
-        settings=parse_assignments(assignments or ()),
-        out=out,
-    )
+    result = augsearch.inspect(data, **given)
     if as_json:
         print_json(result)
     else:
@@ -67,7 +32,7 @@ def _overview(result: dict[str, Any]) -> list[str]:
         "x".join(map(str, result[key])) for key in ("native_size", "cached_size", "view_size")
     )
     low, high = result["scale"]
-    leakage = result["leakage"]
+    leakage, groups = result["leakage"], f"{result['groups']:,}, from {result['grouped_by']}"
     return table(
         [
             ["Data", result["name"]],
@@ -77,12 +42,7 @@ def _overview(result: dict[str, Any]) -> list[str]:
             ["Scale", f"{low:g} to {high:g} becomes 0 to 1"],
             ["Mean", " ".join(f"{mean:.3f}" for mean in result["mean"])],
             ["Labels", _TASKS[result["task"]]],
-            [
-                "Groups",
-                f"{result['groups']:,}, from {result['grouped_by']}"
-                if result["groups"]
-                else "none known: splits are by image",
-            ],
+            ["Groups", groups if result["groups"] else "none known: splits are by image"],
             ["Copies", f"{result['duplicates']:,}"],
             ["In two splits", f"groups {len(leakage['groups']):,}, pictures {leakage['images']:,}"],
             ["Leaks removed", f"{leakage['removed']:,}"],

@@ -1,82 +1,88 @@
-"""The arguments and options that several commands share."""
+"""The arguments and options that several commands share, and `command`, which gives them to a command."""
 
+import inspect
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
 from augsearch.methods.names import method_names
+from augsearch.settings.recipe_files import recipe_names
 
-_DATA, _RUN = "Data", "Settings"
+Command = Callable[..., None]
+
+
+def option(kind: Any, metavar: str, about: str, *flags: str, panel: str | None = None) -> Any:
+    """An option that is None unless it is given. `panel` is its heading in `--help`."""
+    return Annotated[kind | None, Option(*flags, metavar=metavar, help=about, rich_help_panel=panel)]
+
+
+def either(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} or {names[-1]}"
+
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A folder, a file, or demo, cifar10 or svhn.", show_default=False)
 ]
-Labels = Annotated[
-    Path | None, Option(metavar="FILE", help="A label table: CSV, TSV or xlsx.", rich_help_panel=_DATA)
-]
-NoLabels = Annotated[
-    bool, Option("--no-labels", help="Use no labels, even if there are some.", rich_help_panel=_DATA)
-]
-Masks = Annotated[
-    Path | None, Option(metavar="DIR", help="A folder of segmentation masks.", rich_help_panel=_DATA)
-]
-GroupBy = Annotated[
-    str | None,
-    Option(
-        metavar="COLUMN_OR_PATTERN",
-        help="What no split may divide: a video, a patient.",
-        rich_help_panel=_DATA,
-    ),
-]
-Test = Annotated[str | None, Option(metavar="DATA", help="Separate test data.", rich_help_panel=_DATA)]
-
-Method = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help=f"One of {', '.join(method_names())}. Default: simclr.",
-        rich_help_panel=_RUN,
-    ),
-]
-Budget = Annotated[
-    str | None,
-    Option(metavar="TIME", help="Wall time for the whole command. Default: 10m.", rich_help_panel=_RUN),
-]
-Recipe = Annotated[
-    str | None,
-    Option(metavar="NAME", help="Named settings: dda-paper or evolve-paper.", rich_help_panel=_RUN),
-]
-Config = Annotated[
-    Path | None, Option(metavar="FILE.toml", help="Settings; beats --recipe.", rich_help_panel=_RUN)
-]
-Set = Annotated[
-    list[str] | None,
-    Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="One setting, such as steps=400; beats --config.",
-        rich_help_panel=_RUN,
-    ),
-]
-Seed = Annotated[int | None, Option(metavar="N", help="Default: 0.", rich_help_panel=_RUN)]
-
-OnePolicy = Annotated[str, Option("--policy", metavar="P", help="A policy file, a run folder or a preset.")]
 Encoder = Annotated[
     str, Option(metavar="RUN_OR_WEIGHTS", help="A run folder, a weights file, a timm tag, or untrained.")
 ]
-Workers = Annotated[
-    int | None, Option(metavar="N", help="Trials at a time. Default: as many as fill all cores.")
-]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Spread trials over the Ray cluster at HOST:PORT, or auto.")
-]
-OutFolder = Annotated[
-    Path | None, Option("--out", metavar="PATH", help="The run folder. Default: under runs/.")
-]
-Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no notes and no progress.")]
+_Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+# Each key is the keyword argument that the option fills in the command's Python function.
+_SHARED = {
+    "labels": option(Path, "FILE", "A label table: CSV, TSV or xlsx.", panel="Data"),
+    "no_labels": Annotated[
+        bool, Option("--no-labels", help="Use no labels, even if there are some.", rich_help_panel="Data")
+    ],
+    "masks": option(Path, "DIR", "A folder of segmentation masks.", panel="Data"),
+    "group_by": option(
+        str, "COLUMN_OR_PATTERN", "What no split may divide: a video, a patient.", panel="Data"
+    ),
+    "test": option(str, "DATA", "Separate test data.", panel="Data"),
+    "method": option(str, "NAME", f"One of {', '.join(method_names())}. Default: simclr.", panel="Settings"),
+    "budget": option(str, "TIME", "Wall time for the whole command. Default: 10m.", panel="Settings"),
+    "recipe": option(str, "NAME", f"Named settings: {either(recipe_names())}.", panel="Settings"),
+    "config": option(Path, "FILE.toml", "Settings; beats --recipe.", panel="Settings"),
+    "settings": option(
+        list[str], "KEY=VALUE", "One setting, such as steps=400; beats --config.", "--set", panel="Settings"
+    ),
+    "seed": option(int, "N", "Default: 0.", panel="Settings"),
+    "workers": option(int, "N", "Trials at a time. Default: as many as fill all cores."),
+    "cluster": option(str, "ADDRESS", "Spread trials over the Ray cluster at HOST:PORT, or auto."),
+    "out": option(Path, "PATH", "The run folder. Default: under runs/."),
+}
+DATA = ("labels", "no_labels", "masks", "group_by", "test")
+SETTINGS = ("recipe", "config", "settings")
+USUAL = (*DATA, "method", "budget", *SETTINGS, "seed", "out")
 
 
-def given(**values: object) -> dict[str, object]:
-    """Shared options that a command takes only as settings."""
-    return {name: value for name, value in values.items() if value is not None}
+def command(*shared: str, **own: Any) -> Callable[[Command], Command]:
+    """Give a command the `shared` options of these names, its `own` ones, `--json` and `--quiet`.
+
+    The command names its required arguments, and takes `as_json`. It gets the options as `**given`, ready to pass to
+    its Python function. One of its own replaces a shared one of the same name, and keeps that one's place in `--help`.
+    """
+    options = {name: kind for name, kind in own.items() if name not in shared}
+    options |= {name: own.get(name, _SHARED[name]) for name in shared} | {"as_json": _Json, "quiet": Quiet}
+
+    def with_options(function: Any) -> Command:
+        named = inspect.signature(function).parameters.values()
+        parameters = [each for each in named if each.kind is each.POSITIONAL_OR_KEYWORD]
+        for name, kind in options.items():
+            default = False if kind.__origin__ is bool else None
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            )
+        function.__signature__, function.__annotations__ = inspect.Signature(parameters), {}
+        return cast(Command, function)
+
+    return with_options
+
+
+def as_setting(name: str, given: dict[str, Any]) -> None:
+    """Move an option into the settings, for a Python function that takes it only there."""
+    if (value := given.pop(name)) is not None:
+        given["settings"][name] = value

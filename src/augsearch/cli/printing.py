@@ -1,10 +1,23 @@
 """Results on stdout: one JSON object, or lines for a person."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from augsearch.cli.options import DATA
 from augsearch.console import pasteable, printable
 from augsearch.settings.roles import OF_ONE_RUN, is_among
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+SCORES = ("policy", "status", "scores", "mean", "interval")
+"""The keys of a row that `--json` shows."""
+
+
+def picked(record: "BaseModel", *names: str) -> dict[str, Any]:
+    """Some fields of a run's record. `--json` names its keys, so that a new field is not shown by accident."""
+    return record.model_dump(include=set(names))
 
 
 def print_json(result: object) -> None:
@@ -31,6 +44,18 @@ def command_line(*words: object, **options: object) -> str:
     return pasteable(parts)
 
 
-def carried_over(assignments: Iterable[str]) -> list[str]:
-    """The --set values that a next command needs as well: those on the data and the encoder, not the counts."""
-    return [each for each in assignments if not is_among(each.partition("=")[0].strip(), OF_ONE_RUN)]
+def carried_over(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a next command needs as well: those on the data and the encoder, not the counts."""
+    settings = [
+        f"{key}={_as_typed(value)}"
+        for key, value in given["settings"].items()
+        if not is_among(key, OF_ONE_RUN)
+    ]
+    return {name: given[name] for name in (*DATA, "recipe", "config")} | {"set": settings}
+
+
+def _as_typed(value: str | list[str]) -> str:
+    """What `--set` reads as `value`. Quotes keep a name in brackets from becoming a list."""
+    if isinstance(value, list):
+        return f"[{','.join(value)}]"
+    return f'"{value}"' if value.startswith("[") else value

@@ -1,70 +1,36 @@
 """`augsearch search`."""
 
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 import augsearch
-from augsearch.cli import options
-from augsearch.cli.json_keys import scores_of, verdict_keys
-from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
+from augsearch.cli.options import USUAL, Data, command, either, option
+from augsearch.cli.printing import SCORES, carried_over, command_line, picked, print_json, print_lines
 from augsearch.console import duration
-from augsearch.settings.assignments import parse_assignments
+from augsearch.settings.strategies import strategy_names
+
+_STRATEGIES = [f"{name} (the default)" if name == "auto" else name for name in strategy_names()]
+_VERDICT = ("outcome", "metric", "against", "gain", "interval", "seeds", "covers", "by_group", "recommended")
 
 
-def search(
-    data: options.Data,
-    strategy: Annotated[
-        str | None, Option(metavar="NAME", help="auto (the default), dda, selfaugment, evolve or random.")
-    ] = None,
-    workers: options.Workers = None,
-    cluster: options.Cluster = None,
-    labels: options.Labels = None,
-    no_labels: options.NoLabels = False,
-    masks: options.Masks = None,
-    group_by: options.GroupBy = None,
-    test: options.Test = None,
-    method: options.Method = None,
-    budget: options.Budget = None,
-    recipe: options.Recipe = None,
-    config: options.Config = None,
-    assignments: options.Set = None,
-    seed: options.Seed = None,
-    out: options.OutFolder = None,
-    as_json: options.Json = False,
-) -> None:
+@command("workers", "cluster", *USUAL, strategy=option(str, "NAME", f"{either(_STRATEGIES)}."))
+def search(data: Data, *, as_json: bool, **given: Any) -> None:
     """Search for an augmentation policy, and say whether it is better than the standard one."""
     from augsearch.policy.words import describe_views
     from augsearch.report.sentences import headline, verdict_details
     from augsearch.runs.folder import RunFolder
     from augsearch.runs.records import FOUND
 
-    shared: dict[str, Any] = {
-        "labels": labels,
-        "no_labels": no_labels,
-        "masks": masks,
-        "group_by": group_by,
-        "test": test,
-    }
-    shared |= {"recipe": recipe, "config": config}
-    run = augsearch.search(
-        data,
-        strategy=strategy,
-        workers=workers,
-        cluster=cluster,
-        method=method,
-        budget=budget,
-        settings=parse_assignments(assignments or ()),
-        seed=seed,
-        out=out,
-        **shared,
-    )
+    run = augsearch.search(data, **given)
     folder = RunFolder(run.path)
     record = folder.named_record()
     result = record.result
     assert result is not None
     assert result.verdict is not None
     if as_json:
+        baselines = [
+            picked(each, "name", "gain", "interval", "by_group") for each in result.verdict.baselines
+        ]
+        trained = picked(result.verdict.trained, "encoder", "size", "steps")
         print_json(
             {
                 "run": folder.path,
@@ -72,27 +38,21 @@ def search(
                 "found": folder.found_path if folder.found_path.exists() else folder.policy_path,
                 "report": run.report,
                 "weights": run.weights,
-                "trials": result.trials,
-                "seconds": result.seconds,
-                "method": result.method,
-                "split": result.split and result.split.model_dump(),
-                "look": result.look,
-                "level": result.level,
-                "verdict": verdict_keys(result.verdict),
+                **picked(result, "trials", "seconds", "method", "split", "look", "level", "notes"),
+                "verdict": picked(result.verdict, *_VERDICT) | {"baselines": baselines, "trained": trained},
                 # A row's gain is over the found policy: the verdict's, with the opposite sign.
-                "rows": [scores_of(row) for row in result.rows],
-                "notes": result.notes,
+                "rows": [picked(row, *SCORES) for row in result.rows],
             }
         )
         return
-    shared |= {"method": None if result.method == "simclr" and recipe is None else result.method}
-    shared |= {"set": carried_over(assignments or [])}
+    is_default = result.method == "simclr" and given["recipe"] is None
+    shared = carried_over(given) | {"method": None if is_default else result.method}
     next_steps = [
         command_line("explain", folder.path),
         command_line("pretrain", data, policy=folder.path, **shared),
     ]
     if result.verdict.outcome == "unverified":
-        with_labels = shared | {"labels": labels or "LABELS.csv", "no_labels": False}
+        with_labels = shared | {"labels": given["labels"] or "LABELS.csv", "no_labels": False}
         next_steps.append(
             command_line("compare", data, policy=[result.verdict.against, folder.path], **with_labels)
         )

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from augsearch.console import note
+from augsearch.console import warn
 from augsearch.data import cache
 from augsearch.errors import InputError
 from augsearch.paths import expanded
@@ -44,7 +44,7 @@ def move_cache(destination: Path) -> None:
         for folder in sections:
             _move(folder, destination / folder.name)
         if os.environ.get(cache.VARIABLE):
-            note(f"{cache.VARIABLE} still names the old folder. Set it to {destination}.")
+            warn(f"{cache.VARIABLE} still names the old folder. Set it to {destination}.")
         else:
             cache.pointer().parent.mkdir(parents=True, exist_ok=True)
             cache.pointer().write_bytes(os.fsencode(destination))

@@ -16,6 +16,7 @@ from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.experiment.training_records import honouring
 from augsearch.files import save_output
 from augsearch.paths import PathLike, expanded
+from augsearch.wording import for_caller
 
 
 def inspect(
@@ -34,12 +35,35 @@ def inspect(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Read the data as every other command does, and describe it. Nothing is trained.
+    """Read the data as every other function does, and describe it. Nothing is trained.
 
-    Returns `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every split;
-    the same for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
-    `out` is a new file that also receives them, as JSON. One named `.csv` gets a row for each image instead, with
-    its group, its split and any reason for its removal.
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        method: The self-supervised method, such as "dino". Default: "simclr".
+        budget: Taken as `search` takes it, so that both can be given the same arguments.
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: A new file that also receives the result, as JSON. One named .csv gets a row for each image
+            instead, with its group, its split and any reason for its removal.
+
+    Returns:
+        A dict of `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every
+        split; the counts for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and
+        `warnings`.
+
+    Example:
+        >>> found = augsearch.inspect("demo")
+        >>> found["images"], found["channels"], found["task"]
+        (1797, 1, 'multiclass')
     """
     path = None if out is None else expanded(out)
     if path is not None and path.exists():
@@ -84,7 +108,7 @@ def _described(session: Session) -> dict[str, Any]:
         "dropped_operations": space.dropped,
         "untested_operations": space.untested,
         "skipped": [{"path": skipped.path, "reason": skipped.reason} for skipped in dataset.skipped],
-        "warnings": list(dataset.warnings),
+        "warnings": [for_caller(warning) for warning in dataset.warnings],
     }
 
 

@@ -42,9 +42,33 @@ def features(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> dict[str, NDArray[Any]]:
-    """The frozen `features` [n, D] of whole images, in the data's order, with each one's `name` and `split`.
+    """Encode every image, whole and without augmentation, with a frozen encoder.
 
-    Labelled data adds `targets` [n, classes] of 1, 0 or -1 for unknown, and `class_names`. `out` is a new npz file.
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        encoder: A `Run` or its folder, a weights file, a timm tag, a torch module or a function that makes
+            one, or "untrained".
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: A new .npz file that also receives the arrays.
+
+    Returns:
+        A dict of arrays in the data's order: the `features` [n, D], and each image's `name` and `split`.
+        Labelled data adds `class_names`, and `targets` [n, classes] of 1, 0, or -1 for unknown.
+
+    Example:
+        >>> arrays = augsearch.features("demo", "untrained", settings={"sample": 100})
+        >>> arrays["features"].shape, arrays["targets"].shape
+        ((200, 256), (200, 10))
     """
     path = None if out is None else expanded(out)
     if path is not None and (path.exists() or path.suffix != ".npz" or not path.absolute().parent.is_dir()):

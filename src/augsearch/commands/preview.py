@@ -45,10 +45,35 @@ def preview(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Path:
-    """Draw images from outside the test split under `policy`, and return the picture's path.
+    """Draw images from outside the test split beside their views under `policy`.
 
-    The setting `preview.show` chooses the picture. `operations` needs no policy, and then shows the search space.
-    `out` is a PNG or JPEG file, or a folder. With a `method`, the policy is laid over that method's views.
+    The setting `preview.show` chooses another picture: "stages" draws one image stage by stage, and
+    "operations" draws each operation across its magnitudes.
+
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset. "operations" needs
+            none, and then shows the search space.
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        method: Lay the policy over this method's views.
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: A PNG or JPEG file, or a folder. Default: under runs/.
+
+    Returns:
+        The picture's path.
+
+    Example:
+        >>> augsearch.preview("demo", "simclr", out="views.png").name
+        'views.png'
     """
     chosen, _ = settings_of(recipe, config, settings, method=method, seed=seed)
     if policy is None and chosen.preview.show != "operations":

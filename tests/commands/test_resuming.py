@@ -129,7 +129,7 @@ def test_a_first_encoder_that_lost_its_workers_is_tried_again(quick, monkeypatch
         patch.setattr(
             "augsearch.trials.executors.base.run_job", lambda job, runner: runner.lost(job.key, "it died")
         )
-        with pytest.raises(InputError, match="fewer --workers"):
+        with pytest.raises(InputError, match="fewer workers="):
             quick("search")
 
     assert set(quick("search").trials.status) == {"ok"}

@@ -132,9 +132,9 @@ def test_the_papers_recipe_runs_when_shortened(quick):
         ({"settings": {"metric": "dice"}}, "accuracy"),
         ({"settings": {"methods": ["byol", "swav"]}, "strategy": "dda"}, "Only evolve and random"),
         ({"settings": {"dda.neighbours": 200, "dda.batch_size": 256}}, "at least 202 images"),
-        ({"settings": {"encoder": "resnet18.a1_in1k"}}, "--set init=resnet18.a1_in1k"),
+        ({"settings": {"encoder": "resnet18.a1_in1k"}}, '"init": "resnet18.a1_in1k"'),
         ({"encoder": nn.Flatten, "method": "swav"}, "global pool"),
-        ({"workers": 0}, "--workers"),
+        ({"workers": 0}, "workers="),
         ({"budget": "1s", "settings": {"steps": None}}, "the minimum is about"),
     ],
 )

@@ -94,7 +94,7 @@ def test_a_given_test_split_loses_what_was_trained_on(quick, folder, capsys):
 
 def test_with_no_unseen_patient_there_is_no_score(quick, folder):
     run = quick("pretrain", "crop", data=folder / "images")
-    with pytest.raises(InputError, match=r"The encoder was trained on these images.*--labels"):
+    with pytest.raises(InputError, match=r"The encoder was trained on these images.*labels="):
         augsearch.evaluate(folder / "images", run, labels=folder / "patients.csv")
 
 

@@ -95,7 +95,7 @@ def test_deep_images_are_read_on_the_scale_that_the_weights_know(quick, stripes,
     np.testing.assert_allclose(dark, whole[30:], atol=1e-5)
     assert "intensity_range" not in capsys.readouterr().err
     augsearch.features(tmp_path / "bright.npz", run)
-    assert "--set intensity_range=0,4095" in capsys.readouterr().err
+    assert 'settings={"intensity_range": [0, 4095]}' in capsys.readouterr().err
 
 
 def test_a_few_steps_on_noise_are_no_collapse(quick, tmp_path):
@@ -130,5 +130,5 @@ def test_a_verdict_on_few_groups_covers_seeds_and_shows_each_group(quick, patien
 
 
 def test_evaluate_needs_labels(stripes_file):
-    with pytest.raises(InputError, match="--labels"):
+    with pytest.raises(InputError, match="labels="):
         augsearch.evaluate(stripes_file, "untrained", no_labels=True)

@@ -99,7 +99,7 @@ def test_names_and_pixels_stay_with_their_owner_and_leave_a_rebuilt_report(forma
 
 
 def test_a_run_of_format_1_is_not_extended(format1):
-    with pytest.raises(InputError, match=r"(?s)earlier version.*give --out another folder"):
+    with pytest.raises(InputError, match=r"(?s)earlier version.*give out= another folder"):
         augsearch.pretrain("demo", "crop", settings=PORTABLE | {"steps": 3}, out="pretrain")
 
 
@@ -118,9 +118,7 @@ def test_a_run_whose_data_is_now_split_otherwise_is_left_alone_and_gives_its_ver
     path.write_text(re.sub('"fingerprint": "[^"]+"', '"fingerprint": "other"', path.read_text()))
     before = {each: each.read_bytes() for each in path.parent.glob("[!.]*.*")}
 
-    with pytest.raises(
-        InputError, match=r"(?s)earlier version.*Its verdict was: .*give --out another folder"
-    ):
+    with pytest.raises(InputError, match=r"(?s)earlier version.*Its verdict was: .*give out= another folder"):
         COMMANDS["dda"]("dda")
     assert {each: each.read_bytes() for each in path.parent.glob("[!.]*.*")} == before
 

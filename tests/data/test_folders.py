@@ -148,7 +148,7 @@ def test_groups_from_file_names(read, data, write_images, group_by):
 @pytest.mark.parametrize("group_by", ["surgeon", "(unclosed", r"(x\d+)"])
 def test_a_grouping_that_finds_nothing_is_refused(read, data, write_images, group_by):
     write_images(data, names("{}", "a", "b"))
-    with pytest.raises(InputError, match="--group-by"):
+    with pytest.raises(InputError, match="group_by="):
         read(data, group_by=group_by)
 
 

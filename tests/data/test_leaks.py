@@ -106,7 +106,7 @@ def test_a_split_that_leaks_throughout_is_refused_with_fixes_that_work(read, dat
     write_images(data, [f"{n}.png" for n in range(15)])
     rows = [f"{n}.png,P{n // 3},{('train', 'val', 'test')[n % 3]},{n % 2}" for n in range(15)]
     (table := tmp_path / "t.csv").write_text("\n".join(["file,Patient ID,official_split,label", *rows]))
-    with pytest.raises(InputError, match=r"10 of the 10 images.*leaks=resplit.*leaks=keep"):
+    with pytest.raises(InputError, match=r"10 of the 10 images.*leaks.: .resplit.*leaks.: .keep"):
         read(data, table)
     assert len(read(data, table, leaks="keep").dataset.leakage.groups) == 5
     for fix in ({"leaks": "resplit"}, {"split_column": "none"}):

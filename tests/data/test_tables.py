@@ -131,11 +131,11 @@ def test_a_missing_file_is_named_with_its_line(labelled):
     ("text", "message"),
     [
         (table() + "sub/7.png,0,1\n", "line 3 and line 6 disagree about sub/7.png"),
-        ("id,organ,stain\n007,a,b\n7,c,d\n", "could be the labels: organ, stain. Choose with --set target="),
+        ("id,organ,stain\n007,a,b\n7,c,d\n", "could be the labels: organ, stain. Choose with settings="),
         ("id,weight\n007,1\n7,2.5\n", "line 3: '2.5' in column 'weight' is a measurement"),
         ("id,label,split\n007,a,train\n7,b,tets\n", "line 3: 'tets' in column 'split'"),
         ("id,label\n007,a,b\n7,b\n", "line 2: 3 cells under a header of 2"),
-        ("left,right,label\n007,7,a\n1e3,NA,b\n", "path_column=NAME"),
+        ("left,right,label\n007,7,a\n1e3,NA,b\n", '"path_column": "NAME"'),
         ("file,label\nx.png,a\n", "names the images"),
         ("", "is empty"),
         ("file,label\n", "no rows below its header"),

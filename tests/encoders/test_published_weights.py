@@ -150,7 +150,7 @@ def test_a_download_that_breaks_off_is_explained(context_for, monkeypatch):
         raise RemoteProtocolError("peer closed connection")
 
     monkeypatch.setattr(timm.models._builder, "load_pretrained", break_off)
-    with pytest.raises(InputError, match=r"Could not get test_resnet.*peer closed.*repeat the command"):
+    with pytest.raises(InputError, match=r"Could not get test_resnet.*peer closed.*repeat the call"):
         context_for(init="test_resnet.r160_in1k")
 
 

@@ -158,14 +158,14 @@ def test_own_operations_are_imported_and_hide_no_other_name(imported, target):
 @pytest.mark.usefixtures("own_operations")
 def test_an_operation_that_cannot_be_imported_is_refused(defined_in, cause):
     operations.add_operation(replace(operations.operation("gamma"), defined_in=defined_in))
-    with pytest.raises(InputError, match=rf"'gamma'.*{cause}.*--set operation_modules="):
+    with pytest.raises(InputError, match=rf"'gamma'.*{cause}.*settings=..operation_modules"):
         export_source(one_step("gamma", (1, 2)), "kornia", SIZE)
 
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_built_in_operation_without_a_form_is_refused(monkeypatch, target):
     monkeypatch.setitem(operations._REGISTRY, "fog", replace(operations.operation("noise"), name="fog"))
-    with pytest.raises(InputError, match=f"'fog' has no form in {target}.*exclude=fog"):
+    with pytest.raises(InputError, match=f"'fog' has no form in {target}.*exclude.: .fog"):
         export_source(one_step("fog", (0, 1)), target, SIZE)
 
 

@@ -122,7 +122,7 @@ def test_where_the_export_is_refused_the_page_says_why_without_folders(tmp_path)
 
 def test_an_operation_that_is_not_registered_is_named_with_the_fix(tmp_path):
     policy = {"views": [{"stages": [[{"p": 1, "ops": [{"op": "no_such_smoke"}]}]]}]}
-    with pytest.raises(InputError, match=r"(?s)no_such_smoke.*--set operation_modules=FILE"):
+    with pytest.raises(InputError, match=r"(?s)no_such_smoke.*operation_modules.: .FILE"):
         stored_run(tmp_path, SCORES, result={"policies": {"found": policy}}).policy("found")
 
 

@@ -85,7 +85,7 @@ def test_nothing_to_score_is_an_input_error(metric, count):
 
 def test_metric_must_suit_the_task():
     assert (default_metric("multiclass"), default_metric("multilabel")) == ("balanced_accuracy", "map")
-    with pytest.raises(InputError, match="metric=map"):
+    with pytest.raises(InputError, match='"metric": "map"'):
         check_metric("accuracy", "multilabel")
     with pytest.raises(InputError, match="Did you mean 'auroc'"):
         check_metric("auc", "multiclass")

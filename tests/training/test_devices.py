@@ -89,7 +89,7 @@ def test_searching_in_chunks_finds_the_same_policy(context_for, monkeypatch, gra
 
 def test_running_out_of_memory_gives_advice(device):
     with (
-        pytest.raises(InputError, match=r"ran out of memory\. Lower --workers, batch_size"),
+        pytest.raises(InputError, match=r"ran out of memory\. Lower workers=, batch_size"),
         working_on(str(device)),
     ):
         torch.empty(2**50, device=device)

@@ -45,12 +45,45 @@ def compare(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Run:
-    """Train under each of `policies`. The run's `rows` hold their scores, and their gains over the first.
+    """Train under each of `policies` on the same seeds, and score each on the test split.
 
-    Among them, "untrained" stands for the encoder before pretraining.
+    Calling it again with the same arguments resumes the run.
+
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        policies: Each is a `Policy`, a policy file, a `Run` or its folder, or the name of a preset.
+            "untrained" stands for the encoder before pretraining.
+        seeds: How many trainings each policy gets. Default: 3.
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        method: The self-supervised method, such as "dino". Default: "simclr".
+        encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
+            makes one.
+        budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
+        workers: How many trials run at a time. Default: as many as fill all cores.
+        cluster: Spread trials over the Ray cluster at "HOST:PORT", or "auto".
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: The run folder. Default: one under runs/, named after the data and the arguments.
+
+    Returns:
+        The finished `Run`. Its `rows` hold each policy's scores, and its gain over the first.
+
+    Example:
+        >>> quick = {"sample": 100, "steps": 2, "inline": True}
+        >>> run = augsearch.compare("demo", ["simclr", "crop"], seeds=2, settings=quick)
+        >>> [(row.policy, len(row.scores)) for row in run.rows]
+        [('simclr', 2), ('crop', 2)]
     """
     if isinstance(policies, str | os.PathLike | Policy) or not policies:
-        raise InputError("Give the policies to compare as a list, or with one --policy for each.")
+        raise InputError("Give the policies to compare as a list.")
     chosen, own = settings_of(
         recipe, config, settings, encoder, method=method, budget=budget, seed=seed, seeds=seeds
     )

@@ -52,11 +52,36 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Score `encoder`: a run folder, a weights file, a timm tag, a torch module, or "untrained".
+    """Score an encoder on the test split.
 
-    Returns `metric`, `score` in points, `per_class`, in which a class absent from the test split is None, what is
-    known of the `split`, and the `files` written. They go to `out`, a new folder; by default there is one only if
-    a network was trained.
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        encoder: A `Run` or its folder, a weights file, a timm tag, a torch module or a function that makes
+            one, or "untrained".
+        protocol: "linear" (the default), "knn", "finetune" or "segment".
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        budget: Wall time for a protocol that trains, in seconds or as text such as "30m".
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: A new folder for the result and any trained network. By default there is one only if a network
+            was trained.
+
+    Returns:
+        A dict of the `metric`, the `score` in points from 0 to 100, the scores `per_class` (None for a class
+        that the test split lacks), what is known of the `split`, and the `files` written.
+
+    Example:
+        >>> result = augsearch.evaluate("demo", "untrained", protocol="knn", settings={"sample": 100})
+        >>> result["metric"], len(result["per_class"])
+        ('balanced_accuracy', 10)
     """
     started = time.monotonic() - SECONDS_TO_START
     factory = encoder if callable(encoder) else None

@@ -40,9 +40,33 @@ def explain(
 ) -> dict[str, Any]:
     """Rebuild each run's report with every analysis, and compare the runs if there are several.
 
-    `data`, `labels`, `masks` and `test` say where the runs' data has moved to. `encoder` is for a run that
-    was given one of your own. Returns the paths of the `report`, the `figures` and the `tables` on all that
-    was given, a `summary` in words, and the same for each of the `runs`.
+    Args:
+        runs: A finished `Run` or its folder, or a list of them.
+        *more_runs: Further runs.
+        data: Where the runs' data is now, if it has moved.
+        labels: Where their label table is now.
+        masks: Where their masks are now.
+        test: Where their separate test data is now.
+        encoder: For a run that was given an encoder of your own: that function or module.
+        budget: Wall time for loss landscapes, in seconds or as text such as "5m". Default: 1 minute.
+        workers: How many trials run at a time. Default: as many as fill all cores.
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: A folder for the page, the figures and the tables. Default: the run's; for several, one under
+            runs/.
+
+    Returns:
+        A dict of the paths of the `report`, the `figures` and the `tables`, a `summary` in words, and the
+        same for each of the `runs`.
+
+    Example:
+        >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+        >>> result = augsearch.explain(run, settings={"landscape.points": 3})
+        >>> result["tables"]["losses"].name
+        'losses.csv'
     """
     check_placement(workers, None)
     options = {key: value for key, value in {"budget": budget, "seed": seed}.items() if value is not None}

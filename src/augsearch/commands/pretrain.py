@@ -36,7 +36,38 @@ def pretrain(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Run:
-    """Train an encoder on every image outside the test split. The run's `weights` is its safetensors file."""
+    """Train an encoder under `policy`, on every image outside the test split.
+
+    Calling it again with the same arguments resumes the run.
+
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset.
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        method: The self-supervised method, such as "dino". Default: "simclr".
+        encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
+            makes one.
+        budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: The run folder. Default: one under runs/, named after the data and the arguments.
+
+    Returns:
+        The finished `Run`. Its `weights` is the encoder's safetensors file, which `load_encoder` opens.
+
+    Example:
+        >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+        >>> run.weights.name
+        'encoder.safetensors'
+    """
     if out is not None and Path(out).suffix == ".safetensors":
         raise InputError(
             f"--out names a run folder, which will hold encoder.safetensors. Use --out {Path(out).with_suffix('')}."

@@ -41,8 +41,38 @@ def search(
 ) -> Run:
     """Search for an augmentation policy on `data`, and say whether it beats the standard one.
 
-    The arguments are the command's options. `encoder` may also be a function that makes a torch module.
-    Calling it again with the same arguments resumes the run.
+    Calling it again with the same arguments resumes the run. The example is far too short to learn anything:
+    for a real search, give a `budget` in place of its settings.
+
+    Args:
+        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        labels: A label table. For data in memory, a label for each image.
+        no_labels: Use no labels, even if there are some.
+        masks: A folder of segmentation masks. For data in memory, a mask for each image.
+        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
+            paths, "folder" or "none". For data in memory, a group for each image.
+        test: Separate test data, in the same form as `data`.
+        strategy: How to search, as `augsearch search --help` lists. Default: "auto".
+        method: The self-supervised method, such as "dino". Default: "simclr".
+        encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
+            makes one.
+        budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
+        workers: How many trials run at a time. Default: as many as fill all cores.
+        cluster: Spread trials over the Ray cluster at "HOST:PORT", or "auto".
+        seed: The seed of the random numbers. Default: 0.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
+            them.
+        out: The run folder. Default: one under runs/, named after the data and the arguments.
+
+    Returns:
+        The finished `Run`, with the recommended `policy`, the `verdict`, the `weights` and the `report`.
+
+    Example:
+        >>> run = augsearch.search("demo", settings={"sample": 100, "steps": 2, "inline": True})
+        >>> run.verdict.against
+        'simclr'
     """
     chosen, own = settings_of(
         recipe, config, settings, encoder, strategy=strategy, method=method, budget=budget, seed=seed

@@ -46,8 +46,11 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
         source: A `Run`, a run's folder, or a weights file that augsearch wrote.
         encoder: For a run that was given an encoder of your own: that function or module. It is left unchanged.
 
+    Returns:
+        The encoder, which can be pickled and fine-tuned.
+
     Example:
-        >>> run = augsearch.pretrain("demo", "simclr", settings={"steps": 20})
+        >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
         >>> encoder = augsearch.load_encoder(run)
         >>> encoder(torch.rand(5, 1, 8, 8)).shape
         torch.Size([5, 256])

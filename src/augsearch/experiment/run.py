@@ -17,7 +17,16 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """What `search`, `compare` and `pretrain` return. `Run(path)` opens a finished one again."""
+    """A finished run, as `search`, `compare` and `pretrain` return it. It can stand wherever its folder can.
+
+    Args:
+        path: The folder of a finished run, to open it again.
+
+    Example:
+        >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+        >>> augsearch.Run(run.path).weights == run.weights
+        True
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = RunFolder(path)
@@ -53,53 +62,153 @@ class Run:
 
     @property
     def path(self) -> Path:
+        """The run's folder.
+
+        Returns:
+            Its path.
+
+        Example:
+            >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> run.path.parent.name
+            'runs'
+        """
         return self._folder.path
 
     @property
     def policy(self) -> Policy:
-        """What the run recommends, or was pretrained with; in a comparison, the first.
+        """The policy that the run recommends, or was pretrained with. In a comparison, it is the first.
 
         After a search it is the found policy, unless a baseline policy clearly beat that on the test split.
+
+        Returns:
+            The `Policy`.
+
+        Example:
+            >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> sum(view.count for view in run.policy.views)
+            2
         """
         return stored_policy(self._result, self._result.recommended)
 
     @property
     def found(self) -> Policy | None:
-        """What the search found, which the verdict describes. None unless the run is a search."""
+        """The policy that the search found, which the verdict describes.
+
+        Returns:
+            The `Policy`, or None unless the run is a search.
+
+        Example:
+            >>> run = augsearch.search("demo", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> isinstance(run.found, augsearch.Policy)
+            True
+        """
         return None if self.verdict is None else stored_policy(self._result, FOUND)
 
     @property
     def look(self) -> int:
-        """Which of the run's results this is: 1, and one more for each extension."""
+        """Which of the run's results this is. Extending a run looks at the test split again.
+
+        Returns:
+            1, and one more for each extension.
+
+        Example:
+            >>> quick = {"sample": 100, "steps": 2, "inline": True}
+            >>> run = augsearch.compare("demo", ["simclr", "crop"], seeds=2, settings=quick)
+            >>> run.look
+            1
+        """
         return self._result.look
 
     @property
     def level(self) -> float:
-        """Of the intervals in `rows` and `verdict`: 0.95 at the first look, and higher at each later one."""
+        """The confidence level of the intervals in `rows` and `verdict`.
+
+        Returns:
+            0.95 at the first look, and more at each later one.
+
+        Example:
+            >>> quick = {"sample": 100, "steps": 2, "inline": True}
+            >>> run = augsearch.compare("demo", ["simclr", "crop"], seeds=2, settings=quick)
+            >>> run.level
+            0.95
+        """
         return self._result.level
 
     @property
     def verdict(self) -> Verdict | None:
-        """None unless the run is a search."""
+        """Whether the found policy is better than the baseline, on the test split.
+
+        Returns:
+            None unless the run is a search. Otherwise a record with the `gain` in points over the policy
+            `against`, its `interval`, and the `outcome`: "better", "no_clear_difference", "worse" or
+            "unverified".
+
+        Example:
+            >>> run = augsearch.search("demo", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> low, high = run.verdict.interval
+            >>> low <= run.verdict.gain <= high
+            True
+        """
         return self._result.verdict
 
     @property
     def rows(self) -> tuple[Row, ...]:
-        """Each policy's scores: in the order given or, for a search, the found policy and then the baselines."""
+        """Each policy's scores: in the order given or, for a search, the found policy and then the baselines.
+
+        Returns:
+            Records with the `policy` name, its `status`, its `scores` by seed, their `mean` and `interval`,
+            and the `gain` over the first row with its `gain_interval`.
+
+        Example:
+            >>> quick = {"sample": 100, "steps": 2, "inline": True}
+            >>> run = augsearch.compare("demo", ["simclr", "crop"], seeds=2, settings=quick)
+            >>> [row.policy for row in run.rows]
+            ['simclr', 'crop']
+        """
         return self._result.rows
 
     @property
     def report(self) -> Path:
+        """The run's report, a page to open in a browser.
+
+        Returns:
+            Its path.
+
+        Example:
+            >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> run.report.name
+            'report.html'
+        """
         return self._folder.report_path
 
     @property
     def weights(self) -> Path | None:
-        """The encoder trained under `policy`, as safetensors. A comparison has none."""
+        """The encoder that was trained under `policy`, as a safetensors file.
+
+        Returns:
+            Its path, or None for a comparison.
+
+        Example:
+            >>> run = augsearch.pretrain("demo", "simclr", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> run.weights.name
+            'encoder.safetensors'
+        """
         return self._folder.weights_path if self._folder.weights_path.exists() else None
 
     @property
     def trials(self) -> "pd.DataFrame":
-        """One row for each trial, in the order in which they finished."""
+        """Every trial of the run, in the order in which they finished.
+
+        Returns:
+            A DataFrame with the columns `key`, `phase`, `name`, `method`, `seed`, `steps`, `status`, `score`,
+            `seconds` and `policy`.
+
+        Example:
+            >>> quick = {"sample": 100, "steps": 2, "inline": True}
+            >>> run = augsearch.compare("demo", ["simclr", "crop"], seeds=2, settings=quick)
+            >>> run.trials.groupby("name").size().to_dict()
+            {'crop': 2, 'simclr': 2}
+        """
         import pandas as pd
 
         columns = ["key", "phase", "name", "method", "seed", "steps", "status", "score", "seconds", "policy"]

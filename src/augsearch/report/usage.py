@@ -24,7 +24,7 @@ def usage_section(history: History) -> Section:
         trained = _trained(history)
         source = _source(history, trained)
     except InputError as error:
-        reason = str(error).replace(str(history.folder.path / "_")[:-1], "RUN/")
+        reason = error.args[0].replace(str(history.folder.path / "_")[:-1], "RUN/")
         blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
         blocks += [

@@ -25,12 +25,23 @@ _ELEMENTS_AT_ONCE = 2**22
 
 
 def lid(features: Tensor, k: int = 16) -> Tensor:
-    """The local intrinsic dimensionality of each row among the other rows: [B, D] -> [B], differentiable.
+    """The local intrinsic dimensionality of each row among the other rows. It is differentiable.
 
     This is the method-of-moments estimate m / (r - m) of Amsaleg et al. (2015), where r is the Euclidean
     distance to the k-th nearest neighbour and m is the mean distance to the k - 1 nearer ones. Average it
-    geometrically. Repeated rows count once, values lie between 0.1 and 1,000, and the result is float32
-    (float64 for float64 features).
+    geometrically. Repeated rows count once.
+
+    Args:
+        features: A tensor [B, D], with at least k + 2 rows.
+        k: How many neighbours each estimate uses.
+
+    Returns:
+        A tensor [B] of values between 0.1 and 1,000. It is float32, or float64 for float64 features.
+
+    Example:
+        >>> points = torch.tensor([[0.0], [1.0], [3.0], [7.0]])
+        >>> augsearch.lid(points, k=2)[0]  # m = 1 and r = 3
+        tensor(0.5000)
     """
     if not isinstance(features, Tensor):
         raise InputError(f"features must be a tensor, got {type(features).__name__}. Use torch.as_tensor.")

@@ -3,7 +3,6 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from importlib.resources import files
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,15 +11,11 @@ from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.paths import expanded
 from augsearch.settings.model import Settings, defaults, flattened, is_setting, other_unit, settings_from
 from augsearch.settings.modules import import_operations
+from augsearch.settings.recipe_files import RECIPES, recipe_names
 
 MAX_CONFIG_BYTES = 1_000_000
 
-_RECIPES = files("augsearch.settings") / "recipes"
 _OPTIONAL_SWITCHES = ("parts", "finetune.class_weights")
-
-
-def recipe_names() -> list[str]:
-    return sorted(entry.name.removesuffix(".toml") for entry in _RECIPES.iterdir())
 
 
 def load_settings(
@@ -65,7 +60,7 @@ def _read_recipe(name: str | None) -> dict[str, Any]:
         return {}
     if name not in recipe_names():
         raise unknown_name("recipe", name, recipe_names())
-    return tomllib.loads((_RECIPES / f"{name}.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((RECIPES / f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def _read_config(config: str | os.PathLike[str] | None) -> dict[str, Any]:

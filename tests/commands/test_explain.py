@@ -129,7 +129,7 @@ def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run
 @pytest.mark.usefixtures("undrawn")
 def test_landscapes_past_the_budget_are_left_out_with_the_budget_that_they_need(run):
     result = augsearch.explain(run.path, budget="1s", settings={"explain.features": False})
-    assert "with --budget 1m" in result["summary"][-1]
+    assert 'with budget="1m"' in result["summary"][-1]
 
 
 def test_retraining_tries_every_replacement_apart_from_the_runs_journal_and_is_remembered(run):
@@ -274,7 +274,7 @@ def test_features_under_a_slow_encoder_wait_to_be_asked_for(run, monkeypatch):
     monkeypatch.setattr("augsearch.experiment.explaining.embeddings.seconds_for_an_image", lambda *_: 1.0)
     result = augsearch.explain(run.path, settings={"explain.landscapes": False})
     assert "about 5m20s or more" in result["summary"][-2]
-    assert "explain.feature_images=64" in result["summary"][-2]
+    assert '"explain.feature_images": 64' in result["summary"][-2]
     assert "tsne" not in result["tables"]
 
 

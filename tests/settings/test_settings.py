@@ -1,13 +1,10 @@
-import fnmatch
-import itertools
-
 import pytest
 
 from augsearch import InputError
-from augsearch.settings import roles
 from augsearch.settings.assignments import parse_assignments
 from augsearch.settings.loading import load_settings, recipe_names
-from augsearch.settings.model import defaults
+from augsearch.settings.model import has_role
+from augsearch.settings.roles import Role
 
 
 def from_shell(*assignments, **layers):
@@ -123,6 +120,20 @@ def test_epochs_that_are_set_displace_a_files_steps(tmp_path, section):
     assert (chosen.steps, chosen.epochs) == (None, 2)
 
 
-def test_every_role_names_settings_that_exist():
-    patterns = (*roles.CHANGE_NO_RESULT, *roles.PATHS, *roles.OF_ONE_RUN, *itertools.chain(*roles.LENGTHS))
-    assert [each for each in patterns if not fnmatch.filter(defaults(), each)] == []
+@pytest.mark.parametrize(
+    ("key", "role", "expected"),
+    [
+        ("dda.encoder", Role.PATH, True),
+        ("dda.encoder", Role.COUNT, False),
+        ("evolve.genes", Role.SEARCH, True),
+        ("landscape.points", Role.NO_RESULT, True),
+        ("finetune.steps", Role.COUNT, False),
+        ("bounds.rotate", Role.NO_RESULT, False),
+    ],
+)
+def test_a_setting_has_its_own_roles_and_its_sections(key, role, expected):
+    assert has_role(key, role) is expected
+
+
+def test_a_name_may_be_given_as_a_number():
+    assert load_settings(overrides={"mask_ignore": 255}).mask_ignore == ("255",)

@@ -20,7 +20,7 @@ class Section(BaseModel):
 def split_commas(value: object) -> object:
     if isinstance(value, str):
         return [name.strip() for name in value.split(",") if name.strip()]
-    return value
+    return [value] if type(value) is int else value
 
 
 Names = Annotated[

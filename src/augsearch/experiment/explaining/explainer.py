@@ -27,6 +27,7 @@ from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.writing import write_files
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.roles import Role
+from augsearch.wording import for_caller
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Explainer:
             tables |= {} if isinstance(features, str) else features.tables()
             paths = write_files(home.path, page, tables)
         left_out = [each for each in (features, outcome) if isinstance(each, str)]
-        summary = [answer(history), *report_of(history).summary(history), *left_out]
+        summary = [answer(history), *report_of(history).summary(history), *map(for_caller, left_out)]
         result = {"run": history.folder.path, "report": home.report_path, **paths, "summary": summary}
         return Explanation(result, page, tables, landscapes)
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from augsearch.settings.model import Settings
+from augsearch.settings.model import settings_model
 
 PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
 
@@ -19,4 +19,4 @@ def rows_of(model, prefix=""):
 
 def test_the_page_has_every_setting_with_its_default_and_meaning():
     rows = [line for line in PAGE.read_text(encoding="utf-8").splitlines() if line.startswith("| `")]
-    assert sorted(rows) == sorted(rows_of(Settings))
+    assert sorted(rows) == sorted(rows_of(settings_model()))

@@ -186,7 +186,7 @@ class Result(Record):
     finalists: tuple[tuple[str, ...], ...] = ()
     """Each finalist's trial keys, the winner's first."""
     rungs: tuple[Rung, ...] = ()
-    """From the shortest trials to the longest, in a search that lengthens them."""
+    """From the shortest trials to the longest, in successive halving."""
     parts: tuple[Part, ...] = ()
     policies: dict[str, dict[str, Any]] = {}
     """Each row's policy as it was trained, by the row's name. The untrained encoder has none."""

@@ -129,7 +129,7 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     assert result.stdout == "3\n", result.stderr
 
 
-GAMMA = Operation("gamma", "gamma", "exponent", 1.0, (0.1, 10.0), (0.5, 2.0), anchor=1.0)
+GAMMA = Operation("gamma", "gamma {amount}", "exponent", 1.0, (0.1, 10.0), (0.5, 2.0), anchor=1.0)
 
 
 def gamma(images, exponents):

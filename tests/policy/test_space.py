@@ -1,11 +1,11 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from augsearch.errors import InputError
+from augsearch.policy.operations import operation, operations
 from augsearch.policy.schema import Choice, Policy, Step, digest_of
-from augsearch.policy.space import DDA_OPERATIONS, EVOLVE_OPERATIONS, SearchSpace, build_space
+from augsearch.policy.space import SearchSpace, build_space
 
 COLOUR = {"hue", "saturation", "grey", "stain"}
 
@@ -23,18 +23,13 @@ def steps_of(policy):
     return [step for view in policy.views for stage in view.stages for choice in stage for step in choice.ops]
 
 
-def test_the_default_space_holds_both_papers_operations_over_crop_and_flip():
+def test_the_default_space_holds_the_searched_operations_over_crop_and_flip():
     space = space_for()
     assert digest_of(space.base) == digest_of(Policy.load("crop"))
-    assert set(space.names) == {
-        *DDA_OPERATIONS,
-        *EVOLVE_OPERATIONS,
-        "rotate90",
-        "noise",
-        "stain",
-        "band_gain",
-    }
-    assert set(space.only(DDA_OPERATIONS).names) == set(DDA_OPERATIONS)
+    left_out = {record.name for record in operations()} - set(space.names)
+    assert left_out >= {"brightness_add", "saturation_hsv", "autocontrast", "equalize"}
+    assert not any(operation(name).searched for name in left_out)
+    assert space.only(["noise", "hue", "equalize"]).names == ("hue", "noise")
     assert SearchSpace.model_validate_json(space.model_dump_json()) == space
 
 
@@ -115,14 +110,11 @@ def test_stages_follow_every_views_base():
     assert [view.count for view in views] == [1, 1, 6]
 
 
-@given(st.integers(0, 10_000))
-def test_random_policies_stay_inside_the_space(seed):
-    space = space_for(exclude=["flip_x", "solarize"], bounds={"rotate": (0, 1 / 3)})
-    policy = space.random_policy(np.random.default_rng(seed), stages=3)
-    assert policy == space.random_policy(np.random.default_rng(seed), stages=3)
-    for step in steps_of(policy):
-        searched = named(space, step.op)
+@given(st.floats(-50, 50), st.floats(-50, 50))
+def test_a_step_stays_inside_the_space_whatever_its_ends(one_end, other_end):
+    for searched in space_for(bounds={"rotate": (0, 1 / 3)}).operations:
+        step = searched.step(one_end, other_end)
+        assert step == searched.step(other_end, one_end)
         if searched.has_magnitude:
             assert searched.low <= step.range[0] <= step.range[1] <= searched.high
-            assert searched.anchor in (None, *step.range)
             assert step.random_sign == searched.signed

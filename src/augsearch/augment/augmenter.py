@@ -1,12 +1,11 @@
 """A policy as a callable, for other people's training loops."""
 
 import operator
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
 import torch
-from torch import Tensor, distributed
+from torch import Tensor
 from torch.utils.data import get_worker_info
 
 from augsearch.augment.inputs import batches_of
@@ -14,10 +13,9 @@ from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, digest_of
+from augsearch.ranks import Rank
 
 _BORDER = 255
-# What torchrun, Open MPI, MPICH and Slurm set, for ranks that form no torch process group.
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
 
 
 class Augmenter:
@@ -26,8 +24,16 @@ class Augmenter:
     The draws depend on `seed` and the number of calls so far. Each rank of a distributed run draws
     differently. So does each loader worker in each epoch, through the seed that the loader gives it.
 
-        augment = Augmenter(Policy.load("simclr"), size=(224, 224), seed=0)
-        first, second = augment(images)
+    Args:
+        policy: The policy to apply, from `Policy.load` or from a run.
+        size: The height and width of a full-size view. One number is a square.
+        seed: A whole number from 0 up.
+
+    Example:
+        >>> augment = augsearch.Augmenter(augsearch.Policy.load("simclr"), size=(32, 48), seed=0)
+        >>> first, second = augment(torch.rand(4, 3, 60, 90))
+        >>> first.shape, torch.equal(first, second)
+        (torch.Size([4, 3, 32, 48]), False)
     """
 
     def __init__(self, policy: Policy, size: int | Sequence[int], seed: int = 0) -> None:
@@ -37,7 +43,7 @@ class Augmenter:
         self.size = _height_and_width(size)
         self._seed = _whole_number("seed", seed, least=0)
         self._calls = 0
-        self._rank: int | None = None
+        self._rank = Rank()
 
     @overload
     def __call__(self, images: Any) -> list[Tensor]: ...
@@ -46,18 +52,30 @@ class Augmenter:
     def __call__(self, images: Any, masks: Any) -> tuple[list[Tensor], list[Tensor]]: ...
 
     def __call__(self, images: Any, masks: Any = None) -> list[Tensor] | tuple[list[Tensor], list[Tensor]]:
-        """A float32 tensor in 0..1 for each view: [B, C, H, W] for a batch, and [C, H, W] for one image.
+        """Draw the policy's views of one image or of a batch.
 
-        An image is a PIL image, an array with channels last or a tensor with channels first: uint8, uint16, or
-        float in 0..1. A batch is an array, a tensor on any device, or a list of images of any sizes. With `masks`
-        of class numbers, [H, W] for each image, it returns the views and their masks, in which borders are 255.
+        Args:
+            images: One image is a PIL image, an array with channels last or a tensor with channels first: uint8,
+                uint16, or float in 0..1. A batch is an array, a tensor on any device, or a list of images of
+                any sizes.
+            masks: Class numbers, [H, W] for each image, which are moved as their images are.
+
+        Returns:
+            A float32 tensor in 0..1 for each view: [B, C, H, W] for a batch, and [C, H, W] for one image. With
+            `masks`, that list and a list of each view's masks, in which the borders that appear are 255.
+
+        Example:
+            >>> augment = augsearch.Augmenter(augsearch.Policy.load("crop"), size=16)
+            >>> views, masks = augment(np.zeros((40, 50, 3), np.uint8), np.ones((40, 50), np.uint8))
+            >>> views[0].shape, masks[0].shape
+            (torch.Size([3, 16, 16]), torch.Size([16, 16]))
         """
         is_batch = isinstance(images, list | tuple) or getattr(images, "ndim", 0) >= 4
         parts = batches_of(
             images if is_batch else _as_batch(images), masks if is_batch or masks is None else [masks]
         )
         worker = get_worker_info()
-        stream = (self._seed, self._calls, self._current_rank(), 0 if worker is None else 1 + worker.seed)
+        stream = (self._seed, self._calls, self._rank() or 0, 0 if worker is None else 1 + worker.seed)
         self._calls += 1
         views, moved = [], []
         for number, (pixels, labels) in enumerate(parts):
@@ -67,37 +85,41 @@ class Augmenter:
                 moved.append(sample_masks(self.policy, labels, self.size, seed, _BORDER))
 
         def joined(results: list[list[Tensor]]) -> list[Tensor]:
-            whole = (
-                results[0] if len(results) == 1 else [torch.cat(each) for each in zip(*results, strict=True)]
-            )
+            whole = [each[0] if len(each) == 1 else torch.cat(each) for each in zip(*results, strict=True)]
             return whole if is_batch else [each[0] for each in whole]
 
         return joined(views) if masks is None else (joined(views), joined(moved))
 
     def state_dict(self) -> dict[str, int]:
+        """What decides the next draws, to store in a checkpoint.
+
+        Example:
+            >>> augment = augsearch.Augmenter(augsearch.Policy.load("crop"), size=16, seed=7)
+            >>> views = augment(torch.rand(3, 20, 20))
+            >>> augment.state_dict()
+            {'seed': 7, 'calls': 1}
+        """
         return {"seed": self._seed, "calls": self._calls}
 
     def load_state_dict(self, state: Mapping[str, int]) -> None:
-        self._seed, self._calls = state["seed"], state["calls"]
+        """Go on with the draws from where `state` was taken.
 
-    def __getstate__(self) -> dict[str, Any]:
-        # A spawned loader worker is outside the process group, so its copy carries the rank along.
-        return self.__dict__ | {"_rank": self._rank_in_group()}
+        Args:
+            state: What `state_dict` returned.
+
+        Example:
+            >>> augment = augsearch.Augmenter(augsearch.Policy.load("crop"), size=16)
+            >>> image, state = torch.rand(3, 20, 20), augment.state_dict()
+            >>> first, _ = augment(image)
+            >>> augment.load_state_dict(state)
+            >>> torch.equal(augment(image)[0], first)
+            True
+        """
+        self._seed, self._calls = state["seed"], state["calls"]
 
     def __repr__(self) -> str:
         name = self.policy.origin.get("preset", digest_of(self.policy)[:8])
         return f"Augmenter(policy={name}, size={self.size}, seed={self._seed})"
-
-    def _current_rank(self) -> int:
-        if (rank := self._rank_in_group()) is not None:
-            return rank
-        return next(
-            (int(os.environ[name]) for name in _RANK_VARIABLES if os.environ.get(name, "").isdecimal()), 0
-        )
-
-    def _rank_in_group(self) -> int | None:
-        in_group = distributed.is_available() and distributed.is_initialized()
-        return distributed.get_rank() if in_group else self._rank
 
 
 def _whole_number(name: str, value: Any, *, least: int) -> int:

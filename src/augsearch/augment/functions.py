@@ -1,4 +1,7 @@
-"""Each operation's one torch function, which serves the relaxed and the batched path."""
+"""Applies operations through their torch functions, for the relaxed and the batched path.
+
+A built-in operation's function bears its name, in `colour` or in `spatial`.
+"""
 
 from collections.abc import Callable, Sequence
 
@@ -9,17 +12,11 @@ from augsearch.augment import colour, spatial
 from augsearch.augment.transfer import upload
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept, seed_generators
-from augsearch.policy.operations import Operation, add_operation, operation
+from augsearch.policy.operations import Operation, add_operation, operation, operations
 
+_DEFINED = vars(colour) | vars(spatial)
 _FUNCTIONS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
-    function.__name__: function
-    for function in (
-        *(spatial.flip_x, spatial.flip_y, spatial.rotate90, spatial.rotate, spatial.shear_x, spatial.shear_y),
-        *(spatial.translate_x, spatial.translate_y, spatial.sharpness, spatial.blur),
-        *(colour.brightness, colour.brightness_add, colour.contrast, colour.saturation),
-        *(colour.saturation_hsv, colour.hue, colour.grey, colour.solarize, colour.posterize, colour.noise),
-        *(colour.stain, colour.band_gain, colour.autocontrast, colour.equalize),
-    )
+    record.name: _DEFINED[record.name] for record in operations() if record.name in _DEFINED
 }
 OwnFunction = Callable[[Tensor, Tensor], Tensor]
 _OWN: dict[str, OwnFunction] = {}
@@ -90,13 +87,8 @@ def apply_chosen(
     if counts[0] == len(images):
         return images
     order = chosen.argsort(stable=True)
-    parts = zip(
-        *(
-            whole.index_select(0, upload(order, whole.device)).split(counts)
-            for whole in (images, magnitudes, seeds)
-        ),
-        strict=True,
-    )
+    ordered = (whole.index_select(0, upload(order, whole.device)) for whole in (images, magnitudes, seeds))
+    parts = zip(*(whole.split(counts) for whole in ordered), strict=True)
     results = [next(parts)[0]]
     results += [apply_operation(name, *part) for name, part in zip(names, parts, strict=True) if len(part[0])]
     return torch.cat(results).index_select(0, upload(order.argsort(), images.device))

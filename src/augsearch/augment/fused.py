@@ -16,10 +16,11 @@ from augsearch.augment.functions import apply_operation
 from augsearch.augment.kernels.crop import crop_and_resize, crop_workspace
 from augsearch.augment.kernels.lanes import LANES
 from augsearch.augment.kernels.spatial import spare_for
-from augsearch.augment.kernels.steps import KERNELS, NOTHING, apply_steps
+from augsearch.augment.kernels.steps import NOTHING, Kernel, apply_steps
 from augsearch.augment.recycling import empty_views
 from augsearch.policy.operations import operation
 
+_KERNELS = {kernel.name.lower(): kernel.value for kernel in Kernel}
 _VALUES_IN_CACHE = 64_000
 _VALUES_WORTH_A_THREAD = 300_000
 
@@ -42,11 +43,9 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
     threads = max(1, min(threads, views.size // _VALUES_WORTH_A_THREAD))
 
     usable = {k: name for k, name in enumerate(draws.names, 1) if operation(name).suits(channels)}
-    without_kernel = {k: name for k, name in usable.items() if name not in KERNELS}
-    kernel_of = np.full(1 + len(draws.names), NOTHING, np.int64)
-    for k in usable.keys() - without_kernel.keys():
-        kernel_of[k] = KERNELS.index(usable[k])
-    codes = kernel_of[draws.operations]
+    without_kernel = {k: name for k, name in usable.items() if name not in _KERNELS}
+    kernels = [_KERNELS.get(usable.get(k, ""), NOTHING) for k in range(1 + len(draws.names))]
+    codes = np.array(kernels, np.int64)[draws.operations]
 
     def run_kernels(slots: slice, firsts: Iterator[int]) -> None:
         workspace, spare = crop_workspace(source.shape[2:], draws.size), spare_for(*draws.size)

@@ -23,14 +23,8 @@ def batches_of(images: Any, masks: Any) -> list[tuple[Tensor, Tensor | None]]:
     if isinstance(images, Tensor):
         _check_depth([checked := _checked(images)])
         return [_with_masks(checked, masks)]
-    each = [
-        _checked(one[None])
-        if isinstance(one, Tensor) and one.ndim == 3
-        else torch.from_numpy(planes_of(one))[None]
-        for one in images
-    ]
-    if len({one.shape[1] for one in each}) != 1:
-        counts = sorted({one.shape[1] for one in each})
+    each = [_batch_of_one(one) for one in images]
+    if len(counts := sorted({one.shape[1] for one in each})) != 1:
         raise InputError(
             f"A batch needs one or more images with one number of channels, got {counts}. Convert them."
         )
@@ -38,6 +32,11 @@ def batches_of(images: Any, masks: Any) -> list[tuple[Tensor, Tensor | None]]:
     if len({(one.shape, one.dtype) for one in each}) == 1:
         return [_with_masks(torch.cat(each), masks)]
     return [_with_masks(one, None if masks is None else [masks[index]]) for index, one in enumerate(each)]
+
+
+def _batch_of_one(image: Any) -> Tensor:
+    is_planes = isinstance(image, Tensor) and image.ndim == 3
+    return _checked(image[None]) if is_planes else torch.from_numpy(planes_of(image))[None]
 
 
 def _with_masks(images: Tensor, masks: Any) -> tuple[Tensor, Tensor | None]:

@@ -19,10 +19,26 @@ def register_operation(
 ) -> None:
     """Add an operation that policies can name and every strategy can search.
 
-    `function(images, magnitudes)` takes float images [B, C, H, W] in 0..1 and magnitudes [B], and returns new
-    images of the same shape, which are clamped to 0..1. It changes values and moves no pixel. It may draw from
-    torch's default generator, which is seeded for the call and put back afterwards. `neutral` is the magnitude
-    that changes nothing, and `bounds` are the lowest and the highest that a policy may use.
+    It stays registered until the process ends, and joins the search space of every later search. Registering a
+    name again replaces the operation.
+
+    Args:
+        name: What policies call it: a Python identifier that is no built-in operation's name.
+        function: Takes float images [B, C, H, W] in 0..1 and magnitudes [B], and returns new images of the same
+            shape, which are clamped to 0..1. It changes values and moves no pixel. It may draw from torch's
+            default generator, which is seeded for the call and put back afterwards.
+        neutral: The magnitude that changes nothing.
+        bounds: The lowest and the highest magnitude that a policy may use.
+
+    Example:
+        >>> def haze(images, shares):
+        ...     return images + shares.view(-1, 1, 1, 1) * (1 - images)
+        >>> augsearch.register_operation("haze", haze, neutral=0, bounds=(0, 0.8))
+        >>> always = {"p": 1, "ops": [{"op": "haze", "range": [0.25, 0.25]}]}
+        >>> policy = augsearch.Policy(views=[{"stages": [[always]]}])
+        >>> (view,) = augsearch.Augmenter(policy, size=4)(torch.zeros(3, 4, 4))
+        >>> view.unique()
+        tensor([0.2500])
     """
     if not isinstance(name, str) or not name.isidentifier():
         raise InputError(f"An operation's name must be a word such as 'speckle', got {name!r:.80}.")
@@ -30,18 +46,15 @@ def register_operation(
         raise InputError(
             f"The operation {name!r} needs a function of (images, magnitudes), got {function!r:.80}."
         )
-    if (
-        len(bounds) != 2
-        or not -math.inf < bounds[0] <= neutral <= bounds[1] < math.inf
-        or bounds[0] == bounds[1]
-    ):
+    is_range = len(bounds) == 2 and -math.inf < bounds[0] < bounds[1] < math.inf
+    if not (is_range and bounds[0] <= neutral <= bounds[1]):
         raise InputError(
             f"The bounds of {name!r} must be (lowest, highest) around its neutral value {neutral}, got {bounds}."
         )
     ends = float(bounds[0]), float(bounds[1])
     record = Operation(
         name,
-        phrase=name,
+        phrase=name + " {amount} {unit}",
         unit="strength",
         neutral=float(neutral),
         bounds=ends,

@@ -46,11 +46,6 @@ class RelaxedPolicy(nn.Module):
     sigmoid maps into the space's bounds.
     """
 
-    _low: Tensor
-    _high: Tensor
-    _anchor: Tensor
-    _is_anchored: Tensor
-
     def __init__(
         self, space: SearchSpace, stages: int, *, temperature: float, magnitudes: Magnitudes, seed: int
     ) -> None:
@@ -60,10 +55,10 @@ class RelaxedPolicy(nn.Module):
         self.magnitudes = magnitudes
         searched = space.operations
         anchored = np.array([magnitudes == "anchored" and s.anchor is not None for s in searched], dtype=bool)
-        self.register_buffer("_low", torch.tensor([s.low for s in searched]), persistent=False)
-        self.register_buffer("_high", torch.tensor([s.high for s in searched]), persistent=False)
-        self.register_buffer("_anchor", torch.tensor([s.anchor or 0.0 for s in searched]), persistent=False)
-        self.register_buffer("_is_anchored", torch.from_numpy(anchored), persistent=False)
+        self._low = nn.Buffer(torch.tensor([s.low for s in searched]), persistent=False)
+        self._high = nn.Buffer(torch.tensor([s.high for s in searched]), persistent=False)
+        self._anchor = nn.Buffer(torch.tensor([s.anchor or 0.0 for s in searched]), persistent=False)
+        self._is_anchored = nn.Buffer(torch.from_numpy(anchored), persistent=False)
 
         raw_ends = np.random.default_rng(seed).normal(0, 0.5, (stages, len(searched), 2))
         if magnitudes != "constant":
@@ -95,7 +90,7 @@ class RelaxedPolicy(nn.Module):
         )
 
     def blend(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
-        """Each stage is the mean of every operation's result, weighted by its probability (DDA's Eq. 4)."""
+        """Each stage weighs every operation's result by its probability (Eq. 4 of Zhou et al., 2024)."""
         return self._chain(self._blend, images, draws)
 
     def drawn(self, images: Tensor, draws: RelaxedDraws) -> Tensor:

@@ -14,6 +14,7 @@ from augsearch.methods.names import method_names
 from augsearch.paths import PathLike, expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
+from augsearch.policy.space import build_space
 from augsearch.report.sentences import verdict_line
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
@@ -107,8 +108,6 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: Size) -> Po
         policy = on_views_of(policy, preset(settings.method))
     if not settings.exclude:
         return policy
-    from augsearch.policy.space import build_space  # imports numpy, which most exports can do without
-
     space = build_space(
         standard=policy, channels=channels, grey=False, size=size, exclude=settings.exclude, bounds={}
     )

@@ -1,7 +1,13 @@
-"""What is known about each operation without touching pixels: its unit, its limits and how it is searched."""
+"""One record for each operation, with all that is known of it without touching pixels.
+
+The code of an operation is found by its name: its torch function in `augment/colour.py` or `augment/spatial.py`,
+its optional kernel in `augment/kernels/steps.py`, and its exported forms in `exporters/templates/`.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
 
 from augsearch.errors import InputError, unknown_name
 
@@ -10,7 +16,7 @@ from augsearch.errors import InputError, unknown_name
 class Operation:
     name: str
     phrase: str
-    """What it does, to open a line of a policy in words."""
+    """What it does, in words. It may hold `{unit}`, and its magnitudes as `{amount}` or as `{percent}`."""
     unit: str | None = None
     """None for an operation that has no magnitude."""
     neutral: float = 0.0
@@ -18,16 +24,26 @@ class Operation:
     bounds: tuple[float, float] = (0.0, 0.0)
     """The magnitudes that a policy file may hold."""
     search_range: tuple[float, float] = (0.0, 0.0)
+    """The magnitudes that a search tries, unless the user gives bounds."""
     anchor: float | None = None
     """The end of its range that a search keeps fixed; with None it chooses both ends."""
     signed: bool = False
     """A search chooses the size of the magnitude, and each image draws the sign."""
-    channels: int | None = None
-    """The channel count that it needs. Other images pass through unchanged."""
+    needs: Literal["colour", "RGB"] | None = None
+    """With either, it is not searched on grey images. With "RGB", other channel counts pass through unchanged."""
+    smallest_side: int = 1
+    """It does nothing to a view with a shorter side, and is not searched there."""
+    visible_pixels: tuple[float, float] | None = None
+    """For a magnitude that is a share of the view's short side, the pixels at which it shows faintly and clearly.
+
+    A search reaches the second, and leaves it out if it is bounded below the first. Exported forms take pixels.
+    """
     searched: bool = True
     """Whether it is in the default search space."""
+    minor: bool = False
+    """The crop and the colour operations do most of what it does, so a search expects a small effect."""
     geometric: bool = False
-    """It moves pixels, where the others change their values."""
+    """It moves pixels, and masks go through it too. The other operations change values."""
     defined_in: tuple[str, str] | None = None
     """The module and the name of a user's function."""
     code: str = ""
@@ -42,68 +58,53 @@ class Operation:
         return self.unit is not None
 
     def suits(self, channels: int) -> bool:
-        return self.channels in (None, channels)
+        return self.needs != "RGB" or channels == 3
 
 
-def _factor(name: str, phrase: str, channels: int | None = None) -> Operation:
-    return Operation(name, phrase, "factor", 1.0, (0.0, 10.0), (0.1, 1.9), anchor=1.0, channels=channels)
+def _signed(name: str, phrase: str, unit: str, limit: float, most: float, **facts: Any) -> Operation:
+    """A magnitude of up to `limit` either way, of which a search tries up to `most`."""
+    return Operation(name, phrase, unit, 0.0, (-limit, limit), (0.0, most), anchor=0.0, signed=True, **facts)
 
 
-def _signed(
-    name: str, phrase: str, unit: str, limit: float, most: float, channels: int | None = None
-) -> Operation:
-    return Operation(
-        name, phrase, unit, 0.0, (-limit, limit), (0.0, most), 0.0, signed=True, channels=channels
-    )
+_motion = partial(_signed, geometric=True)
+_factor = partial(Operation, unit="factor", neutral=1, bounds=(0, 10), search_range=(0.1, 1.9), anchor=1)
+_saturation = partial(_factor, search_range=(0, 2), anchor=0, needs="RGB")
+_share = partial(Operation, unit="of full scale", bounds=(0, 1), anchor=0)
+_spread = partial(_share, unit="spread")
 
-
-def _motion(name: str, phrase: str, unit: str, limit: float, most: float) -> Operation:
-    return replace(_signed(name, phrase, unit, limit, most), geometric=True)
-
-
+# Searches take operations in this order, so a new one goes last.
 _BUILT_IN = (
     Operation("flip_x", "flip left to right", geometric=True),
     Operation("flip_y", "flip upside down", geometric=True),
     Operation("rotate90", "turn by right angles", geometric=True),
-    _motion("rotate", "rotate", "degrees", 180.0, 30.0),
-    _motion("shear_x", "shear sideways", "slope", 2.0, 0.3),
-    _motion("shear_y", "shear vertically", "slope", 2.0, 0.3),
-    _motion("translate_x", "shift sideways", "of the width", 1.0, 14 / 32),
-    _motion("translate_y", "shift vertically", "of the height", 1.0, 14 / 32),
-    _factor("brightness", "brightness"),
-    Operation(
-        "brightness_add",
-        "add brightness",
-        "of full scale",
-        0.0,
-        (-1.0, 1.0),
-        (0.0, 0.4),
-        0.0,
-        True,
-        searched=False,
+    _motion("rotate", "rotate {amount} {unit}", "degrees", 180, 30),
+    _motion("shear_x", "shear sideways {amount}", "slope", 2, 0.3, minor=True),
+    _motion("shear_y", "shear vertically {amount}", "slope", 2, 0.3, minor=True),
+    _motion("translate_x", "shift sideways {percent} {unit}", "of the width", 1, 14 / 32, minor=True),
+    _motion("translate_y", "shift vertically {percent} {unit}", "of the height", 1, 14 / 32, minor=True),
+    _factor("brightness", "brightness x{amount}"),
+    _signed("brightness_add", "add brightness {percent} {unit}", "of full scale", 1, 0.4, searched=False),
+    _factor("contrast", "contrast x{amount}"),
+    _saturation("saturation", "saturation x{amount}"),
+    _saturation("saturation_hsv", "HSV saturation x{amount}", searched=False),
+    _signed("hue", "shift hue {amount} {unit}", "turns", 0.5, 0.5, needs="RGB"),
+    Operation("grey", "turn grey", needs="RGB"),
+    _share(
+        "solarize", "solarize above {percent} {unit}", neutral=1, search_range=(0, 1), anchor=1, minor=True
     ),
-    _factor("contrast", "contrast"),
-    Operation("saturation", "saturation", "factor", 1.0, (0.0, 10.0), (0.0, 2.0), 0.0, channels=3),
+    Operation("posterize", "posterize to {amount} {unit}", "bits", 8, (0, 8), (1, 8), anchor=8, minor=True),
+    _factor("sharpness", "sharpness x{amount}", smallest_side=3, minor=True),
     Operation(
-        "saturation_hsv",
-        "HSV saturation",
-        "factor",
-        1.0,
-        (0.0, 10.0),
-        (0.0, 2.0),
-        0.0,
-        channels=3,
-        searched=False,
+        "blur",
+        "blur with sigma {percent} {unit}",
+        "of the short side",
+        bounds=(0, 0.25),
+        search_range=(0.1 / 224, 4 / 224),
+        visible_pixels=(0.3, 1.5),  # under 0.3 px, a neighbour weighs less than 1/255
     ),
-    _signed("hue", "shift hue", "turns", 0.5, 0.5, channels=3),
-    Operation("grey", "turn grey", channels=3),
-    Operation("solarize", "solarize above", "of full scale", 1.0, (0.0, 1.0), (0.0, 1.0), 1.0),
-    Operation("posterize", "posterize to", "bits", 8.0, (0.0, 8.0), (1.0, 8.0), 8.0),
-    _factor("sharpness", "sharpness"),
-    Operation("blur", "blur with sigma", "of the short side", 0.0, (0.0, 0.25), (0.1 / 224, 4 / 224)),
-    Operation("noise", "add noise with SD", "of full scale", 0.0, (0.0, 1.0), (0.0, 0.1), 0.0),
-    Operation("stain", "jitter the stains by", "spread", 0.0, (0.0, 1.0), (0.0, 0.2), 0.0, channels=3),
-    Operation("band_gain", "jitter each band's gain by", "spread", 0.0, (0.0, 1.0), (0.0, 0.4), 0.0),
+    _share("noise", "add noise with SD {percent} {unit}", search_range=(0, 0.1)),
+    _spread("stain", "jitter the stains by {percent}", search_range=(0, 0.2), needs="RGB"),
+    _spread("band_gain", "jitter each band's gain by {percent}", search_range=(0, 0.4), needs="colour"),
     Operation("autocontrast", "stretch the contrast", searched=False),
     Operation("equalize", "equalize the histogram", searched=False),
 )

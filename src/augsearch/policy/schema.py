@@ -105,7 +105,23 @@ class View(_Part):
 
 
 class Policy(_Part):
-    """How an image becomes the views that a self-supervised method compares."""
+    """How an image becomes the views that a self-supervised method compares.
+
+    A policy cannot be changed. Two are equal if their views are. Most come from `Policy.load` or from a search,
+    and `Augmenter` applies one to images.
+
+    Args:
+        views: One entry for each kind of view, large ones first, as a policy file holds them: a dict with the
+            keys `count`, `relative_size`, `crop` and `stages`, which docs/policy-format.md defines.
+        origin: Where the policy came from, as JSON values. It changes no pixel.
+        format: The version of the file format.
+
+    Example:
+        >>> flip = {"p": 0.5, "ops": [{"op": "flip_x"}]}
+        >>> policy = augsearch.Policy(views=[{"count": 2, "crop": {"scale": [0.3, 1]}, "stages": [[flip]]}])
+        >>> policy.describe()
+        ['2 views cropped to 30 to 100% of the image', '  50%: flip left to right']
+    """
 
     format: Literal[1] = 1
     views: tuple[View, ...]
@@ -126,7 +142,19 @@ class Policy(_Part):
 
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
-        """Read a policy file, a run folder's policy, or a preset. An existing path wins over a name."""
+        """Read a policy file, a run folder's policy, or a preset. Loading never imports code.
+
+        Args:
+            source: The path of a policy file or of a finished run's folder, or a preset's name. An existing
+                path wins over a name.
+
+        Raises:
+            InputError: There is no such file or preset, or the file is not a valid policy.
+
+        Example:
+            >>> [view.count for view in augsearch.Policy.load("swav").views]
+            [2, 6]
+        """
         path = expanded(source)
         try:
             path = _locate(path, os.fspath(source))
@@ -147,14 +175,34 @@ class Policy(_Part):
             raise invalid_fields(f"The policy {path}", error) from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the policy as JSON. The file arrives whole or not at all."""
+        """Write the policy as JSON. The file arrives whole or not at all.
+
+        Args:
+            path: The file to write, which is replaced if it exists. Missing folders are made.
+
+        Example:
+            >>> policy = augsearch.Policy.load("simclr")
+            >>> policy.save("policies/mine.json")
+            >>> augsearch.Policy.load("policies/mine.json") == policy
+            True
+        """
         text = _layout(as_json(self))
         target = expanded(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(target, text + "\n")
 
     def describe(self) -> list[str]:
-        """The policy in plain words, as short lines."""
+        """The policy in plain words.
+
+        Returns:
+            A line for each kind of view, followed by an indented line for each of its choices.
+
+        Example:
+            >>> for line in augsearch.Policy.load("crop").describe():
+            ...     print(line)
+            2 views cropped to 8 to 100% of the image
+              50%: flip left to right
+        """
         return describe_views(self.views)
 
     def _repr_html_(self) -> str:

@@ -2,26 +2,12 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from augsearch.errors import InputError, unknown_name
 from augsearch.policy.operations import Operation, operation, operations
 from augsearch.policy.rewrites import on_views_of
-from augsearch.policy.schema import Choice, Policy, Stage, Step, View
-
-DDA_OPERATIONS = (
-    *("brightness", "contrast", "hue", "saturation", "solarize"),
-    *("blur", "posterize", "grey", "sharpness"),
-)
-EVOLVE_OPERATIONS = (
-    *("flip_x", "flip_y", "shear_x", "shear_y", "translate_x", "translate_y", "rotate"),
-    *("saturation", "solarize", "contrast", "sharpness", "brightness"),
-)
-
-# Blur's sigma in pixels. Under the first a neighbour weighs less than 1/255; a search reaches the second.
-_FAINTEST_BLUR = 0.3
-_CLEAR_BLUR = 1.5
+from augsearch.policy.schema import Choice, Crop, Policy, Stage, Step, View
 
 
 class SearchOperation(BaseModel):
@@ -43,8 +29,8 @@ class SearchOperation(BaseModel):
         """This operation between two magnitudes, in either order, rounded to read well in a file."""
         if not self.has_magnitude:
             return Step(op=self.name)
-        low, high = sorted(min(max(float(f"{end:.4g}"), self.low), self.high) for end in (one_end, other_end))
-        return Step(op=self.name, range=(low, high), random_sign=self.signed)
+        ends = sorted(float(f"{end:.4g}") for end in (one_end, other_end))
+        return Step(op=self.name, range=_clipped(ends, (self.low, self.high)), random_sign=self.signed)
 
 
 class SearchSpace(BaseModel):
@@ -94,42 +80,21 @@ class SearchSpace(BaseModel):
         def cut(step: Step) -> Step:
             if step.op not in self.bounds or step.range is None:
                 return step
-            low, high = self.bounds[step.op]
-            is_signed = step.op in searched and searched[step.op].signed
-            ends = (-step.range[1], step.range[1]) if step.random_sign and not is_signed else step.range
-            if is_signed:
-                sizes = sorted(map(abs, ends))
-                return searched[step.op].step(0 if ends[0] < 0 < ends[1] else sizes[0], sizes[1])
-            return Step(op=step.op, range=(min(max(ends[0], low), high), min(max(ends[1], low), high)))
+            low, high = step.range
+            if step.op in searched and searched[step.op].signed:
+                smaller, larger = sorted((abs(low), abs(high)))
+                return searched[step.op].step(0 if low < 0 < high else smaller, larger)
+            ends = (-high, high) if step.random_sign else step.range
+            return Step(op=step.op, range=_clipped(ends, self.bounds[step.op]))
+
+        def cut_stage(stage: Stage) -> Stage:
+            return tuple(choice.model_copy(update={"ops": tuple(map(cut, choice.ops))}) for choice in stage)
 
         def cut_view(view: View) -> View:
-            stages = tuple(
-                tuple(c.model_copy(update={"ops": tuple(map(cut, c.ops))}) for c in s) for s in view.stages
-            )
-            crop = view.crop
-            if crop is not None and "crop" in self.bounds:
-                low, high = self.bounds["crop"]
-                crop = crop.model_copy(
-                    update={"scale": tuple(min(max(end, low), high) for end in crop.scale)}
-                )
-            return view.model_copy(update={"crop": crop, "stages": stages})
+            crop = _rescaled(view.crop, self.bounds.get("crop"), clip=True)
+            return view.model_copy(update={"crop": crop, "stages": tuple(map(cut_stage, view.stages))})
 
         return policy.model_copy(update={"views": tuple(map(cut_view, policy.views))})
-
-    def random_policy(self, rng: np.random.Generator, stages: int) -> Policy:
-        """An untrained DDA policy: uniform logits at temperature 0.1, and each range's free end uniform."""
-        return self.policy([self._random_stage(rng) for _ in range(stages)])
-
-    def _random_stage(self, rng: np.random.Generator) -> Stage:
-        weights = np.exp(rng.random(1 + len(self.operations)) / 0.1)
-        percents = np.floor(100 * weights / weights.sum())[1:]
-        choices = []
-        for searched, percent in zip(self.operations, percents, strict=True):
-            free_end, other_end = rng.uniform(searched.low, searched.high, 2)
-            step = searched.step(free_end, other_end if searched.anchor is None else searched.anchor)
-            if percent:
-                choices.append(Choice(p=percent / 100, ops=(step,)))
-        return tuple(choices)
 
 
 def build_space(
@@ -192,10 +157,10 @@ def _check_bounds(name: str, ends: tuple[float, float]) -> None:
 
 
 def _why_unsuited(record: Operation, channels: int, grey: bool) -> str | None:
-    if (grey or channels == 1) and (record.channels == 3 or record.name == "band_gain"):
+    if (grey or channels == 1) and record.needs:
         return "the images are grey"
     if not record.suits(channels):
-        return f"it needs {record.channels} channels, and the images have {channels}"
+        return f"it needs 3 channels, and the images have {channels}"
     return None
 
 
@@ -203,8 +168,8 @@ def _searched(
     record: Operation, bounds: tuple[float, float] | None, size: tuple[int, int]
 ) -> SearchOperation:
     low, high = bounds or record.search_range
-    if record.name == "blur" and bounds is None:
-        high = min(max(high, _CLEAR_BLUR / min(size)), record.bounds[1])
+    if record.visible_pixels and bounds is None:
+        high = min(max(high, record.visible_pixels[1] / min(size)), record.bounds[1])
     if record.signed and low == -high:
         low = 0.0
     return SearchOperation(
@@ -219,38 +184,39 @@ def _searched(
 
 
 def _too_fine(searched: SearchOperation, size: tuple[int, int]) -> bool:
-    if searched.name == "blur":
-        return searched.high * min(size) < _FAINTEST_BLUR
-    return searched.name == "sharpness" and min(size) < 3
+    record = operation(searched.name)
+    is_faint = record.visible_pixels is not None and searched.high * min(size) < record.visible_pixels[0]
+    return is_faint or min(size) < record.smallest_side
 
 
 def _base_view(view: View, scale_bounds: tuple[float, float] | None) -> View:
     flips = [s for s in view.stages if s and all(step.op == "flip_x" for choice in s for step in choice.ops)]
-    crop = view.crop
-    if crop is not None and scale_bounds is not None:
-        low, high = scale_bounds
-        # A full-size view takes the bounds as they are; a small one keeps what it can of its own range.
-        own = tuple(min(max(end, low), high) for end in crop.scale)
-        crop = crop.model_copy(update={"scale": own if view.relative_size < 1 else (float(low), float(high))})
+    # A full-size view takes the bounds as they are; a small one keeps what it can of its own range.
+    crop = _rescaled(view.crop, scale_bounds, clip=view.relative_size < 1)
     return view.model_copy(update={"crop": crop, "stages": tuple(flips)})
 
 
+def _rescaled(crop: Crop | None, bounds: tuple[float, float] | None, *, clip: bool) -> Crop | None:
+    if crop is None or bounds is None:
+        return crop
+    scale = _clipped(crop.scale, bounds) if clip else tuple(map(float, bounds))
+    return crop.model_copy(update={"scale": scale})
+
+
+def _clipped(ends: Iterable[float], bounds: tuple[float, float]) -> tuple[float, float]:
+    low, high = (min(max(end, bounds[0]), bounds[1]) for end in ends)
+    return low, high
+
+
 def without(policy: Policy, dropped: Container[str]) -> Policy:
-    """`policy` less the operations named, and less its crop if that is."""
+    """`policy` without the operations named in `dropped`, which may also name "crop"."""
 
-    def thinned(stage: Stage) -> Stage:
-        choices = (
-            c.model_copy(update={"ops": tuple(s for s in c.ops if s.op not in dropped)}) for c in stage
-        )
-        return tuple(choice for choice in choices if choice.ops)
+    def kept(choice: Choice) -> Choice:
+        return choice.model_copy(update={"ops": tuple(step for step in choice.ops if step.op not in dropped)})
 
-    views = tuple(
-        view.model_copy(
-            update={
-                "crop": None if "crop" in dropped else view.crop,
-                "stages": tuple(filter(None, map(thinned, view.stages))),
-            }
-        )
-        for view in policy.views
-    )
-    return policy.model_copy(update={"views": views})
+    def thinned(view: View) -> View:
+        stages = (tuple(choice for choice in map(kept, stage) if choice.ops) for stage in view.stages)
+        crop = None if "crop" in dropped else view.crop
+        return view.model_copy(update={"crop": crop, "stages": tuple(filter(None, stages))})
+
+    return policy.model_copy(update={"views": tuple(map(thinned, policy.views))})

@@ -50,17 +50,13 @@ def _step(step: Step) -> str:
     if step.range is None:
         return record.phrase
     low, high = step.range
-    unit = record.unit or ""
-    is_share = unit.startswith("of ") or unit == "spread"
-    if (step.random_sign and low == 0) or low == -high != 0:
-        amount = f"up to {_span(high, high, percent=is_share)}"
-        either_way = " either way"
-    else:
-        amount = _span(low, high, percent=is_share)
-        either_way = " either way" if step.random_sign else ""
-    if unit == "factor":
-        return f"{record.phrase} x{amount}{either_way}"
-    return f"{record.phrase} {amount}{'' if unit in ('slope', 'spread') else f' {unit}'}{either_way}"
+    is_up_to = (step.random_sign and low == 0) or low == -high != 0
+    amount, percent = (
+        f"up to {_span(high, high, percent=as_percent)}" if is_up_to else _span(low, high, percent=as_percent)
+        for as_percent in (False, True)
+    )
+    either_way = " either way" if is_up_to or step.random_sign else ""
+    return record.phrase.format(amount=amount, percent=percent, unit=record.unit) + either_way
 
 
 def _span(low: float, high: float, *, percent: bool) -> str:

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from augsearch.augment.kernels.jit import Floats, Integers, entry, inlined, inner
 from augsearch.augment.kernels.lanes import LANES, add_product, at_most_one, load, repeat, store, transpose
 
+u64 = np.uint64
+
 
 def crop_workspace(source: tuple[int, int], size: tuple[int, int]) -> tuple[Integers, Floats, Floats]:
     """The last three arguments of `crop_and_resize`."""
@@ -52,13 +54,8 @@ def _filter_block(
     data: NDArray[Any], at: int, stride: int, firsts: Integers, weights: Floats, taps: int, output: int
 ) -> Any:
     """Eight outputs from `output` on, for eight neighbouring lanes from `at` on, transposed."""
-    i0, i1, i2, i3 = np.uint64(output), np.uint64(output + 1), np.uint64(output + 2), np.uint64(output + 3)
-    i4, i5, i6, i7 = (
-        np.uint64(output + 4),
-        np.uint64(output + 5),
-        np.uint64(output + 6),
-        np.uint64(output + 7),
-    )
+    i0, i1, i2, i3 = u64(output), u64(output + 1), u64(output + 2), u64(output + 3)
+    i4, i5, i6, i7 = u64(output + 4), u64(output + 5), u64(output + 6), u64(output + 7)
     a = b = c = d = e = f = g = h = repeat(0.0)
     for tap in range(taps):
         a = add_product(a, repeat(weights[tap, i0]), load(data, at + firsts[i0]))

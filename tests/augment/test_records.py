@@ -1,0 +1,40 @@
+"""Each operation's record has its code and its words, which are found by its name."""
+
+from pathlib import Path
+
+import pytest
+
+from augsearch.augment import colour, spatial
+from augsearch.augment.kernels.steps import Kernel
+from augsearch.policy.operations import operations
+from tests.augment.policies import always
+
+each_record = pytest.mark.parametrize("record", operations(), ids=lambda record: record.name)
+
+
+@each_record
+def test_it_has_one_torch_function(record):
+    homes = [module for module in (colour, spatial) if hasattr(module, record.name)]
+    assert len(homes) == 1, f"Define {record.name}() once, in augment/colour.py or in augment/spatial.py."
+
+
+def test_every_kernel_is_an_operations():
+    strays = {kernel.name.lower() for kernel in Kernel} - {record.name for record in operations()}
+    assert not strays, f"The kernels {sorted(strays)} match no record in policy/operations.py."
+
+
+@each_record
+def test_its_phrase_gives_its_magnitude(record):
+    lines = {
+        always(record.name, end if record.has_magnitude else None).describe()[1] for end in record.bounds
+    }
+    assert len(lines) == 1 + record.has_magnitude, (
+        f"The phrase of {record.name} needs {{amount}} or {{percent}}."
+    )
+
+
+@each_record
+def test_the_manual_defines_it(record):
+    manual = (Path(__file__).parents[2] / "docs" / "policy-format.md").read_text(encoding="utf-8")
+    names = "".join(row.split("|")[1] for row in manual.splitlines() if row.startswith("| `"))
+    assert f"`{record.name}`" in names, f"Give {record.name} a row in docs/policy-format.md."

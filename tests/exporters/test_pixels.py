@@ -13,8 +13,14 @@ SIZE = (20, 28)
 TOLERANCE = 5e-5
 # kornia and OpenCV weigh red by 0.299, where torchvision has 0.2989.
 GREY_TOLERANCE = 3e-4
+RANDOM = {"noise", "stain", "band_gain"}
+"""These draw more than a magnitude, so only their distributions can be compared."""
+# Any operation that is not listed is tried at both ends of its search range and between them.
 MAGNITUDES = {
-    **dict.fromkeys(["flip_x", "flip_y", "rotate90", "grey", "autocontrast", "equalize"], (None,)),
+    record.name: np.linspace(*record.search_range, 4).tolist() if record.has_magnitude else (None,)
+    for record in operations()
+    if not record.is_own and record.name not in RANDOM
+} | {
     "rotate": (-135, 17),
     "shear_x": (-1.5, 0.3),
     "shear_y": (-1.5, 0.3),
@@ -31,7 +37,6 @@ MAGNITUDES = {
     "sharpness": (0, 0.6, 3),
     "blur": (0, 0.03, 0.25),
 }
-RANDOM = {"noise", "stain", "band_gain"}
 WHOLE = Policy(views=[View()])
 
 
@@ -44,10 +49,6 @@ def largest_difference(transform, target, policy, size, image):
 def each_alone(steps):
     """One view for each step, so that one export serves them all."""
     return Policy(views=[one_step(name, None if m is None else (m, m)).views[0] for name, m in steps])
-
-
-def test_no_built_in_operation_is_left_out():
-    assert MAGNITUDES.keys() | RANDOM == {record.name for record in operations() if not record.is_own}
 
 
 @pytest.mark.parametrize("target", DISTINCT_TARGETS)

@@ -18,7 +18,7 @@ from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TrainedInput
 from augsearch.policy import operations
 from augsearch.policy.presets import preset_names
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, operations_in
 from augsearch.runs.stored_values import PixelArray, StoredValues
 from tests.exporters.views import TARGETS, every_operation, one_step, picture, reference, views_of
 
@@ -54,6 +54,18 @@ def own_operations(monkeypatch, imported):
 
 def test_every_target_is_tested():
     assert target_names() == sorted(TARGETS)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_built_in_operation_has_an_exported_form(target):
+    for view in every_operation().views:
+        try:
+            export_source(Policy(views=[view]), target, SIZE, channels=3)
+            export_source(Policy(views=[view]), target, SIZE, channels=5)
+        except InputError:
+            (name,) = operations_in(Policy(views=[view]))
+            file = "albumentations" if target == "albumentations" else "tensors"
+            pytest.fail(f"{name} has no form in {target}: define {name}() in exporters/templates/{file}.py.")
 
 
 def test_exports_are_clean_python(tmp_path):

@@ -2,65 +2,59 @@
 
 import ast
 import builtins
+import itertools
 import keyword
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from augsearch.errors import InputError
 
-_WRITTEN_OUT = Path(__file__).with_name("written_out")
+_PACKAGE = Path(__file__).parents[1]
+# Every export draws on these. `dicom` and `ranks` are the very code that augsearch runs.
+_SHARED = ("exporters/templates/arrays", "dicom", "exporters/templates/dicom_files", "ranks")
 _PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|to_unit|MEAN|STD")
 
 
-def written_out(*names: str) -> str:
-    """Python kept as text: it is copied into exports, and never runs here."""
-    return "\n".join((_WRITTEN_OUT / f"{name}.py.txt").read_text(encoding="utf-8") for name in names)
-
-
-def shared_source() -> str:
-    """What exports to every library draw on. DICOM is shown by the very code that shows it to training."""
-    dicom = (Path(__file__).parents[1] / "dicom.py").read_text(encoding="utf-8")
-    return "\n".join([written_out("shared"), dicom, written_out("dicom")])
-
-
 class Definitions:
-    """The top-level statements of `source` by the names that they bind. An `if` is a check that every file gets."""
+    """The top-level statements of the shared files and of `templates`, by the names that they bind.
 
-    def __init__(self, source: str) -> None:
+    An `if` is a check that every export gets.
+    """
+
+    def __init__(self, templates: Iterable[str]) -> None:
+        names = (*_SHARED, *(f"exporters/templates/{name}" for name in templates))
+        source = "\n".join((_PACKAGE / f"{name}.py").read_text(encoding="utf-8") for name in names)
         self._lines = source.splitlines()
         nodes = ast.parse(source).body
-        self._statements = {name: node for node in nodes for name in _bound_names(node)}
+        self._imports = {name: parts for node in nodes for name, *parts in _imported(node)}
+        self._statements = {name: node for node in nodes for name in _defined(node)}
         self._checks = [node for node in nodes if isinstance(node, ast.If)]
         self._own: dict[tuple[str, str], str] = {}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._statements
+        return name in self._statements or name in self._imports
 
     def import_own(self, operation: str, module: str, name: str) -> str:
         """The name under which the file imports a user's function. It hides no other."""
         _check_importable(operation, module, name)
         if (module, name) not in self._own:
-            alias = name
-            while self._is_taken(alias):
+            alias, taken = name, {*self._own.values(), *dir(builtins)}
+            while alias in self or alias in taken or _PIPELINE_NAMES.fullmatch(alias):
                 alias = f"own_{alias}"
             self._own[module, name] = alias
         return self._own[module, name]
 
     def preamble(self, body: str) -> str:
         """All that must stand above `body`: the imports, then the definitions in their own order."""
-        needed = set()
-        waiting = [name for tree in (ast.parse(body), *self._checks) for name in _names(tree)]
-        while waiting:
-            if (name := waiting.pop()) in self._statements and name not in needed:
-                needed.add(name)
-                waiting += _names(self._statements[name])
-        nodes = dict.fromkeys(node for name, node in self._statements.items() if name in needed)
-        imports = sorted(
-            (_import_line(node, needed) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)),
-            key=lambda line: (line.startswith("from "), line.lower()),
-        )
+        needed: set[str] = set()
+        found = _names(ast.parse(body), *self._checks)
+        while new := found - needed:
+            needed |= new
+            found = _names(*(self._statements[name] for name in new if name in self._statements))
+        nodes = sorted((n for name, n in self._statements.items() if name in needed), key=lambda n: n.lineno)
+        imports = _import_lines(parts for name, parts in self._imports.items() if name in needed)
         standard = [line for line in imports if re.split(r"[ .]", line)[1] in sys.stdlib_module_names]
         own = [
             f"from {module} import {name}" + ("" if alias == name else f" as {alias}")
@@ -70,33 +64,38 @@ class Definitions:
         constants = [self._text(node) for node in nodes if isinstance(node, ast.Assign)]
         checks = [self._text(node) for node in self._checks]
         head = "\n\n".join("\n".join(group) for group in (*groups, checks, constants) if group)
-        defined = [self._text(node) for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)]
-        return "\n\n\n".join([head, *defined]) + ("\n\n\n" if defined else "\n\n")
-
-    def _is_taken(self, name: str) -> bool:
-        is_bound = name in self._statements or name in self._own.values() or hasattr(builtins, name)
-        return is_bound or _PIPELINE_NAMES.fullmatch(name) is not None
+        defined = [self._text(node) for node in nodes if not isinstance(node, ast.Assign)]
+        return "\n\n\n".join([head, *defined, ""])
 
     def _text(self, node: ast.stmt) -> str:
         return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
 
 
-def _bound_names(node: ast.stmt) -> list[str]:
-    if isinstance(node, ast.Import | ast.ImportFrom):
-        return [alias.asname or alias.name for alias in node.names]
+def _imported(node: ast.stmt) -> list[tuple[str, str, str]]:
+    """Each name that `node` imports from a library, with the module after `from` and the text after `import`."""
+    module = getattr(node, "module", "")
+    if not isinstance(node, ast.Import | ast.ImportFrom) or module.startswith("augsearch."):
+        return []
+    return [(alias.asname or alias.name, module, ast.unparse(alias)) for alias in node.names]
+
+
+def _import_lines(imports: Iterable[list[str]]) -> list[str]:
+    """Sorted and joined as isort would."""
+    lines = []
+    for module, group in itertools.groupby(sorted(imports), key=lambda parts: parts[0]):
+        names = [text for _, text in group]
+        lines += [f"from {module} import {', '.join(names)}"] if module else [f"import {n}" for n in names]
+    return sorted(lines, key=lambda line: (line.startswith("from "), line.lower()))
+
+
+def _defined(node: ast.stmt) -> set[str]:
     if isinstance(node, ast.Assign):
-        return [name for target in node.targets for name in _names(target)]
-    return [node.name] if isinstance(node, ast.FunctionDef | ast.ClassDef) else []
+        return _names(*node.targets)
+    return {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else set()
 
 
-def _import_line(node: ast.Import | ast.ImportFrom, needed: set[str]) -> str:
-    opening = "import" if isinstance(node, ast.Import) else f"from {node.module} import"
-    used = (ast.unparse(alias) for alias in node.names if (alias.asname or alias.name) in needed)
-    return f"{opening} {', '.join(used)}"
-
-
-def _names(tree: ast.AST) -> Iterator[str]:
-    return (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
+def _names(*trees: ast.AST) -> set[str]:
+    return {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _check_importable(operation: str, module: str, name: str) -> None:

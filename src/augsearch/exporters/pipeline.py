@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from augsearch.errors import InputError
-from augsearch.exporters.code import Call, Code, rounded
+from augsearch.exporters.code import Call, Code, call, rounded
 from augsearch.exporters.definitions import Definitions
 from augsearch.exporters.target import JITTER, Range, Target
 from augsearch.policy.operations import operation
@@ -65,11 +65,18 @@ class Translator:
         return self.target.one_of([(0.5, self._operation(step.op, side)) for side in sides])
 
     def _operation(self, name: str, magnitudes: Range | None) -> Call:
-        if (defined_in := operation(name).defined_in) is not None:
-            return self.target.own(self.definitions.import_own(name, *defined_in), magnitudes or (0.0, 0.0))
-        if name == "blur" and magnitudes is not None:
-            magnitudes = rounded(magnitudes[0] * min(self.size)), rounded(magnitudes[1] * min(self.size))
-        transform = self.target.built_in(name, magnitudes, self.channels)
+        record = operation(name)
+        if record.defined_in is not None:
+            function = self.definitions.import_own(name, *record.defined_in)
+            return self.target.own(function, magnitudes or (0.0, 0.0))
+        if magnitudes is not None:
+            if record.visible_pixels is not None:
+                magnitudes = rounded(magnitudes[0] * min(self.size)), rounded(magnitudes[1] * min(self.size))
+            transform = self.target.with_magnitude(name, magnitudes, self.channels)
+        elif name in self.target.transforms:
+            transform = call(self.target.transforms[name], p=1.0)
+        else:
+            transform = self.target.without_magnitude(name)
         named = (code for code in (transform.function, *transform.arguments) if isinstance(code, str))
         if not all(code.partition(".")[0] in self.definitions for code in named):
             raise InputError(

@@ -49,9 +49,8 @@ def _by_type(channels: int, *, takes_uint16: bool) -> Reading:
     if takes_uint16:
         words = "Values are uint8 in 0..255, uint16 in 0..65535, or float in 0..1."
         return Reading(call("ByType", channels), words)
-    return Reading(
-        call("ByType", channels, takes_uint16=False), "Values are uint8 in 0..255, or float in 0..1."
-    )
+    words = "Values are uint8 in 0..255, or float in 0..1."
+    return Reading(call("ByType", channels, takes_uint16=False), words)
 
 
 def _window(channels: int, scale: Range) -> Reading:

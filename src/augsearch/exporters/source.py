@@ -7,7 +7,7 @@ import math
 from augsearch.errors import InputError, unknown_name
 from augsearch.exporters import targets
 from augsearch.exporters.code import Code, assignment, call, rounded
-from augsearch.exporters.definitions import Definitions, shared_source
+from augsearch.exporters.definitions import Definitions
 from augsearch.exporters.header import header
 from augsearch.exporters.pipeline import Translator
 from augsearch.exporters.reading import reading
@@ -23,11 +23,11 @@ Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
 def export_source(
     policy: Policy,
     target: str,
-    size: tuple[int, int],
+    size: Size,
     *,
     channels: int = 3,
-    normalisation: tuple[tuple[float, ...], tuple[float, ...]] | None = None,
-    scale: tuple[float, float] | None = None,
+    normalisation: Normalisation | None = None,
+    scale: Range | None = None,
     run: TrainedInput | None = None,
 ) -> str:
     """Source in which `transform(image)` gives the views that `Augmenter(policy, size)` would.
@@ -39,7 +39,7 @@ def export_source(
     _check(size, channels, normalisation, scale)
     library.check_channels(channels)
     to_unit = reading(channels, scale, run)
-    definitions = Definitions(f"{shared_source()}\n{library.definitions()}")
+    definitions = Definitions(library.templates)
 
     constants, ending = [], []
     if normalisation is not None and not _changes_nothing(normalisation):
@@ -47,14 +47,12 @@ def export_source(
         constants = [f"{assignment('MEAN', mean)}\n{assignment('STD', std)}"]
         ending = [library.normalise("MEAN", "STD")]
         if channels == 3:
-            to_unit = to_unit._replace(code=call("AsRGB", to_unit.code))
+            to_unit = to_unit._replace(code=call("partial", "as_rgb", to_unit.code))
     views: list[Code] = []
     for view in policy.views:
         transforms = Translator(library, definitions, channels, view.size(size)).transforms(view)
         views += [call("View", [*transforms, *ending], "to_unit")] * view.count
-    pipeline = (
-        "\n\n".join([*constants, assignment("to_unit", to_unit.code), *_assignments(library, views)]) + "\n"
-    )
+    pipeline = "\n\n".join([*constants, assignment("to_unit", to_unit.code), *_assignments(views)]) + "\n"
 
     docstring = header(
         policy,
@@ -85,9 +83,8 @@ def _check(size: Size, channels: int, normalisation: Normalisation | None, scale
         raise InputError(f"scale must be the stored values of black and white, lower first, got {scale!r}.")
     if normalisation is not None:
         mean, std = normalisation
-        if not (
-            len(mean) == len(std) == channels and all(map(math.isfinite, (*mean, *std))) and min(std) > 0
-        ):
+        is_finite = all(map(math.isfinite, (*mean, *std)))
+        if not (len(mean) == len(std) == channels and is_finite and min(std) > 0):
             raise InputError(
                 f"The normalisation must hold a mean and a positive standard deviation for each of {channels} "
                 f"channels, got {mean!r} and {std!r}."
@@ -98,15 +95,12 @@ def _changes_nothing(normalisation: Normalisation) -> bool:
     return set(normalisation[0]) == {0} and set(normalisation[1]) == {1}
 
 
-def _assignments(library: Target, views: list[Code]) -> list[str]:
+def _assignments(views: list[Code]) -> list[str]:
     """Each kind of view once, by name, and then `transform`."""
-    kinds: list[Code] = []
-    for view in views:
-        if view not in kinds:
-            kinds.append(view)
+    kinds = [view for number, view in enumerate(views) if views.index(view) == number]
     names = ["view"] if len(kinds) == 1 else [f"view_{number + 1}" for number in range(len(kinds))]
     listed: list[Code] = []
     for kind, run in itertools.groupby(map(kinds.index, views)):
         count = len(list(run))
         listed += [names[kind]] * count if count <= 2 else [f"*[{names[kind]}] * {count}"]
-    return [*map(assignment, names, kinds), assignment("transform", library.views(listed))]
+    return [*map(assignment, names, kinds), assignment("transform", call("MultiView", listed))]

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
-from augsearch.exporters.code import Call, Code
+from augsearch.exporters.code import Call, Code, call
 from augsearch.sizes import Size
 
 Range = tuple[float, float]
@@ -16,35 +17,36 @@ class Target(ABC):
     """Each method returns a transform, as a call. One that can take a probability is returned with `p=1.0`."""
 
     library: str
-    takes: str
-    """What `transform` accepts, with `{channels}` to fill in."""
-    gives: str
-    """What views are, with `{channels}`, `{height}` and `{width}` to fill in."""
-    generator: str
+    templates: tuple[str, ...]
+    """The files in `templates/` that import or define all that the calls name, and `View` and `MultiView`."""
+    takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W]"
+    """What `transform` accepts."""
+    gives = "float32 tensor [{channels}, {height}, {width}]"
+    """What views are."""
+    generator = "torch's generator"
     """Whose seed decides the draws."""
-    remarks: Mapping[str, str] = {}
+    remarks: ClassVar[Mapping[str, str]] = {}
     """What the file's docstring must say if its pipeline holds the key."""
-
-    @abstractmethod
-    def definitions(self) -> str:
-        """Source with every import, function and class that the calls below may name.
-
-        `written_out/shared.py.txt` comes before it, and needs `as_floats(image, channels)` of it.
-        """
+    transforms: ClassVar[Mapping[str, str]] = {}
+    """For an operation without a magnitude, the class that stands in for a template's function. It takes `p`."""
 
     def check_channels(self, channels: int) -> None:  # noqa: B027
         """Refuse a number of channels that the library cannot take."""
 
-    @abstractmethod
     def crop(self, size: Size, **limits: Range) -> Call:
         """`limits` are torchvision's `scale` and, unless it is the usual one, `ratio`."""
+        return call("RandomResizedCrop", size, **limits)
 
     @abstractmethod
     def resize(self, size: Size) -> Call: ...
 
     @abstractmethod
-    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
-        """A built-in operation, which may name a definition that does not exist. Blur's sigma is in pixels."""
+    def without_magnitude(self, function: str) -> Call:
+        """A template's function of the image alone."""
+
+    @abstractmethod
+    def with_magnitude(self, name: str, magnitudes: Range, channels: int) -> Call:
+        """A built-in operation: a transform of the library's, or else the template's function of that name."""
 
     @abstractmethod
     def own(self, function: str, magnitudes: Range) -> Call:
@@ -66,7 +68,3 @@ class Target(ABC):
 
     @abstractmethod
     def normalise(self, mean: Code, std: Code) -> Call: ...
-
-    @abstractmethod
-    def views(self, names: list[Code]) -> Call:
-        """From the input to the list of its views."""

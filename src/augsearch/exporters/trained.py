@@ -73,7 +73,7 @@ def read_trained(path: Path) -> TrainedInput | None:
 
 
 def _read_card(path: Path) -> TrainedInput:
-    """A safetensors file opens with the length of its JSON header, in eight bytes."""
+    """A safetensors file opens with the length of its JSON header. The library's reader would import NumPy."""
     try:
         with path.open("rb") as file:
             header = file.read(min(int.from_bytes(file.read(8), "little"), _LARGEST_HEADER))

@@ -1,25 +1,28 @@
 """albumentations 2.0.8."""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from augsearch.errors import InputError
 from augsearch.exporters.code import Call, Code, call, rounded
-from augsearch.exporters.definitions import written_out
 from augsearch.exporters.target import JITTER, Range, Target
 from augsearch.sizes import Size
 
-_WITHOUT_MAGNITUDE = {"flip_x": "A.HorizontalFlip", "flip_y": "A.VerticalFlip", "grey": "A.ToGray"}
 _MOST_OPENCV_CHANNELS = 128
 
 
 class Albumentations(Target):
     library = "albumentations"
+    templates = ("albumentations",)
     takes = "an array [H, W, {channels}]"
     gives = "float32 array [{height}, {width}, {channels}]"
     generator = "Python's `random`"
-
-    def definitions(self) -> str:
-        return written_out("albumentations")
+    transforms: ClassVar = {
+        "flip_x": "A.HorizontalFlip",
+        "flip_y": "A.VerticalFlip",
+        "grey": "A.ToGray",
+        "rotate90": "Rotate90",
+    }
 
     def check_channels(self, channels: int) -> None:
         if channels > _MOST_OPENCV_CHANNELS:
@@ -28,22 +31,21 @@ class Albumentations(Target):
                 f"the images have {channels}. Export to torchvision or kornia."
             )
 
-    def crop(self, size: Size, **limits: Range) -> Call:
-        return call("RandomResizedCrop", size, **limits)
-
     def resize(self, size: Size) -> Call:
         return call("Resize", *size)
 
-    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
-        class_name = name.title().replace("_", "")
-        if magnitudes is None:
-            return call(_WITHOUT_MAGNITUDE.get(name, class_name), p=1.0)
+    def without_magnitude(self, function: str) -> Call:
+        return call("A.Lambda", function, p=1.0)
+
+    def with_magnitude(self, name: str, magnitudes: Range, channels: int) -> Call:
         if name in JITTER and (jitter := self.jitter({name: magnitudes}, channels)):
             return jitter
-        return call("A.Solarize" if name == "solarize" else class_name, magnitudes, p=1.0)
+        if name == "solarize":
+            return call("A.Solarize", magnitudes, p=1.0)
+        return call("RandomMagnitude", name, *magnitudes, p=1.0)
 
     def own(self, function: str, magnitudes: Range) -> Call:
-        return call("TorchOperation", function, magnitudes, p=1.0)
+        return call("RandomMagnitude", call("partial", "as_a_batch", function), *magnitudes, p=1.0)
 
     def jitter(self, ranges: Mapping[str, Range], channels: int) -> Call | None:
         if channels not in (1, 3):
@@ -67,9 +69,6 @@ class Albumentations(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("A.Normalize", mean, std, max_pixel_value=1.0)
-
-    def views(self, names: list[Code]) -> Call:
-        return call("MultiView", names)
 
 
 TARGET = Albumentations()

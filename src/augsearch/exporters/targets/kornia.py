@@ -1,18 +1,12 @@
 """kornia. The transform also takes a batch, on any device, in which each image draws for itself."""
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
+from typing import ClassVar
 
 from augsearch.exporters.code import Call, Code, call
-from augsearch.exporters.definitions import written_out
 from augsearch.exporters.target import Range, Target
 from augsearch.sizes import Size
 
-_WITHOUT_MAGNITUDE = {
-    "flip_x": "K.RandomHorizontalFlip",
-    "flip_y": "K.RandomVerticalFlip",
-    "grey": "K.RandomGrayscale",
-}
 _FUNCTIONS = {
     "rotate": "geometry.rotate",
     "brightness": "enhance.adjust_brightness_accumulative",
@@ -25,28 +19,25 @@ _FUNCTIONS = {
 
 class Kornia(Target):
     library = "kornia"
-    takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W] (a batch gives each view as a batch)"
-    gives = "float32 tensor [{channels}, {height}, {width}]"
-    generator = "torch's generator"
-    remarks = MappingProxyType(
-        {"K.ColorJitter": "ColorJitter draws factors for each image, but one order for a whole batch."}
-    )
-
-    def definitions(self) -> str:
-        return written_out("tensors", "kornia")
-
-    def crop(self, size: Size, **limits: Range) -> Call:
-        return call("RandomResizedCrop", size, **limits)
+    templates = ("tensors", "kornia")
+    takes = f"{Target.takes} (a batch gives each view as a batch)"
+    remarks: ClassVar = {
+        "K.ColorJitter": "ColorJitter draws factors for each image, but one order for a whole batch."
+    }
+    transforms: ClassVar = {
+        "flip_x": "K.RandomHorizontalFlip",
+        "flip_y": "K.RandomVerticalFlip",
+        "grey": "K.RandomGrayscale",
+    }
 
     def resize(self, size: Size) -> Call:
-        return call("Resize", size)
+        return call("contrib.Lambda", call("partial", "resize", size=size))
 
-    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
-        if magnitudes is not None:
-            return call("RandomMagnitude", _FUNCTIONS.get(name, name), *magnitudes)
-        if name in _WITHOUT_MAGNITUDE:
-            return call(_WITHOUT_MAGNITUDE[name], p=1.0)
-        return call(name.title())
+    def without_magnitude(self, function: str) -> Call:
+        return call("contrib.Lambda", function)
+
+    def with_magnitude(self, name: str, magnitudes: Range, channels: int) -> Call:
+        return call("RandomMagnitude", _FUNCTIONS.get(name, name), *magnitudes)
 
     def own(self, function: str, magnitudes: Range) -> Call:
         return call("RandomMagnitude", function, *magnitudes)
@@ -65,9 +56,6 @@ class Kornia(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("K.Normalize", mean, std)
-
-    def views(self, names: list[Code]) -> Call:
-        return call("MultiView", names)
 
 
 TARGET = Kornia()

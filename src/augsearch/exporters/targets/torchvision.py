@@ -1,29 +1,24 @@
 """torchvision's `transforms.v2`."""
 
 from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from augsearch.exporters.code import Call, Code, call, rounded
-from augsearch.exporters.definitions import written_out
 from augsearch.exporters.target import JITTER, Range, Target
 from augsearch.sizes import Size
 
-_WITHOUT_MAGNITUDE = {
-    "flip_x": "v2.RandomHorizontalFlip",
-    "flip_y": "v2.RandomVerticalFlip",
-    "grey": "v2.RandomGrayscale",
-    "equalize": "v2.RandomEqualize",
-}
 _GREY_OR_RGB = (1, 3)
 
 
 class Torchvision(Target):
     library = "torchvision"
-    takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W]"
-    gives = "float32 tensor [{channels}, {height}, {width}]"
-    generator = "torch's generator"
-
-    def definitions(self) -> str:
-        return written_out("tensors", "torchvision")
+    templates: tuple[str, ...] = ("tensors", "torchvision")
+    transforms: ClassVar = {
+        "flip_x": "v2.RandomHorizontalFlip",
+        "flip_y": "v2.RandomVerticalFlip",
+        "grey": "v2.RandomGrayscale",
+        "equalize": "v2.RandomEqualize",
+    }
 
     def crop(self, size: Size, **limits: Range) -> Call:
         return call("v2.RandomResizedCrop", size, **limits)
@@ -31,11 +26,10 @@ class Torchvision(Target):
     def resize(self, size: Size) -> Call:
         return call("v2.Resize", size)
 
-    def built_in(self, name: str, magnitudes: Range | None, channels: int) -> Call:
-        if magnitudes is None:
-            if name in _WITHOUT_MAGNITUDE:
-                return call(_WITHOUT_MAGNITUDE[name], p=1.0)
-            return call("v2.Lambda", name)
+    def without_magnitude(self, function: str) -> Call:
+        return call("v2.Lambda", function)
+
+    def with_magnitude(self, name: str, magnitudes: Range, channels: int) -> Call:
         if name in JITTER and (jitter := self.jitter({name: magnitudes}, channels)):
             return jitter
         low, high = magnitudes
@@ -77,9 +71,6 @@ class Torchvision(Target):
 
     def normalise(self, mean: Code, std: Code) -> Call:
         return call("v2.Normalize", mean, std)
-
-    def views(self, names: list[Code]) -> Call:
-        return call("MultiView", names)
 
 
 TARGET = Torchvision()

@@ -1,11 +1,16 @@
+"""An image as an array of floats in 0..1, or an error that says why not. Every export starts from these."""
+
 import math
-import os
-import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+ONE_IMAGE = "An export moves no masks or boxes; for masks, use the policy in an Augmenter."
 
-def as_array(image, channels):
+
+def as_array(image: Any, channels: int) -> np.ndarray:
     """[H, W, C]. A PIL image with a palette, alpha or other colours is converted first."""
     if hasattr(image, "getbands"):
         if channels in (1, 3) and image.mode[0] not in "IF" and image.mode not in ("L", "RGB"):
@@ -18,10 +23,7 @@ def as_array(image, channels):
     return image
 
 
-ONE_IMAGE = "An export moves no masks or boxes; for masks, use the policy in an Augmenter."
-
-
-def check_channels(found, channels):
+def check_channels(found: int, channels: int) -> None:
     if found != channels and {found, channels} != {1, 3}:
         raise ValueError(
             f"The image has {found} channels, and this export is for {channels}. Arrays have them "
@@ -29,13 +31,26 @@ def check_channels(found, channels):
         )
 
 
+def as_floats(image: Any, channels: int) -> tuple[np.ndarray, str]:
+    """The image's own values as a float array [H, W, C], and the name of its type."""
+    image = as_array(np.asarray(image) if hasattr(image, "detach") else image, channels)
+    check_channels(image.shape[2], channels)
+    return image.astype(np.result_type(image.dtype.name, "float32")), image.dtype.name
+
+
+def as_rgb(to_unit: Callable[..., np.ndarray], image: Any) -> np.ndarray:
+    """A grey image gets three equal channels, as in the run's training."""
+    values = to_unit(image)
+    return values.repeat(3, 2) if values.shape[2] == 1 else values
+
+
 class ByType:
     """An image as floats in 0..1, scaled by its type."""
 
-    def __init__(self, channels, takes_uint16=True):
+    def __init__(self, channels: int, takes_uint16: bool = True) -> None:
         self.channels, self.takes_uint16 = channels, takes_uint16
 
-    def __call__(self, image):
+    def __call__(self, image: Any) -> Any:
         values, dtype = as_floats(image, self.channels)
         if dtype == "uint8":
             values /= 255
@@ -62,10 +77,10 @@ class Window:
 
     advice = "Give values as stored, or export again with --set intensity_range=BLACK,WHITE."
 
-    def __init__(self, channels, black, white):
+    def __init__(self, channels: int, black: float, white: float) -> None:
         self.channels, self.black, self.white = channels, black, white
 
-    def __call__(self, image):
+    def __call__(self, image: Any) -> Any:
         values, dtype = as_floats(image, self.channels)
         missing = ~(abs(values) < 1e38)
         known = values[~missing] if missing.any() else values
@@ -80,11 +95,12 @@ class Window:
         scaled[missing] = 0
         return scaled.clip(0, 1)
 
-    def wrong_type(self, dtype, low):
+    def wrong_type(self, dtype: str, low: float) -> str | None:
         if (dtype[0] == "u" and self.black < 0) or (dtype == "uint8" and self.white > 511):
             return "its type cannot hold that scale"
+        return None
 
-    def wrong_range(self, values, dtype, low, high):
+    def wrong_range(self, values: Any, dtype: str, low: float, high: float) -> str | None:
         start, end = sorted((self.black, self.white))
         if "float" in dtype and low < high and max(-low, high) <= min(10, (end - start) / 50):
             return "it has been scaled or standardised already"
@@ -93,29 +109,7 @@ class Window:
         if 100 * ((start < values) & (values < end)).sum() <= (values > end).sum():
             return "nothing but black or white would be left"
         # A window clips on purpose, but a range of whole bits (or 0..1) should hold its images.
-        if start == 0 and math.log2(end + 1).is_integer():
-            if 10 * ((values < -end / 2) | (values > 2 * end)).sum() > math.prod(values.shape):
-                return "much of it lies far outside"
-
-
-class Rank:
-    """The rank of this process in distributed training, or None."""
-
-    def __init__(self, known=None):
-        self.known = known
-
-    def __reduce__(self):
-        # A spawned loader worker is outside the process group, so its copy carries the rank along.
-        return Rank, (self.in_group(),)
-
-    def in_group(self):
-        group = sys.modules.get("torch.distributed")
-        is_member = group and group.is_available() and group.is_initialized()
-        return group.get_rank() if is_member else self.known
-
-    def __call__(self):
-        if (rank := self.in_group()) is not None:
-            return rank
-        names = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
-        ranks = (int(os.environ[name]) for name in names if os.environ.get(name, "").isdecimal())
-        return next(ranks, 0) or None
+        if start != 0 or not math.log2(end + 1).is_integer():
+            return None
+        far = ((values < -end / 2) | (values > 2 * end)).sum()
+        return "much of it lies far outside" if 10 * far > math.prod(values.shape) else None

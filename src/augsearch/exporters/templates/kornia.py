@@ -1,40 +1,44 @@
+"""Operations for kornia. Each takes images [B, C, H, W] and, if it has them, magnitudes [B]."""
+
 import math
+from collections.abc import Callable
+from typing import Any
 
 import kornia.augmentation as K
 import torch
-from kornia import enhance, filters, geometry
-from torch import nn
+from kornia import contrib, enhance, filters, geometry
+from torch import Tensor, nn
+
+from augsearch.exporters.templates.arrays import ONE_IMAGE
+from augsearch.exporters.templates.tensors import on_rank
+from augsearch.ranks import Rank
 
 
-def resize(images, size):
+def resize(images: Tensor, size: tuple[int, int]) -> Tensor:
     """Bilinear with Pillow's antialiasing, where kornia's is a Gaussian blur."""
     return nn.functional.interpolate(images, size, mode="bilinear", antialias=True).clamp(0, 1)
-
-
-class Resize(nn.Module):
-    def __init__(self, size):
-        super().__init__()
-        self.size = size
-
-    def forward(self, images):
-        return resize(images, self.size)
 
 
 class RandomResizedCrop(nn.Module):
     """torchvision's. kornia's has no antialiasing, and is not central where no box fits."""
 
-    def __init__(self, size, scale, ratio=(3 / 4, 4 / 3)):
+    def __init__(
+        self,
+        size: tuple[int, int],
+        scale: tuple[float, float],
+        ratio: tuple[float, float] = (3 / 4, 4 / 3),
+    ) -> None:
         super().__init__()
         self.size, self.scale, self.ratio = size, scale, ratio
 
-    def crop(self, image):
+    def crop(self, image: Tensor) -> Tensor:
         height, width = image.shape[-2:]
         areas = height * width * torch.empty(10).uniform_(*self.scale)
         ratios = torch.empty(10).uniform_(*map(math.log, self.ratio)).exp()
         for area, ratio in zip(areas.tolist(), ratios.tolist(), strict=True):
             h, w = round(math.sqrt(area / ratio)), round(math.sqrt(area * ratio))
             if 0 < h <= height and 0 < w <= width:
-                top, left = torch.randint(height - h + 1, ()), torch.randint(width - w + 1, ())
+                top, left = (int(torch.randint(room + 1, ())) for room in (height - h, width - w))
                 break
         else:
             h = min(height, max(1, round(width / self.ratio[0])))
@@ -42,36 +46,16 @@ class RandomResizedCrop(nn.Module):
             top, left = (height - h) // 2, (width - w) // 2
         return image[..., top : top + h, left : left + w]
 
-    def forward(self, images):
+    def forward(self, images: Tensor) -> Tensor:
         return torch.cat([resize(self.crop(image), self.size) for image in images.split(1)])
 
 
-class Rotate90(nn.Module):
-    """One, two or three quarter turns. Unequal sides allow only the half turn."""
-
-    def forward(self, images):
-        if images.shape[2] != images.shape[3]:
-            return images.rot90(2, (2, 3))
-        return torch.stack([image.rot90(int(torch.randint(1, 4, ())), (1, 2)) for image in images])
-
-
-class Autocontrast(nn.Module):
-    """Stretches each band to 0..1, unless it is flat."""
-
-    def forward(self, images):
-        low = images.amin((2, 3), keepdim=True)
-        span = images.amax((2, 3), keepdim=True) - low
-        return torch.where(span > 1e-6, (images - low) / span, images)
-
-
-class Equalize(nn.Module):
+def equalize(images: Tensor) -> Tensor:
     """On 256 levels of equal width."""
-
-    def forward(self, images):
-        return enhance.equalize((images * 255.999).floor() / 255)
+    return enhance.equalize((images * 255.999).floor() / 255)
 
 
-def shear(images, slopes, axis):
+def shear(images: Tensor, slopes: Tensor, axis: int) -> Tensor:
     """About the centre, where kornia shears about a corner."""
     matrices = torch.eye(2, 3, device=images.device).repeat(len(images), 1, 1)
     matrices[:, axis, 1 - axis] = -slopes
@@ -79,44 +63,44 @@ def shear(images, slopes, axis):
     return geometry.affine(images, matrices)
 
 
-def shear_x(images, slopes):
+def shear_x(images: Tensor, slopes: Tensor) -> Tensor:
     return shear(images, slopes, axis=0)
 
 
-def shear_y(images, slopes):
+def shear_y(images: Tensor, slopes: Tensor) -> Tensor:
     return shear(images, slopes, axis=1)
 
 
-def translate_x(images, shares):
+def translate_x(images: Tensor, shares: Tensor) -> Tensor:
     return geometry.translate(images, shares[:, None] * shares.new_tensor([images.shape[3], 0]))
 
 
-def translate_y(images, shares):
+def translate_y(images: Tensor, shares: Tensor) -> Tensor:
     return geometry.translate(images, shares[:, None] * shares.new_tensor([0, images.shape[2]]))
 
 
-def contrast(images, factors):
+def contrast(images: Tensor, factors: Tensor) -> Tensor:
     """Blends with the mean grey or, outside RGB, with each band's mean."""
     if images.shape[1] == 3:
         return enhance.adjust_contrast_with_mean_subtraction(images, factors)
     return images.mean((2, 3), keepdim=True).lerp(images, factors.view(-1, 1, 1, 1))
 
 
-def hue(images, turns):
+def hue(images: Tensor, turns: Tensor) -> Tensor:
     return enhance.adjust_hue(images, 2 * torch.pi * turns)
 
 
-def sharpness(images, factors):
+def sharpness(images: Tensor, factors: Tensor) -> Tensor:
     return enhance.sharpness(images, factors) if min(images.shape[2:]) >= 3 else images
 
 
-def posterize(images, bits):
+def posterize(images: Tensor, bits: Tensor) -> Tensor:
     """Bits round to a whole number. 8 keeps every level of a float image."""
     levels = 2 ** (bits.view(-1, 1, 1, 1) + 0.5).floor()
     return torch.where(levels < 256, (images * levels).floor().minimum(levels - 1) / levels, images)
 
 
-def blur(images, sigmas):
+def blur(images: Tensor, sigmas: Tensor) -> Tensor:
     """Each kernel reaches 3 sigma, in pixels, where K.RandomGaussianBlur's have a fixed size."""
     radii = (3 * sigmas[:, None] + 0.5).long().clamp(max=min(images.shape[2:]) - 1)
     reach = int(radii.max())
@@ -126,37 +110,19 @@ def blur(images, sigmas):
     return filters.filter2d_separable(images, kernels, kernels, "reflect", normalized=True)
 
 
-def noise(images, deviations):
-    return images + deviations.view(-1, 1, 1, 1) * torch.randn_like(images).clamp(-3.7, 3.7)
-
-
-def stain(images, spreads):
-    """Scales and shifts the densities of haematoxylin, eosin and DAB (Tellez et al., 2018)."""
-    stains = images.new_tensor([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-    draws = images.new_empty(2, len(images), 1, 1, 3).uniform_(-1, 1)
-    gain, shift = spreads.view(-1, 1, 1, 1) * draws
-    amounts = -torch.log(images.movedim(1, -1) + 1 / 255) @ stains.inverse()
-    return torch.exp(-(amounts * (1 + gain) + shift) @ stains).movedim(-1, 1) - 1 / 255
-
-
-def band_gain(images, spreads):
-    draws = images.new_empty(*images.shape[:2], 1, 1).uniform_(-1, 1)
-    return images * (1 + spreads.view(-1, 1, 1, 1) * draws)
-
-
 class RandomMagnitude(nn.Module):
     """Applies `operation(images, magnitudes)`, with a magnitude drawn uniformly for each image."""
 
-    def __init__(self, operation, low, high):
+    def __init__(self, operation: Callable[..., Tensor], low: float, high: float) -> None:
         super().__init__()
         self.operation, self.low, self.high = operation, low, high
 
-    def forward(self, images):
+    def forward(self, images: Tensor) -> Tensor:
         magnitudes = images.new_empty(len(images)).uniform_(self.low, self.high)
         return self.operation(images, magnitudes).to(images.dtype).clamp(0, 1)
 
 
-def apply_picked(transforms, picks, images):
+def apply_picked(transforms: nn.ModuleList, picks: Tensor, images: Tensor) -> Tensor:
     """To each image, the transform that its pick numbers, if there is one."""
     images = images.clone()
     for number, transform in enumerate(transforms):
@@ -168,11 +134,11 @@ def apply_picked(transforms, picks, images):
 class RandomChoice(nn.Module):
     """Each image takes at most one transform. What the probabilities leave over does nothing."""
 
-    def __init__(self, transforms, p):
+    def __init__(self, transforms: list[Any], p: list[float]) -> None:
         super().__init__()
         self.transforms, self.p = nn.ModuleList(transforms), p
 
-    def forward(self, images):
+    def forward(self, images: Tensor) -> Tensor:
         picks = torch.bucketize(torch.rand(len(images)), torch.tensor(self.p).cumsum(0))
         return apply_picked(self.transforms, picks, images)
 
@@ -180,26 +146,21 @@ class RandomChoice(nn.Module):
 class RandomOrder(nn.ModuleList):
     """Each image takes every transform, in an order of its own."""
 
-    def forward(self, images):
+    def forward(self, images: Tensor) -> Tensor:
         for picks in torch.rand(len(self), len(images)).argsort(0):
             images = apply_picked(self, picks, images)
         return images
 
 
 class View(nn.Module):
-    def __init__(self, transforms, to_unit):
+    def __init__(self, transforms: list[Any], to_unit: Any) -> None:
         super().__init__()
         self.transforms, self.to_unit, self.rank = nn.Sequential(*transforms), to_unit, Rank()
 
-    def forward(self, images, *others, **named):
+    def forward(self, images: Any, *others: Any, **named: Any) -> Tensor:
         if others or named:
             raise ValueError(f"Expected images, and nothing else. {ONE_IMAGE}")
         images = self.to_unit(images).float()
         if images.ndim == 3:
             return on_rank(self.rank(), self.transforms, images[None])[0]
         return on_rank(self.rank(), self.transforms, images)
-
-
-class MultiView(nn.ModuleList):
-    def forward(self, images, *others, **named):
-        return [view(images, *others, **named) for view in self]

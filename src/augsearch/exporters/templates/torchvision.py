@@ -1,101 +1,81 @@
+"""Operations for torchvision. Each takes one image [C, H, W] and, if it has one, a magnitude."""
+
 import math
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
-
-def rotate90(image):
-    """One, two or three quarter turns. Unequal sides allow only the half turn."""
-    is_square = image.shape[-2] == image.shape[-1]
-    return image.rot90(int(torch.randint(1, 4, ())) if is_square else 2, (-2, -1))
+from augsearch.exporters.templates.arrays import ONE_IMAGE
+from augsearch.exporters.templates.tensors import on_rank
+from augsearch.ranks import Rank
 
 
-def affine(image, translate=(0.0, 0.0), shear=(0.0, 0.0)):
+def affine(
+    image: Tensor, translate: Sequence[float] = (0, 0), shear: Sequence[float] = (0, 0)
+) -> Tensor:
     return F.affine(image, 0.0, translate, 1.0, shear, v2.InterpolationMode.BILINEAR)
 
 
-def shear_x(image, slope):
+def shear_x(image: Tensor, slope: float) -> Tensor:
     return affine(image, shear=(math.degrees(math.atan(slope)), 0.0))
 
 
-def shear_y(image, slope):
+def shear_y(image: Tensor, slope: float) -> Tensor:
     return affine(image, shear=(0.0, math.degrees(math.atan(slope))))
 
 
-def translate_x(image, share):
+def translate_x(image: Tensor, share: float) -> Tensor:
     """v2.RandomAffine would round the shift to whole pixels."""
     return affine(image, translate=(share * image.shape[-1], 0.0))
 
 
-def translate_y(image, share):
+def translate_y(image: Tensor, share: float) -> Tensor:
     """v2.RandomAffine would round the shift to whole pixels."""
     return affine(image, translate=(0.0, share * image.shape[-2]))
 
 
-def brightness(image, factor):
+def brightness(image: Tensor, factor: float) -> Tensor:
     return image * factor
 
 
-def brightness_add(image, amount):
+def brightness_add(image: Tensor, amount: float) -> Tensor:
     return image + amount
 
 
-def contrast(image, factor):
+def contrast(image: Tensor, factor: float) -> Tensor:
     """Band by band, since torchvision takes only one or three."""
     return F.adjust_contrast(image.unsqueeze(-3), factor).squeeze(-3)
 
 
-def sharpness(image, factor):
+def sharpness(image: Tensor, factor: float) -> Tensor:
     """Band by band, since torchvision takes only one or three."""
     return F.adjust_sharpness(image.unsqueeze(-3), factor).squeeze(-3)
 
 
-def saturation_hsv(image, factor):
+def saturation_hsv(image: Tensor, factor: float) -> Tensor:
     """Multiplies S in HSV, where v2.ColorJitter blends with grey."""
     value = image.amax(-3, keepdim=True)
     chroma = value - image.amin(-3, keepdim=True)
     return value - (value - image) * (value / chroma.clamp(min=1e-6)).clamp(max=factor)
 
 
-def posterize(image, bits):
+def posterize(image: Tensor, bits: float) -> Tensor:
     """Bits round to a whole number. 8 keeps every level of a float image."""
     bits = int(bits + 0.5)
     return F.posterize(image, bits) if bits < 8 else image
 
 
-def blur(image, sigma):
+def blur(image: Tensor, sigma: float) -> Tensor:
     """The kernel reaches 3 sigma, in pixels, where v2.GaussianBlur's has a fixed size."""
     radius = min(int(3 * sigma + 0.5), min(image.shape[-2:]) - 1)
     return F.gaussian_blur(image, 2 * radius + 1, sigma) if radius else image
 
 
-def noise(image, deviation):
-    return image + deviation * torch.randn_like(image).clamp(-3.7, 3.7)
-
-
-def stain(image, spread):
-    """Scales and shifts the densities of haematoxylin, eosin and DAB (Tellez et al., 2018)."""
-    stains = image.new_tensor([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-    gain, shift = image.new_empty(2, 3).uniform_(-spread, spread)
-    amounts = -torch.log(image.movedim(-3, -1) + 1 / 255) @ stains.inverse()
-    return torch.exp(-(amounts * (1 + gain) + shift) @ stains).movedim(-1, -3) - 1 / 255
-
-
-def band_gain(image, spread):
-    return image * image.new_empty(image.shape[-3], 1, 1).uniform_(1 - spread, 1 + spread)
-
-
-def autocontrast(image):
-    """Unlike v2.RandomAutocontrast, it does not stretch the rounding errors of a flat band."""
-    low = image.amin((-2, -1), keepdim=True)
-    span = image.amax((-2, -1), keepdim=True) - low
-    return torch.where(span > 1e-6, (image - low) / span, image)
-
-
-def as_a_batch(operation, image, magnitude):
+def as_a_batch(operation: Callable[..., Tensor], image: Tensor, magnitude: float) -> Tensor:
     """An operation on batches, for one image."""
     return operation(image[None].clone(), image.new_tensor([magnitude]))[0].to(image.dtype)
 
@@ -103,21 +83,21 @@ def as_a_batch(operation, image, magnitude):
 class RandomMagnitude(nn.Module):
     """Applies `operation(image, magnitude)`, with a magnitude drawn uniformly."""
 
-    def __init__(self, operation, low, high):
+    def __init__(self, operation: Callable[..., Tensor], low: float, high: float) -> None:
         super().__init__()
         self.operation, self.low, self.high = operation, low, high
 
-    def forward(self, image):
+    def forward(self, image: Tensor) -> Tensor:
         magnitude = torch.empty(()).uniform_(self.low, self.high).item()
         return self.operation(image, magnitude).clamp(0, 1)
 
 
 class View(v2.Compose):
-    def __init__(self, transforms, to_unit):
+    def __init__(self, transforms: list[Any], to_unit: Any) -> None:
         super().__init__(transforms)
         self.to_unit, self.rank = to_unit, Rank()
 
-    def forward(self, image, *others, **named):
+    def forward(self, image: Any, *others: Any, **named: Any) -> Tensor:
         if others or named:
             raise ValueError(f"Expected one image, and nothing else. {ONE_IMAGE}")
         # On uint8, torchvision would round after every operation.
@@ -125,12 +105,3 @@ class View(v2.Compose):
         if image.ndim != 3:
             raise ValueError("A batch would share one draw. Give one image, or export to kornia.")
         return on_rank(self.rank(), super().forward, image)
-
-
-class MultiView(nn.Module):
-    def __init__(self, views):
-        super().__init__()
-        self.views = nn.ModuleList(views)
-
-    def forward(self, image, *others, **named):
-        return [view(image, *others, **named) for view in self.views]

@@ -13,7 +13,7 @@ from augsearch.augment.masks import sample_masks
 from augsearch.augment.sampled import sample_views
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy, digest_of
-from augsearch.ranks import Rank
+from augsearch.process_rank import Rank
 
 _BORDER = 255
 

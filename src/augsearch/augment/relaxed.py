@@ -1,6 +1,6 @@
 """A policy that is differentiable in its choices and its magnitudes, for the gradient search."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -91,23 +91,28 @@ class RelaxedPolicy(nn.Module):
 
     def blend(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
         """Each stage weighs every operation's result by its probability (Eq. 4 of Zhou et al., 2024)."""
-        return self._chain(self._blend, images, draws)
+        views = _in_full_precision(images)
+        stages = self.probabilities().to(views.dtype), self._magnitudes(draws, views)
+        for weights, magnitudes, seeds in zip(*stages, upload(draws.seeds, views.device), strict=True):
+            total = weights[0] * views
+            for k, name in enumerate(self.space.names):
+                total = total.addcmul(weights[k + 1], apply_operation(name, views, magnitudes[k], seeds[k]))
+            views = total.clamp(0, 1)
+        return views.to(images.dtype)
 
     def drawn(self, images: Tensor, draws: RelaxedDraws) -> Tensor:
         """Each image gets only the operation that it drew, as in training. The logits get no gradient."""
-        if torch.is_grad_enabled() or images.dtype != torch.float32:
-            return self._chain(self._drawn, images, draws)
-        own = (draws.choices - 1).clamp_min(0)[:, None]
-        magnitudes, seeds = (
-            every.gather(1, own)[:, 0].numpy()
-            for every in (self._magnitudes(draws, images).cpu(), draws.seeds)
-        )
-        size = images.shape[2], images.shape[3]
-        whole = np.tile(np.array([0, 0, *size]), (len(images), 1))
-        return render(
-            images,
-            ViewDraws(size, whole, self.space.names, draws.choices.contiguous().numpy(), magnitudes, seeds),
-        )
+        views, choices = _in_full_precision(images), draws.choices.cpu().contiguous()
+        own = (choices - 1).clamp_min(0)[:, None]
+        every = self._magnitudes(draws, views), draws.seeds
+        steps = choices, *(each.gather(1, upload(own, each.device))[:, 0] for each in every)
+        if not torch.is_grad_enabled() and images.dtype == torch.float32:
+            size = images.shape[2], images.shape[3]
+            whole = np.tile(np.array([0, 0, *size]), (len(images), 1))
+            return render(images, ViewDraws(size, whole, self.space.names, *(s.cpu().numpy() for s in steps)))
+        for chosen, magnitudes, seeds in zip(*steps, strict=True):
+            views = apply_chosen(self.space.names, chosen, views, magnitudes, seeds)
+        return views.to(images.dtype)
 
     def to_policy(self, min_probability: float = 0.01) -> Policy:
         """The space's base followed by these stages. A rarer choice's probability goes to "do nothing"."""
@@ -136,27 +141,7 @@ class RelaxedPolicy(nn.Module):
         uniforms, signs = upload(torch.stack([draws.uniforms, draws.signs]), like.device).to(like.dtype)
         return torch.mul(other + (learned - other) * uniforms, signs)
 
-    def _chain(self, stage: Callable[..., Tensor], images: Tensor, draws: RelaxedDraws) -> Tensor:
-        # Half precision cannot hold a pixel's position or a faint change of colour.
-        views = images.to(torch.promote_types(images.dtype, torch.float32))
-        rows = (
-            self.probabilities().to(views.dtype),
-            draws.choices.cpu(),
-            self._magnitudes(draws, views),
-            upload(draws.seeds, views.device),
-        )
-        for row in zip(*rows, strict=True):
-            views = stage(views, *row)
-        return views.to(images.dtype)
 
-    def _blend(self, views: Tensor, weights: Tensor, _: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        total = weights[0] * views
-        for k, name in enumerate(self.space.names):
-            total = total.addcmul(weights[k + 1], apply_operation(name, views, magnitudes[k], seeds[k]))
-        return total.clamp(0, 1)
-
-    def _drawn(self, views: Tensor, _: Tensor, chosen: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
-        own = upload((chosen - 1).clamp_min(0)[None], views.device)
-        return apply_chosen(
-            self.space.names, chosen, views, magnitudes.gather(0, own)[0], seeds.gather(0, own)[0]
-        )
+def _in_full_precision(images: Tensor) -> Tensor:
+    """Half precision cannot hold a pixel's position or a faint change of colour."""
+    return images.to(torch.promote_types(images.dtype, torch.float32))

@@ -12,8 +12,8 @@ from pathlib import Path
 from augsearch.errors import InputError
 
 _PACKAGE = Path(__file__).parents[1]
-# Every export draws on these. `dicom` and `ranks` are the very code that augsearch runs.
-_SHARED = ("exporters/templates/arrays", "dicom", "exporters/templates/dicom_files", "ranks")
+# Every export draws on these. `dicom` and `process_rank` are the very code that augsearch runs.
+_SHARED = ("exporters/templates/arrays", "dicom", "exporters/templates/dicom_files", "process_rank")
 _PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|to_unit|MEAN|STD")
 
 

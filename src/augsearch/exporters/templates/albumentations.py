@@ -16,7 +16,7 @@ import torch
 from PIL import Image, ImageOps
 
 from augsearch.exporters.templates.arrays import ONE_IMAGE
-from augsearch.ranks import Rank
+from augsearch.process_rank import Rank
 
 if (
     # AlbumentationsX has the same import name and later versions, and ignores arguments used here.

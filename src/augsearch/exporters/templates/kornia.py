@@ -1,7 +1,6 @@
 """Operations for kornia. Each takes images [B, C, H, W] and, if it has them, magnitudes [B]."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import kornia.augmentation as K
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from augsearch.exporters.templates.arrays import ONE_IMAGE
 from augsearch.exporters.templates.tensors import on_rank
-from augsearch.ranks import Rank
+from augsearch.process_rank import Rank
 
 
 def resize(images: Tensor, size: tuple[int, int]) -> Tensor:
@@ -94,12 +93,6 @@ def sharpness(images: Tensor, factors: Tensor) -> Tensor:
     return enhance.sharpness(images, factors) if min(images.shape[2:]) >= 3 else images
 
 
-def posterize(images: Tensor, bits: Tensor) -> Tensor:
-    """Bits round to a whole number. 8 keeps every level of a float image."""
-    levels = 2 ** (bits.view(-1, 1, 1, 1) + 0.5).floor()
-    return torch.where(levels < 256, (images * levels).floor().minimum(levels - 1) / levels, images)
-
-
 def blur(images: Tensor, sigmas: Tensor) -> Tensor:
     """Each kernel reaches 3 sigma, in pixels, where K.RandomGaussianBlur's have a fixed size."""
     radii = (3 * sigmas[:, None] + 0.5).long().clamp(max=min(images.shape[2:]) - 1)
@@ -108,18 +101,6 @@ def blur(images: Tensor, sigmas: Tensor) -> Tensor:
     kernels = torch.exp(-0.5 * (offsets / sigmas[:, None].clamp(min=0.1)) ** 2)
     kernels = kernels * (offsets.abs() <= radii)
     return filters.filter2d_separable(images, kernels, kernels, "reflect", normalized=True)
-
-
-class RandomMagnitude(nn.Module):
-    """Applies `operation(images, magnitudes)`, with a magnitude drawn uniformly for each image."""
-
-    def __init__(self, operation: Callable[..., Tensor], low: float, high: float) -> None:
-        super().__init__()
-        self.operation, self.low, self.high = operation, low, high
-
-    def forward(self, images: Tensor) -> Tensor:
-        magnitudes = images.new_empty(len(images)).uniform_(self.low, self.high)
-        return self.operation(images, magnitudes).to(images.dtype).clamp(0, 1)
 
 
 def apply_picked(transforms: nn.ModuleList, picks: Tensor, images: Tensor) -> Tensor:

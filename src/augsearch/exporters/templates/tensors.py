@@ -49,6 +49,12 @@ def rotate90(images: Tensor) -> Tensor:
     return images.rot90(int(torch.randint(1, 4, ())) if is_square else 2, (1, 2))
 
 
+def posterize(images: Tensor, bits: Tensor | float) -> Tensor:
+    """Bits round to a whole number. 8 keeps every level of a float image."""
+    levels = 2 ** (per_image(bits, images) + 0.5).floor()
+    return torch.where(levels < 256, (images * levels).floor().minimum(levels - 1) / levels, images)
+
+
 def noise(images: Tensor, deviations: Tensor | float) -> Tensor:
     return images + per_image(deviations, images) * torch.randn_like(images).clamp(-3.7, 3.7)
 
@@ -72,6 +78,21 @@ def autocontrast(image: Tensor) -> Tensor:
     low = image.amin((-2, -1), keepdim=True)
     span = image.amax((-2, -1), keepdim=True) - low
     return torch.where(span > 1e-6, (image - low) / span, image)
+
+
+class RandomMagnitude(nn.Module):
+    """Applies `operation`, with a magnitude drawn uniformly for each image."""
+
+    def __init__(self, operation: Callable[..., Tensor], low: float, high: float) -> None:
+        super().__init__()
+        self.operation, self.low, self.high = operation, low, high
+
+    def forward(self, images: Tensor) -> Tensor:
+        if images.ndim == 3:
+            drawn: Tensor | float = torch.empty(()).uniform_(self.low, self.high).item()
+        else:
+            drawn = images.new_empty(len(images)).uniform_(self.low, self.high)
+        return self.operation(images, drawn).to(images.dtype).clamp(0, 1)
 
 
 def on_rank(rank: int | None, transform: Callable[..., Tensor], image: Tensor) -> Tensor:

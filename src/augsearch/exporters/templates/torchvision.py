@@ -11,7 +11,7 @@ from torchvision.transforms.v2 import functional as F
 
 from augsearch.exporters.templates.arrays import ONE_IMAGE
 from augsearch.exporters.templates.tensors import on_rank
-from augsearch.ranks import Rank
+from augsearch.process_rank import Rank
 
 
 def affine(
@@ -63,12 +63,6 @@ def saturation_hsv(image: Tensor, factor: float) -> Tensor:
     return value - (value - image) * (value / chroma.clamp(min=1e-6)).clamp(max=factor)
 
 
-def posterize(image: Tensor, bits: float) -> Tensor:
-    """Bits round to a whole number. 8 keeps every level of a float image."""
-    bits = int(bits + 0.5)
-    return F.posterize(image, bits) if bits < 8 else image
-
-
 def blur(image: Tensor, sigma: float) -> Tensor:
     """The kernel reaches 3 sigma, in pixels, where v2.GaussianBlur's has a fixed size."""
     radius = min(int(3 * sigma + 0.5), min(image.shape[-2:]) - 1)
@@ -78,18 +72,6 @@ def blur(image: Tensor, sigma: float) -> Tensor:
 def as_a_batch(operation: Callable[..., Tensor], image: Tensor, magnitude: float) -> Tensor:
     """An operation on batches, for one image."""
     return operation(image[None].clone(), image.new_tensor([magnitude]))[0].to(image.dtype)
-
-
-class RandomMagnitude(nn.Module):
-    """Applies `operation(image, magnitude)`, with a magnitude drawn uniformly."""
-
-    def __init__(self, operation: Callable[..., Tensor], low: float, high: float) -> None:
-        super().__init__()
-        self.operation, self.low, self.high = operation, low, high
-
-    def forward(self, image: Tensor) -> Tensor:
-        magnitude = torch.empty(()).uniform_(self.low, self.high).item()
-        return self.operation(image, magnitude).clamp(0, 1)
 
 
 class View(v2.Compose):

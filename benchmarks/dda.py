@@ -6,7 +6,7 @@ import numpy as np
 from harness import open_context, open_runner, parser, print_head, print_row, spread
 
 from augsearch.experiment.judging import held_back_scoring
-from augsearch.policy.schema import preset
+from augsearch.policy.schema import Choice, preset
 from augsearch.strategies.gradient.frozen import frozen_encoder, lid_trial
 from augsearch.strategies.gradient.search import searched_space
 from augsearch.strategies.registry import strategy_named
@@ -24,6 +24,21 @@ FORMS = {
         "dda.within_groups": False,
     },
 }
+
+
+def random_policy(space, rng, stages):
+    """An untrained DDA policy: uniform logits at temperature 0.1, and each range's free end uniform."""
+    return space.policy([list(random_choices(space, rng)) for _ in range(stages)])
+
+
+def random_choices(space, rng):
+    weights = np.exp(rng.random(1 + len(space.operations)) / 0.1)
+    percents = np.floor(100 * weights / weights.sum())[1:]
+    for searched, percent in zip(space.operations, percents, strict=True):
+        free_end, other_end = rng.uniform(searched.low, searched.high, 2)
+        step = searched.step(free_end, other_end if searched.anchor is None else searched.anchor)
+        if percent:
+            yield Choice(p=percent / 100, ops=(step,))
 
 
 def measure(session, context, runner, forms):
@@ -53,7 +68,7 @@ def measure(session, context, runner, forms):
 
     for name, space in (("the same space", searched_space(context)), ("all operations", context.space)):
         rng = np.random.default_rng(seed)
-        drawn = [space.random_policy(rng, context.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
+        drawn = [random_policy(space, rng, context.settings.dda.stages) for _ in range(RANDOM_POLICIES)]
         rows[f"best of {RANDOM_POLICIES} random, from {name}"] = (max(lids(drawn)), None)
     return rows
 

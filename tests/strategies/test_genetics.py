@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.stats import ttest_rel
 
 from augsearch.policy.schema import Policy
-from augsearch.policy.space import EVOLVE_OPERATIONS, build_space
-from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, as_policy, gene_pool
+from augsearch.policy.space import build_space
+from augsearch.strategies.evolve.chromosomes import EVOLVE_OPERATIONS, Chromosome, Gene, as_policy, gene_pool
 from augsearch.strategies.evolve.genetics import (
     Generation,
     breed,

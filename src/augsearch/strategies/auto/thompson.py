@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from augsearch.policy.operations import operations
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
 from augsearch.strategies.auto.mutations import CROP, Mutation, mutated, possible_mutations, profile
@@ -21,10 +22,8 @@ _PROVEN, _WORTH_KEEPING = 2.0, 0.7
 _STRIDE = 2.05
 # Scores this far below a round's median, in its robust standard deviations, count less and less.
 _BEND = 1.5
-# The crop and the colour operations do most of what these do. Their effects are expected to be this much smaller.
-_MINOR = dict.fromkeys(
-    ("shear_x", "shear_y", "translate_x", "translate_y", "solarize", "posterize", "sharpness"), 0.4
-)
+# The effect of an operation that its record calls minor is expected to be this much smaller.
+_MINOR = {record.name: 0.4 for record in operations() if record.minor}
 INITIAL_ROUNDS = 2
 
 

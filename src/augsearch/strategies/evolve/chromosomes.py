@@ -8,8 +8,13 @@ import numpy as np
 
 from augsearch.errors import InputError
 from augsearch.policy.schema import Choice, Policy
-from augsearch.policy.space import EVOLVE_OPERATIONS, SearchOperation, SearchSpace
+from augsearch.policy.space import SearchOperation, SearchSpace
 from augsearch.strategies.evolve.settings import EvolveSettings
+
+EVOLVE_OPERATIONS = (
+    *("flip_x", "flip_y", "shear_x", "shear_y", "translate_x", "translate_y", "rotate"),
+    *("saturation", "solarize", "contrast", "sharpness", "brightness"),
+)
 
 
 class Gene(NamedTuple):

@@ -11,7 +11,7 @@ from augsearch.encoders.encoder import EncoderPlan
 from augsearch.policy.operations import operation
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy
-from augsearch.policy.space import DDA_OPERATIONS, SearchSpace
+from augsearch.policy.space import SearchSpace
 from augsearch.strategies.gradient.analysis import pooled_shares, read_ascent
 from augsearch.strategies.gradient.ascent import Ascent, Objective
 from augsearch.strategies.gradient.dda import LidObjective
@@ -22,6 +22,11 @@ from augsearch.strategies.strategy import Finalist, Findings, Strategy
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial, cannot_go_on
+
+DDA_OPERATIONS = (
+    *("brightness", "contrast", "hue", "saturation", "solarize"),
+    *("blur", "posterize", "grey", "sharpness"),
+)
 
 
 @dataclass(frozen=True)

@@ -17,10 +17,9 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from sklearn.datasets import load_digits
 
+from augsearch.data.components import components
 from augsearch.data.copies import find_copies
 from augsearch.data.format import Picture
 from augsearch.data.thumbnails import Thumbnails, thumbnail
@@ -180,30 +179,24 @@ def thumbnails_of(images: Iterator[Image.Image] | list[Image.Image]) -> Thumbnai
 
 
 def groups_of(thumbnails: Thumbnails, names: list[str] | None = None) -> np.ndarray:
-    pairs = find_copies(thumbnails, names or [""] * len(thumbnails)).confirmed
-    return connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(thumbnails),) * 2))[1]
+    """[2, images]: by confirmed pairs, and by suspected ones too."""
+    found = find_copies(thumbnails, names or [""] * len(thumbnails))
+    return np.stack([components(len(thumbnails), pairs) for pairs in (found.confirmed, np.vstack(found))])
 
 
 def merges(root: Path, sets: list[str], sheets: Path | None) -> Iterator[tuple[object, ...]]:
-    yield "set", "images", "groups", "images in groups", "identical to another", "largest group"
-    for name in sets or [*REAL, "cifar10", *LOOK_ALIKES]:
+    yield "set", "images", "identical to another", "confirmed", "confirmed or suspected", "largest group"
+    for name in sets or [*REAL, *LOOK_ALIKES]:
         thumbnails = thumbnails_of(images_of(root, name))
         groups = groups_of(thumbnails)
-        sizes, equal = np.bincount(groups), np.unique(thumbnails["checksum"], return_counts=True)[1]
-        yield (
-            name,
-            len(groups),
-            (sizes > 1).sum(),
-            sizes[sizes > 1].sum(),
-            equal[equal > 1].sum(),
-            sizes.max(),
-        )
+        sizes = [np.unique(each, return_counts=True)[1] for each in (thumbnails["checksum"], *groups)]
+        yield name, len(thumbnails), *(each[each > 1].sum() for each in sizes), sizes[-1].max()
         if sheets:
-            sheet(images_of(root, name), groups).save(sheets / f"{name}.png")
+            sheet(images_of(root, name), groups[0]).save(sheets / f"{name}.png")
 
 
 def sheet(images: Iterator[Image.Image], groups: np.ndarray) -> Image.Image:
-    """The first and last image of up to 40 groups, drawn at random."""
+    """The first and last image of up to 40 confirmed groups, drawn at random."""
     drawn = np.random.default_rng(0).permutation(np.flatnonzero(np.bincount(groups) > 1))[:40]
     corners = {
         row: (place % 8 * 170 + side * 80, place // 8 * 86)
@@ -219,7 +212,7 @@ def sheet(images: Iterator[Image.Image], groups: np.ndarray) -> Image.Image:
 
 def recall(root: Path, sets: list[str], sheets: Path | None) -> Iterator[tuple[object, ...]]:
     """The percentage of 50 copies of each kind, planted among 2,000 images, that join their source."""
-    yield "set", "names", *CHANGES
+    yield "set", "names", "as", *CHANGES
     for name in sets or REAL:
         rng, images = np.random.default_rng(1), list(images_of(root, name))
         images = [images[row] for row in rng.permutation(len(images))[:2000]]
@@ -228,8 +221,10 @@ def recall(root: Path, sets: list[str], sheets: Path | None) -> Iterator[tuple[o
         for mark in ("x", "aug"):
             names = [f"{row}.jpg" for row in range(len(images))]
             groups = groups_of(thumbnails, names + [f"{row}_{mark}.jpg" for row in range(len(copies))])
-            found = (groups[: len(copies)] == groups[len(images) :]).reshape(50, -1)
-            yield name, "declare" if mark == "aug" else "hide", *(2 * found.sum(axis=0))
+            found = 2 * (groups[:, : len(copies)] == groups[:, len(images) :]).reshape(2, 50, -1).sum(axis=1)
+            yield name, "declare" if mark == "aug" else "hide", "confirmed", *found[0]
+            if mark != "aug":
+                yield name, "hide", "confirmed or suspected", *found[1]
 
 
 def families(root: Path, sets: list[str], sheets: Path | None) -> Iterator[tuple[object, ...]]:
@@ -238,7 +233,7 @@ def families(root: Path, sets: list[str], sheets: Path | None) -> Iterator[tuple
     for name, count in itertools.product(sets or ["flowers", "ham10000", "blood_cells"], (3, 10, 30)):
         rng, images = np.random.default_rng(1), list(images_of(root, name))
         sources = rng.permutation(len(images))[: 900 // count].repeat(count)
-        groups = groups_of(thumbnails_of([CHANGES["mixed"](images[row], rng) for row in sources]))
+        groups = groups_of(thumbnails_of([CHANGES["mixed"](images[row], rng) for row in sources]))[1]
         together, related = groups[:, None] == groups, sources[:, None] == sources
         share = ((together & related).sum() - len(groups)) / (related.sum() - len(groups))
         yield name, count, round(100 * share), len(set(groups[(together & ~related).any(axis=1)]))

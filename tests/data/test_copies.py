@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import roc_auc_score
 
 from augsearch.data import thumbnails as thumbnails_module
+from augsearch.data.clusters import copy_clusters
 from augsearch.data.copies import find_copies
 from augsearch.data.copy_names import named_families
 from augsearch.data.format import Picture
@@ -114,6 +115,80 @@ def panned(rng):
 def test_look_alikes_do_not_melt_into_one_group(draw, largest):
     rng = np.random.default_rng(4)
     assert np.bincount(groups_of(thumbnails_of([draw(rng) for _ in range(150)]))).max() <= largest
+
+
+def test_noisy_stripes_are_no_copies(stripes):
+    rng = np.random.default_rng(12)
+    waves = np.sin(np.arange(32) * rng.uniform(0.5, 1, (300, 1, 1)) + rng.uniform(0, 7, (300, 1, 1)))
+    checks = 128 + 50 * (waves + waves[::-1].mT) + rng.normal(0, 8, (300, 32, 32))
+    for images in (stripes(300, 3)[0], checks):
+        found = find_copies(thumbnails_of(map(image_of, images)), [""] * 300)
+        assert len(found.confirmed) == 0
+        assert len(np.unique(found.suspected)) <= 6
+
+
+@pytest.mark.parametrize(("sources", "copies", "others"), [(1, 15, 284), (1, 40, 259), (20, 10, 0)])
+def test_pictures_that_were_saved_many_times(sources, copies, others):
+    rng = np.random.default_rng(13)
+    images = [scene(rng, 40) for _ in range(sources + others)]
+    images += [resaved(image, 95 - 45 * n // copies) for n in range(copies) for image in images[:sources]]
+    expected = [*range(sources + others), *[*range(sources)] * copies]
+    clusters = copy_clusters(thumbnails_of(images), classes=[source % 2 for source in expected])
+    assert clusters.confirmed.tolist() == expected
+
+
+def photographed(product, rng, defect=None):
+    values = rng.normal(product, 2)
+    if defect:
+        y, x = rng.integers(4, 70, 2)
+        values[y : y + 5, x : x + 5] += defect
+    return image_of(values)
+
+
+@pytest.mark.parametrize("defect", [-90, 70])
+def test_a_defect_on_a_product_makes_another_picture(defect):
+    rng = np.random.default_rng(14)
+    products = [scene(rng) for _ in range(20)]
+    images = [photographed(product, rng, each) for each in (None, defect) for product in products]
+    clusters = copy_clusters(thumbnails_of(images))
+    assert clusters.confirmed.tolist() == [*range(40)]
+    assert clusters.suspected.tolist() == [*range(20)] * 2
+
+
+def test_the_frames_of_a_fixed_camera_stay_apart():
+    rng = np.random.default_rng(15)
+    view = scene(rng)
+    clusters = copy_clusters(thumbnails_of([photographed(view, rng, 70 * (n % 2)) for n in range(120)]))
+    assert clusters.confirmed.tolist() == [*range(120)]
+    assert np.bincount(clusters.suspected).max() <= 3
+
+
+def test_labels_tell_of_a_defect_too_faint_for_a_thumbnail():
+    rng = np.random.default_rng(16)
+    products = [scene(rng) for _ in range(10)]
+    thumbnails = thumbnails_of([photographed(each, rng, n % 2) for n in range(4) for each in products])
+    assert copy_clusters(thumbnails).confirmed.tolist() == [*range(10)] * 4
+    clusters = copy_clusters(thumbnails, classes=[row // 10 % 2 for row in range(40)])
+    assert clusters.confirmed.tolist() == [*range(40)]
+    assert clusters.suspected.tolist() == [*range(10)] * 4
+
+
+def test_no_class_is_swallowed_by_its_template_or_its_names():
+    rng = np.random.default_rng(17)
+    templates = [scene(rng) for _ in range(5)]
+    images = [photographed(template, rng) for template in templates for _ in range(8)]
+    images += [scene(rng) for _ in range(7)]
+    thumbnails = thumbnails_of([*images, images[-1]])
+    names = [*(f"{row}.png" for row in range(40)), *(f"c5_aug{n}.png" for n in range(8))]
+    assert len(set(copy_clusters(thumbnails, names).suspected)) == 6
+    for clusters in copy_clusters(thumbnails, names, [row // 8 for row in range(48)]):
+        assert clusters.tolist() == [*range(47), 46]
+
+
+def test_colours_that_changed_places_are_no_copy():
+    grey = np.asarray(scene(np.random.default_rng(18)).convert("L"))[..., None]
+    tint = np.linspace(-1, 1, 80)[:, None, None] * (40, -20, 0)
+    assert groups_of(thumbnails_of([image_of(grey + each * tint) for each in (1, -1, 0.8)])) == [0, 1, 0]
 
 
 def test_a_copy_is_found_among_look_alikes():

@@ -19,7 +19,7 @@ _FAINT = 3
 """Of a thumbnail's 255 levels. Detail below this is what compression leaves."""
 
 
-def _blur(pictures: NDArray[Any], sigma: float) -> Floats:
+def blur(pictures: NDArray[Any], sigma: float) -> Floats:
     weights = _gaussian(sigma)
     return np.asarray(weights @ (pictures.reshape(-1, SIDE) @ weights.T).reshape(pictures.shape))
 
@@ -35,21 +35,21 @@ def _gaussian(sigma: float) -> Floats:
 def detail(grey: NDArray[np.uint8], fine: float = 0.6, coarse: float = 1.5) -> Floats:
     """Band-passed, at one contrast everywhere: faint texture tells look-alikes apart, and outlines do not."""
     values = grey.astype(np.float32)
-    band = _blur(values, fine) - _blur(values, coarse)
-    return np.asarray(band / np.sqrt(_blur(band**2, coarse) + _FAINT**2))
+    band = blur(values, fine) - blur(values, coarse)
+    return np.asarray(band / np.sqrt(blur(band**2, coarse) + _FAINT**2))
 
 
 def coarse_detail(grey: NDArray[np.uint8]) -> Floats:
     return detail(grey, 1.0, 3.5)
 
 
-def _grid(step: int) -> Floats:
+def points(step: int) -> Floats:
     """[3, points]: y and x from the centre, and 1."""
     y, x = np.mgrid[1 : SIDE - 1 : step, 1 : SIDE - 1 : step].reshape(2, -1) - _CENTRE
     return np.stack([y, x, np.ones_like(x)]).astype(np.float32)
 
 
-def _warped(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def sampled(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """Bilinear samples, and which of them lie inside."""
     places = warps.transpose(1, 0, 2) @ grid
     inside = (np.abs(places) < _CENTRE - 0.25).all(axis=0)
@@ -64,13 +64,13 @@ def _warped(pictures: Floats, warps: Floats, grid: Floats) -> tuple[Floats, NDAr
 
 def refine(moving: Floats, fixed: Floats, warps: Floats, step: int, rounds: int) -> Floats:
     """Better affine warps [n, 2, 3] from `fixed` into `moving`, by inverse compositional Lucas-Kanade."""
-    grid, inner = _grid(step), slice(1, -1, step)
+    grid, inner = points(step), slice(1, -1, step)
     target = fixed[:, inner, inner].reshape(len(fixed), grid.shape[1])
     slopes = _slopes(fixed, step).reshape(len(fixed), 2, 1, grid.shape[1])
     jacobian = (slopes * grid).reshape(len(fixed), 6, grid.shape[1])
     inverse = np.linalg.inv(jacobian @ jacobian.mT + np.eye(6, dtype=np.float32))
     for _ in range(rounds):
-        values, inside = _warped(moving, warps, grid)
+        values, inside = sampled(moving, warps, grid)
         change = (inverse @ (jacobian @ (values - target * inside)[..., None])).reshape(-1, 2, 3)
         warps = warps - warps[..., :2] @ change
     return warps
@@ -109,17 +109,17 @@ def outside_fill(thumbnails: Thumbnails) -> Floats:
     """0 on and beside black areas, such as rotation and cutout leave, and 1 elsewhere."""
     low, high = np.moveaxis(thumbnails["range"], -1, 0)[..., None, None]
     is_black = (low + thumbnails["grey"] * ((high - low) / 255)) < _BLACK * high
-    return (_blur(is_black.astype(np.float32), 1.5) < 0.05).astype(np.float32)
+    return (blur(is_black.astype(np.float32), 1.5) < 0.05).astype(np.float32)
 
 
 def correlation(
     moving: Floats, fixed: Floats, warps: Floats, step: int = 1, shown: Floats | None = None
 ) -> Floats:
     """Over the area that both cover, and that both show. It is 0 if that is a small part."""
-    grid, inner = _grid(step), slice(1, -1, step)
-    values, inside = _warped(moving, warps, grid)
+    grid, inner = points(step), slice(1, -1, step)
+    values, inside = sampled(moving, warps, grid)
     if shown is not None:
-        inside &= _warped(shown[0], warps, grid)[0] * shown[1][:, inner, inner].reshape(values.shape) > 0.5
+        inside &= sampled(shown[0], warps, grid)[0] * shown[1][:, inner, inner].reshape(values.shape) > 0.5
         values *= inside
     target = fixed[:, inner, inner].reshape(values.shape) * inside
     norms = np.sqrt(np.vecdot(values, values) * np.vecdot(target, target) + 1e-6)

@@ -17,7 +17,7 @@ from augsearch.errors import InputError
 from augsearch.files import write_atomically
 from augsearch.paths import expanded
 
-VERSION = 5
+VERSION = 6
 """Raise it when the same files would decode or split differently."""
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"

@@ -1,7 +1,8 @@
 """Which images are copies of one another.
 
 No threshold tells copies from look-alikes: two solar cells agree better than a photograph and its crop. So
-images are copies if their detail agrees, and agrees far better than that of any image outside their set.
+images may be copies if their detail agrees far better than that of any image outside their set. They are
+confirmed if next to nothing else differs either, and the more alike the data is anyway, the less may differ.
 """
 
 from collections.abc import Sequence
@@ -13,19 +14,31 @@ from numpy.typing import NDArray
 
 from augsearch.data.alignment import coarse_detail, correlation, detail, outside_fill, refine, spots, squared
 from augsearch.data.candidates import Candidates, Finder
+from augsearch.data.components import components
 from augsearch.data.copy_names import named_families
 from augsearch.data.dataset import Rows
+from augsearch.data.residuals import DARK, residuals
 from augsearch.data.thumbnails import Thumbnails
 
-_LINK = np.dtype([("mismatch", "f4"), ("rows", "i8", (2,)), ("passes", "?"), ("warped", "?"), ("plain", "?")])
+_LINK = np.dtype(
+    [
+        ("mismatch", "f4"),
+        ("rows", "i8", (2,)),
+        ("warp", "f4", (2, 3)),
+        ("passes", "?"),
+        ("warped", "?"),
+        ("spots", "f4"),
+    ]
+)
 Links = NDArray[np.void]
 
-_ROUNDING = 0.001
+_ROUNDING = 0.0003
 """Added to every mismatch, which is 1 less the correlation, so that ratios of tiny ones mean nothing."""
-_SAME = 0.003
-"""A few images this close are copies even among look-alikes that are as close."""
 _CLOSE = 0.02
-"""An isolated set this close is believed in any data."""
+"""Frames of one scene, and plain shapes, are this close without being copies."""
+_EXACT = _ROUNDING + 1e-5
+_SLIGHT, _CLEAR = 0.03, 0.25
+"""Residuals that confirm a copy: in data full of look-alikes, and in data without any."""
 _TOLERANCE = 0.2
 _PLAIN, _RICH = 20, 50
 """Spots of detail. Any two plain shapes can be warped to agree, and only rich pictures get the whole tolerance."""
@@ -35,8 +48,6 @@ _FEW, _SEVERAL, _MOST = 10, 24, 100
 """Sizes of sets, in distinct pictures."""
 _WORTH_ALIGNING, _WORTH_MEASURING = 0.7, 0.7
 """Correlations of discs and of coarse detail, below which a pair gets no further step."""
-_DARK = 8
-"""Added to colours, since the tint of near black is noise."""
 _ROUNDS = 6
 _BLOCK = 128
 
@@ -47,7 +58,7 @@ class Copies(NamedTuple):
     confirmed: Rows
     """By their pixels."""
     suspected: Rows
-    """By their names alone."""
+    """By their names, or by pixels that leave a doubt."""
 
 
 def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
@@ -60,6 +71,7 @@ def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
     groups[readable] = readable[first][same]
     rows = readable[first][thumbnails["grey"].max(axis=(1, 2))[readable[first]] > 0]
     families = [[row for row in family if thumbnails["size"][row].all()] for family in named_families(names)]
+    suspected = _pairs([(family[0], row) for family in families for row in family[1:]])
     if len(rows) > 1:
         places = np.full(len(thumbnails), -1)
         places[rows] = np.arange(len(rows))
@@ -68,10 +80,11 @@ def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
             (each[at], each[to]) for each in families for at in range(1, len(each)) for to in {0, at - 1}
         ]
         leaders = np.arange(len(thumbnails))
-        leaders[rows] = rows[_group(thumbnails[rows], places[groups[_pairs(named)]])]
+        found = _among_distinct(thumbnails[rows], places[groups[_pairs(named)]])
+        leaders[rows] = rows[components(len(rows), found.confirmed)]
+        suspected = np.vstack([suspected, rows[found.suspected]])
         groups = leaders[groups]
     joined = np.flatnonzero(groups != np.arange(len(groups)))
-    suspected = _pairs([(family[0], row) for family in families for row in family[1:]])
     return Copies(
         np.stack([groups[joined], joined], axis=1),
         suspected[groups[suspected[:, 0]] != groups[suspected[:, 1]]],
@@ -82,8 +95,7 @@ def _pairs(pairs: Sequence[tuple[int, int]]) -> Rows:
     return np.array(pairs, np.int64).reshape(-1, 2)
 
 
-def _group(thumbnails: Thumbnails, named: Rows) -> Rows:
-    """For each of these distinct pictures, the first of its copies."""
+def _among_distinct(thumbnails: Thumbnails, named: Rows) -> Copies:
     finder = Finder(thumbnails["grey"])
     groups = asking = np.arange(len(thumbnails))
     links = np.zeros(0, _LINK)
@@ -103,12 +115,46 @@ def _group(thumbnails: Thumbnails, named: Rows) -> Rows:
         searched |= new
         asking = np.flatnonzero(np.isin(groups, [first for first, _ in new]))
     # Where many images have a look-alike as close as this, such a match is no evidence even if it is alone.
-    between = links[(groups[links["rows"][:, 0]] != groups[links["rows"][:, 1]]) & ~links["warped"]]
+    links["passes"] &= links["mismatch"] < max(_CLOSE, _usual(links[~links["warped"]], groups))
+    return _judged(thumbnails, links, _isolated_sets(links, len(thumbnails)))
+
+
+def _nearest_outside(links: Links, groups: Rows) -> NDArray[np.float64]:
+    """For each row, the least mismatch with a row of another group."""
+    between = links[np.not_equal(*groups[links["rows"].T])]
     nearest = np.ones(len(groups))
     np.minimum.at(nearest, between["rows"], between["mismatch"][:, None])
-    links["passes"] &= links["mismatch"] < max(_CLOSE, np.quantile(nearest, 0.25))
-    groups = _isolated_sets(links, len(thumbnails))
-    return _split_by_colour(groups, thumbnails["colour"].mean(axis=(1, 2)))
+    return nearest
+
+
+def _usual(links: Links, groups: Rows) -> float:
+    """A quarter of the images have a look-alike this close."""
+    return float(np.quantile(_nearest_outside(links, groups), 0.25))
+
+
+def _judged(thumbnails: Thumbnails, links: Links, sets: Rows) -> Copies:
+    """Which links within the sets are sure, and which are still worth keeping on one side of a split."""
+    outside = np.ones(len(sets))
+    np.minimum.at(outside, sets, _nearest_outside(links, sets))
+    usual_of_all, usual_of_straight = _usual(links, sets), _usual(links[~links["warped"]], sets)
+    groups = _split_by_colour(sets, thumbnails["colour"].mean(axis=(1, 2)))
+    links = links[np.equal(*groups[links["rows"].T])]
+    rows, mismatch, warped = links["rows"], links["mismatch"], links["warped"]
+    residual, differs = np.zeros(len(links)), np.zeros(len(links), bool)
+    for start in range(0, len(links), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        residual[block], differs[block] = residuals(thumbnails[rows[block].T], links["warp"][block])
+    # In augmented data, the warped look-alikes are mostly copies that were missed.
+    usual, outside = np.where(warped, usual_of_straight, usual_of_all), outside[sets[rows[:, 0]]]
+    is_rich, is_crowded = links["spots"] > 1.5 * _PLAIN, np.maximum(usual, outside) < 2 * _CLOSE
+    # Plain shapes agree by chance, and then stand only a little apart from the rest.
+    apart = np.minimum(outside / mismatch / np.where(is_rich, 2, 8), 1)
+    allowed = apart * np.maximum(_SLIGHT, _CLEAR * usual**0.5)
+    is_sure = (mismatch < _EXACT) | ((residual < allowed) & ~is_crowded & (is_rich | ~warped))
+    is_sure &= ~differs
+    is_likely = (residual < 1.5 * allowed) | (mismatch < apart * usual * np.maximum(usual, 0.15))
+    is_likely &= is_rich | ~is_crowded
+    return Copies(rows[is_sure], rows[is_likely])
 
 
 def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False) -> Links:
@@ -129,7 +175,7 @@ def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False)
         warps = refine(moving, fixed, warps[close], step=1, rounds=2)
         details = np.minimum(spots(moving), spots(fixed))
         link = np.zeros(len(warps), _LINK)
-        link["rows"], link["plain"] = pairs[block[close]], details < _PLAIN
+        link["rows"], link["spots"] = pairs[block[close]], details
         straight, fitted = (
             1 + _ROUNDING - correlation(moving, fixed, each) for each in (squared(warps), warps)
         )
@@ -139,9 +185,10 @@ def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False)
         # A fitted warp makes agreement cheap, the more so the less there is to agree.
         cost = np.maximum(2, 2 * _RICH / (details + 1))
         link["warped"] = fitted * cost < straight
+        link["warp"] = np.where(link["warped"][:, None, None], warps, squared(warps))
         link["mismatch"] = np.minimum(straight, fitted * cost) / (1 + are_named)
         tolerance = (
-            _TOLERANCE * np.minimum(details / _RICH, 1) * np.where(link["warped"], 2 * ~link["plain"], 1)
+            _TOLERANCE * np.minimum(details / _RICH, 1) * np.where(link["warped"], 2 * (details >= _PLAIN), 1)
         )
         link["passes"] = link["mismatch"] < tolerance
         links.append(link)
@@ -150,8 +197,8 @@ def _compare(thumbnails: Thumbnails, found: Candidates, are_named: bool = False)
 
 def _split_by_colour(groups: Rows, colours: NDArray[np.float64]) -> Rows:
     """Apart where mean colours differ by more than mild jitter. A grey image may be a copy of any."""
-    light = colours.mean(axis=1) + _DARK
-    tints = (colours + _DARK) / light[:, None] - 1
+    light = colours.mean(axis=1) + DARK
+    tints = (colours + DARK) / light[:, None] - 1
     saturation = np.linalg.norm(tints, axis=1)
     order, split = np.argsort(groups, kind="stable"), groups.copy()
     for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
@@ -172,7 +219,6 @@ class _Cluster:
     mismatch: float = 0
     passes: bool = True
     warped: bool = False
-    plain: bool = False
 
 
 def _isolated_sets(links: Links, count: int) -> Rows:
@@ -181,16 +227,15 @@ def _isolated_sets(links: Links, count: int) -> Rows:
 
     def settle(cluster: _Cluster, outside: float) -> None:
         # Classes drawn from one template each are isolated too, but they are a large share of the data.
-        most = _FEW if cluster.plain else min(_MOST, max(_SEVERAL if cluster.warped else _FEW, count // 8))
+        most = min(_MOST, max(_SEVERAL if cluster.warped else _FEW, count // 4))
         isolated = outside > min(_GAP_RATIO * cluster.mismatch, cluster.mismatch + _GAP)
-        same = cluster.mismatch < _SAME and not cluster.plain and len(cluster.rows) <= _FEW
-        if cluster.passes and 1 < len(cluster.rows) <= most and (isolated or same):
+        if cluster.passes and 1 < len(cluster.rows) <= most and isolated:
             groups[cluster.rows] = min(cluster.rows)
 
     clusters = {row: _Cluster([row]) for row in np.unique(links["rows"]).tolist()}
     links = links[np.argsort(links["mismatch"], kind="stable")]
-    for mismatch, rows, passes, warped, plain in zip(
-        *(links[name].tolist() for name in _LINK.names or ()), strict=True
+    for mismatch, rows, passes, warped in zip(
+        *(links[name].tolist() for name in ("mismatch", "rows", "passes", "warped")), strict=True
     ):
         small, large = sorted((clusters[row] for row in rows), key=lambda cluster: len(cluster.rows))
         if small is not large:
@@ -200,7 +245,6 @@ def _isolated_sets(links: Links, count: int) -> Rows:
             large.mismatch = mismatch
             large.passes &= small.passes and passes
             large.warped |= small.warped or warped
-            large.plain |= small.plain or plain
             clusters.update(dict.fromkeys(small.rows, large))
     for row, cluster in clusters.items():
         if row == cluster.rows[0]:

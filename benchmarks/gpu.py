@@ -43,7 +43,10 @@ def milliseconds(work: Callable[[], object], device: torch.device, calls: int) -
 def training_step(case: Case, device: torch.device, compilation: str) -> Callable[[list], None]:
     card = WeightsCard(encoder="resnet18", size=case.size, mean=(0.5,) * 3, std=(0.25,) * 3)
     plan = EncoderPlan(card, running=Running(native_precision(device.type), compilation))
-    encoder, hyper = plan.build(device), hyperparameters("simclr", Settings(), images=1000)
+    encoder, hyper = (
+        plan.build(device),
+        hyperparameters("simclr", Settings(), encoder=plan.card.encoder, images=1000),
+    )
     method = method_class("simclr")(encoder, encoder.width(case.size), hyper).to(device)
     plan.compile_in(method)
     optimiser = create_optimiser(method, hyper)

@@ -41,7 +41,7 @@ def test_it_learns_to_tell_matching_views_from_others(context_for, method, monke
 
 
 def test_simclr_is_the_standard_nt_xent():
-    hyper = hyperparameters("simclr", load_settings(), images=100)
+    hyper = hyperparameters("simclr", load_settings(), encoder="small", images=100)
     method = METHODS["simclr"](torch.nn.Flatten(), 4, hyper)
     method.network = torch.nn.Flatten()
     views = [torch.eye(2).view(2, 2, 1, 1)] * 2
@@ -53,7 +53,7 @@ def test_simclr_is_the_standard_nt_xent():
 def test_defaults_follow_the_data_and_the_starting_weights():
     def hyper(method="moco", images=10_000, rate_share=1, **settings):
         return hyperparameters(
-            method, load_settings(overrides=settings), images=images, rate_share=rate_share
+            method, load_settings(overrides=settings), encoder="small", images=images, rate_share=rate_share
         )
 
     assert hyper(images=300).queue <= 150
@@ -62,6 +62,14 @@ def test_defaults_follow_the_data_and_the_starting_weights():
     assert hyper(optimiser="lars", batch_size=192).learning_rate == pytest.approx(1.04, abs=0.005)
     tuned = {"learning_rate": 0.5, "per_method.swav.learning_rate": 0.25}
     assert (hyper(**tuned).learning_rate, hyper("swav", **tuned).learning_rate) == (0.5, 0.25)
+
+
+def test_the_default_rate_follows_the_encoder_whether_or_not_it_was_named(context_for):
+    rates = [
+        context_for(encoder=name).hyperparameters("simclr").learning_rate
+        for name in (None, "small", "six-conv")
+    ]
+    assert rates == pytest.approx([3e-3, 3e-3, 1e-3])
 
 
 def test_a_queue_longer_than_the_data_is_warned_of(context_for, capsys):

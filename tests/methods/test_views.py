@@ -28,7 +28,7 @@ SIX = Policy(views=[View(count=2, crop=Crop()), View(count=4, relative_size=0.5,
 def built(name, encoder=None, width=12):
     torch.manual_seed(0)
     encoder = encoder or nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten())
-    return METHODS[name](encoder, width, hyperparameters(name, load_settings(), images=40))
+    return METHODS[name](encoder, width, hyperparameters(name, load_settings(), encoder="small", images=40))
 
 
 def views_of(*sides):

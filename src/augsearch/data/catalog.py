@@ -42,7 +42,7 @@ class Item:
     copy_of: int | None = None
     """The same for images whose pixels show them to be copies; None for an image without any."""
     kin: int | None = None
-    """Likewise, with the copies that only their names declare."""
+    """Likewise, with the suspected copies: doubtful pairs, and those that only their names declare."""
     was_trained_on: bool = False
     """By the encoder that the command was given."""
 

@@ -37,7 +37,13 @@ class FirstLook:
         return np.concatenate([known, unknown])[[self._rows.get(id(item), -1) for item in items]]
 
     def mark_copies(self) -> None:
-        confirmed, suspected = copy_clusters(self._thumbnails, [item.image_name for item in self._items])
+        # The labels of a given test split must not decide what is trained on.
+        classes = [
+            item.label if isinstance(item.label, str) and item.split != "test" else None
+            for item in self._items
+        ]
+        names = [item.image_name for item in self._items]
+        confirmed, suspected = copy_clusters(self._thumbnails, names, classes)
         for row in np.flatnonzero(np.bincount(suspected)[suspected] > 1).tolist():
             self._items[row].kin = int(suspected[row])
         for row in np.flatnonzero(np.bincount(confirmed)[confirmed] > 1).tolist():

@@ -69,7 +69,7 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
     spaces = {method: session.space(method) for method in methods}
     encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
     for method in methods:
-        queue = hyperparameters(method, settings, images=images).queue
+        queue = hyperparameters(method, settings, encoder=encoder.card.encoder, images=images).queue
         if method_class(method).has_queue and queue > images:
             warn(
                 f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."

@@ -42,13 +42,14 @@ def method_class(name: str) -> type[Method]:
 
 
 def hyperparameters(
-    method: str, settings: Settings, *, images: int, rate_share: float = 1
+    method: str, settings: Settings, *, encoder: str, images: int, rate_share: float = 1
 ) -> Hyperparameters:
     """The user's tuning over the method's defaults, which follow the encoder and the size of the data.
 
     Args:
         method: The method's name.
-        settings: They give the user's tuning, the encoder's name and the batch size.
+        settings: They give the user's tuning and the batch size.
+        encoder: The architecture's name, as in the plan.
         images: How many images are trained on. The default queue holds at most half as many.
         rate_share: Scales the default learning rate, and never one that the user gives.
     """
@@ -60,6 +61,6 @@ def hyperparameters(
         case "lars":
             rate = 0.075 * math.sqrt(settings.batch_size)
         case _:
-            rate = defaults.learning_rate * (1 if settings.encoder == "small" else _TIMM_RATE_FACTOR)
+            rate = defaults.learning_rate * (1 if encoder == "small" else _TIMM_RATE_FACTOR)
     sized = {"learning_rate": rate * rate_share, "queue": max(2, min(defaults.queue, images // 2))}
     return defaults.model_copy(update=sized | chosen)

@@ -68,7 +68,9 @@ class SearchContext:
         share = self.encoder.trainable.rate_share
         if self.settings.init is not None:
             share = min(share, PRETRAINED_RATE_SHARE)
-        return hyperparameters(method, self.settings, images=len(self.development), rate_share=share)
+        return hyperparameters(
+            method, self.settings, encoder=self.plan.encoder, images=len(self.development), rate_share=share
+        )
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))

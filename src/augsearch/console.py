@@ -40,11 +40,10 @@ logger.setLevel(logger.level or logging.INFO)
 
 
 def _shows_on_stderr() -> bool:
-    """False if the program has a handler of its own. pytest always attaches some, so those do not count."""
+    """False if the program has a handler of its own."""
     handlers = logger.handlers + (logging.root.handlers if logger.propagate else [])
     return wording.is_shell or all(
-        isinstance(each, _DefaultHandler | logging.NullHandler) or each.__module__ == "_pytest.logging"
-        for each in handlers
+        isinstance(each, _DefaultHandler | logging.NullHandler) for each in handlers
     )
 
 

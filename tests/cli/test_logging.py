@@ -3,6 +3,8 @@ import logging
 import os
 import subprocess
 import sys
+from functools import partial
+from logging.handlers import BufferingHandler
 
 import pytest
 from rich.console import Console
@@ -35,22 +37,25 @@ def test_each_record_shows_once_and_the_root_logger_is_left_alone(setup, stdout,
     assert (done.stdout, done.stderr) == (stdout, stderr)
 
 
-def test_records_reach_caplog_with_control_characters_escaped(caplog):
+def test_records_have_their_level_and_control_characters_escaped(monkeypatch):
+    monkeypatch.setattr(console.logger, "handlers", [kept := BufferingHandler(10)])
     console.note("a\x1b[2J")
     console.warn("b")
-    assert caplog.record_tuples == [
-        ("augsearch", logging.INFO, r"a\x1b[2J"),
-        ("augsearch", logging.WARNING, "b"),
+    assert [(each.name, each.levelname, each.getMessage()) for each in kept.buffer] == [
+        ("augsearch", "INFO", r"a\x1b[2J"),
+        ("augsearch", "WARNING", "b"),
     ]
 
 
 @pytest.mark.parametrize("level", [logging.INFO, logging.WARNING])
 @pytest.mark.parametrize("is_terminal", [True, False])
-def test_progress_follows_the_level(level, is_terminal, monkeypatch, caplog):
+def test_progress_follows_the_level(level, is_terminal, monkeypatch, request):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(console, "stderr", Console(file=(shown := io.StringIO()), force_terminal=is_terminal))
     monkeypatch.setattr(console, "_LOG_EVERY_SECONDS", 0)
-    with caplog.at_level(level, "augsearch"), console.progress_bar("Reading", 4) as show:
+    request.addfinalizer(partial(console.logger.setLevel, console.logger.level))
+    console.logger.setLevel(level)
+    with console.progress_bar("Reading", 4) as show:
         show(1)
     assert ("25%" in shown.getvalue()) == (level == logging.INFO)
 

@@ -24,8 +24,7 @@ class History:
 
     @property
     def result(self) -> Result:
-        assert self.record.result is not None
-        return self.record.result
+        return self.record.finished
 
     @cached_property
     def settings(self) -> dict[str, Any]:

@@ -23,8 +23,7 @@ def compare(data: Data, policies: _Policies, *, as_json: bool, **given: Any) -> 
     from augsearch.runs.folder import RunFolder
 
     run = augsearch.compare(data, policies, **given)
-    result = RunFolder(run.path).named_record().result
-    assert result is not None
+    result = RunFolder(run.path).named_record().finished
     if as_json:
         rows = [picked(row, *SCORES, "gain", "gain_interval") for row in result.rows]
         facts = picked(result, "metric", "split", "look", "level", "seconds")

@@ -23,14 +23,10 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
     run = augsearch.search(data, **given)
     folder = RunFolder(run.path)
     record = folder.named_record()
-    result = record.result
-    assert result is not None
-    assert result.verdict is not None
+    result, verdict = record.finished, record.verdict
     if as_json:
-        baselines = [
-            picked(each, "name", "gain", "interval", "by_group") for each in result.verdict.baselines
-        ]
-        trained = picked(result.verdict.trained, "encoder", "size", "steps")
+        baselines = [picked(each, "name", "gain", "interval", "by_group") for each in verdict.baselines]
+        trained = picked(verdict.trained, "encoder", "size", "steps")
         print_json(
             {
                 "run": folder.path,
@@ -39,7 +35,7 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
                 "report": run.report,
                 "weights": run.weights,
                 **picked(result, "trials", "seconds", "method", "split", "look", "level", "notes"),
-                "verdict": picked(result.verdict, *_VERDICT) | {"baselines": baselines, "trained": trained},
+                "verdict": picked(verdict, *_VERDICT) | {"baselines": baselines, "trained": trained},
                 # A row's gain is over the found policy: the verdict's, with the opposite sign.
                 "rows": [picked(row, *SCORES) for row in result.rows],
             }
@@ -51,11 +47,9 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
         command_line("explain", folder.path),
         command_line("pretrain", data, policy=folder.path, **shared),
     ]
-    if result.verdict.outcome == "unverified":
+    if verdict.outcome == "unverified":
         with_labels = shared | {"labels": given["labels"] or "LABELS.csv", "no_labels": False}
-        next_steps.append(
-            command_line("compare", data, policy=[result.verdict.against, folder.path], **with_labels)
-        )
+        next_steps.append(command_line("compare", data, policy=[verdict.against, folder.path], **with_labels))
     is_switched = result.recommended != FOUND
     files = (folder.policy_path, folder.found_path if is_switched else None, run.report, run.weights)
     print_lines(

@@ -3,7 +3,7 @@
 import math
 import statistics
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Protocol
@@ -14,10 +14,10 @@ from augsearch.policy.schema import preset
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.calibration import Calibrate
 from augsearch.trials.context import SearchContext
-from augsearch.trials.executors.base import Executor, Listener
+from augsearch.trials.executors.base import Executor, run_all
 from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import job_for
-from augsearch.trials.trial import Outcome, Trial, TrialResult
+from augsearch.trials.trial import Trial, TrialResult
 
 # Round numbers, at most 5% apart.
 _LENGTHS: list[int] = [
@@ -104,7 +104,7 @@ def fit_budget(
     @cache
     def seconds(steps: int) -> float:
         rehearsal = rehearse(workload, planned(workload, context, steps))
-        return _wall_seconds(rehearsal, lambda trial: _trial_seconds(trial, paces), workers)
+        return _wall_seconds(rehearsal, _costs(rehearsal, paces), workers)
 
     most = _MOST_EPOCHS * steps_in_epoch(len(context.development), context.settings.batch_size)
     if "steps" not in context.plan.counts:
@@ -149,27 +149,16 @@ class Planner:
 
     def _seconds_to_go(self, replanned: Mapping[str, int]) -> float:
         rehearsal = rehearse(self.workload, self.context, replanned, self.finished)
-        took = {
-            trial.key: done.record.seconds for trial in rehearsal.trials if (done := self.finished(trial))
-        }
-        expected = {trial.key: _trial_seconds(trial, self.paces) for trial in rehearsal.trials}
-        timed = [key for key, seconds in took.items() if seconds]
-        slowdown = (
-            sum(took[key] + _SECONDS_AROUND_A_TRIAL for key in timed) / sum(map(expected.__getitem__, timed))
-            if timed
-            else 1
-        )
-        return _wall_seconds(
-            rehearsal, lambda trial: 0 if trial.key in took else slowdown * expected[trial.key], self.workers
-        )
+        costs = _costs(rehearsal, self.paces)
+        done = [result.record for result in map(self.finished, rehearsal.trials) if result]
+        took = sum(record.seconds + _SECONDS_AROUND_A_TRIAL for record in done)
+        slowdown = took / sum(costs[record.key] for record in done) if done else 1
+        return slowdown * _wall_seconds(rehearsal, costs | {record.key: 0 for record in done}, self.workers)
 
 
-def _wall_seconds(rehearsal: Rehearsal, seconds: Callable[[Trial], float], workers: int) -> float:
-    def keys(trials: Iterable[Trial]) -> list[str]:
-        return [trial.key for trial in trials]
-
-    costs = {trial.key: seconds(trial) for trial in rehearsal.trials}
-    return makespan(list(map(keys, rehearsal.rounds)), keys(rehearsal.spare), costs, workers)
+def _wall_seconds(rehearsal: Rehearsal, costs: Mapping[str, float], workers: int) -> float:
+    spare, *rounds = ([trial.key for trial in trials] for trials in (rehearsal.spare, *rehearsal.rounds))
+    return makespan(rounds, spare, costs, workers)
 
 
 def makespan(
@@ -193,41 +182,27 @@ def makespan(
     return round_start
 
 
-def _trial_seconds(trial: Trial, paces: Mapping[str, float]) -> float:
-    # A pace that was not sampled belongs to a variant of a training step; the slowest step stands in.
+def _costs(rehearsal: Rehearsal, paces: Mapping[str, float]) -> dict[str, float]:
+    """Each trial's seconds. A pace that was not sampled is of a variant of a step, and the slowest stands in."""
     slowest = max(seconds for pace, seconds in paces.items() if "step" in pace)
-    return _SECONDS_AROUND_A_TRIAL + sum(
-        work.units * paces.get(work.pace, slowest) for work in trial.task.work()
-    )
-
-
-class _Timings(Listener):
-    """Listens to calibration jobs."""
-
-    def __init__(self) -> None:
-        self.paces: list[dict[str, float]] = []
-        self.ended = 0
-
-    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
-        self.paces.append(outcome.measures)
-        self.ended += 1
-
-    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
-        self.ended += 1
+    return {
+        trial.key: _SECONDS_AROUND_A_TRIAL
+        + sum(work.units * paces.get(work.pace, slowest) for work in trial.task.work())
+        for trial in rehearsal.trials
+    }
 
 
 def measure_paces(workload: Workload, context: SearchContext, executor: Executor) -> dict[str, float]:
     """Seconds for a unit of each kind of work. On all workers at once, since they will share the machine so."""
-    trials = rehearse(workload, planned(workload, context, _CALIBRATED_STEPS)).trials
-    samples = {work.pace: work for trial in trials for work in trial.task.work() if work.units}
-    task, timings, workers = Calibrate(tuple(samples.values())), _Timings(), executor.free
-    for worker in range(workers):
-        executor.start(job_for(f"calibration {worker}", task, context.settings, context.plan.hardware))
-    while timings.ended < workers:
-        executor.wait(timings)
-    if not timings.paces:
+    samples = rehearse(workload, planned(workload, context, _CALIBRATED_STEPS)).kinds_of_work
+    task, hardware = Calibrate(tuple(samples)), context.plan.hardware
+    jobs = [
+        job_for(f"calibration {worker}", task, context.settings, hardware) for worker in range(executor.free)
+    ]
+    timed = [outcome.measures for outcome in run_all(executor, jobs) if outcome.status == "ok"]
+    if not timed:
         raise InputError(
             "No worker survived a few steps of training, perhaps for lack of memory. "
             "Lower --workers, batch_size or size."
         )
-    return {pace: statistics.mean(paces[pace] for paces in timings.paces) for pace in samples}
+    return {work.pace: statistics.mean(paces[work.pace] for paces in timed) for work in samples}

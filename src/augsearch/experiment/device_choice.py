@@ -60,14 +60,16 @@ def cuda_if_it_works(settings: Settings) -> Hardware:
 
 def steps_of_workload(workload: Workload, context: SearchContext) -> list[Sample]:
     """Each kind of work in a command, and each operation that it uses or that its search may come to choose."""
-    trials = rehearse(workload, planned(workload, context, steps=1)).trials
-    works = {work.pace: work.sample for trial in trials for work in trial.task.work() if work.units}
-    policies = (trial.policy for trial in trials if trial.policy is not None)
+    rehearsal = rehearse(workload, planned(workload, context, steps=1))
+    policies = (trial.policy for trial in rehearsal.trials if trial.policy is not None)
     used = map(operation, sorted(set(context.space.names).union(*map(operations_in, policies))))
     steps = (Step(op=each.name, range=each.search_range if each.has_magnitude else None) for each in used)
     every = Policy(views=(View(stages=tuple((Choice(p=1, ops=(step,)),) for step in steps)),))
     training = context.pretraining(every, context.settings.method, steps=1, seed=0)
-    return [*works.values(), lambda device, _: training.batches(device).views(0)]
+    return [
+        *(work.sample for work in rehearsal.kinds_of_work),
+        lambda device, _: training.batches(device).views(0),
+    ]
 
 
 def steps_of_scoring(plan: EncoderPlan, session: Session, scoring: Scoring | None) -> list[Sample]:

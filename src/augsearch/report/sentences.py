@@ -76,19 +76,19 @@ def verdict_line(policy: str | os.PathLike[str]) -> str | None:
         return None
     if record.result is None:
         return "The search for this policy is not finished, so it has no verdict."
-    return " ".join([headline(record), *_winner(_verdict(record))])
+    return " ".join([headline(record), *_winner(record.verdict)])
 
 
 def headline(record: RunRecord) -> str:
     """The answer of a finished search, in one sentence."""
-    verdict = _verdict(record)
+    verdict = record.verdict
     if verdict.metric is None:
         return (
             "The found policy is unverified: no labels judged it, so it may be better or worse than "
             f"{verdict.against}."
         )
     count, noun = len(verdict.by_group), record.data.group_noun
-    result = _result(record)
+    result = record.finished
     look = f", at look {result.look} on this test split" if result.look > 1 else ""
     where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")
     return (
@@ -99,7 +99,7 @@ def headline(record: RunRecord) -> str:
 
 def verdict_details(record: RunRecord) -> list[str]:
     """What qualifies the headline: the other baselines, what the interval covers, and seeds that went wrong."""
-    result, verdict = _result(record), _verdict(record)
+    result, verdict = record.finished, record.verdict
     lines = []
     if verdict.metric is not None:
         if verdict.by_group:
@@ -197,7 +197,7 @@ def _winner(verdict: Verdict) -> list[str]:
 
 def _unbeaten(record: RunRecord) -> list[str]:
     """On each baseline whose interval holds 0: whether it did as well, or the test cannot tell."""
-    verdict, lines, unsettled = _verdict(record), [], []
+    verdict, lines, unsettled = record.verdict, [], []
     points = f"{GAIN_THAT_MATTERS:g} point"
     where = f" on these {record.data.group_noun}" if verdict.by_group else ""
     for each in verdict.gains:
@@ -228,7 +228,7 @@ def _unbeaten(record: RunRecord) -> list[str]:
 def _largest_gain(record: RunRecord, baseline: BaselineGain) -> float:
     """Few images may all agree by luck, and leave the interval no width. The rule of three covers that."""
     assert baseline.interval is not None
-    trials = {row.policy: row.trials for row in _result(record).rows}
+    trials = {row.policy: row.trials for row in record.finished.rows}
     if trials[baseline.name] == trials[FOUND]:
         return 0.0
     return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / record.data.images["test"])
@@ -250,14 +250,3 @@ def _remedy(record: RunRecord, baseline: BaselineGain) -> str:
 
 def listed(names: list[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def _result(record: RunRecord) -> Result:
-    assert record.result is not None
-    return record.result
-
-
-def _verdict(record: RunRecord) -> Verdict:
-    verdict = _result(record).verdict
-    assert verdict is not None
-    return verdict

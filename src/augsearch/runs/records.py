@@ -291,3 +291,15 @@ class RunRecord(Record):
     """How often the run was finished and then extended."""
     result: Result | None = None
     """Null until the run is finished."""
+
+    @property
+    def finished(self) -> Result:
+        """The result, for a caller that knows that there is one."""
+        assert self.result is not None
+        return self.result
+
+    @property
+    def verdict(self) -> Verdict:
+        """Likewise, of a finished search."""
+        assert self.finished.verdict is not None
+        return self.finished.verdict

@@ -1,4 +1,4 @@
-"""Classifiers trained by gradient: with the encoder (fine-tuning), or on top of it (the DDA paper's probe)."""
+"""Classifiers trained by gradient: with the encoder (fine-tuning), or on top of it (the probe of Zhou et al., 2024)."""
 
 from dataclasses import dataclass
 from itertools import pairwise

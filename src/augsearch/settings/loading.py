@@ -9,13 +9,19 @@ from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, unknown_name
 from augsearch.paths import expanded
-from augsearch.settings.model import Settings, defaults, flattened, is_setting, other_unit, settings_from
+from augsearch.settings.model import (
+    Settings,
+    defaults,
+    flattened,
+    is_setting,
+    is_switch,
+    other_unit,
+    settings_from,
+)
 from augsearch.settings.modules import import_operations
 from augsearch.settings.recipe_files import RECIPES, recipe_names
 
 MAX_CONFIG_BYTES = 1_000_000
-
-_OPTIONAL_SWITCHES = ("parts", "finetune.class_weights")
 
 
 def load_settings(
@@ -35,11 +41,7 @@ def load_settings(
         if not is_setting(key):
             raise unknown_name("setting", key, [*defaults(), "bounds.OPERATION", "per_method.METHOD.KEY"])
         # pydantic would read true as the number 1.
-        if (
-            isinstance(value, bool)
-            and not isinstance(defaults().get(key), bool)
-            and key not in _OPTIONAL_SWITCHES
-        ):
+        if isinstance(value, bool) and not is_switch(key):
             raise InputError(f"The setting {key} is no switch, but got {value}. Give it a value.")
     try:
         settings = settings_from(combined)

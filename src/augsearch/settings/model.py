@@ -1,13 +1,14 @@
 """What the user gave, as one validated and immutable record. A `Plan` fills in what it leaves open."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, PositiveInt, create_model, field_validator, model_validator
+from pydantic.fields import FieldInfo
 
 from augsearch.settings.data import DataSettings
 from augsearch.settings.downstream import FinetuneSettings, ProbeSettings, SegmentSettings
@@ -205,16 +206,22 @@ def _defaults_of(model: type[Settings]) -> Mapping[str, Any]:
     return model.model_construct().by_key()
 
 
-def has_role(key: str, role: Role) -> bool:
-    """Whether the setting, or its section, has any of the roles in `role`."""
+def _fields(key: str) -> Iterator[FieldInfo]:
+    """Those of the setting's section, and then its own."""
     model: object = settings_model()
     for name in key.split("."):
-        if (field := getattr(model, "model_fields", {}).get(name)) is None:
-            return False
-        if any(isinstance(each, Role) and each & role for each in field.metadata):
-            return True
-        model = field.annotation
-    return False
+        if field := getattr(model, "model_fields", {}).get(name):
+            yield field
+        model = field and field.annotation
+
+
+def has_role(key: str, role: Role) -> bool:
+    """Whether the setting, or its section, has any of the roles in `role`."""
+    return any(isinstance(each, Role) and each & role for field in _fields(key) for each in field.metadata)
+
+
+def is_switch(key: str) -> bool:
+    return any(field.annotation in (bool, bool | None) for field in _fields(key))
 
 
 def other_unit(key: str) -> str | None:

@@ -5,7 +5,6 @@ import statistics
 import time
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
 
 import torch
 
@@ -47,15 +46,7 @@ class _Stopwatch(Monitor):
 class Calibrate:
     """Its outcome's measures are the seconds that one unit takes, by the name of its pace."""
 
-    kind: ClassVar[str] = "Calibrate"
-
     samples: tuple[Work, ...]
-
-    def identity(self) -> dict[str, Any]:
-        return {}
-
-    def work(self) -> list[Work]:
-        return []
 
     def run(self, device: torch.device, monitor: Monitor) -> Outcome:
         return Outcome(measures={work.pace: _pace(work, device, monitor) for work in self.samples})

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from augsearch.policy.schema import Policy, operations_in
-from augsearch.trials.trial import Outcome, Trial, TrialResult
+from augsearch.trials.trial import Outcome, Trial, TrialResult, Work
 
 
 class Scheduler(Protocol):
@@ -32,6 +32,12 @@ class Rehearsal:
     @property
     def trials(self) -> list[Trial]:
         return list({trial.key: trial for trials in (*self.rounds, self.spare) for trial in trials}.values())
+
+    @property
+    def kinds_of_work(self) -> list[Work]:
+        return list(
+            {work.pace: work for trial in self.trials for work in trial.task.work() if work.units}.values()
+        )
 
     @property
     def units(self) -> int:

@@ -10,13 +10,13 @@ from augsearch.settings.model import Settings
 from augsearch.settings.plan import Hardware
 from augsearch.trials.curves import Curves
 from augsearch.trials.executors.base import Executor, Job, Listener
-from augsearch.trials.trial import Outcome, Task, Trial, TrialResult
+from augsearch.trials.trial import Outcome, Runnable, Trial, TrialResult
 
 _ATTEMPTS = 2
 
 
 def job_for(
-    key: str, task: Task, settings: Settings, hardware: Hardware, checkpoint: bytes | None = None
+    key: str, task: Runnable, settings: Settings, hardware: Hardware, checkpoint: bytes | None = None
 ) -> Job:
     return Job(
         key,

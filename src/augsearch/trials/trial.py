@@ -48,8 +48,14 @@ class Work:
     """The images of a unit, where the ranks of torchrun divide them."""
 
 
-class Task(Protocol):
+class Runnable(Protocol):
     """Carries its function and its inputs by value."""
+
+    def run(self, device: torch.device, monitor: Monitor) -> Outcome: ...
+
+
+class Task(Runnable, Protocol):
+    """What a trial runs."""
 
     kind: ClassVar[str]
     """Goes into the key, so it stays when the class is renamed."""
@@ -58,8 +64,6 @@ class Task(Protocol):
         """Everything that decides the outcome, other than the development data, as JSON."""
 
     def work(self) -> list[Work]: ...
-
-    def run(self, device: torch.device, monitor: Monitor) -> Outcome: ...
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,7 @@ def lost_its_workers(what: str, record: TrialRecord) -> InputError:
     return InputError(f"{what} is marked failed. {record.message} Repeat the command with fewer --workers.")
 
 
-def perform(task: Task, device: str, monitor: Monitor) -> tuple[Outcome, float]:
+def perform(task: Runnable, device: str, monitor: Monitor) -> tuple[Outcome, float]:
     """The task's outcome, and the seconds that it took. Divergence is an outcome, not an error."""
     start = time.monotonic()
     try:

@@ -3,16 +3,15 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
 
 import torch
 
 from augsearch.errors import InputError
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
-from augsearch.trials.executors.base import Executor, Job, Listener
+from augsearch.trials.executors.base import Executor, Job, run_all
 from augsearch.trials.executors.worker import WorkerError, summary_of
-from augsearch.trials.trial import Outcome, Work
+from augsearch.trials.trial import Outcome
 
 Sample = Callable[[torch.device, Monitor], object]
 
@@ -30,15 +29,7 @@ class _OneUnit(Monitor):
 class TryOut:
     """Whatever the device cannot do raises its own error."""
 
-    kind: ClassVar[str] = "TryOut"
-
     samples: tuple[Sample, ...]
-
-    def identity(self) -> dict[str, Any]:
-        return {}
-
-    def work(self) -> list[Work]:
-        return []
 
     def run(self, device: torch.device, monitor: Monitor) -> Outcome:
         for each in _one_of_each_kind(device):
@@ -59,27 +50,11 @@ def _one_of_each_kind(device: torch.device) -> list[torch.device]:
     return [torch.device("cuda", index) for index in kinds.values()] or [device]
 
 
-class _Ending(Listener):
-    def __init__(self) -> None:
-        self.has_come = False
-        self.failure: str | None = None
-
-    def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
-        self.has_come = True
-
-    def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
-        self.has_come, self.failure = True, None if blameless else reason
-
-
 def failure_of(job: Job, executor: Executor) -> str | None:
     """Why the job failed, if it did. Wrong input, such as a batch that overfills the memory, is still raised."""
-    ending = _Ending()
     try:
-        executor.start(job)
-        while not ending.has_come:
-            executor.wait(ending)
+        return run_all(executor, [job])[0].message or None
     except InputError:
         raise
     except Exception as error:
         return error.summary if isinstance(error, WorkerError) else summary_of(error)
-    return ending.failure

@@ -2,12 +2,9 @@
 
 from augsearch.analysis.history import History
 from augsearch.report.blocks import counted
-from augsearch.report.strategies import StrategyReport
 from augsearch.report.strategies.generations import (
     chains_in_words,
-    generations_section,
-    operations_in_words,
-    operations_section,
+    generations_report,
 )
 from augsearch.report.strategies.papers import EVOLUTION
 
@@ -19,12 +16,4 @@ def _methods(history: History) -> list[str]:
     ]
 
 
-REPORT = StrategyReport(
-    _methods,
-    papers=lambda run: [EVOLUTION],
-    sections=lambda run: [
-        generations_section(run, "the first drawn at random"),
-        operations_section(run),
-    ],
-    summary=operations_in_words,
-)
+REPORT = generations_report(_methods, "the first drawn at random")

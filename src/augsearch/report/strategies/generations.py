@@ -1,5 +1,6 @@
 """A search by generations, in the figures of Barrett et al. (2023)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +23,9 @@ from augsearch.report.charts import (
 )
 from augsearch.report.citations import cited_method
 from augsearch.report.sentences import fitness_name, listed
+from augsearch.report.strategies import StrategyReport
 from augsearch.report.strategies.ascent import frozen_encoder_in_words
+from augsearch.report.strategies.papers import EVOLUTION
 from augsearch.strategies.evolve import genes
 from augsearch.strategies.evolve.generations import (
     best_by_method,
@@ -30,6 +33,15 @@ from augsearch.strategies.evolve.generations import (
     fitness_by_generation,
     retrained_replacements,
 )
+
+
+def generations_report(methods: Callable[[History], list[str]], how_drawn: str) -> StrategyReport:
+    return StrategyReport(
+        methods,
+        papers=lambda run: [EVOLUTION],
+        sections=lambda run: [generations_section(run, how_drawn), operations_section(run)],
+        summary=operations_in_words,
+    )
 
 
 def operations_in_words(history: History) -> list[str]:

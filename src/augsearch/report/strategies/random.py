@@ -1,12 +1,9 @@
 """`random` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.strategies import StrategyReport
 from augsearch.report.strategies.generations import (
     chains_in_words,
-    generations_section,
-    operations_in_words,
-    operations_section,
+    generations_report,
 )
 from augsearch.report.strategies.papers import EVOLUTION
 
@@ -18,12 +15,4 @@ def _methods(history: History) -> list[str]:
     ]
 
 
-REPORT = StrategyReport(
-    _methods,
-    papers=lambda run: [EVOLUTION],
-    sections=lambda run: [
-        generations_section(run, "all drawn at random"),
-        operations_section(run),
-    ],
-    summary=operations_in_words,
-)
+REPORT = generations_report(_methods, "all drawn at random")

@@ -1,5 +1,6 @@
 """What runs tasks. Checkpoints and outcomes come back through it, to the run folder's one writer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Protocol
@@ -11,7 +12,7 @@ from augsearch.augment.functions import OwnFunction, add_function, own_functions
 from augsearch.policy.operations import Operation
 from augsearch.training.monitor import Monitor
 from augsearch.training.ranks import ALONE, Ranks
-from augsearch.trials.trial import Outcome, Task, perform
+from augsearch.trials.trial import Outcome, Runnable, perform
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Job:
     """A task, with all that a worker needs to run or resume it."""
 
     key: str
-    task: Task
+    task: Runnable
     device: str
     threads: int
     checkpoint: bytes | None
@@ -58,6 +59,24 @@ class Executor(Protocol):
         """Block until running jobs have news, and tell it. A task's own error is raised here."""
 
     def close(self) -> None: ...
+
+
+def run_all(executor: Executor, jobs: Sequence[Job]) -> list[Outcome]:
+    """For jobs outside any journal, at most as many as are free. One that lost its worker is marked failed."""
+    outcomes: list[Outcome] = []
+
+    class Collector(Listener):
+        def finished(self, key: str, outcome: Outcome, seconds: float) -> None:
+            outcomes.append(outcome)
+
+        def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
+            outcomes.append(Outcome("failed", message="" if blameless else reason))
+
+    for job in jobs:
+        executor.start(job)
+    while len(outcomes) < len(jobs):
+        executor.wait(Collector())
+    return outcomes
 
 
 def run_job(job: Job, listener: Listener, ranks: Ranks = ALONE) -> None:

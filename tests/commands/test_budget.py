@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 
@@ -103,7 +104,7 @@ def test_a_resumed_run_keeps_what_the_clock_decided_and_its_counts_repeat_it(
 
     def interrupt_once_replanned(self, *arguments):
         finished(self, *arguments)
-        if RunFolder(tmp_path / "run").record().timing.replanned:
+        if "evolve.generations" in RunFolder(tmp_path / "run").record().timing.settled:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
@@ -116,13 +117,19 @@ def test_a_resumed_run_keeps_what_the_clock_decided_and_its_counts_repeat_it(
 
     stored = json.loads((run.path / "run.json").read_text())
     assert (stored["settings"]["evolve"]["generations"], stored["settings"]["verdict"]["seeds"]) == (4, 3)
-    assert stored["timing"]["replanned"] == ["evolve.generations", "verdict.seeds"]
+    assert stored["timing"]["settled"][-2:] == ["evolve.generations", "verdict.seeds"]
     repeated = quick("search", out="repeated", settings=stored["settings"] | {"budget": None})
     assert (repeated.policy, repeated.rows) == (run.policy, run.rows)
 
 
-def test_a_count_that_the_user_gave_is_not_planned_again(budgeted):
-    run = budgeted(**{"evolve.generations": 1})
+def test_a_count_that_the_user_gave_is_not_planned_again_even_if_a_resumed_command_omits_it(
+    budgeted, monkeypatch
+):
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "finished", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            budgeted(**{"evolve.generations": 1})
+    run = budgeted()
 
     assert [len(row.scores) for row in run.rows] == [6] * 4
     assert json.loads((run.path / "run.json").read_text())["settings"]["evolve"]["generations"] == 1

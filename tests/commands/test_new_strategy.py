@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import augsearch
-from augsearch.experiment.budget import fit_budget
+from augsearch.experiment.budget import Planner, fit_budget, planned
+from augsearch.runs.folder import RunFolder
 from augsearch.settings.strategies import STRATEGIES
 from tests.commands.test_budget import paces_for
 
@@ -29,6 +30,24 @@ def test_it_gets_its_settings_a_section_of_the_report_and_its_tables(toy, quick)
     assert list(pd.read_csv(run.path / "tables" / "podium.csv").preset) == list(ranked.index)
     section = (run.path / "report.html").read_text().split('id="search"')[1].split("</section>")[0]
     assert all(words in section for words in ("Only presets were tried.", "toy.repeats", "podium", "trivial"))
+
+
+def test_without_labels_its_section_ranks_by_rankme(toy, quick):
+    run = quick("search", strategy="toy", no_labels=True)
+
+    best = max(
+        trial.measures["rankme"] for trial in RunFolder(run.path).trials().values() if trial.phase == "search"
+    )
+    section = (run.path / "report.html").read_text().split('id="search"')[1].split("</section>")[0]
+    assert re.findall(r">(\d+\.\d)<", section.split("RankMe")[1])[0] == f"{best:.1f}"
+
+
+def test_time_left_over_raises_a_count_no_further_than_its_setting_allows(toy, search_for):
+    command, context = search_for(strategy="toy")
+    paces, context = paces_for(command, context), planned(command, context, 300)
+    planner = Planner(command, context, (), paces, 1, lambda: 1e6, lambda trial: None, print)
+
+    assert (context.plan["toy.repeats"], planner("toy.repeats", least=1)) == (4, 10)
 
 
 def test_it_gets_a_budget(toy, search_for):

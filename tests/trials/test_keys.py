@@ -10,6 +10,25 @@ from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.segmentation import Segmentation
 from tests.strategies.rehearsed import rounds_of
 
+PINNED = [
+    "brightness",
+    "brightness_add",
+    "contrast",
+    "saturation",
+    "saturation_hsv",
+    "hue",
+    "grey",
+    "solarize",
+    "posterize",
+    "sharpness",
+    "blur",
+    "noise",
+    "stain",
+    "band_gain",
+    "autocontrast",
+    "equalize",
+]
+
 
 @pytest.fixture
 def fixed_context(context_for):
@@ -54,5 +73,8 @@ def test_the_keys_of_trainings_scored_on_masks(fixed_context):
     ("strategy", "ascent"), [("dda", "366db56bab2247e155bb"), ("selfaugment", "4d6e71c7bd5587cbf60c")]
 )
 def test_the_keys_of_gradient_searches(fixed_context, strategy, ascent):
-    keys = [trials[0].key for trials in rounds_of(strategy, fixed_context())]
+    context = fixed_context()
+    # The key names the searched operations, so one that is added later stays out.
+    context = replace(context, spaces={"simclr": context.space.only(PINNED)})
+    keys = [trials[0].key for trials in rounds_of(strategy, context)]
     assert keys == ["b3ac4eb79b5d1ba58ac3", ascent, "e68d2f93336f0fe7e175"]

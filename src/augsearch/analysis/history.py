@@ -8,7 +8,7 @@ from typing import Any
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import Interval, Result, RunRecord, Trained, TrialRecord
+from augsearch.runs.records import LABEL_FREE_MEASURE, Interval, Result, RunRecord, Trained, TrialRecord
 from augsearch.runs.stored import stored_policy, stored_settings
 from augsearch.scoring.intervals import FEWEST_GROUPS
 
@@ -34,7 +34,7 @@ class History:
     @property
     def has_scores(self) -> bool:
         """Whether labels judged the rows. Otherwise they hold a label-free diagnostic."""
-        return self.result.metric != "rankme"
+        return self.result.metric != LABEL_FREE_MEASURE
 
     @property
     def trained(self) -> Trained:
@@ -104,5 +104,7 @@ def read_history(folder: RunFolder, record: RunRecord) -> History:
 
 
 def fitness_of(trial: TrialRecord) -> float | None:
-    """None for a trial that collapsed or failed, whatever its probe scored."""
-    return trial.score if trial.status == "ok" else None
+    """Its score, or without one its RankMe. None for a trial that collapsed or failed, whatever its probe scored."""
+    if trial.status != "ok":
+        return None
+    return trial.measures.get(LABEL_FREE_MEASURE) if trial.score is None else trial.score

@@ -11,6 +11,7 @@ from typing import Protocol
 from augsearch.console import duration, note, warn
 from augsearch.errors import InputError
 from augsearch.policy.schema import preset
+from augsearch.settings.model import largest
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.calibration import Calibrate
 from augsearch.trials.context import SearchContext
@@ -145,7 +146,7 @@ class Planner:
         now, then = (self._seconds_to_go({**self.replanned, key: each}) for each in (count, count + more))
         spare = self.seconds_left() - _SECONDS_TO_CLOSE - now
         change = round(more * spare / (then - now)) if then > now else 0
-        return min(max(count + change, least), _MOST_GROWTH * max(count, 1))
+        return int(min(max(count + change, least), _MOST_GROWTH * max(count, 1), largest(key)))
 
     def _seconds_to_go(self, replanned: Mapping[str, int]) -> float:
         rehearsal = rehearse(self.workload, self.context, replanned, self.finished)

@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 
 from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
-from augsearch.runs.records import Row, Status
+from augsearch.runs.records import LABEL_FREE_MEASURE, Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
 from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
-
-LABEL_FREE_MEASURE = "rankme"
 
 
 class Entrant(NamedTuple):

@@ -2,11 +2,14 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from augsearch.console import note
 from augsearch.errors import InputError
+from augsearch.experiment.budget import Workload, rehearse
 from augsearch.experiment.naming import default_path
 from augsearch.experiment.request import Request
 from augsearch.report.sentences import headline
@@ -15,12 +18,40 @@ from augsearch.runs.records import RunRecord
 from augsearch.runs.stored import stored_settings
 from augsearch.settings.model import Settings, has_role, other_unit, settings_from
 from augsearch.settings.roles import Role
+from augsearch.trials.context import SearchContext
+from augsearch.trials.trial import TrialResult
 
 _INPUTS_IN_WORDS = {"encoder": "starting encoder", "operations": "own operations"}
 
 
 def counts_of(record: RunRecord) -> dict[str, Any]:
-    return stored_settings(record).with_role(Role.COUNT)
+    counts = stored_settings(record).with_role(Role.COUNT)
+    return counts | {"verdict.steps": counts["verdict.steps"] or counts["steps"]}
+
+
+def in_its_own_space(stored: RunRecord, context: SearchContext) -> SearchContext:
+    """A search goes on among the operations that it began with, even if this version has more."""
+    known = [name for name in context.space.names if name in stored.space.operations]
+    if not known:
+        return context
+    return replace(context, spaces={method: space.only(known) for method, space in context.spaces.items()})
+
+
+def needs_nothing_more(
+    folder: RunFolder, stored: RunRecord, workload: Workload, context: SearchContext
+) -> bool:
+    """Whether a finished run would end on the same trials, as when a count is raised that it does not use.
+
+    It must then stay as it is, since an extension spends a look at the test split.
+    """
+    known = {
+        key: TrialResult(record, partial(folder.checkpoint, key)) for key, record in folder.trials().items()
+    }
+    rehearsal = rehearse(workload, context, finished=lambda trial: known.get(trial.key))
+    judged = [key for row in stored.finished.rows for key in row.trials]
+    return judged == [each.key for each in rehearsal.rounds[-1]] and all(
+        each.key in known for each in rehearsal.trials
+    )
 
 
 def default_folder(request: Request) -> Path:

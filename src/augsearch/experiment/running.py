@@ -19,7 +19,6 @@ from augsearch.experiment.budget import (
     rehearse,
 )
 from augsearch.experiment.device_choice import on_working_device, steps_of_workload, try_steps
-from augsearch.experiment.finals import LABEL_FREE_MEASURE
 from augsearch.experiment.machine import (
     check_placement,
     check_ranks,
@@ -29,7 +28,14 @@ from augsearch.experiment.machine import (
 )
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
-from augsearch.experiment.resuming import counts_of, default_folder, refuse_other_inputs, resumed_settings
+from augsearch.experiment.resuming import (
+    counts_of,
+    default_folder,
+    in_its_own_space,
+    needs_nothing_more,
+    refuse_other_inputs,
+    resumed_settings,
+)
 from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
 from augsearch.experiment.training_records import check_split, honouring, remember
@@ -38,10 +44,11 @@ from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.private import Names
-from augsearch.runs.records import Result, RunRecord, Timing
+from augsearch.runs.records import LABEL_FREE_MEASURE, Result, RunRecord, Timing
 from augsearch.scoring.intervals import level_of_look
-from augsearch.settings.model import Settings, flattened, nested, other_unit
+from augsearch.settings.model import Settings, flattened, has_role, nested, other_unit
 from augsearch.settings.plan import Hardware
+from augsearch.settings.roles import Role
 from augsearch.trials.context import SearchContext
 from augsearch.trials.curves import writer_class
 from augsearch.trials.executors.base import Executor
@@ -108,10 +115,12 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         )
         command, session, context = prepared.command, prepared.session, prepared.context
         if stored is not None:
-            context = planned(command, context, context.plan["steps"])
+            context = planned(command, in_its_own_space(stored, context), context.plan["steps"])
             record, _ = new_record(request, session, context)
             refuse_other_inputs(folder, stored, record, request)
-            if stored.result is not None and counts_of(stored) == counts_of(record):
+            if stored.result is not None and (
+                counts_of(stored) == counts_of(record) or needs_nothing_more(folder, stored, command, context)
+            ):
                 _say_finished(folder, request.settings)
                 return Run(folder.path)
 
@@ -132,6 +141,10 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
                     f"Another command has just used {folder.path}. Repeat this one to resume that run."
                 )
         record, names = new_record(request, session, context)
+        given = (key for key in record.given if has_role(key, Role.COUNT))
+        timing = timing and timing.settling(
+            *(each for key in given for each in (key, other_unit(key) or key))
+        )
         record = record.model_copy(update={"earlier_results": earlier, "timing": timing})
         origin = started - _earlier_seconds(folder, stored)
         _begin(folder, stored, record, names, session)
@@ -211,7 +224,10 @@ def _perform(
 
     def journal(counts: Mapping[str, int]) -> None:
         nonlocal units
-        folder.save_record(_replanned(record, counts))
+        settings, timing = nested(flattened(record.settings) | dict(counts)), record.timing
+        folder.save_record(
+            record.model_copy(update={"settings": settings, "timing": timing and timing.settling(*counts)})
+        )
         units = rehearse(command, context, counts, runner.finished_result).units
 
     with progress_bar("Training", 1) as show:
@@ -220,14 +236,10 @@ def _perform(
             folder, executor, context.settings, hardware, lambda done: show(done / units), seconds
         )
         if (timing := record.timing) is not None:
-            fixed = {
-                *timing.replanned,
-                *(each for key in record.given for each in (key, other_unit(key) or key)),
-            }
             planner = Planner(
                 command,
                 context,
-                fixed,
+                timing.settled,
                 timing.paces,
                 executor.free,
                 lambda: timing.deadline - seconds(),
@@ -238,15 +250,6 @@ def _perform(
         result = command.perform(context, runner, folder)
     executor.close()
     return result.model_copy(update={"trials": len(folder.trials()), "seconds": round(seconds(), 1)})
-
-
-def _replanned(record: RunRecord, counts: Mapping[str, int]) -> RunRecord:
-    timing = record.timing and record.timing.model_copy(
-        update={"replanned": (*record.timing.replanned, *counts)}
-    )
-    return record.model_copy(
-        update={"settings": nested(flattened(record.settings) | dict(counts)), "timing": timing}
-    )
 
 
 def _finish(folder: RunFolder, names: Names, result: Result, session: Session) -> None:

@@ -33,7 +33,7 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
         )
     drawn = "A row for each image, with views drawn at random."
     captions = [(_title(history, name), drawn) for name in history.featured]
-    if history.result.generations:
+    if _genes(history):
         in_turn = "The chosen operations, one after another, with no crop. Each image draws as in training."
         captions.append(("The found genes in turn", in_turn))
     introduction: Block
@@ -57,6 +57,11 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
     return Section(_ANCHOR, _TITLE, [introduction, where, figures])
 
 
+def _genes(history: History) -> int:
+    """How many a chromosome has, or 0."""
+    return max((len(trial.genes or ()) for trial in history.searched), default=0)
+
+
 def _drawn(history: History, dataset: Dataset) -> tuple[str, list[bytes]]:
     """What the pictures show, and the pictures."""
     height, width = trained = history.trained.size
@@ -66,9 +71,9 @@ def _drawn(history: History, dataset: Dataset) -> tuple[str, list[bytes]]:
     for policy in map(history.policy, history.featured):
         across = sum(view.count * view.relative_size for view in policy.views) * size[1] / size[0]
         sheets.append(examples.sheet(policy, draws=2 if across <= 2.5 else 1))
-    if history.searched and (genes := history.searched[0].genes):
+    if genes := _genes(history):
         found = history.policy(history.result.rows[0].policy)
-        sheets.append(examples.in_turn(found.views[0].stages[-len(genes) :]))
+        sheets.append(examples.in_turn(found.views[0].stages[-genes:]))
     scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
     introduction = (
         f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"

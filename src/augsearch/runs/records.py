@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from augsearch.runs.stored_values import StoredValues
 
+LABEL_FREE_MEASURE = "rankme"
+"""Every pretraining has it among its measures. It stands in for a score where there are no labels."""
 FORMAT = 2
 """Of run.json, the journal and private.npz."""
 WEIGHTS_FORMAT = 1
@@ -59,8 +61,6 @@ class TrialRecord(Record):
     seconds: float = 0.0
     finished_after: float = 0.0
     """Seconds that the run had taken by then, over all the commands that worked on it."""
-    replanned: tuple[str, ...] = ()
-    """The counts in the run's settings that were decided again once its speed was known. A resumed run keeps them."""
 
 
 class Trained(Record):
@@ -266,8 +266,11 @@ class Timing(Record):
     """Seconds for a unit of each kind of work."""
     deadline: float
     """In seconds since the run began, over all the commands that worked on it."""
-    replanned: tuple[str, ...] = ()
-    """The counts in the run's settings that were decided again once its speed was known. A resumed run keeps them."""
+    settled: tuple[str, ...] = ()
+    """The counts that the clock may no longer change: the user gave them, or it has decided them once more."""
+
+    def settling(self, *keys: str) -> "Timing":
+        return self.model_copy(update={"settled": tuple(dict.fromkeys((*self.settled, *keys)))})
 
 
 class RunRecord(Record):

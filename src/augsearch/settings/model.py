@@ -1,5 +1,6 @@
 """What the user gave, as one validated and immutable record. A `Plan` fills in what it leaves open."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -218,6 +219,14 @@ def _fields(key: str) -> Iterator[FieldInfo]:
 def has_role(key: str, role: Role) -> bool:
     """Whether the setting, or its section, has any of the roles in `role`."""
     return any(isinstance(each, Role) and each & role for field in _fields(key) for each in field.metadata)
+
+
+def largest(key: str) -> float:
+    """The most that the setting allows."""
+    return min(
+        (each.le for field in _fields(key) for each in field.metadata if hasattr(each, "le")),
+        default=math.inf,
+    )
 
 
 def is_switch(key: str) -> bool:

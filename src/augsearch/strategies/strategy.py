@@ -29,9 +29,11 @@ class Finalist:
 class Findings:
     finalists: tuple[Finalist, ...]
     fitness: str
-    """What was maximised: a metric, `lid` or `rankme`."""
+    """What was maximised: a metric, `lid` or `rankme`. Usually `context.fitness`."""
     generations: tuple[tuple[str, ...], ...] = ()
+    """For a search by chromosomes, the keys of each generation's trials. Others leave it empty."""
     rungs: tuple[Rung, ...] = ()
+    """For successive halving, the standings at each length."""
     notes: tuple[str, ...] = ()
     """Sentences for the terminal and the report."""
 

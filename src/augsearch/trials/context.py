@@ -10,7 +10,7 @@ from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
-from augsearch.runs.records import Phase
+from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import Plan
@@ -48,6 +48,11 @@ class SearchContext:
     def space(self) -> SearchSpace:
         return self.spaces[self.settings.method]
 
+    @property
+    def fitness(self) -> str:
+        """The name of what `fitness_of` gives for a `validation_trial`: the metric, or RankMe without labels."""
+        return LABEL_FREE_MEASURE if self.scoring is None else self.scoring.metric
+
     def with_counts(self, counts: Mapping[str, int]) -> "SearchContext":
         return replace(self, plan=self.plan.filled(counts))
 
@@ -82,6 +87,9 @@ class SearchContext:
     def validation_trial(
         self, policy: Policy, method: str, steps: int, seed: int, phase: Phase, name: str
     ) -> Trial:
-        """Pretrains under `policy`, and scores on validation data. `phase` and `name` are for the journal."""
+        """Pretrains under `policy`, and scores on validation data.
+
+        `phase` and `name` are for the journal, and no part of the key: a trial that comes again keeps its first ones.
+        """
         task = TrainAndScore(self.pretraining(policy, method, steps, seed), self.scoring)
         return self.training_trial(task, phase, name)

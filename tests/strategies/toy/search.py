@@ -2,6 +2,7 @@ from statistics import mean
 
 import pandas as pd
 
+from augsearch.analysis.history import fitness_of
 from augsearch.policy.schema import preset
 from augsearch.strategies.strategy import Finalist, Findings, Strategy
 from tests.strategies.toy.settings import ToySettings
@@ -12,14 +13,26 @@ class BestPreset(Strategy):
         return {"trial_steps": max(steps // 2, 1), "toy.repeats": 1 + steps // 100}
 
     def search(self, context, run_trials):
-        method, steps, finalists = context.settings.method, context.plan["trial_steps"], []
-        seeds = context.fresh_seeds("rounds", context.plan["toy.repeats"])
-        for name in context.settings.section(ToySettings).among:
-            policy = context.space.fitted(preset(name))
-            trials = [context.validation_trial(policy, method, steps, seed, "search", name) for seed in seeds]
-            fitness = mean(result.record.score or 0 for result in run_trials(trials))
-            finalists.append(Finalist(policy, method, fitness, tuple(trial.key for trial in trials)))
-        return Findings(tuple(finalists), context.scoring.metric, notes=("Only presets were tried.",))
+        method, among = context.settings.method, context.settings.section(ToySettings).among
+        policies = {name: context.space.fitted(preset(name)) for name in among}
+
+        def trials(name, repeats):
+            steps, seeds = context.plan["trial_steps"], context.fresh_seeds("rounds", repeats)
+            return [
+                context.validation_trial(policies[name], method, steps, seed, "search", name)
+                for seed in seeds
+            ]
+
+        # After one seed for each, the run knows its speed. Those trials cost nothing when they come again.
+        run_trials([trial for name in among for trial in trials(name, 1)])
+        repeats, finalists = context.replan("toy.repeats", least=1), []
+        for name in among:
+            records = [result.record for result in run_trials(trials(name, repeats))]
+            fitness = mean(fitness_of(record) or 0 for record in records)
+            finalists.append(
+                Finalist(policies[name], method, fitness, tuple(record.key for record in records))
+            )
+        return Findings(tuple(finalists), context.fitness, notes=("Only presets were tried.",))
 
     def tables(self, history):
         names = [history.trials[keys[0]].name for keys in history.result.finalists]

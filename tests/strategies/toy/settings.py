@@ -11,7 +11,7 @@ class ToySettings(Section):
 
     among: tuple[str, ...] = ("crop", "simclr")
     """The presets to choose among."""
-    repeats: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1)
+    repeats: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1, le=10)
     """Seeds for each."""
 
 

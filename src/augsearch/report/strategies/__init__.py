@@ -13,6 +13,7 @@ import pandas as pd
 from augsearch.analysis.history import History, fitness_of
 from augsearch.report.blocks import Block, Section, Table, number
 from augsearch.report.citations import Paper
+from augsearch.report.sentences import fitness_name
 from augsearch.strategies.registry import strategy_of
 
 _MOST_ROWS = 20
@@ -41,7 +42,9 @@ def _plain_sections(history: History) -> list[Section]:
     searched = (trial for trial in history.trials.values() if trial.phase in ("search", "finalist"))
     best = sorted(searched, key=lambda trial: -(fitness_of(trial) or 0))[:_MOST_ROWS]
     rows = [[trial.name, f"{trial.steps:,}", number(fitness_of(trial), ".1f")] for trial in best]
-    blocks.append(Table(["Trial", "Steps", "Validation score"], rows, "The best trials of the search"))
+    blocks.append(
+        Table(["Trial", "Steps", fitness_name(history.result.fitness)], rows, "The best trials of the search")
+    )
     for name, table in strategy_tables(history).items():
         cells = table[:_MOST_ROWS].round(3).astype(str).to_numpy().tolist()
         blocks.append(

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from augsearch.analysis.history import fitness_of
 from augsearch.errors import InputError
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Rung, Standing, TrialRecord
@@ -11,7 +12,6 @@ from augsearch.strategies.strategy import Finalist
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
-LABEL_FREE_FITNESS = "rankme"
 _CLEAR_POINTS = 1.0
 
 
@@ -44,10 +44,8 @@ def rung_plans(context: SearchContext) -> list[RungPlan]:
 
 
 def guide(record: TrialRecord) -> float | None:
-    """What trials are compared by."""
-    if record.status != "ok":
-        return None
-    return record.measures[LABEL_FREE_FITNESS if record.score is None else "agreement"]
+    """What auto compares trials by. With labels it is not the score but `Scoring.agreement`, which is steadier."""
+    return record.measures.get("agreement", fitness_of(record)) if record.status == "ok" else None
 
 
 def successive_halving(
@@ -88,11 +86,7 @@ def successive_halving(
 
 
 def _standing(records: Sequence[TrialRecord], name: str) -> Standing:
-    scores = [
-        record.measures[LABEL_FREE_FITNESS] if record.score is None else record.score
-        for record in records
-        if record.status == "ok"
-    ]
+    scores = [score for score in map(fitness_of, records) if score is not None]
     keys = tuple(record.key for record in records)
     return Standing(name=name, score=statistics.mean(scores) if scores else None, trials=keys)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from augsearch.analysis.history import History
 from augsearch.policy.schema import Policy, preset
 from augsearch.strategies.auto.analysis import agreement, standings
-from augsearch.strategies.auto.halving import LABEL_FREE_FITNESS, guide, reversals, successive_halving
+from augsearch.strategies.auto.halving import guide, reversals, successive_halving
 from augsearch.strategies.auto.thompson import INITIAL_ROUNDS, Candidate, ThompsonSampler
 from augsearch.strategies.gradient.dda import LidObjective
 from augsearch.strategies.gradient.search import GradientSearch, searched_names
@@ -71,11 +71,11 @@ class AutoSearch(Strategy):
         winner, finalists = next(iter(ranked)), tuple(ranked.values())
         if context.scoring is None:
             answer = f"{winner} gave the highest RankMe, so that is the answer."
-            return Findings(finalists, LABEL_FREE_FITNESS, rungs=rungs, notes=(answer,))
+            return Findings(finalists, context.fitness, rungs=rungs, notes=(answer,))
         notes = reversals(rungs)
         if winner in initial:
             notes.insert(0, f"No change was found that improves on {winner}, so that is the answer.")
-        return Findings(finalists, context.scoring.metric, rungs=rungs, notes=tuple(notes))
+        return Findings(finalists, context.fitness, rungs=rungs, notes=tuple(notes))
 
     def tables(self, history: History) -> dict[str, pd.DataFrame]:
         return {"rounds": standings(history.result.rungs), "ranking": agreement(history.result.rungs)}

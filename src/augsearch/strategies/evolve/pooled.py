@@ -67,7 +67,7 @@ def _counts(trials: Sequence[TrialRecord]) -> pd.DataFrame:
 
 
 def _by_generations(setups: Sequence[Setup]) -> list[Setup]:
-    return [setup for setup in setups if setup.first.result.generations]
+    return [setup for setup in setups if any(trial.genes for trial in setup.first.searched)]
 
 
 def _by_method(setup: Setup) -> Iterator[tuple[str, list[list[TrialRecord]]]]:

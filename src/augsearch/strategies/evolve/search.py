@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from augsearch.analysis.history import History
+from augsearch.analysis.history import History, fitness_of
 from augsearch.analysis.setups import Setup
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
@@ -76,13 +76,13 @@ class PopulationSearch(Strategy):
         def evaluate(population: list[Chromosome]) -> list[Fitness]:
             results = run_trials([_search_trial(context, frozen, chromosome) for chromosome in population])
             records.update(zip(population, (result.record for result in results), strict=True))
-            return [_fitness(result.record) for result in results]
+            return [fitness_of(result.record) for result in results]
 
         size, bred = plan["evolve.population"], plan["evolve.generations"] // 2
         to_come = run_generations(pool, settings, size, context.settings.seed, self.successor, evaluate)
         generations = list(islice(to_come, 1 + bred))
         generations += islice(to_come, context.replan("evolve.generations", least=bred) - bred)
-        everyone = Generation(list(records), [_fitness(record) for record in records.values()])
+        everyone = Generation(list(records), [fitness_of(record) for record in records.values()])
         if not everyone.ranked():
             statuses = Counter(record.status for record in records.values())
             raise InputError(
@@ -150,10 +150,6 @@ def _pool(context: SearchContext) -> GenePool:
     return gene_pool(context.space, methods, context.settings.section(EvolveSettings))
 
 
-def _fitness(record: TrialRecord) -> Fitness:
-    return record.score if record.status == "ok" else None
-
-
 def _policy(context: SearchContext, chromosome: Chromosome) -> Policy:
     return as_policy(
         chromosome.genes, context.spaces[chromosome.method], context.settings.section(EvolveSettings)
@@ -194,7 +190,7 @@ def _retrain(
     finalists = []
     for chromosome, seeds in zip(chromosomes, trials, strict=True):
         records = [result.record for result in run_trials(seeds)]
-        fitness = statistics.mean(_fitness(record) or 0.0 for record in records)
+        fitness = statistics.mean(fitness_of(record) or 0.0 for record in records)
         keys = tuple(record.key for record in records)
         finalists.append(Finalist(_policy(context, chromosome), chromosome.method, fitness, keys))
     return tuple(finalists)

@@ -206,3 +206,12 @@ def test_compressed_ybr_becomes_rgb(read, data, syntax, encode):
     file["PixelData"].is_undefined_length = True
     file.save_as(data / "a.dcm", enforce_file_format=True)
     assert read(data).images[0, 0, 0] == pytest.approx([1, 0, 0], abs=0.01)
+
+
+def test_file_names_group_the_files_whose_header_names_no_patient(read, data):
+    rng = np.random.default_rng(0)
+    for p, n in np.ndindex(8, 2):
+        tags = {"PatientID": f"id{p}"} if p < 3 else {}
+        write(data / f"donor{p}_{n}.dcm", rng.integers(0, 4096, (16, 16), np.uint16), **tags)
+    groups = read(data).groups
+    assert (groups[::2], len(set(groups))) == (groups[1::2], 8)

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tifffile
 
 import augsearch
 from augsearch.errors import InputError
@@ -128,3 +129,32 @@ def test_inspect_lists_every_image(data, tmp_path, write_images):
         "removed": "the test split holds the same group",
     }
     assert rows["train/video2/=1+1.png"]["copy_of"] == "train/video2/0.png"
+
+
+def test_separate_test_data_gains_no_image_of_its_groups(read, data, tmp_path, write_images):
+    write_images(data, names(*(f"video{n}" for n in range(5))))
+    write_images(tmp_path / "later", names("video1", "video9", count=2))
+    found = read(data, test=tmp_path / "later")
+    assert (found.splits.count("test"), set(found.skipped)) == (4, set(names("video1")))
+    kept = read(data, test=tmp_path / "later", leaks="keep")
+    assert (kept.splits.count("test"), kept.dataset.leakage.kept) == (4, 5)
+
+
+def test_a_labelled_image_without_a_split_does_not_join_the_test_split(read, data, tmp_path, write_images):
+    write_images(data, [f"{n}.png" for n in range(20)])
+    rows = [f"{n}.png,P{n // 4},{'test' if n < 6 else ''},{n % 2}" for n in range(20)]
+    (table := tmp_path / "t.csv").write_text("\n".join(["file,patient,split,label", *rows]))
+    found = read(data, table)
+    assert (found.splits.count("test"), set(found.skipped)) == (6, {"6.png", "7.png"})
+
+
+def test_files_of_one_name_in_the_data_and_the_test_data_are_different_groups(
+    read, data, tmp_path, write_images
+):
+    for root in (data, tmp_path / "later"):
+        write_images(root, ["still.png"])
+        for n in range(4):
+            pages = write_images(tmp_path / "pages", names("all", count=3))
+            tifffile.imwrite(root / f"{n}.tif", pages, photometric="rgb")
+    found = read(data, test=tmp_path / "later")
+    assert (len(found), found.splits.count("test"), len(set(found.groups))) == (26, 13, 10)

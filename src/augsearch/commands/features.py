@@ -13,6 +13,7 @@ from augsearch.commands.arguments import settings_of
 from augsearch.console import progress_bar
 from augsearch.data.plan import plan as plan_splits
 from augsearch.data.source import Source
+from augsearch.data.splits import UNLABELLED_TEST
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.experiment.given_encoder import open_with_encoder
@@ -51,8 +52,7 @@ def features(
         raise InputError(f"--out must be a new .npz file in a folder that exists, got {path}.")
     given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    usual_splits = _usual_splits(source, given)
-    source = replace(source, keeps_unlabelled_test=usual_splits is not None)
+    source = replace(source, keeps_unlabelled_test=_has_unlabelled_test(source, given))
     session, plan, chosen_device = open_with_encoder(source, given, encoder, own)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
@@ -74,11 +74,14 @@ def features(
         "name": np.array([session.dataset.image_names[row] for row in rows]),
         "split": np.repeat(list(splits), [len(samples) for samples in splits.values()]),
     }
-    if usual_splits is not None:
-        arrays["split"] = np.array([usual_splits.get(name, "unlabelled_test") for name in arrays["name"]])
+    order = rows.argsort()
+    if source.keeps_unlabelled_test:
+        usual = _usual_splits(replace(session.source, keeps_unlabelled_test=False), session.settings)
+        arrays["split"] = np.array([usual.get(name, "") for name in arrays["name"]])
+        order = order[arrays["split"][order] != ""]
     if targets := [samples.targets for samples in splits.values() if samples.targets is not None]:
         arrays["targets"] = np.concatenate(targets)
-    arrays = {name: values[rows.argsort()] for name, values in arrays.items()}
+    arrays = {name: values[order] for name, values in arrays.items()}
     arrays |= {"class_names": np.array(session.dataset.class_names)} if targets else {}
     if path is not None:
         content = io.BytesIO()
@@ -87,11 +90,16 @@ def features(
     return arrays
 
 
-def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None] | None:
-    """By image, if other commands leave some out: they replace a test split that has no labels by another."""
+def _has_unlabelled_test(source: Source, settings: Settings) -> bool:
     if source.test is not None or settings.test_groups:
-        return None
+        return False
+    return "unlabelled_test" in _usual_splits(source, settings).values()
+
+
+def _usual_splits(source: Source, settings: Settings) -> dict[str, str | None]:
+    """By image, as other commands make them: they replace a test split that has no labels by another."""
     catalog = plan_splits(source, settings.updated({"sample": None})).catalog
-    if not catalog.left_out:
-        return None
-    return {item.image_name: item.split for item in catalog.items}
+    replaced = [item.image_name for item, reason in catalog.removed if reason == UNLABELLED_TEST]
+    return dict.fromkeys(replaced, "unlabelled_test") | {
+        item.image_name: item.split for item in catalog.items
+    }

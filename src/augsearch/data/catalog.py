@@ -45,6 +45,12 @@ class Item:
     """Likewise, with the copies that only their names declare."""
     was_trained_on: bool = False
     """By the encoder that the command was given."""
+    has_guessed_group: bool = False
+    """Only resemblance suggests its group: the user, the files and the names declare none."""
+    may_be_trained_on: bool = False
+    """The encoder was trained on a group that bears the name of its guessed one."""
+    origin: str = ""
+    """The name of the test data and a slash, for an image of --test. Its own name may recur in the other data."""
 
     @property
     def is_labelled(self) -> bool:
@@ -55,13 +61,21 @@ class Item:
         """Tells the frames of one file apart."""
         return self.name if self.frame is None else f"{self.name}#{self.frame}"
 
+    @property
+    def file_group(self) -> str:
+        """The name of a group that holds this file alone."""
+        return self.origin + self.name
+
+    @property
+    def lone_group(self) -> str:
+        """The name of a group that holds this image alone."""
+        return self.origin + self.image_name
+
 
 class Grouping(NamedTuple):
     origin: str
     """Where the groups come from, in words that name none of them."""
     noun: str = "groups"
-    is_named: bool = True
-    """Whether the user, the files or an id-like name declare the groups, and not resemblance alone."""
 
 
 @dataclass

@@ -87,6 +87,8 @@ class Leakage:
     """Such images that were left out."""
     trained_on: int = 0
     """Test images that the command's encoder is known to have been trained on."""
+    maybe_trained_on: int = 0
+    """Test images whose guessed group bears the name of one that it was trained on."""
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ def find_leakage(catalog: Catalog) -> Leakage:
     test = catalog.inside("test")
     kept = linked(catalog.outside("test"), test, links) if groups or pictures else []
     trained_on = sum(item.was_trained_on for item in test)
-    return Leakage(tuple(groups), len(pictures), len(kept), catalog.leaks_removed, trained_on)
+    suspected = sum(item.may_be_trained_on for item in test)
+    return Leakage(tuple(groups), len(pictures), len(kept), catalog.leaks_removed, trained_on, suspected)
 
 
 def warnings_about(dataset: Dataset, records: NDArray[np.void], form: Form) -> Iterator[str]:
@@ -43,7 +44,7 @@ def warnings_about(dataset: Dataset, records: NDArray[np.void], form: Form) -> I
     yield from _about_repeats(dataset, form)
     yield from _about_splits(dataset)
     if dataset.task != "none":
-        yield from _about_classes(dataset)
+        yield from about_classes(dataset)
 
 
 def _about_pixels(records: NDArray[np.void], form: Form) -> Iterator[str]:
@@ -86,11 +87,16 @@ def _about_splits(dataset: Dataset) -> Iterator[str]:
         yield f"The split leaks: {counted(len(leaked), 'group')} on two sides of it, so scores will flatter. {fix}"
     if dataset.leakage.images:
         yield f"The split leaks: {counted(dataset.leakage.images, 'image')} with a copy in another split."
+    if suspected := dataset.leakage.maybe_trained_on:
+        yield (
+            f"The groups of {counted(suspected, 'test image')} are named like groups that the encoder was trained "
+            "on. If they are the same, name them with --group-by, and they are not tested on."
+        )
     if empty := [name for name, split in named_splits(dataset).items() if not len(split)]:
         yield f"The {' and the '.join(empty)} split has no image. Train, validation and test need 3 images or more."
 
 
-def _about_classes(dataset: Dataset) -> Iterator[str]:
+def about_classes(dataset: Dataset) -> Iterator[str]:
     for name, split in named_splits(dataset).items():
         if not len(split):
             continue

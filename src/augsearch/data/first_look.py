@@ -7,7 +7,7 @@ import numpy as np
 
 from augsearch.data.catalog import Catalog, Item
 from augsearch.data.clusters import copy_clusters
-from augsearch.data.group_inference import Appearance
+from augsearch.data.group_evidence import Appearance
 from augsearch.data.splits import SHARE, sampled
 from augsearch.data.thumbnails import Thumbnails, appearance, load_thumbnails
 from augsearch.data.trained_on import TrainedOn
@@ -47,8 +47,10 @@ class FirstLook:
         for row in np.flatnonzero(trained_on.holds_images(self._thumbnails)).tolist():
             self._items[row].was_trained_on = True
         names = {item.group for item in catalog.items if item.group}
-        # A lone group lies on both sides of any split, and names that only resemblance vouches for may be anyone's.
-        if catalog.grouping and catalog.grouping.is_named and len(names) > 1:
+        # A lone group lies on both sides of any split.
+        if len(names) > 1:
             held = trained_on.holds_groups([*names, *catalog.group_ids.values()])
             for item in catalog.items:
-                item.was_trained_on |= item.group in held or catalog.group_ids.get(item.group or "") in held
+                if item.group in held or catalog.group_ids.get(item.group or "") in held:
+                    item.may_be_trained_on = item.has_guessed_group
+                    item.was_trained_on |= not item.has_guessed_group

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from augsearch.data.catalog import Catalog, Item
 
@@ -12,11 +12,13 @@ _SOURCES = ("case", "video", "recording", "clip", "study", "lesion", "slide", "s
 NOUNS = (*PEOPLE, *_SOURCES)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "accession", "barcode", "identifier"}
 _NOUN_COLUMN = re.compile(f"(?:anon|anonymous|pseudo)?({'|'.join(NOUNS)})(?:id|name|no|nr|num|number|code)?")
-_NUMBERED_NOUN = re.compile(
-    rf"(?<![a-z])({'|'.join(NOUNS)})[-_ ]?(?:id[-_ ]?)?([a-z]{{0,3}}[0-9]+)", re.IGNORECASE
+_BIDS_SUBJECT = "(?-i:sub(?=-[A-Z]*[0-9]))"
+NUMBERED_NOUN = re.compile(
+    rf"(?<![a-z])({'|'.join(NOUNS)}|{_BIDS_SUBJECT})[-_ ]?(?:id[-_ ]?)?([a-z]{{0,3}}[0-9]+)", re.IGNORECASE
 )
+_CLASS = re.compile("(sub|super)?(class|label|category|type)")
 # One patient has one age, so such a column passes for the patient wherever few share it.
-_NO_SOURCE = re.compile("age|years?|weight|bmi|fold|frame|slice|(sub|super)?(class|label|category|type)")
+_NO_SOURCE = re.compile(f"age|years?|weight|bmi|fold|frame|slice|{_CLASS.pattern}")
 _SEPARATOR = re.compile(r"[-_ .]+")
 _UP_TO_A_NUMBER = re.compile(r"[^0-9]*[0-9]+(?=[^0-9]+[0-9])")
 _MOST_FIELDS = 6
@@ -34,6 +36,7 @@ class Naming(IntEnum):
 
 
 class Candidate(NamedTuple):
+    kind: Literal["column", "noun", "folder", "name"]
     origin: str
     """In words that name no group."""
     values: Sequence[str | None]
@@ -55,6 +58,10 @@ def candidates(catalog: Catalog, *, with_folders: bool) -> Iterator[Candidate]:
     yield from _name_parts(catalog.items)
 
 
+def names_a_class(text: str) -> bool:
+    return any(map(_CLASS.fullmatch, _words(text)))
+
+
 def _words(column: str) -> list[str]:
     """`LesionID` is two words, and `thyroid` one."""
     return [word.lower() for word in re.findall("[A-Z]+(?![a-z])|[A-Z]?[a-z]+", column)]
@@ -70,21 +77,34 @@ def _columns(catalog: Catalog) -> Iterator[Candidate]:
         if not any(map(_NO_SOURCE.fullmatch, words)):
             naming = _naming(noun) if noun else Naming(bool(_ID_WORDS.intersection(words)))
             values = [cells.get((item.path, item.frame)) for item in catalog.items]
-            yield Candidate(f"the column {column!r}", values, naming, noun)
+            yield Candidate("column", f"the column {column!r}", values, naming, noun)
 
 
 def _numbered_nouns(items: Sequence[Item]) -> Iterator[Candidate]:
     found: dict[str, list[str]] = {}
     for row, item in enumerate(items):
-        for match in _NUMBERED_NOUN.finditer(item.name):
+        for match in NUMBERED_NOUN.finditer(item.name):
             # A file called case_12.png is the twelfth of its folder, and other folders count from 1 again.
             if match[0] != _stem(item):
-                noun = match[1].lower()
+                noun = "subject" if match[1] == "sub" else match[1].lower()
                 if noun not in found:
                     found[noun] = [""] * len(items)
                 found[noun][row] = found[noun][row] or f"{noun}{match[2].lower()}"
     for noun, values in found.items():
-        yield Candidate(f"the number after {noun!r} in the paths", values, _naming(noun), noun)
+        is_counter = noun not in PEOPLE and _counts_files(items, values, noun)
+        naming = Naming.NONE if is_counter else _naming(noun)
+        yield Candidate("noun", f"the number after {noun!r} in the paths", values, naming, noun)
+
+
+def _counts_files(items: Sequence[Item], values: Sequence[str], noun: str) -> bool:
+    """Whether no two files of a folder share a number, as with benign_case_12.png."""
+    places = {
+        item.path: (item.path.rpartition("/")[0], value)
+        for item, value in zip(items, values, strict=True)
+        if value
+    }
+    in_file_names = all(noun in path.rpartition("/")[2].lower() for path in places)
+    return in_file_names and len(set(places.values())) == len(places)
 
 
 def _folder_levels(items: Sequence[Item]) -> Iterator[Candidate]:
@@ -97,7 +117,9 @@ def _folder_levels(items: Sequence[Item]) -> Iterator[Candidate]:
                 folder: "/".join(each[first : depth + 1]) if depth < len(each) else ""
                 for folder, each in parts.items()
             }
-            yield Candidate(f"the folders at level {depth + 1}", [names[folder] for folder in folders])
+            yield Candidate(
+                "folder", f"the folders at level {depth + 1}", [names[folder] for folder in folders]
+            )
 
 
 def _name_parts(items: Sequence[Item]) -> Iterator[Candidate]:
@@ -111,15 +133,15 @@ def _name_parts(items: Sequence[Item]) -> Iterator[Candidate]:
     ]
     starts.append([match[0] if (match := _UP_TO_A_NUMBER.match(stem)) else "" for stem in stems])
     for values in filter(any, starts):
-        yield Candidate("the start of the file names", values)
+        yield Candidate("name", "the start of the file names", values)
         in_folders = [
             value and item.name[: item.name.rfind("/") + 1] + value
             for item, value in zip(items, values, strict=True)
         ]
-        yield Candidate("the start of the file names", in_folders)
+        yield Candidate("name", "the start of the file names", in_folders)
     for place in (*range(1, count), *range(-1, -count, -1)):
         values = [each[place] if len(each) > abs(place) else "" for each in fields]
-        yield Candidate("a part of the file names", values)
+        yield Candidate("name", "a part of the file names", values)
 
 
 def _stem(item: Item) -> str:

@@ -1,189 +1,161 @@
-"""Choose the one grouping that the data shows: by an id-like name, or by its structure. docs/splits.md has the rule."""
+"""Choose the grouping that the data shows: by an id-like name, or by its structure. docs/splits.md has the rule."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
-import numpy as np
-from numpy.typing import NDArray
-
-from augsearch.data.catalog import Catalog, Grouping, Item
-from augsearch.data.dataset import Rows
+from augsearch.data.catalog import Catalog, Grouping, Item, counted
 from augsearch.data.group_candidates import PEOPLE, Candidate, Naming, candidates
-from augsearch.data.groups import extend_groups, leave_out_ungrouped, plural
+from augsearch.data.group_evidence import Appearance, Evidence, Partition, numbered
+from augsearch.data.groups import extend_groups, plural
 
-Appearance = NDArray[np.float32]
-"""[images, d], close for images that look alike. NaN where an image was not looked at."""
-
-_FEWEST_BY_NAME = {Naming.PERSON: 3, Naming.SOURCE: 3, Naming.ID: 5}
-# A folder of subclasses also holds images that look alike. Only their number tells patients from them, and
-# subclasses are seldom numbered.
-_FEWEST_NUMBERED, _FEWEST_WORDS = (10, 4), (16, 8)
-"""Values in all, and in the typical class."""
-_LEAST_SHARE_IN_COMPANY = 0.1
-_LEAST_RESEMBLANCE = 0.6
-_LEAST_Z = 3.3
-_MOST_ANCHORS = 4000
-_ANCHORS_IN_A_GROUP = 8
-
-
-@dataclass(frozen=True)
-class _Partition:
-    candidate: Candidate
-    groups: Rows
-    """By image. One without a value is alone in its group."""
-
-    def holds(self, finer: Rows) -> bool:
-        """Whether it joins groups of `finer`, and divides none."""
-        pieces = len(np.unique(self.groups * (finer.max() + 1) + finer))
-        return bool(pieces == finer.max() + 1 > self.groups.max() + 1)
+_MOST_TRIALS = 10
+"""A column of more studies than this holds examinations."""
 
 
 def infer_groups(catalog: Catalog, appearance: Callable[[], Appearance], *, with_folders: bool) -> None:
     """Give the images groups, or wider ones than they have: a patient may have several videos."""
-    items, declared = catalog.items, catalog.grouping
-    if declared and declared.noun in map(plural, PEOPLE):
+    items, appearance = catalog.items, cache(appearance)
+    evidence = Evidence(items, appearance)
+    _check_declared(catalog, evidence)
+    found = _checked(catalog, evidence, candidates(catalog, with_folders=with_folders))
+    if catalog.grouping and catalog.grouping.noun in map(plural, PEOPLE):
+        _group_the_rest(catalog, found, appearance)
         return
-    evidence = _Evidence(items, cache(appearance))
-    distinct: dict[bytes, _Partition] = {}
-    for candidate in candidates(catalog, with_folders=with_folders):
-        groups = _numbered(candidate.values)
-        known = distinct.get(groups.tobytes())
-        if 0 < groups.max() < len(items) - 1 and (known is None or candidate.naming > known.candidate.naming):
-            distinct[groups.tobytes()] = _Partition(candidate, groups)
-    options = list(distinct.values())
-
-    chosen, groups = None, _numbered([item.group for item in items])
+    options = _distinct(found)
+    chosen, groups = None, numbered([item.group for item in items])
     if groups.max() == len(items) - 1:
         if (chosen := evidence.plainest(options)) is None:
             return
         groups = chosen.groups
+    taken = chosen.candidate if chosen else None
     for option in sorted(options, key=lambda each: -each.groups.max()):
-        if chosen and chosen.candidate.naming == Naming.PERSON:
+        if taken and taken.naming == Naming.PERSON:
             break
-        if option.holds(groups) and evidence.widens(option, groups):
-            chosen, groups = option, option.groups
-    if chosen:
-        _take(catalog, chosen.candidate, was_declared=declared is not None)
+        wider = _filled(option, taken.values if taken else [item.group for item in items])
+        if wider.holds(groups) and evidence.widens(option, groups):
+            taken, groups = wider.candidate, wider.groups
+    if taken:
+        _take(catalog, taken)
+    _group_the_rest(catalog, [option.candidate for option in options], appearance)
+    cells = zip(items, taken.values, strict=True) if taken else ()
+    if unlisted := sum(item.group is None and value is None for item, value in cells):
+        catalog.warnings.append(
+            f"The group of {counted(unlisted, 'image')} without a row is unknown. They are pretrained on. If they "
+            "may share a group with test images, name the column with --group-by, which leaves them out."
+        )
+    for item in items:
+        item.group = item.group or item.lone_group
 
 
-def _take(catalog: Catalog, candidate: Candidate, *, was_declared: bool) -> None:
+def _check_declared(catalog: Catalog, evidence: Evidence) -> None:
+    """Against a given split. A study may be a whole trial, and the folders of each split may count from 1."""
+    grouping, values = catalog.grouping, [item.group for item in catalog.items]
+    if grouping is None:
+        return
+    may_be_trials = grouping.noun == "studies" and len(set(values)) <= _MOST_TRIALS
+    if grouping.origin == "the folders" and evidence.starts_again(numbered(values)):
+        values = _by_split(catalog, grouping.origin, values)
+    elif may_be_trials and _is_decoy(catalog, evidence, grouping.origin, values):
+        catalog.grouping, values = None, [None] * len(values)
+    for item, value in zip(catalog.items, values, strict=True):
+        item.group = value
+
+
+def _checked(catalog: Catalog, evidence: Evidence, found: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Against a given split, which a mere name must not shrink. Columns that name a source need no pixels."""
+    for candidate in found:
+        _, origin, values, naming, _ = candidate
+        if candidate.kind == "noun" and naming and evidence.starts_again(numbered(values)):
+            yield candidate._replace(values=_by_split(catalog, origin, values))
+        elif not (naming == Naming.ID and _is_decoy(catalog, evidence, origin, values)):
+            yield candidate
+
+
+def _is_decoy(catalog: Catalog, evidence: Evidence, origin: str, values: Sequence[str | None]) -> bool:
+    if is_decoy := evidence.ignores_the_split(numbered(values)):
+        catalog.warnings.append(
+            f"No groups are taken from {origin}: its values lie on both sides of the given split, in images that "
+            "do not look alike. If it does name groups, give it to --group-by."
+        )
+    return is_decoy
+
+
+def _by_split(catalog: Catalog, origin: str, values: Sequence[str | None]) -> list[str | None]:
+    catalog.warnings.append(
+        f"Each given split is taken to number its groups afresh, in {origin}, since equal numbers do not look alike "
+        "across it. If they are the same groups, name them with --group-by."
+    )
+    pairs = zip(catalog.items, values, strict=True)
+    return [value and f"{item.split or 'train'}/{value}" for item, value in pairs]
+
+
+def _distinct(found: Iterable[Candidate]) -> list[Partition]:
+    """Of candidates that divide the images alike, the most plainly named."""
+    distinct: dict[bytes, Partition] = {}
+    for candidate in found:
+        groups = numbered(candidate.values)
+        known = distinct.get(groups.tobytes())
+        if 0 < groups.max() < len(groups) - 1 and (
+            known is None or candidate.naming > known.candidate.naming
+        ):
+            distinct[groups.tobytes()] = Partition(candidate, groups)
+    return list(distinct.values())
+
+
+def _filled(option: Partition, finer: Sequence[str | None]) -> Partition:
+    """The videos whose patient is not named stay as they are."""
+    candidate = option.candidate
+    if candidate.naming != Naming.PERSON or all(candidate.values):
+        return option
+    values = [value or own or value for value, own in zip(candidate.values, finer, strict=True)]
+    return Partition(candidate._replace(values=values), numbered(values))
+
+
+def _take(catalog: Catalog, candidate: Candidate) -> None:
+    is_guess = catalog.grouping is None and not candidate.naming
     for item, value in zip(catalog.items, candidate.values, strict=True):
-        item.group = value or None
+        item.group, item.has_guessed_group = value or None, is_guess
     if None in candidate.values:
         extend_groups(catalog)
-    for item, value in zip(catalog.items, candidate.values, strict=True):
-        item.group = item.group or (item.image_name if value == "" else None)
-    is_named = was_declared or candidate.naming > Naming.NONE
-    catalog.grouping = Grouping(candidate.origin, plural(candidate.noun), is_named)
-    leave_out_ungrouped(catalog)
+    catalog.grouping = Grouping(candidate.origin, plural(candidate.noun))
 
 
-def _numbered(values: Sequence[object]) -> Rows:
-    """In order of appearance, so that equal partitions give equal arrays."""
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value or row, len(numbers)) for row, value in enumerate(values)])
-
-
-class _Evidence:
-    def __init__(self, items: Sequence[Item], appearance: Callable[[], Appearance]) -> None:
-        self._appearance = appearance
-        self._classes = _numbered([repr(item.label) for item in items])
-        self._has_one_class = np.array([isinstance(item.label, str) for item in items])
-        # A given test split has no say in how the rest is divided.
-        self._is_development = np.array([item.split != "test" for item in items])
-
-    def plainest(self, options: Sequence[_Partition]) -> _Partition | None:
-        """One that names a patient or the like; else the one that would leak most; else any with an id."""
-        alone = np.arange(len(self._classes))
-
-        def leak(option: _Partition) -> float:
-            in_company = np.count_nonzero(np.bincount(option.groups)[option.groups] > 1)
-            return max(self._resemblance(option.groups, alone) - 0.5, 0) * int(in_company)
-
-        ranks = {}
-        for place, option in enumerate(options):
-            if self._is_named(option):
-                ranks[place] = option.candidate.naming, leak(option)
-            elif self._has_many(option) and (size := leak(option)):
-                ranks[place] = Naming.ID, size
-        return options[max(ranks, key=ranks.__getitem__)] if ranks else None
-
-    def widens(self, option: _Partition, finer: Rows) -> bool:
-        if option.candidate.naming == Naming.PERSON and self._is_named(option):
-            return True
-        is_plausible = self._has_many(option) or (
-            option.candidate.naming == Naming.SOURCE and self._is_named(option)
+def _group_the_rest(
+    catalog: Catalog, options: Iterable[Candidate], appearance: Callable[[], Appearance]
+) -> None:
+    """A grouping may cover only some images, as when the files of each hospital are named in its own way."""
+    items = catalog.items
+    rows = [row for row, item in enumerate(items) if item.group in (None, item.lone_group)]
+    if not rows or catalog.grouping is None:
+        return
+    found = list(options)
+    narrowed = [each._replace(values=[each.values[row] for row in rows]) for each in found]
+    chosen = Evidence([items[row] for row in rows], cache(lambda: appearance()[rows])).plainest(
+        _distinct(narrowed)
+    )
+    if chosen is None:
+        return
+    candidate = found[narrowed.index(chosen.candidate)]
+    homes = _homes(items, candidate.values)
+    names = {item.group for item in items}
+    for row in rows:
+        item, value = items[row], candidate.values[row]
+        if value in homes:
+            item.group, item.has_guessed_group = homes[value].group, homes[value].has_guessed_group
+        elif value:
+            item.group, item.has_guessed_group = value + "'" * (value in names), not candidate.naming
+    if candidate.origin not in catalog.grouping.origin:
+        catalog.grouping = catalog.grouping._replace(
+            origin=f"{catalog.grouping.origin}, or else {candidate.origin}"
         )
-        return is_plausible and self._resemblance(option.groups, finer) > 0
-
-    def _is_named(self, option: _Partition) -> bool:
-        fewest = _FEWEST_BY_NAME.get(option.candidate.naming)
-        values = set(option.candidate.values) - {"", None}
-        return fewest is not None and len(values) >= fewest and self._in_typical_class(option.groups) >= 2
-
-    def _has_many(self, option: _Partition) -> bool:
-        sizes = np.bincount(option.groups[self._is_development], minlength=len(option.groups))
-        in_company = self._is_development & (sizes[option.groups] > 1)
-        valued = [value.rpartition("/")[2] for value in option.candidate.values if value]
-        are_numbered = 2 * sum(any(map(str.isdigit, value)) for value in set(valued)) > len(set(valued))
-        in_all, in_a_class = _FEWEST_NUMBERED if are_numbered else _FEWEST_WORDS
-        return bool(
-            np.count_nonzero(sizes > 1) >= in_all
-            and in_company.sum() >= _LEAST_SHARE_IN_COMPANY * min(len(valued), self._is_development.sum())
-            and self._in_typical_class(option.groups) >= in_a_class
-        )
-
-    def _in_typical_class(self, groups: Rows) -> float:
-        """A label, or anything that a label decides, has one value in each class."""
-        if not self._has_one_class.any():
-            return float(groups.max() + 1)
-        pairs = np.unique((self._classes * len(groups) + groups)[self._has_one_class])
-        return float(np.median(np.unique(pairs // len(groups), return_counts=True)[1]))
-
-    def _resemblance(self, groups: Rows, finer: Rows) -> float:
-        """How often an image lies nearer to another of its group than to a stranger of that other's class.
-
-        The two come from different groups of `finer`. It is 0 unless that is clearly more often than not.
-        """
-        appearance, rng = self._appearance(), np.random.default_rng(0)
-        rows = rng.permutation(np.flatnonzero(self._is_development & np.isfinite(appearance[:, 0])))
-        mates = _next_alike(rows, groups)
-        usable = finer[rows] != finer[mates]
-        anchors, mates = rows[usable], mates[usable]
-        order = np.argsort(groups[anchors], kind="stable")
-        place_in_group = np.arange(len(order)) - np.searchsorted(
-            groups[anchors][order], groups[anchors][order]
-        )
-        few = np.sort(order[place_in_group < _ANCHORS_IN_A_GROUP])[:_MOST_ANCHORS]
-        anchors, mates = anchors[few], mates[few]
-        wins = np.zeros(len(anchors))
-        counts = np.zeros(len(anchors))
-        for _ in range(_ANCHORS_IN_A_GROUP):
-            shuffled, classmate = rng.permutation(rows), np.zeros(len(groups), np.int64)
-            classmate[shuffled] = _next_alike(shuffled, self._classes)
-            strangers = classmate[mates]
-            near, far = (
-                np.square(appearance[anchors] - appearance[each]).sum(axis=1) for each in (mates, strangers)
-            )
-            is_fair = groups[strangers] != groups[anchors]
-            wins += is_fair * (1 + np.sign(far - near)) / 2
-            counts += is_fair
-        shares = wins[counts > 0] / counts[counts > 0]
-        if not len(shares):
-            return 0
-        # Without resemblance a share is about uniform, and each pair may count twice.
-        z = (shares.mean() - 0.5) / np.sqrt(2 / 12 / len(shares))
-        return float(shares.mean()) if shares.mean() >= _LEAST_RESEMBLANCE and z >= _LEAST_Z else 0
+    _group_the_rest(catalog, [each for each in found if each is not candidate], appearance)
 
 
-def _next_alike(rows: Rows, kinds: Rows) -> Rows:
-    """For each of `rows`, the next of the same kind, going round; itself if it is the only one."""
-    order = np.argsort(kinds[rows], kind="stable")
-    ordered = kinds[rows][order]
-    following = np.arange(1, len(rows) + 1)
-    is_last = following == np.searchsorted(ordered, ordered, "right")
-    following[is_last] = np.searchsorted(ordered, ordered[is_last])
-    partners = np.empty_like(rows)
-    partners[order] = rows[order[following]]
-    return partners
+def _homes(items: Sequence[Item], values: Sequence[str | None]) -> dict[str | None, Item]:
+    """For each value that lies in a single one of the known groups, an image of that group."""
+    known: dict[str | None, dict[str | None, Item]] = defaultdict(dict)
+    for item, value in zip(items, values, strict=True):
+        if value and item.group not in (None, item.lone_group):
+            known[value][item.group] = item
+    return {value: groups.popitem()[1] for value, groups in known.items() if len(groups) == 1}

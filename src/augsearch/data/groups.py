@@ -76,10 +76,6 @@ def assign_groups(catalog: Catalog, group_by: str | None, settings: DataSettings
         catalog.grouping = grouping if any(groups) else None
         if group_by is None and settings.folders == "auto" and catalog.task == "none":
             _warn_of_doubtful_groups(catalog)
-    leave_out_ungrouped(catalog)
-
-
-def leave_out_ungrouped(catalog: Catalog) -> None:
     if any(item.group for item in catalog.items):
         ungrouped = [item for item in catalog.items if item.group is None]
         catalog.leave_out(ungrouped, "the group is unknown, and could be one that is tested on")
@@ -130,9 +126,9 @@ def _rule(
     if not own or (own == patients and len(own) == 1):
         # Anonymisers often give every file the same ID. The frames of one file still belong together.
         has_frames = bool(own) and any(item.frame for item in catalog.items)
-        return lambda item: item.name if has_frames else None, Grouping("the files")
+        return lambda item: item.file_group if has_frames else None, Grouping("the files")
     noun = "patients" if patients else "videos" if catalog.lengths else "groups"
-    return lambda item: item.group or item.name, Grouping("the files", noun)
+    return lambda item: item.group or item.file_group, Grouping("the files", noun)
 
 
 def _short_names(recordings: dict[str, str]) -> dict[str, str]:
@@ -156,7 +152,7 @@ def _asked_for(catalog: Catalog, group_by: str) -> Callable[[Item], str | None]:
     if not re.fullmatch(_RECORDING_WORDS + "|group", word):
         return lambda item: None
     if any(item.group for item in catalog.items):
-        return lambda item: item.group or item.name
+        return lambda item: item.group or item.file_group
     if names := _short_names(recording_folders(catalog)):
         return lambda item: names.get(folder_of(item))
     prefix = re.compile(rf"(?:^|/)((?:{_RECORDING_WORDS})[-_ ]?[0-9]+)[-_ ][^/]*$", re.I)

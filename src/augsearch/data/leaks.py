@@ -18,9 +18,8 @@ Link = Callable[[Item], Hashable | None]
 def links(catalog: Catalog) -> dict[str, Link]:
     """By what is shared. A group that only resemblance suggests is too weak a reason to remove anything."""
     found: dict[str, Link] = {"a copy": _copy}
-    grouping = catalog.grouping
-    if grouping and grouping.is_named and len({item.group for item in catalog.items}) > 1:
-        return {"the same group": lambda item: item.group} | found
+    if len({item.group for item in catalog.items}) > 1:
+        return {"the same group": lambda item: None if item.has_guessed_group else item.group} | found
     return found
 
 
@@ -110,8 +109,12 @@ def remove_trained_on(catalog: Catalog, *, is_scored: bool) -> None:
             item.split = "train"
 
 
+def are_enough(unseen: int, wanted: float) -> bool:
+    return unseen >= _LEAST_SHARE_LEFT * wanted
+
+
 def check_enough_unseen(unseen: int, wanted: float) -> None:
-    if unseen < _LEAST_SHARE_LEFT * wanted:
+    if not are_enough(unseen, wanted):
         raise InputError(
             f"The encoder was trained on these images, or on others of their groups: {unseen:,} are left to test on, "
             f"of about {wanted:,.0f}. Pretrain it with the --labels and --group-by that you give here, or give new "

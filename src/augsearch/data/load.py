@@ -71,9 +71,11 @@ def _scale(found: Survey, of_weights: tuple[float, float] | None) -> tuple[float
 
 def _seen(catalog: Catalog, dataset: Dataset, thumbnails: Thumbnails) -> TrainedOn:
     rows, salt = dataset.development.rows, dataset.development_fingerprint[:8]
-    is_named = catalog.grouping is not None and catalog.grouping.is_named
-    names = dict.fromkeys(catalog.items[row].group or "" for row in rows.tolist()) if is_named else {}
-    groups = tuple(group_digest(catalog.group_ids.get(name, name), salt) for name in names)
+    items = [catalog.items[row] for row in rows.tolist()]
+    names = ((catalog.group_ids.get(item.group, item.group), item) for item in items if item.group)
+    # An image without a group is known by its thumbnail, and its file's name may be any other's.
+    shared = dict.fromkeys(name for name, item in names if name != item.lone_group)
+    groups = tuple(group_digest(name, salt) for name in shared)
     return TrainedOn(thumbnails[rows], groups)
 
 

@@ -98,6 +98,10 @@ def _add_test_data(catalog: Catalog, source: Source, settings: DataSettings) -> 
             f"--test has the classes {some(test.class_names)}, the data {some(catalog.class_names)}."
         )
     items = [item for item in test.items if item.split == "test"] or test.items
+    for item in [] if source.as_format_1 else items:
+        item.origin = f"{test.name}/"
+        if item.group == item.name.rpartition(".")[0]:
+            item.group = item.origin + item.group
     tested = {(item.path, item.frame) for item in items}
     catalog.items = [item for item in catalog.items if (item.path, item.frame) not in tested] + items
     catalog.signature = cache.digest(catalog.signature, test.signature)

@@ -13,6 +13,7 @@ from augsearch.data.clusters import units_of
 from augsearch.data.format1_splits import hold_out_as_format_1
 from augsearch.data.holdout import hash_order, hold_out, plain_names
 from augsearch.data.leaks import (
+    are_enough,
     check_enough_unseen,
     clean_validation,
     remove_leaks,
@@ -26,6 +27,7 @@ from augsearch.settings.data import DataSettings
 
 SHARE = 0.2
 MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
+UNLABELLED_TEST = "the given test split has no labels, so another is made"
 _SPLIT_WORD = re.compile("|".join(sorted(SPLIT_WORDS, key=len, reverse=True)))
 
 
@@ -97,7 +99,7 @@ def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
 def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, keep_test: bool) -> None:
     """Give every image a split, and take out what leaks. Apart from that, a given test split has no say in the rest."""
     _drop_useless_splits(catalog, keep_test)
-    _follow_groups(catalog)
+    _follow_groups(catalog, source)
     cleans, is_given = settings.leaks != "keep", bool(catalog.inside("test"))
     if not is_given:
         if cleans:
@@ -114,8 +116,8 @@ def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, ke
         remove_validation_copies(catalog)
 
 
-def _follow_groups(catalog: Catalog) -> None:
-    """An image that was given no split goes where its group is."""
+def _follow_groups(catalog: Catalog, source: Source) -> None:
+    """An image that was given no split goes where its group is, but never adds to --test or to what is scored."""
     given: dict[Split, set[str | None]] = {"test": set(), "validation": set(), "train": set()}
     for item in catalog.items:
         if item.split:
@@ -123,7 +125,8 @@ def _follow_groups(catalog: Catalog) -> None:
     for item in catalog.items:
         if item.split is None:
             known = (split for split, groups in given.items() if item.group and item.group in groups)
-            item.split = next(known, "train")
+            may_join_test = source.as_format_1 or (source.test is None and not item.is_labelled)
+            item.split = next((split for split in known if may_join_test or split != "test"), "train")
 
 
 def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
@@ -136,7 +139,7 @@ def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
         members = [item for item in catalog.items if item.split == split]
         unscorable = labelled and split not in labelled
         if unscorable and split == "test":
-            catalog.leave_out(members, "the given test split has no labels, so another is made")
+            catalog.leave_out(members, UNLABELLED_TEST)
         elif unscorable or present - ({"test"} if keep_test else set()) == {split}:
             for item in members:
                 item.split = None
@@ -156,6 +159,10 @@ def _make_split(catalog: Catalog, split: Split, source: Source, settings: DataSe
         units = np.arange(len(train))
     avoids_seen = split == "test" and settings.leaks != "keep"
     barred = np.isin(units[rows], units[[avoids_seen and item.was_trained_on for item in train]])
+    suspected = np.isin(units[rows], units[[avoids_seen and item.may_be_trained_on for item in train]])
+    # Other data may well number its groups alike, so a guessed name is no reason to refuse.
+    if suspected.any() and are_enough(int((~(barred | suspected)).sum()), share * len(pool)):
+        barred |= suspected
     if len({item.group for item in pool}) == 1 and pool[0].group and pool[0].time is not None:
         held = _last_stretch(pool, share) & ~barred
         # A copy from earlier on would take the stretch back to where it began, so leaks go the usual way.

@@ -1,9 +1,10 @@
 """What an encoder was trained on, and which of a data set's images those are."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from augsearch.data import cache
 from augsearch.data.clusters import copy_clusters
 from augsearch.data.thumbnails import THUMBNAIL, Thumbnails
+
+_ARRAYS = ("thumbnails", "group_digests", "is_complete")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,20 @@ class TrainedOn:
     def key(self) -> str:
         """Weights carry it, to be matched with their record. No name goes into it."""
         return cache.digest(self.thumbnails.view(np.uint8).data, len(self.groups), self.is_complete)
+
+    def to_arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
+        """For a private file, in which `prefix` tells several records apart."""
+        arrays = self.thumbnails, np.array(self.groups, str), np.array(self.is_complete)
+        return {prefix + name: array for name, array in zip(_ARRAYS, arrays, strict=True)}
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, NDArray[Any]], prefix: str = "") -> "TrainedOn | None":
+        if any(prefix + name not in arrays for name in _ARRAYS):
+            return None
+        thumbnails, groups, is_complete = (arrays[prefix + name] for name in _ARRAYS)
+        if thumbnails.dtype != THUMBNAIL:
+            return None
+        return TrainedOn(thumbnails, tuple(groups.tolist()), bool(is_complete))
 
     def __or__(self, other: "TrainedOn") -> "TrainedOn":
         new = other.thumbnails[~_are_among(other.thumbnails, self.thumbnails)]

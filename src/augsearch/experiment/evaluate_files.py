@@ -17,6 +17,7 @@ from augsearch.experiment.session import Session
 from augsearch.files import write_atomically
 from augsearch.paths import PathLike
 from augsearch.report.mask_sheet import mask_sheet
+from augsearch.runs.folder import PICTURES
 from augsearch.scoring.finetune import Finetuning
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import Segmentation
@@ -54,7 +55,7 @@ def network_files(
         mask_sheet(network, scoring.judged, session.dataset.class_names, session.size, device).savefig(
             picture, format="png"
         )
-        files["predictions.png"] = picture.getvalue()
+        files[f"{PICTURES}/predictions.png"] = picture.getvalue()
     return files
 
 
@@ -62,5 +63,6 @@ def save_files(folder: Path, result: Mapping[str, object], files: Mapping[str, b
     check_free(folder)
     contents = {**files, "result.json": json.dumps(result, indent=1).encode() + b"\n"}
     for name, content in contents.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         write_atomically(folder / name, content)
     return [folder / name for name in contents]

@@ -1,8 +1,10 @@
 """One folder for each class, with or without `train`, `val` and `test` above or below them."""
 
+import re
 from collections import Counter
 
 from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, some
+from augsearch.data.group_candidates import NUMBERED_NOUN
 from augsearch.data.groups import folder_of, recording_folders
 from augsearch.data.layout import Layout
 from augsearch.data.source import Source
@@ -12,6 +14,9 @@ from augsearch.settings.data import DataSettings
 
 _MOST_LONE_CLASSES = 5
 """With more folders than this, and one image in each, the folders name images and not classes."""
+_MOST_NUMBERED_CLASSES = 10
+"""More numbered folders than this are patients, if the same few folders lie in each."""
+_PARENTS_FOR_A_CLASS = 4
 _CONTAINERS = {"images", "imgs", "img", "frames", "videos", "jpegimages", "dicom"}
 
 
@@ -20,7 +25,13 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         return False
     paths = _class_parts(catalog, guess=settings.folders == "auto")
     seen = {folder_of(item) for item in catalog.items if item.split != "test"}
-    depth = _class_depth([parts for folder, parts in paths.items() if folder in seen or not seen])
+    known = [parts for folder, parts in paths.items() if folder in seen or not seen]
+    depth = _class_depth(known)
+    if depth is not None and settings.folders == "auto" and not source.as_format_1 and _are_ids(known, depth):
+        catalog.warnings.append(
+            "Numbered folders are taken as patients or the like. If they are classes, use --set folders=classes."
+        )
+        depth = _repeated_depth(known, depth)
     if depth is None:
         if settings.folders == "classes":
             raise InputError(
@@ -90,6 +101,28 @@ def _class_depth(paths: list[list[str]]) -> int | None:
         if len({parts[depth] for parts in paths if depth < len(parts)}) > 1:
             return depth
     return None
+
+
+def _are_ids(paths: list[list[str]], depth: int) -> bool:
+    """Such as MRN4471, or the many numbers of 8863/benign and 8863/malignant."""
+    names = {parts[depth] for parts in paths if depth < len(parts)}
+    if all(map(NUMBERED_NOUN.match, names)):
+        return True
+    are_numbered = len(names) > _MOST_NUMBERED_CLASSES and all(re.search("[0-9]", name) for name in names)
+    return are_numbered and _repeated_depth(paths, depth) is not None
+
+
+def _repeated_depth(paths: list[list[str]], above: int) -> int | None:
+    """The first level below `above` at which the folders differ, if its few names recur under many parents."""
+    below = _class_depth([parts[above + 1 :] for parts in paths])
+    if below is None:
+        return None
+    depth = above + 1 + below
+    pairs = {(parts[above], parts[depth]) for parts in paths if depth < len(parts)}
+    parents, names = map(set, zip(*pairs, strict=True))
+    is_most = 2 * len(parents) > len({parts[above] for parts in paths if above < len(parts)})
+    are_few = len(parents) >= _PARENTS_FOR_A_CLASS * len(names) and not any(map(NUMBERED_NOUN.match, names))
+    return depth if is_most and are_few else None
 
 
 LAYOUT = Layout(apply, rank=2)

@@ -14,6 +14,11 @@ from tests.commands.test_budget import paces_for
 
 
 @pytest.fixture
+def no_reports():
+    """These tests read theirs."""
+
+
+@pytest.fixture
 def toy(monkeypatch):
     monkeypatch.setitem(STRATEGIES, "toy", "tests.strategies.toy")
 

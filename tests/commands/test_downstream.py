@@ -42,7 +42,7 @@ def test_both_protocols_for_masks_find_the_squares(squares, tmp_path, protocol):
     assert (result["metric"], result["score"] > 75) == ("miou", True)
     assert result["score"] == pytest.approx(sum(result["per_class"].values()) / 2)
     assert json.loads((tmp_path / "out" / "result.json").read_text())["score"] == result["score"]
-    assert Image.open(tmp_path / "out" / "predictions.png").width == 1200
+    assert Image.open(tmp_path / "out" / "pictures" / "predictions.png").width == 1200
     with pytest.raises(augsearch.InputError, match="new or empty"):
         augsearch.evaluate(squares, "untrained", protocol=protocol, out=tmp_path / "out")
 

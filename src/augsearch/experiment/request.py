@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
+from augsearch.data.findings import about_classes
 from augsearch.data.source import Source
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.planning import OwnEncoder, weights_path
@@ -63,7 +64,7 @@ def new_record(request: Request, session: Session, context: SearchContext) -> tu
         settings=settings.model_dump(mode="json"),
         hyperparameters={method: context.hyperparameters(method).model_dump() for method in context.spaces},
         space=SpaceRecord(operations=ranges, dropped=space.dropped, untested=space.untested),
-        data=_data_record(request.source, session),
+        data=_data_record(request, session),
         versions={library: version(library) for library in _LIBRARIES},
     )
     record, names = hide_inputs(whole)
@@ -83,8 +84,11 @@ def _content_of(init: str | None) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGEST_LENGTH]
 
 
-def _data_record(source: Source, session: Session) -> DataRecord:
-    dataset, splits = session.dataset, session.splits
+def _data_record(request: Request, session: Session) -> DataRecord:
+    source, dataset, splits = request.source, session.dataset, session.splits
+    # Folders that pass for classes may be patients', and pretraining uses no label.
+    hides_classes = request.command == "pretrain" and source.labels is None
+    hidden = set(about_classes(dataset)) if hides_classes else set()
     return DataRecord(
         name=dataset.name,
         source=SourceRecord(
@@ -101,11 +105,11 @@ def _data_record(source: Source, session: Session) -> DataRecord:
         scale=dataset.scale,
         stored_values=dataset.stored_values,
         native_size=dataset.native_size,
-        class_names=dataset.class_names,
+        class_names=() if hides_classes else dataset.class_names,
         images={name: len(samples) for name, samples in splits.items()},
         groups={name: len(dataset.groups_in(each)) for name, each in splits.items() if dataset.group_names},
         group_noun=dataset.group_noun,
-        warnings=dataset.warnings,
+        warnings=tuple(warning for warning in dataset.warnings if warning not in hidden),
     )
 
 

@@ -38,7 +38,7 @@ from augsearch.experiment.resuming import (
 )
 from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
-from augsearch.experiment.training_records import check_split, honouring, remember
+from augsearch.experiment.training_records import check_split, honouring, private_arrays
 from augsearch.report.page import write_report
 from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
@@ -208,7 +208,7 @@ def _begin(
                 f"This is look {look} at the same test split, so its intervals are {percent(level_of_look(look))} ones."
             )
     folder.save_record(record)
-    folder.save_private(names, remember(session.seen))
+    folder.save_private(names, private_arrays(session))
     note(f"{'Writing to' if stored is None else 'Resuming'} {folder.path}")
 
 

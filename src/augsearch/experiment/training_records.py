@@ -8,12 +8,10 @@ from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data import cache
 from augsearch.data.source import Source
-from augsearch.data.thumbnails import THUMBNAIL
 from augsearch.data.trained_on import TrainedOn
 from augsearch.errors import InputError
 from augsearch.experiment.session import Session, open_session
@@ -32,6 +30,7 @@ if TYPE_CHECKING:
     from augsearch.encoders.weights import WeightsCard
 
 _UNKNOWN = TrainedOn(is_complete=False)
+_INHERITED = "inherited_"
 
 
 def honouring(source: Source, settings: Settings, own: "OwnEncoder | None" = None) -> Source:
@@ -59,11 +58,7 @@ def searched_on(policies: Iterable[str]) -> TrainedOn:
 
 def remember(record: TrainedOn) -> dict[str, NDArray[Any]]:
     """Put it in the cache, and return it as a private file's arrays."""
-    arrays: dict[str, NDArray[Any]] = {
-        "thumbnails": record.thumbnails,
-        "group_digests": np.array(record.groups, str),
-        "is_complete": np.array(record.is_complete),
-    }
+    arrays = record.to_arrays()
     # A cache that cannot be written can still be read, and the run's own file is enough.
     with suppress(OSError):
         if not _cached(record.key).exists():
@@ -71,9 +66,14 @@ def remember(record: TrainedOn) -> dict[str, NDArray[Any]]:
     return arrays
 
 
+def private_arrays(session: Session) -> dict[str, NDArray[Any]]:
+    """What a run trains on, and what its weights and policies had seen before, which shaped its split."""
+    return remember(session.seen) | (session.source.trained_on or TrainedOn()).to_arrays(_INHERITED)
+
+
 def check_split(session: Session) -> SplitCheck:
     leakage, trained_on = session.dataset.leakage, session.source.trained_on
-    is_known = trained_on is None or trained_on.is_complete
+    is_known = (trained_on is None or trained_on.is_complete) and not leakage.maybe_trained_on
     return SplitCheck(
         kept_as_given=session.settings.leaks == "keep",
         removed=leakage.removed,
@@ -87,6 +87,8 @@ def source_of_run(folder: RunFolder, moved: Mapping[str, Any]) -> Source:
     source = source_of(**(folder.named_record().data.source.model_dump() | dict(moved)))
     if folder.is_format_1():
         return replace(source, as_format_1=True)
+    if inherited := TrainedOn.from_arrays(folder.private().arrays, _INHERITED):
+        return replace(source, trained_on=inherited, scale_of_weights=folder.record().data.scale)
     return honouring(source, stored_settings(folder.named_record()))
 
 
@@ -148,15 +150,7 @@ def _of_format_1(folder: RunFolder, size: Size, now: Source) -> TrainedOn:
 
 
 def _read(private: Private) -> TrainedOn | None:
-    arrays = private.arrays
-    if (
-        not arrays.keys() >= {"thumbnails", "group_digests", "is_complete"}
-        or arrays["thumbnails"].dtype != THUMBNAIL
-    ):
-        return None
-    return TrainedOn(
-        arrays["thumbnails"], tuple(arrays["group_digests"].tolist()), bool(arrays["is_complete"])
-    )
+    return TrainedOn.from_arrays(private.arrays)
 
 
 def _cached(key: str) -> Path:

@@ -84,7 +84,8 @@ def measure_features(
     mapped = at_most(samples, images)
     # With masks, the targets only say which classes occur somewhere in an image.
     targets = None if dataset.task == "segmentation" else mapped.targets
-    labels = () if targets is None else labels_in_words(targets, dataset.class_names)
+    classes = history.record.data.class_names or [f"class {n + 1}" for n in range(len(dataset.class_names))]
+    labels = () if targets is None else labels_in_words(targets, classes)
     with working_on(str(device)):
         features = Features(
             neighbours=settings.section(DdaSettings).neighbours,

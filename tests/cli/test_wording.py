@@ -90,6 +90,8 @@ def messages(path):
 def test_no_flag_of_any_message_reaches_python():
     shell_terms = re.compile(rf"(?<![\w-])--[a-z]|augsearch ({'|'.join(augsearch.__all__)})\b")
     paths = [path for path in SOURCE.rglob("*.py") if path.relative_to(SOURCE).parts[0] not in FOR_THE_SHELL]
+    # Exported files speak for themselves.
+    paths = [path for path in paths if path.parent.name != "templates"]
     with_flags = [text for path in paths for text in messages(path) if shell_terms.search(text)]
 
     assert len(with_flags) > 50

@@ -34,7 +34,7 @@ def always(name, magnitude):
 
 
 def test_a_worker_runs_an_operation_from_a_file_and_a_changed_one_is_refused(quick, tmp_path):
-    module, policy = tmp_path / "my_operations.py", tmp_path / "policy.json"
+    module, policy = tmp_path / "users_operations.py", tmp_path / "policy.json"
     module.write_text(MODULE.format(factor="1"))
     always("brightness", 0.5).save(policy)
     policy.write_text(policy.read_text().replace("brightness", "dim"))

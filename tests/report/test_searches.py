@@ -61,7 +61,7 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
         rung(30, {"b": 72, "a": 70, "c": 65}),
         rung(90, {"b": 80, "late": 79, "a": None}),
     ]
-    history = stored_run(tmp_path, SCORES, result={"rungs": rungs})
+    history = stored_run(tmp_path, SCORES, result={"rungs": rungs}, strategy="auto")
     page = shown(rungs_section(history))
     assert "from 10 to 30 steps, 2 of 3 pairs kept their order; from 30 to 90 steps, no data." in page.text
     assert "b 50.00 (2) 72.00 (1) 80.00 (1) late not tried not tried 79.00 (2)" in page.text

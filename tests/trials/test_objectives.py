@@ -15,6 +15,7 @@ from augsearch.scoring.protocols import Scoring
 from augsearch.trials.executors.base import InlineExecutor
 from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.objectives import Fitted, Objective
+from augsearch.settings.plan import CPU
 from augsearch.trials.runner import Runner
 from augsearch.trials.trial import Outcome, Trial
 
@@ -55,9 +56,9 @@ def test_a_closed_form_fit_is_scored_journalled_and_replayed(context_for, tmp_pa
     fit, judged = context.train, context.validation
     task = ClassMeans(Scoring("linear", "accuracy", fit, judged, "validation"))
     trial = context.training_trial(task, "search", "means")
-    Runner(RunFolder(tmp_path), InlineExecutor(), context.settings).run([trial])
+    Runner(RunFolder(tmp_path), InlineExecutor(), context.settings, CPU).run([trial])
     monkeypatch.delattr(ClassMeans, "fit")
-    (result,) = Runner(RunFolder(tmp_path), InlineExecutor(), context.settings).run([trial])
+    (result,) = Runner(RunFolder(tmp_path), InlineExecutor(), context.settings, CPU).run([trial])
 
     theirs = NearestCentroid().fit(pixels(fit), fit.targets.argmax(axis=1))
     assert result.record.score == pytest.approx(
@@ -94,6 +95,6 @@ def test_starting_weights_travel_to_a_worker_only_when_they_change(context_for, 
     weights = [StartingWeights.of(bytes([byte]) * 10**6) if byte else None for byte in bytes_wanted]
     trials = [Trial(FirstByte(n, each), "data", "search", "", "", 0, 0) for n, each in enumerate(weights)]
     with closing(ProcessExecutor(1, hang_timeout=60)) as executor:
-        results = Runner(RunFolder(tmp_path), executor, context_for().settings).run(trials)
+        results = Runner(RunFolder(tmp_path), executor, context_for().settings, CPU).run(trials)
     assert [result.record.score for result in results] == bytes_wanted
     assert [size // 10**6 for size in sizes] == [1, 0, 0, 0, 1, 1]

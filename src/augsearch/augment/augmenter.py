@@ -93,6 +93,9 @@ class Augmenter:
     def state_dict(self) -> dict[str, int]:
         """What decides the next draws, to store in a checkpoint.
 
+        Returns:
+            The seed, and the number of calls so far.
+
         Example:
             >>> augment = augsearch.Augmenter(augsearch.Policy.load("crop"), size=16, seed=7)
             >>> views = augment(torch.rand(3, 20, 20))

@@ -34,9 +34,27 @@ def export(
 ) -> str:
     """Source for the library `to`, in which `transform(image)` gives the policy's views.
 
-    A run or its folder also gives its channels, intensity scale and normalisation. `size` is one side of a square,
-    or height and width: by default the size that the run was given, or else that of its images, up to 224 px.
-    `out` is a file to write, which must be new or hold the same source.
+    Args:
+        policy: A `Policy`, a policy file, or the name of a preset. A `Run` or its folder also gives its channels,
+            intensity scale and normalisation.
+        to: "torchvision", "albumentations", "kornia" or "lightly".
+        size: One side of a square, or height and width. Default: the size that the run was given, or else that of
+            its images, up to 224 px.
+        method: Lay the policy over this method's views.
+        recipe: The name of a set of settings that comes with augsearch.
+        config: A TOML file of settings, which beats `recipe`.
+        settings: Settings by name, such as {"exclude": ["flip_x"]}. They beat `config`, and a keyword argument
+            beats them.
+        out: A file to write, which must be new or hold the same source.
+
+    Returns:
+        The Python source, which does not import augsearch.
+
+    Example:
+        >>> exported = {}
+        >>> exec(augsearch.export("simclr", "torchvision", size=32), exported)
+        >>> [tuple(view.shape) for view in exported["transform"](torch.rand(3, 40, 40))]
+        [(3, 32, 32), (3, 32, 32)]
     """
     options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
     chosen = load_settings(recipe, config, dict(settings or {}) | options)

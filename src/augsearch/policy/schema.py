@@ -148,6 +148,9 @@ class Policy(_Part):
             source: The path of a policy file or of a finished run's folder, or a preset's name. An existing
                 path wins over a name.
 
+        Returns:
+            The policy.
+
         Raises:
             InputError: There is no such file or preset, or the file is not a valid policy.
 

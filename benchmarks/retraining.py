@@ -56,7 +56,7 @@ def retrain(root: Path, data: str, training: Training, name: str, policy: Policy
                     name,
                     r.record.seed,
                     round(r.record.score, 2),
-                    context.settings.precision,
+                    context.plan.hardware.precision,
                 )
                 for r in results
             )

@@ -49,7 +49,7 @@ def fitness_name(fitness: str | None) -> str:
 
 
 def span(interval: Interval | None, sign: str = "+") -> str:
-    return "no interval" if interval is None else f"{interval[0]:{sign}.1f} to {interval[1]:{sign}.1f}"
+    return "no interval" if interval is None else f"{interval[0]:{sign}z.1f} to {interval[1]:{sign}z.1f}"
 
 
 def percent(level: float) -> str:

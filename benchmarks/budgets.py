@@ -21,7 +21,15 @@ def main() -> None:
     arguments.add_argument("--minutes", type=int, nargs="+", default=[2, 5, 15])
     options = arguments.parse_args()
     data, labels, group_by = DATA_SETS[options.name]
-    command = [sys.executable, "-m", "augsearch", "search", options.data / data, "--strategy", options.strategy]
+    command = [
+        sys.executable,
+        "-m",
+        "augsearch",
+        "search",
+        options.data / data,
+        "--strategy",
+        options.strategy,
+    ]
     command += ["--labels", options.data / labels, "--group-by", group_by] if labels else []
     print_head("data", "strategy", "budget", "took", "off by", "counts")
     for minutes in options.minutes:
@@ -32,7 +40,14 @@ def main() -> None:
             seconds = time.monotonic() - start
             settings = flattened(json.loads(Path(out, "run.json").read_text())["settings"])
         counts = ", ".join(f"{key}={settings[key]}" for key in SHOWN if settings[key] is not None)
-        print_row(options.name, options.strategy, f"{minutes}m", f"{seconds:.0f} s", f"{seconds / 60 / minutes - 1:+.1%}", counts)
+        print_row(
+            options.name,
+            options.strategy,
+            f"{minutes}m",
+            f"{seconds:.0f} s",
+            f"{seconds / 60 / minutes - 1:+.1%}",
+            counts,
+        )
 
 
 if __name__ == "__main__":

@@ -12,10 +12,10 @@ from sklearn.neighbors import NearestCentroid
 from augsearch.encoders.weights import StartingWeights
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
 from augsearch.scoring.protocols import Scoring
+from augsearch.settings.plan import CPU
 from augsearch.trials.executors.base import InlineExecutor
 from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.objectives import Fitted, Objective
-from augsearch.settings.plan import CPU
 from augsearch.trials.runner import Runner
 from augsearch.trials.trial import Outcome, Trial
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import augsearch
 from augsearch.cli.app import app
-from augsearch.commands import explain as workflow
+from augsearch.experiment.explaining import explainer
 from augsearch.runs.folder import RunFolder
 from tests.analysis.stored import stored_run
 from tests.report.pages import Page
@@ -86,7 +86,7 @@ def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run,
 
     # Neither the data nor another measurement is needed to draw them again.
     point_at(run, "gone.npz")
-    monkeypatch.delattr(workflow, "measure_landscapes")
+    monkeypatch.delattr(explainer, "measure_landscapes")
     again = augsearch.explain(run.path, settings=SMALL | {"landscape.extent": 0.05})
     pd.testing.assert_frame_equal(table(again, "landscapes"), losses)
 

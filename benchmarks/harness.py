@@ -1,6 +1,7 @@
 """What the training benchmarks share. Their trials go through a journal under runs/, so they resume."""
 
 import argparse
+import shutil
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ from augsearch.trials.executors.processes import ProcessExecutor
 from augsearch.trials.runner import Runner
 
 RESULTS = Path(__file__).with_name("results")
+RUNS = Path("runs/benchmarks").absolute()
 DATA_SETS = {
     "blood_cells": ("blood_cells/blood_32.npz", None, None),
     "m2cai16_tool": ("m2cai16_tool", "m2cai16_tool/tools.csv", "video"),
@@ -25,6 +27,17 @@ DATA_SETS = {
     "pneumoniamnist": ("pneumoniamnist/pneumoniamnist_balanced.npz", None, None),
     "kvasir_seg": ("kvasir_seg", None, None),
 }
+DOMAINS = {
+    "elpv": "group",
+    "flowers": None,
+    "gtsrb": "group",
+    "ham10000": "group",
+    "pcam": None,
+    "plankton": None,
+    "ucmerced": None,
+}
+"""The archives in domains/, with their columns of groups."""
+ALL_SETS = (*DATA_SETS, *DOMAINS)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -34,11 +47,23 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return arguments
 
 
+def located(root: Path, name: str) -> tuple[Path, Path | None, str | None]:
+    """A set's images, its label table and its column of groups. An archive is unpacked under runs/."""
+    if name in DATA_SETS:
+        data, labels, group_by = DATA_SETS[name]
+        return root / data, labels and root / labels, group_by
+    folder = RUNS / "data" / name
+    if not folder.exists():
+        shutil.unpack_archive(root / "domains" / f"{name}.zip", partial := folder.with_suffix(".partial"))
+        partial.rename(folder)
+    return folder, folder / "labels.csv", DOMAINS[name]
+
+
 def open_context(
     root: Path, name: str, no_labels: bool = False, **settings: object
 ) -> tuple[Session, SearchContext]:
-    data, labels, group_by = DATA_SETS[name]
-    source = source_of(root / data, labels and root / labels, no_labels, group_by=group_by)
+    data, labels, group_by = located(root, name)
+    source = source_of(data, labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
     session = open_session(source, chosen, hardware=choose_hardware(chosen))
     return session, make_context(session, None)
@@ -46,7 +71,7 @@ def open_context(
 
 @contextmanager
 def open_runner(name: str, workers: int) -> Iterator[Runner]:
-    folder = RunFolder(Path("runs/benchmarks") / name)
+    folder = RunFolder(RUNS / name)
     settings = load_settings(overrides={"device": "cpu", "threads": 1})
     with folder.locked(), closing(ProcessExecutor(workers, settings.hang_timeout)) as executor:
         yield Runner(folder, executor, settings, CPU)

@@ -5,12 +5,14 @@ from itertools import pairwise
 
 from torch import nn
 
+from augsearch.encoders.tiny_maps import TinyMapConv2d
+
 
 def small(channels: int) -> nn.Module:
     """Four strided convolutions, 256 features: cheap enough for hundreds of trainings on a laptop."""
     layers: list[nn.Module] = []
     for before, after in pairwise((channels, 32, 64, 128, 256)):
-        convolution = nn.Conv2d(before, after, 3, stride=2, padding=1, bias=False)
+        convolution = TinyMapConv2d(before, after, 3, stride=2, padding=1, bias=False)
         layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
 

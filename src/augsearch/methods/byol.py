@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from augsearch.methods.base import TeacherStudent, embed, mean_over_pairs, teacher_of
+from augsearch.methods.base import Features, TeacherStudent, embed, in_one_pass, mean_over_pairs, teacher_of
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -15,25 +15,25 @@ class BYOL(TeacherStudent):
     mean over ordered pairs of different views a and b of -cos(p_a, z_b).
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `teacher_momentum`, `hidden_width`, `projection_width` and `predictor_width`.
     """
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NegativeCosineSimilarity
         from lightly.models.modules import BYOLPredictionHead, BYOLProjectionHead
 
-        super().__init__(encoder, width, hyper)
-        self.student = nn.Sequential(
-            encoder, BYOLProjectionHead(width, hyper.hidden_width, hyper.projection_width)
-        )
+        super().__init__(width, hyper)
+        self.student = BYOLProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         self.teacher = teacher_of(self.student)
         self.predictor = BYOLPredictionHead(
             hyper.projection_width, hyper.predictor_width, hyper.projection_width
         )
         self.criterion = NegativeCosineSimilarity()
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        predictions = embed(self.predictor, embed(self.student, views))
-        return mean_over_pairs(self.criterion, predictions, embed(self.teacher, views))
+    def roles(self, pixels: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+        return range(len(pixels)), range(len(pixels))
+
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        predictions = in_one_pass(self.predictor, embed(self.student, student))
+        return mean_over_pairs(self.criterion, predictions, embed(self.teacher, teacher))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from augsearch.errors import unknown_name
-from augsearch.policy.view_counts import TWO_VIEWS, ViewCounts
+from augsearch.policy.view_counts import ViewCounts
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,17 @@ class MethodViews:
     accepted: ViewCounts
 
 
-_PAIR = MethodViews(kept=TWO_VIEWS, accepted=ViewCounts(2))
+_ANY = MethodViews(kept=ViewCounts(2), accepted=ViewCounts(2))
 _MULTI_CROP = MethodViews(kept=ViewCounts(3), accepted=ViewCounts(2))
 
 # Each name is also that of a module here, of the class in it (in any case), and of a preset.
 _VIEWS = {
-    "byol": _PAIR,
+    "byol": _ANY,
     "dino": _MULTI_CROP,
-    "moco": _PAIR,
-    "nnclr": _PAIR,
-    "simclr": _PAIR,
-    "simsiam": _PAIR,
+    "moco": _ANY,
+    "nnclr": _ANY,
+    "simclr": _ANY,
+    "simsiam": _ANY,
     "swav": _MULTI_CROP,
 }
 

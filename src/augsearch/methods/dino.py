@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from augsearch.methods.base import TeacherStudent, embed, teacher_of
+from augsearch.methods.base import Features, TeacherStudent, embed
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
@@ -16,7 +16,6 @@ class DINO(TeacherStudent):
     the mean of the cross-entropy -sum(Q_a log P_b), over the large views a and all other views b.
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `temperature` (the student's), `teacher_momentum`, `prototypes`, `hidden_width` and
             `projection_width`.
@@ -24,11 +23,11 @@ class DINO(TeacherStudent):
 
     defaults = Tuning(temperature=0.1)
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import DINOLoss
         from lightly.models.modules import DINOProjectionHead
 
-        super().__init__(encoder, width, hyper)
+        super().__init__(width, hyper)
         # lightly's head uses torch's older weight_norm, which warns and cannot be deep-copied.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             head, teacher_head = (
@@ -37,10 +36,12 @@ class DINO(TeacherStudent):
             )
         teacher_head.load_state_dict(head.state_dict())
         teacher_head.requires_grad_(False)
-        self.student = nn.Sequential(encoder, head)
-        self.teacher = nn.Sequential(teacher_of(encoder), teacher_head)
+        self.student, self.teacher = head, teacher_head
         self.criterion = DINOLoss(hyper.prototypes, student_temp=hyper.temperature)
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        loss: Tensor = self.criterion(embed(self.teacher, views[:2]), embed(self.student, views))
+    def roles(self, pixels: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+        return range(len(pixels)), range(2)
+
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        loss: Tensor = self.criterion(embed(self.teacher, teacher), embed(self.student, student))
         return loss

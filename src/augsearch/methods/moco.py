@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from augsearch.methods.base import TeacherStudent, embed, keep_in_state_dict, queued_view, teacher_of
+from augsearch.methods.base import Features, TeacherStudent, embed, keep_in_state_dict, queued_view, teacher_of
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -22,30 +22,31 @@ class MoCo(TeacherStudent):
     where n runs over the queue. The keys then join the queue.
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `temperature`, `teacher_momentum`, `queue`, `hidden_width` and `projection_width`.
     """
 
     has_queue = True
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NTXentLoss
         from lightly.models.modules import MoCoProjectionHead
 
-        super().__init__(encoder, width, hyper)
-        head = MoCoProjectionHead(width, hyper.hidden_width, hyper.projection_width, batch_norm=True)
-        self.student = nn.Sequential(encoder, head)
+        super().__init__(width, hyper)
+        self.student = MoCoProjectionHead(width, hyper.hidden_width, hyper.projection_width, batch_norm=True)
         self.teacher = teacher_of(self.student)
         self.criterion = NTXentLoss(hyper.temperature, memory_bank_size=(hyper.queue, hyper.projection_width))
         keep_in_state_dict(self.criterion.memory_bank)
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        key = queued_view(views)
-        queries = normalize(torch.cat(embed(self.student, [*views[:key], *views[key + 1 :]])))
-        keys = normalize(self.teacher(views[key]).float())
+    def roles(self, pixels: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+        key = queued_view(pixels)
+        return [index for index in range(len(pixels)) if index != key], [key]
+
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        queries = normalize(torch.cat(embed(self.student, student)))
+        keys = normalize(self.teacher(teacher[0].values))
         # lightly's own forward pass takes one query for each key, and would queue a repeated key many times.
         _, negatives = self.criterion.memory_bank(keys, update=queries.requires_grad)
-        positive = torch.einsum("nd,nd->n", queries, keys.repeat(len(views) - 1, 1))
+        positive = torch.einsum("nd,nd->n", queries, keys.repeat(len(student), 1))
         logits = torch.cat([positive[:, None], torch.einsum("nd,dk->nk", queries, negatives)], dim=1)
         return cross_entropy(logits / self.hyper.temperature, logits.new_zeros(len(logits), dtype=torch.long))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from augsearch.methods.base import Method, embed, keep_in_state_dict, mean_over_pairs, queued_view
+from augsearch.methods.base import Features, Method, embed, in_one_pass, keep_in_state_dict, mean_over_pairs, queued_view
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -16,21 +16,18 @@ class NNCLR(Method):
     which is SimCLR's loss on those two. The projections of one view (see `queued_view`) then join the queue.
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `temperature`, `queue`, `hidden_width`, `projection_width` and `predictor_width`.
     """
 
     has_queue = True
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NTXentLoss
         from lightly.models.modules import NNCLRPredictionHead, NNCLRProjectionHead, NNMemoryBankModule
 
-        super().__init__(encoder, width, hyper)
-        self.network = nn.Sequential(
-            encoder, NNCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)
-        )
+        super().__init__(width, hyper)
+        self.projector = NNCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         self.predictor = NNCLRPredictionHead(
             hyper.projection_width, hyper.predictor_width, hyper.projection_width
         )
@@ -38,9 +35,9 @@ class NNCLR(Method):
         keep_in_state_dict(self.queue)
         self.criterion = NTXentLoss(hyper.temperature)
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        embeddings = embed(self.network, views)
-        predictions = embed(self.predictor, embeddings)
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        embeddings = embed(self.projector, student)
+        predictions = in_one_pass(self.predictor, embeddings)
         neighbours = [self.queue(each.detach()) for each in embeddings]
-        self.queue(embeddings[queued_view(views)].detach(), update=True)
+        self.queue(embeddings[queued_view([view.pixels for view in student])].detach(), update=True)
         return mean_over_pairs(self.criterion, neighbours, predictions)

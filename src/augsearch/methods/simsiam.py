@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from augsearch.methods.base import Method, embed, mean_over_pairs
+from augsearch.methods.base import Features, Method, embed, in_one_pass, mean_over_pairs
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -15,25 +15,22 @@ class SimSiam(Method):
     pairs of different views a and b of -cos(p_a, stopgrad(z_b)).
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `hidden_width`, `projection_width` and `predictor_width`.
     """
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import NegativeCosineSimilarity
         from lightly.models.modules import SimSiamPredictionHead, SimSiamProjectionHead
 
-        super().__init__(encoder, width, hyper)
-        self.network = nn.Sequential(
-            encoder, SimSiamProjectionHead(width, hyper.hidden_width, hyper.projection_width)
-        )
+        super().__init__(width, hyper)
+        self.projector = SimSiamProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         self.predictor = SimSiamPredictionHead(
             hyper.projection_width, hyper.predictor_width, hyper.projection_width
         )
         self.criterion = NegativeCosineSimilarity()
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        embeddings = embed(self.network, views)
-        predictions = embed(self.predictor, embeddings)
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        embeddings = embed(self.projector, student)
+        predictions = in_one_pass(self.predictor, embeddings)
         return mean_over_pairs(self.criterion, predictions, [each.detach() for each in embeddings])

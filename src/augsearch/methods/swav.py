@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import normalize
 
-from augsearch.methods.base import Method, embed
+from augsearch.methods.base import Features, Method, embed
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
 
@@ -17,27 +17,24 @@ class SwAV(Method):
     views a and all other views b.
 
     Args:
-        encoder: Maps each view [B, C, H, W] to features [B, width].
         width: The number of the encoder's features.
         hyper: It reads `temperature`, `prototypes`, `hidden_width` and `projection_width`.
     """
 
     defaults = Tuning(temperature=0.1)
 
-    def __init__(self, encoder: nn.Module, width: int, hyper: Hyperparameters) -> None:
+    def __init__(self, width: int, hyper: Hyperparameters) -> None:
         from lightly.loss import SwaVLoss
         from lightly.models.modules import SwaVProjectionHead, SwaVPrototypes
 
-        super().__init__(encoder, width, hyper)
-        self.network = nn.Sequential(
-            encoder, SwaVProjectionHead(width, hyper.hidden_width, hyper.projection_width)
-        )
+        super().__init__(width, hyper)
+        self.projector = SwaVProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         self.prototypes = SwaVPrototypes(hyper.projection_width, hyper.prototypes)
         self.prototypes.normalize()
         self.criterion = SwaVLoss(hyper.temperature)
 
-    def forward(self, views: Sequence[Tensor]) -> Tensor:
-        scores = [self.prototypes(normalize(embedding)) for embedding in embed(self.network, views)]
+    def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
+        scores = [self.prototypes(normalize(embedding)) for embedding in embed(self.projector, student)]
         loss: Tensor = self.criterion(scores[:2], scores[2:])
         return loss.squeeze()
 

@@ -1,6 +1,7 @@
 """Policies made from other policies."""
 
 import itertools
+from collections.abc import Iterable
 
 from pydantic_core import to_jsonable_python
 
@@ -55,8 +56,12 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
         f"The method needs {wanted} views, and the policy has {given}. "
         f"The large views keep the policy's crop{others}."
     )
-    merged = (view.model_copy(update={"count": len(list(run))}) for view, run in itertools.groupby(views))
-    return Policy(views=tuple(merged), origin=policy.origin)
+    return Policy(views=merged(views), origin=policy.origin)
+
+
+def merged(each_view: Iterable[View]) -> tuple[View, ...]:
+    """Single views as entries, with a count for neighbours that are alike."""
+    return tuple(view.model_copy(update={"count": len(list(run))}) for view, run in itertools.groupby(each_view))
 
 
 def _each_view(policy: Policy) -> list[View]:

@@ -16,7 +16,9 @@ from augsearch.policy.operations import operation
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
 from augsearch.policy.words import describe_views
 
-FORMAT = 1
+FORMAT = 2
+ALL = "all"
+"""The head of a view that names none."""
 LARGEST_FILE = 1_000_000
 _LINE_WIDTH = 110
 _WHAT_TO_GIVE = "Give a policy's JSON file, a run folder or a preset's name."
@@ -28,7 +30,12 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
+def _each_once(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(set(names)))
+
+
 _Share = Annotated[float, Field(gt=0, le=1)]
+_HeadName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,23}$")]
 _Ratio = Annotated[float, Field(ge=0.01, le=100)]
 
 
@@ -98,6 +105,8 @@ class View(_Part):
     relative_size: float = Field(default=1.0, gt=0, le=8)
     crop: Crop | None = None
     stages: tuple[Stage, ...] = ()
+    heads: Annotated[tuple[_HeadName, ...], AfterValidator(_each_once), Field(min_length=1, max_length=8)] = (ALL,)
+    """The projection heads that use these views. Each head compares the views that name it."""
 
     def size(self, full_size: tuple[int, int]) -> tuple[int, int]:
         height, width = (max(1, round(side * self.relative_size)) for side in full_size)
@@ -112,9 +121,9 @@ class Policy(_Part):
 
     Args:
         views: One entry for each kind of view, large ones first, as a policy file holds them: a dict with the
-            keys `count`, `relative_size`, `crop` and `stages`, which docs/policy-format.md defines.
+            keys `count`, `relative_size`, `crop`, `stages` and `heads`, which docs/policy-format.md defines.
         origin: Where the policy came from, as JSON values. It changes no pixel.
-        format: The version of the file format.
+        format: The version of the file format. A policy is saved in the lowest that can hold it.
 
     Example:
         >>> flip = {"p": 0.5, "ops": [{"op": "flip_x"}]}
@@ -123,16 +132,48 @@ class Policy(_Part):
         ['2 views cropped to 30 to 100% of the image', '  50%: flip left to right']
     """
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
     views: tuple[View, ...]
     origin: dict[str, JsonValue] = Field(default_factory=dict)
     """Provenance. It changes no behaviour and no hash."""
 
     @model_validator(mode="after")
-    def _has_a_view(self) -> Self:
+    def _has_views_to_compare(self) -> Self:
         if not self.views:
             raise ValueError("views needs at least one entry")
+        if not names_heads(self):
+            return self
+        if self.format == 1 and "format" in self.model_fields_set:
+            raise ValueError('format 1 has no heads: set "format" to 2')
+        for name, positions in self.heads.items():
+            if len(positions) < 2:
+                raise ValueError(f"the head {name!r} has one view, and needs two to compare: name it in another")
+        object.__setattr__(self, "format", 2)
         return self
+
+    @property
+    def heads(self) -> dict[str, tuple[int, ...]]:
+        """By each projection head's name, the positions of the views that it compares, in the list of all views.
+
+        Example:
+            >>> augsearch.Policy(views=[{"count": 2, "heads": ["all", "colour"]}, {"count": 1}]).heads
+            {'all': (0, 1, 2), 'colour': (0, 1)}
+        """
+        each_view = [view.heads for view in self.views for _ in range(view.count)]
+        return {
+            name: tuple(position for position, heads in enumerate(each_view) if name in heads)
+            for name in sorted(set().union(*each_view))
+        }
+
+    @property
+    def cost(self) -> float:
+        """The pixels that one image gives a training step, counted in full-size views.
+
+        Example:
+            >>> augsearch.Policy(views=[{"count": 1}, {"count": 4, "relative_size": 0.5}]).cost
+            2.0
+        """
+        return sum(view.count * view.relative_size**2 for view in self.views)
 
     def __eq__(self, other: object) -> bool:
         return self.views == other.views if isinstance(other, Policy) else NotImplemented
@@ -214,12 +255,17 @@ class Policy(_Part):
 
 def as_json(policy: Policy) -> dict[str, Any]:
     """What a policy file holds. A run folder stores its policies in the same form."""
+    has_heads = names_heads(policy)
     views = [
-        view.model_dump(mode="json")
+        view.model_dump(mode="json", exclude=set() if has_heads else {"heads"})
         | {"stages": [[c.model_dump(mode="json", exclude_defaults=True) for c in s] for s in view.stages]}
         for view in policy.views
     ]
-    return {"format": policy.format, "views": views, "origin": policy.origin}
+    return {"format": 2 if has_heads else 1, "views": views, "origin": policy.origin}
+
+
+def names_heads(policy: Policy) -> bool:
+    return any(view.heads != (ALL,) for view in policy.views)
 
 
 def operations_in(policy: Policy) -> set[str]:
@@ -229,8 +275,8 @@ def operations_in(policy: Policy) -> set[str]:
 
 
 def digest_of(policy: Policy) -> str:
-    """A hash of everything that decides the pixels, the same in every process."""
-    content = policy.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
+    """A hash of everything that decides a training, the same in every process."""
+    content = policy.model_dump(mode="json", exclude={"origin", "format"}, exclude_defaults=True)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 

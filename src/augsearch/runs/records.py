@@ -51,6 +51,8 @@ class TrialRecord(Record):
     score: float | None = None
     """The probe's score in points, or the sampled LID in a trial that measures that."""
     measures: dict[str, float] = {}
+    folds: tuple[float, ...] = ()
+    """The measure `agreement` on each of up to five parts of the scored images, which share no group."""
     losses: tuple[float, ...] = ()
     """Means over up to 50 equal stretches of the training."""
     files: tuple[str, ...] = ()

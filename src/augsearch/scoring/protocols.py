@@ -124,6 +124,14 @@ class Scoring:
         varies = labels > _ROUNDING
         return 100 * float(correlations[varies].sum() / max(varies.sum(), 1))
 
+    def agreement_by_fold(self, predictions: NDArray[np.float32]) -> list[float]:
+        """On up to five parts of the judged images that share no group. Their spread shows how far it carries."""
+        folds = assign_folds(self.targets, self.judged.groups)
+        if self.metric == "miou":
+            return [float(each) for each in np.nan_to_num(score_within_blocks("miou", self.targets, predictions, folds))]
+        parts = (np.flatnonzero(folds == fold) for fold in np.unique(folds))
+        return [replace(self, held_out=self.judged.select(rows)).agreement(predictions[rows]) for rows in parts]
+
     def predictions(
         self, encoder: Encoder, size: Size, seed: int, device: torch.device, monitor: Monitor
     ) -> NDArray[np.float32]:

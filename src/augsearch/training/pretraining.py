@@ -11,6 +11,7 @@ from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.errors import InputError
 from augsearch.methods.catalogue import method_views
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import method_class
 from augsearch.policy.schema import Policy, digest_of
 from augsearch.settings.tuning import Hyperparameters
@@ -68,18 +69,19 @@ class Pretraining:
         batches = self.batches(device, ranks)
         # An EMA teacher is a copy, and takes the hook along.
         with encoder.register_forward_hook(lambda _, __, own: ranks.gather(own, batches.batch_size)):
-            method = method_class(self.method)(encoder, width, self.hyper).to(device)
-            self.encoder.compile_in(method)
+            compared = self.policy.heads.values()
+            learner = Learner(method_class(self.method), encoder, width, self.hyper, compared).to(device)
+            self.encoder.compile_in(learner)
             losses = train(
-                method,
+                learner,
                 batches.views,
-                create_optimiser(method, self.hyper),
+                create_optimiser(learner, self.hyper),
                 steps=self.steps,
                 schedule=self.hyper.schedule,
                 seed=self.seed,
                 monitor=monitor,
                 stage="pretraining",
-                after_step=method.after_step,
+                after_step=learner.after_step,
                 ranks=ranks,
             )
         ranks.take_buffers_of_first(encoder)

@@ -56,6 +56,10 @@ class SearchContext:
     def with_counts(self, counts: Mapping[str, int]) -> "SearchContext":
         return replace(self, plan=self.plan.filled(counts))
 
+    def steadied(self) -> "SearchContext":
+        """With the scoring that tells close encoders apart best: see `Scoring.steadied`."""
+        return replace(self, scoring=self.scoring and self.scoring.steadied(self.development.labelled()))
+
     def replan(self, key: str, least: int) -> int:
         """The count `key`, decided again now that the run knows its speed. It is at least `least`.
 

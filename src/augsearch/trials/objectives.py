@@ -85,7 +85,9 @@ class Objective(Task):
             np.save(buffer, predictions)
             files[PREDICTIONS] = buffer.getvalue()
         measures = fitted.outcome.measures | {"agreement": self.scoring.agreement(predictions)}
-        return replace(fitted.outcome, score=self.scoring.score(predictions), measures=measures, files=files)
+        folds = tuple(round(each, 3) for each in self.scoring.agreement_by_fold(predictions))
+        score = self.scoring.score(predictions)
+        return replace(fitted.outcome, score=score, measures=measures, folds=folds, files=files)
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,11 @@ class TrainAndScore(Objective):
 
     def work(self) -> list[Work]:
         training = self.pretraining
-        area = sum(view.count * view.relative_size**2 for view in training.policy.views)
+        # Policies of about one cost share a pace, since timing each takes a second.
+        area = math.ceil(2 * training.policy.cost) / 2
         return [
             Work(
-                f"{training.method} step on {area:.2f} images {_kind(training.encoder)}",
+                f"{training.method} step on {area:g} images {_kind(training.encoder)}",
                 training.steps,
                 training.run,
                 shared_batch=training.batch_size,

@@ -27,6 +27,7 @@ class Outcome:
     status: Status = "ok"
     score: float | None = None
     measures: dict[str, float] = field(default_factory=dict)
+    folds: tuple[float, ...] = ()
     losses: tuple[float, ...] = ()
     found: Policy | None = None
     files: dict[str, bytes] = field(default_factory=dict)
@@ -106,6 +107,7 @@ class Trial:
             status=outcome.status,
             score=outcome.score,
             measures=outcome.measures,
+            folds=outcome.folds,
             losses=outcome.losses,
             files=tuple(outcome.files),
             message=outcome.message,

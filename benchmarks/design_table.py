@@ -38,7 +38,9 @@ def measure(root, data: str, workers: int) -> None:
     _, context = open_context(root, data)
     context, (seed,) = context.steadied(), context.fresh_seeds("rounds", 1)
     trials = [
-        context.validation_trial(context.space.fitted(each.policy()), "simclr", STEPS, seed, "search", each.name)
+        context.validation_trial(
+            context.space.fitted(each.policy()), "simclr", STEPS, seed, "search", each.name
+        )
         for each in missing
     ]
     with open_runner(data, workers) as runner:

@@ -43,7 +43,9 @@ class Learner(nn.Module):
             students.append([positions[index] for index in student])
             teachers.append([positions[index] for index in teacher])
         inputs = _encoded(self.encoder, views, students), _encoded(self.teacher, views, teachers)
-        return torch.stack([method(*pair) for method, *pair in zip(self._methods, *inputs, strict=True)]).mean()
+        return torch.stack(
+            [method(*pair) for method, *pair in zip(self._methods, *inputs, strict=True)]
+        ).mean()
 
     def after_step(self) -> None:
         """Called after each step of the optimiser."""

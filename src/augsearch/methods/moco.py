@@ -6,7 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, normalize
 
-from augsearch.methods.base import Features, TeacherStudent, embed, keep_in_state_dict, queued_view, teacher_of
+from augsearch.methods.base import (
+    Features,
+    TeacherStudent,
+    embed,
+    keep_in_state_dict,
+    queued_view,
+    teacher_of,
+)
 from augsearch.settings.tuning import Hyperparameters
 
 

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from augsearch.methods.base import Features, Method, embed, in_one_pass, keep_in_state_dict, mean_over_pairs, queued_view
+from augsearch.methods.base import (
+    Features,
+    Method,
+    embed,
+    in_one_pass,
+    keep_in_state_dict,
+    mean_over_pairs,
+    queued_view,
+)
 from augsearch.settings.tuning import Hyperparameters
 
 

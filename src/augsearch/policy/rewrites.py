@@ -61,7 +61,9 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
 
 def merged(each_view: Iterable[View]) -> tuple[View, ...]:
     """Single views as entries, with a count for neighbours that are alike."""
-    return tuple(view.model_copy(update={"count": len(list(run))}) for view, run in itertools.groupby(each_view))
+    return tuple(
+        view.model_copy(update={"count": len(list(run))}) for view, run in itertools.groupby(each_view)
+    )
 
 
 def _each_view(policy: Policy) -> list[View]:

@@ -105,7 +105,9 @@ class View(_Part):
     relative_size: float = Field(default=1.0, gt=0, le=8)
     crop: Crop | None = None
     stages: tuple[Stage, ...] = ()
-    heads: Annotated[tuple[_HeadName, ...], AfterValidator(_each_once), Field(min_length=1, max_length=8)] = (ALL,)
+    heads: Annotated[tuple[_HeadName, ...], AfterValidator(_each_once), Field(min_length=1, max_length=8)] = (
+        ALL,
+    )
     """The projection heads that use these views. Each head compares the views that name it."""
 
     def size(self, full_size: tuple[int, int]) -> tuple[int, int]:
@@ -147,7 +149,9 @@ class Policy(_Part):
             raise ValueError('format 1 has no heads: set "format" to 2')
         for name, positions in self.heads.items():
             if len(positions) < 2:
-                raise ValueError(f"the head {name!r} has one view, and needs two to compare: name it in another")
+                raise ValueError(
+                    f"the head {name!r} has one view, and needs two to compare: name it in another"
+                )
         object.__setattr__(self, "format", 2)
         return self
 

@@ -128,9 +128,14 @@ class Scoring:
         """On up to five parts of the judged images that share no group. Their spread shows how far it carries."""
         folds = assign_folds(self.targets, self.judged.groups)
         if self.metric == "miou":
-            return [float(each) for each in np.nan_to_num(score_within_blocks("miou", self.targets, predictions, folds))]
+            return [
+                float(each)
+                for each in np.nan_to_num(score_within_blocks("miou", self.targets, predictions, folds))
+            ]
         parts = (np.flatnonzero(folds == fold) for fold in np.unique(folds))
-        return [replace(self, held_out=self.judged.select(rows)).agreement(predictions[rows]) for rows in parts]
+        return [
+            replace(self, held_out=self.judged.select(rows)).agreement(predictions[rows]) for rows in parts
+        ]
 
     def predictions(
         self, encoder: Encoder, size: Size, seed: int, device: torch.device, monitor: Monitor

@@ -14,7 +14,10 @@ import augsearch
 from augsearch import InputError, Policy
 from augsearch.cli.app import app
 from augsearch.encoders.weights import WeightsCard, serialise
+from augsearch.exporters.loss import Loss
 from augsearch.exporters.source import export_source
+from augsearch.methods.defaults import SHARED_DEFAULTS
+from augsearch.policy.designs import Design
 from augsearch.policy.rewrites import argmax, laid_over
 from augsearch.policy.schema import View
 from augsearch.runs.folder import RunFolder
@@ -22,6 +25,7 @@ from augsearch.runs.records import DataRecord, Result, RunRecord, Trained, Verdi
 from augsearch.runs.stored_values import StoredValues
 
 HEAVY = ("torch", "torchvision", "numpy", "pandas", "matplotlib", "numba")
+TWO_HEADS = Design("local", colour="half", coloured="heads").policy()
 
 
 @pytest.fixture
@@ -55,11 +59,12 @@ def command(*words):
     return CliRunner().invoke(app, ["export", *map(str, words)])
 
 
-def plain(policy, size=(224, 224)):
-    return export_source(policy, "torchvision", size)
+def plain(policy, size=(224, 224), method="simclr"):
+    return export_source(policy, "torchvision", size, loss=Loss(method, SHARED_DEFAULTS.model_dump()))
 
 
 def test_the_command_imports_no_torch(run):
+    TWO_HEADS.save(run / "policy.json")
     script = (
         "import sys\n"
         "from augsearch.cli.app import app\n"
@@ -109,7 +114,9 @@ def test_weights_without_a_card_are_refused(run, content):
 
 @pytest.mark.parametrize(("given", "size"), [("48", (48, 48)), ("480x854", (480, 854))])
 def test_size(run, given, size):
-    assert command("dino", "--to", "torchvision", "--size", given).stdout == plain(Policy.load("dino"), size)
+    assert command("dino", "--to", "torchvision", "--size", given).stdout == plain(
+        Policy.load("dino"), size, "dino"
+    )
     assert f"v2.Resize({size})" in command(run, "--to", "torchvision", "--size", given).stdout
 
 
@@ -152,9 +159,39 @@ def test_a_run_that_recorded_less_says_what_it_cannot_know(run):
 def test_a_method_lends_its_views_only_where_training_would_take_them():
     simclr = Policy.load("simclr")
     assert augsearch.export(simclr, "torchvision", method="swav") == plain(
-        laid_over(simclr, Policy.load("swav"))
+        laid_over(simclr, Policy.load("swav")), method="swav"
     )
     assert augsearch.export(simclr, "torchvision", method="moco") == plain(simclr)
+
+
+def test_the_loss_is_the_runs_unless_the_user_says_otherwise(run, imported):
+    TWO_HEADS.save(run / "policy.json")
+    used = {"moco": {"temperature": 0.07, "queue": 30, "hidden_width": 12}}
+    amend(run, hyperparameters=used, result=Result(metric="f1", rows=(), method="moco"))
+
+    def constants(**options):
+        module = imported(augsearch.export(run, "torchvision", **options))
+        return module.Head.__doc__[:4], module.TEMPERATURE, module.HIDDEN_WIDTH, vars(module).get("QUEUE")
+
+    assert constants() == ("MoCo", 0.07, 12, 30)
+    assert constants(settings={"temperature": 0.5, "per_method.moco.queue": 9}) == ("MoCo", 0.5, 12, 9)
+    assert constants(method="simclr") == ("SimC", 0.2, 256, None)
+    amend(run, hyperparameters={"moco": {"temperature": "print(1)"}})
+    with pytest.raises(InputError, match=r"(?s)run\.json is not valid.*temperature"):
+        constants()
+
+
+def test_a_policy_file_gets_the_loss_of_the_method_that_found_it():
+    found = Policy(views=TWO_HEADS.views, origin={"method": "byol"})
+    assert augsearch.export(found, "torchvision") == plain(found, method="byol") != plain(found)
+
+
+def test_the_two_view_policy_of_a_search_gets_the_runs_scale_and_no_loss(run):
+    expected = augsearch.export(run, "torchvision")
+    (run / "policy.json").rename(run / "two-views.json")
+    TWO_HEADS.save(run / "policy.json")
+    assert augsearch.export(run / "two-views.json", "torchvision") == expected
+    assert "Learner" not in expected
 
 
 def test_argmax_and_exclusions():
@@ -195,10 +232,12 @@ def test_wrong_input_exits_with_the_cause(tmp_path, monkeypatch, words, message)
     assert message in result.stderr
 
 
-def test_the_lightly_example_learns(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["torch_loop", "lightly_loop"])
+def test_the_example_learns(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "lightly_loop.py"))
-    losses, accuracy = example["main"](["--epochs", "2", "--images", "384", "--workers", "0"])
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    monkeypatch.delitem(sys.modules, "augmentation", raising=False)
+    example = runpy.run_path(f"{sys.path[0]}/{name}.py")
+    losses, accuracy = example["main"](["--epochs", "2", "--images", "256", "--workers", "0"])
     assert losses[1] < losses[0] - 0.1
     assert accuracy > 70

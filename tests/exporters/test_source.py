@@ -13,9 +13,12 @@ import torch
 from augsearch import InputError, register_operation
 from augsearch.augment import functions
 from augsearch.exporters.code import WIDTH
+from augsearch.exporters.loss import Loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TrainedInput
+from augsearch.methods.catalogue import method_names
+from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.policy import operations
 from augsearch.policy.presets import preset_names
 from augsearch.policy.schema import Policy, operations_in
@@ -72,9 +75,12 @@ def test_exports_are_clean_python(tmp_path):
     """No unused or missing name, no unsorted import and no long line."""
     policies = [every_operation(), *map(Policy.load, preset_names())]
     bands = {"channels": 40, "normalisation": ((1 / 3,) * 40, (1 / 7,) * 40), "scale": (-1000, 3000)}
+    many = Policy(views=[{"count": 2, "heads": ["all", "a" * 24]}, {"count": 40, "relative_size": 0.5}])
+    losses = [Loss(method, SHARED_DEFAULTS.model_dump()) for method in method_names()]
     for target in TARGETS:
         sources = [export_source(policy, target, (480, 854)) for policy in policies]
         sources += [export_source(policies[1], target, SIZE, channels=1, run=run) for run in DICOM_RUNS]
+        sources += [export_source(many, target, (480, 854), loss=loss) for loss in losses]
         for number, source in enumerate([*sources, export_source(every_operation(), target, SIZE, **bands)]):
             assert "augsearch" not in source
             (tmp_path / f"{target}_{number}.py").write_text(source)

@@ -7,10 +7,12 @@ from typing import Any
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
+from augsearch.exporters.loss import Loss
 from augsearch.exporters.source import export_source
-from augsearch.exporters.trained import TrainedInput, read_trained
+from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
 from augsearch.files import save_output
-from augsearch.methods.catalogue import method_views
+from augsearch.methods.catalogue import method_names, method_views
+from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.paths import PathLike, expanded
 from augsearch.policy.rewrites import argmax, on_views_of
 from augsearch.policy.schema import Policy, preset
@@ -18,6 +20,7 @@ from augsearch.policy.space import build_space
 from augsearch.report.sentences import verdict_line
 from augsearch.settings.loading import load_settings
 from augsearch.settings.model import Settings
+from augsearch.settings.tuning import Tuning
 from augsearch.sizes import Size
 
 
@@ -34,13 +37,17 @@ def export(
 ) -> str:
     """Source for the library `to`, in which `transform(image)` gives the policy's views.
 
+    If the policy has more than two views, views of several sizes or heads, the source also defines `Learner`, a
+    torch module that maps a batch's views to the loss.
+
     Args:
         policy: A `Policy`, a policy file, or the name of a preset. A `Run` or its folder also gives its channels,
-            intensity scale and normalisation.
+            intensity scale, normalisation, method and hyperparameters.
         to: "torchvision", "albumentations", "kornia" or "lightly".
         size: One side of a square, or height and width. Default: the size that the run was given, or else that of
             its images, up to 224 px.
-        method: Lay the policy over this method's views.
+        method: Whose loss to write, and whose views to lay the policy over if it needs others. Default: the
+            method that the policy was found with, or else SimCLR's loss.
         recipe: The name of a set of settings that comes with augsearch.
         config: A TOML file of settings, which beats `recipe`.
         settings: Settings by name, such as {"exclude": ["flip_x"]}. They beat `config`, and a keyword argument
@@ -71,6 +78,7 @@ def export(
         normalisation=trained.normalisation if chosen.normalise else None,
         scale=chosen.intensity_range,
         run=trained,
+        loss=_loss(loaded, chosen, trained),
     )
     _say_what_is_unknown(trained, chosen, sides)
     if out is not None:
@@ -83,10 +91,24 @@ def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
     path = None if isinstance(policy, Policy) else expanded(policy)
     if path is not None and path.name == "policy.json" and path.with_name("run.json").exists():
         note(f"This is the policy alone. For its run's size, scale and normalisation, export {path.parent}.")
+    is_runner_up = path is not None and path.name == TWO_VIEWS_FILE and path.with_name("run.json").exists()
+    path = path.parent if path is not None and is_runner_up else path
     trained = read_trained(path) if path is not None and path.is_dir() else None
+    if trained is not None and is_runner_up:
+        trained = trained.model_copy(update={"is_judged": False})
     if trained is not None and trained.normalisation is None and settings.normalise:
         warn(f"The run in {path} has no encoder.safetensors, so the export has no normalisation.")
     return trained or TrainedInput(channels=3)
+
+
+def _loss(policy: Policy, settings: Settings, trained: TrainedInput) -> Loss:
+    """The user's choices beat the run's, and those beat the defaults."""
+    known = (trained.method, policy.origin.get("method"), policy.origin.get("preset"))
+    method = settings.method
+    if "method" not in settings.model_fields_set:
+        method = next((str(name) for name in known if name in method_names()), method)
+    given = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
+    return Loss(method, SHARED_DEFAULTS.model_dump() | trained.hyperparameters.get(method, {}) | given)
 
 
 def _say_what_is_unknown(trained: TrainedInput, settings: Settings, size: Size) -> None:

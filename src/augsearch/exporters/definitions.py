@@ -14,19 +14,21 @@ from augsearch.errors import InputError
 _PACKAGE = Path(__file__).parents[1]
 # Every export draws on these. `dicom` and `process_rank` are the very code that augsearch runs.
 _SHARED = ("exporters/templates/arrays", "dicom", "exporters/templates/dicom_files", "process_rank")
-_PIPELINE_NAMES = re.compile(r"transform|view(_\d+)?|to_unit|MEAN|STD")
+_PIPELINE_NAMES = re.compile(
+    r"transform|view(_\d+)?|to_unit|MEAN|STD|HEADS|PIXELS|QUEUE|TEMPERATURE|TEACHER_MOMENTUM|[A-Z]+_WIDTH"
+)
 
 
 class Definitions:
     """The top-level statements of the shared files and of `templates`, by the names that they bind.
 
-    An `if` is a check that every export gets.
+    An `if` is a check that every export gets. The templates of the `loss` give `Learner`, below the pipeline.
     """
 
-    def __init__(self, templates: Iterable[str]) -> None:
-        names = (*_SHARED, *(f"exporters/templates/{name}" for name in templates))
-        source = "\n".join((_PACKAGE / f"{name}.py").read_text(encoding="utf-8") for name in names)
-        self._lines = source.splitlines()
+    def __init__(self, templates: Iterable[str], loss: Iterable[str] = ()) -> None:
+        above = _read((*_SHARED, *(f"exporters/templates/{name}" for name in templates)))
+        source = above + _read(f"exporters/templates/{name}" for name in loss)
+        self._lines, self._lines_above = source.splitlines(), len(above.splitlines())
         nodes = ast.parse(source).body
         self._imports = {name: parts for node in nodes for name, *parts in _imported(node)}
         self._statements = {name: node for node in nodes for name in _defined(node)}
@@ -46,10 +48,10 @@ class Definitions:
             self._own[module, name] = alias
         return self._own[module, name]
 
-    def preamble(self, body: str) -> str:
-        """All that must stand above `body`: the imports, then the definitions in their own order."""
+    def around(self, body: str) -> str:
+        """The imports, the definitions that `body` needs in their own order, `body`, and those of the loss."""
         needed: set[str] = set()
-        found = _names(ast.parse(body), *self._checks)
+        found = _names(ast.parse(body), *self._checks) | {"Learner"}
         while new := found - needed:
             needed |= new
             found = _names(*(self._statements[name] for name in new if name in self._statements))
@@ -64,11 +66,18 @@ class Definitions:
         constants = [self._text(node) for node in nodes if isinstance(node, ast.Assign)]
         checks = [self._text(node) for node in self._checks]
         head = "\n\n".join("\n".join(group) for group in (*groups, checks, constants) if group)
-        defined = [self._text(node) for node in nodes if not isinstance(node, ast.Assign)]
-        return "\n\n\n".join([head, *defined, ""])
+        defined = [node for node in nodes if not isinstance(node, ast.Assign)]
+        above = [self._text(node) for node in defined if node.lineno <= self._lines_above]
+        below = [self._text(node) for node in defined if node.lineno > self._lines_above]
+        return "\n\n\n".join([head, *above, body.rstrip("\n"), *below]) + "\n"
 
     def _text(self, node: ast.stmt) -> str:
-        return "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        return "\n".join(self._lines[first - 1 : node.end_lineno])
+
+
+def _read(names: Iterable[str]) -> str:
+    return "".join((_PACKAGE / f"{name}.py").read_text(encoding="utf-8") for name in names)
 
 
 def _imported(node: ast.stmt) -> list[tuple[str, str, str]]:

@@ -5,9 +5,10 @@ import json
 import textwrap
 
 from augsearch.exporters.code import WIDTH, flat
+from augsearch.exporters.loss import Loss
 from augsearch.exporters.target import Target
-from augsearch.exporters.trained import TrainedInput
-from augsearch.policy.schema import Policy, digest_of
+from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput
+from augsearch.policy.schema import Policy, digest_of, names_heads
 from augsearch.sizes import Size
 
 # The other fields of an origin may hold paths, and an export gets passed around.
@@ -26,6 +27,7 @@ def header(
     run: TrainedInput | None,
     is_normalised: bool,
     pipeline: str,
+    loss: Loss | None,
 ) -> str:
     if is_normalised:
         normalisation = "Views are normalised by MEAN and STD, as they were in the run's training."
@@ -35,6 +37,8 @@ def header(
             f"There is no normalisation. To add one, end each view with\n`{example}`, for pixels in 0..1."
         )
     fields = {
+        "Loop": _loop(policy) if loss else "",
+        "Loss": loss.words(policy) if loss else "",
         "Input": f"{_input(target, channels)}\n{values}",
         "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
         "Size": size_remark(size, run),
@@ -56,8 +60,24 @@ def header(
 
 
 def _labelled(label: str, text: str) -> str:
-    lines = (line for part in text.splitlines() for line in textwrap.wrap(part, WIDTH - _LABEL_WIDTH))
+    lines = (
+        line
+        for part in text.splitlines()
+        for line in textwrap.wrap(part, WIDTH - _LABEL_WIDTH, break_on_hyphens=False)
+    )
     return f"{label}:".ljust(_LABEL_WIDTH) + ("\n" + " " * _LABEL_WIDTH).join(lines)
+
+
+def _loop(policy: Policy) -> str:
+    count, sizes = sum(view.count for view in policy.views), {view.relative_size for view in policy.views}
+    has = f"{count} views" + (f" of {len(sizes)} sizes" if len(sizes) > 1 else "")
+    if names_heads(policy) and len(policy.heads) > 1:
+        has += f", and {len(policy.heads)} projection heads"
+    loop = "that unpacks two views" if count > 2 else "for two equal views and one head"
+    return (
+        f"A loop {loop} will not do: this policy has {has}. If you cannot change yours, "
+        f"export the best two-view policy, which a search's folder holds in {TWO_VIEWS_FILE}."
+    )
 
 
 def _input(target: Target, channels: int) -> str:

@@ -1,4 +1,4 @@
-"""A policy as a Python file that defines `transform`."""
+"""A policy as a Python file that defines `transform` and, where the policy needs its own loss, `Learner`."""
 
 import importlib
 import itertools
@@ -9,6 +9,7 @@ from augsearch.exporters import targets
 from augsearch.exporters.code import Code, assignment, call, rounded
 from augsearch.exporters.definitions import Definitions
 from augsearch.exporters.header import header
+from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.pipeline import Translator
 from augsearch.exporters.reading import reading
 from augsearch.exporters.target import Range, Target
@@ -29,17 +30,22 @@ def export_source(
     normalisation: Normalisation | None = None,
     scale: Range | None = None,
     run: TrainedInput | None = None,
+    loss: Loss | None = None,
 ) -> str:
     """Source in which `transform(image)` gives the views that `Augmenter(policy, size)` would.
 
     `normalisation` is each channel's mean and standard deviation, of pixels in 0..1. `scale` is the stored
     values that become 0 and 1; without one, the `run` that the policy comes from decides, or else the image's type.
+    `loss` is left out if the policy has two equal views and no heads.
     """
     library = _target(target)
     _check(size, channels, normalisation, scale)
     library.check_channels(channels)
     to_unit = reading(channels, scale, run)
-    definitions = Definitions(library.templates)
+    loss = loss if needs_loss(policy) else None
+    definitions = Definitions(
+        library.templates, loss.templates(channels_last=library.channels_last) if loss else ()
+    )
 
     constants, ending = [], []
     if normalisation is not None and not _changes_nothing(normalisation):
@@ -63,8 +69,9 @@ def export_source(
         run=run,
         is_normalised=bool(ending),
         pipeline=pipeline,
+        loss=loss,
     )
-    return docstring + definitions.preamble(pipeline) + pipeline
+    return docstring + definitions.around(pipeline + (loss.constants(policy, size) if loss else ""))
 
 
 def _target(name: str) -> Target:

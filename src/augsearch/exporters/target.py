@@ -23,6 +23,8 @@ class Target(ABC):
     """What `transform` accepts."""
     gives = "float32 tensor [{channels}, {height}, {width}]"
     """What views are."""
+    channels_last = False
+    """Whether views are [H, W, C]."""
     generator = "torch's generator"
     """Whose seed decides the draws."""
     remarks: ClassVar[Mapping[str, str]] = {}

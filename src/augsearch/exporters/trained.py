@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
@@ -11,6 +12,7 @@ from augsearch.runs.stored_values import StoredValues
 
 EIGHT_BIT = (0, 255)
 USUAL_SIDE = 224
+TWO_VIEWS_FILE = "two-views.json"
 _LARGEST_HEADER = 100_000_000
 
 
@@ -29,6 +31,9 @@ class TrainedInput(BaseModel):
     is_judged: bool = False
     has_given_size: bool = False
     has_given_scale: bool = False
+    method: str | None = None
+    hyperparameters: dict[str, dict[str, Any]] = {}
+    """By method."""
 
     @property
     def normalisation(self) -> tuple[tuple[float, ...], tuple[float, ...]] | None:
@@ -68,6 +73,8 @@ def read_trained(path: Path) -> TrainedInput | None:
             "is_judged": verdict is not None,
             "has_given_size": any(record.given.get(key) for key in ("size", "verdict.size")),
             "has_given_scale": bool(record.given.get("intensity_range")),
+            "method": record.result and record.result.method,
+            "hyperparameters": record.hyperparameters,
         }
     )
 

@@ -6,22 +6,10 @@ import math
 from augsearch.errors import unknown_name
 from augsearch.methods.base import Method
 from augsearch.methods.catalogue import method_names
+from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.settings.model import Settings
 from augsearch.settings.tuning import Hyperparameters, Tuning
 
-_SHARED_DEFAULTS = Hyperparameters(
-    optimiser="adamw",
-    learning_rate=3e-3,
-    weight_decay=0.01,
-    schedule="cosine",
-    temperature=0.2,
-    teacher_momentum=0.95,
-    queue=1024,
-    prototypes=128,
-    hidden_width=256,
-    projection_width=64,
-    predictor_width=256,
-)
 _TIMM_RATE_FACTOR = 1 / 3
 
 
@@ -53,7 +41,7 @@ def hyperparameters(
         images: How many images are trained on. The default queue holds at most half as many.
         rate_share: Scales the default learning rate, and never one that the user gives.
     """
-    defaults = _SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
+    defaults = SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
     chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
     match chosen.get("optimiser", defaults.optimiser):
         case "sgd" | "nesterov":

@@ -4,9 +4,11 @@ from augsearch.analysis.history import History
 from augsearch.console import pasteable
 from augsearch.errors import InputError
 from augsearch.exporters.header import size_remark
+from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
-from augsearch.exporters.trained import TrainedInput, read_trained
+from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
+from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.sentences import listed
 from augsearch.runs.records import FOUND
@@ -30,6 +32,7 @@ def usage_section(history: History) -> Section:
         blocks += [
             f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
             f"Calling transform on an image gives its views. {_sizes(trained)}",
+            *_loop(history),
             Code(source, scrolls=True),
         ]
     others = listed([name for name in target_names() if name != _TARGET], "or")
@@ -56,7 +59,17 @@ def _sizes(trained: TrainedInput) -> str:
     return f"A full-size view is {height}x{width}. {size_remark(trained.training_size, trained)}"
 
 
+def _loop(history: History) -> list[str]:
+    if not needs_loss(history.policy(history.result.recommended)):
+        return []
+    said = "A loop for two equal views cannot train on this policy. The code's first lines say what it needs."
+    if history.record.command == "search":
+        said += f" If you cannot change your loop, export RUN/{TWO_VIEWS_FILE}, the best policy of two equal views."
+    return [said]
+
+
 def _source(history: History, trained: TrainedInput) -> str:
+    method = history.result.method
     return export_source(
         history.policy(history.result.recommended),
         _TARGET,
@@ -64,6 +77,7 @@ def _source(history: History, trained: TrainedInput) -> str:
         channels=trained.channels,
         normalisation=trained.normalisation,
         run=trained,
+        loss=Loss(method, SHARED_DEFAULTS.model_dump() | history.record.hyperparameters.get(method, {})),
     )
 
 

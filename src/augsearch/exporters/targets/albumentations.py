@@ -16,6 +16,7 @@ class Albumentations(Target):
     templates = ("albumentations",)
     takes = "an array [H, W, {channels}]"
     gives = "float32 array [{height}, {width}, {channels}]"
+    channels_last = True
     generator = "Python's `random`"
     transforms: ClassVar = {
         "flip_x": "A.HorizontalFlip",

@@ -14,6 +14,7 @@ from harness import print_head, print_row
 
 from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.weights import WeightsCard
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.settings.model import Settings
 from augsearch.training.devices import native_precision, working_on
@@ -47,13 +48,13 @@ def training_step(case: Case, device: torch.device, compilation: str) -> Callabl
         plan.build(device),
         hyperparameters("simclr", Settings(), encoder=plan.card.encoder, images=1000),
     )
-    method = method_class("simclr")(encoder, encoder.width(case.size), hyper).to(device)
-    plan.compile_in(method)
-    optimiser = create_optimiser(method, hyper)
+    learner = Learner(method_class("simclr"), encoder, encoder.width(case.size), hyper, [(0, 1)]).to(device)
+    plan.compile_in(learner)
+    optimiser = create_optimiser(learner, hyper)
 
     def step(views: list) -> None:
         optimiser.zero_grad()
-        method(views).backward()
+        learner(views).backward()
         optimiser.step()
 
     return step

@@ -15,6 +15,7 @@ import torch
 from dda import FORMS
 from harness import open_context, parser, print_head, print_row
 
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import method_class
 from augsearch.policy.schema import preset
 from augsearch.scoring.lid import local_dimension
@@ -53,8 +54,8 @@ def training_step(root: Path, name: str, settings: dict, steps: int) -> tuple[fl
     session, context = open_context(root, name, **settings)
     training = context.pretraining(session.fitted(preset("simclr")), "simclr", steps, 0)
     encoder = context.encoder.build(CPU)
-    method = method_class("simclr")(encoder, encoder.width(session.size), training.hyper)
-    optimiser, views = create_optimiser(method, training.hyper), training.batches(CPU).views(0)
+    learner = Learner(method_class("simclr"), encoder, encoder.width(session.size), training.hyper, [(0, 1)])
+    optimiser, views = create_optimiser(learner, training.hyper), training.batches(CPU).views(0)
     whole, bare, ended = [], [], time.process_time()
 
     class TakingTurns(Monitor):
@@ -63,7 +64,7 @@ def training_step(root: Path, name: str, settings: dict, steps: int) -> tuple[fl
             started = time.process_time()
             whole.append(started - ended)
             optimiser.zero_grad()
-            method(views).backward()
+            learner(views).backward()
             optimiser.step()
             ended = time.process_time()
             bare.append(ended - started)

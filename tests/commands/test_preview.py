@@ -110,6 +110,15 @@ def test_each_stage_continues_the_draw_of_the_one_before(flat, tmp_path):
         assert second == pytest.approx(first / 2, abs=1)
 
 
+def test_views_of_several_sizes_and_heads_are_all_drawn(flat, tmp_path):
+    small = View(count=3, relative_size=0.5, stages=HALVED.views[0].stages)
+    policy = Policy(views=(View(heads=("all", "colour")), View(heads=("colour",)), small))
+    picture = augsearch.preview(flat, policy, out=tmp_path)
+    assert cells_of(picture) == [[200] * 3, [100] * 3] * 6
+    picture = augsearch.preview(flat, policy, settings={"preview.show": "stages"}, out=tmp_path)
+    assert cells_of(picture) == [[200, 200]] * 4 + [[200, 200, 100]] * 2
+
+
 def test_images_in_memory_get_a_picture_under_runs(stripes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     path = augsearch.preview(stripes(12, 0)[0], "simclr")

@@ -52,6 +52,8 @@ EVERY_FIELD = Policy(
     ),
     origin={"strategy": "dda", "method": "simclr"},
 )
+WITH_HEADS = Policy(views=(View(heads=("all", "colour"), count=2), View(count=3, relative_size=0.5)))
+"""Stored beside the folders, since a policy's format rises apart from a run's."""
 
 
 def first_features(weights):

@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import safetensors.numpy
 
 import augsearch
 from augsearch import InputError, Policy, Run
+from augsearch.policy.schema import digest_of
 from augsearch.report.sentences import verdict_line
-from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, PORTABLE, first_features
+from tests.compatibility.make_files import COMMANDS, EVERY_FIELD, PORTABLE, WITH_HEADS, first_features
 
 NEWER = "is in format 9, but this augsearch reads formats up to [0-8]. Upgrade augsearch."
 
@@ -18,6 +20,13 @@ NEWER = "is in format 9, but this augsearch reads formats up to [0-8]. Upgrade a
 def test_the_policy_means_what_it_meant(stored_files):
     policy = Policy.load("policy.json")
     assert (policy, policy.origin) == (EVERY_FIELD, EVERY_FIELD.origin)
+
+
+def test_a_policy_of_format_2_keeps_its_heads_and_its_digest():
+    policy = Policy.load(Path(__file__).with_name("policy-format2.json"))
+    assert policy == WITH_HEADS
+    assert policy.heads == {"all": (0, 1, 2, 3, 4), "colour": (0, 1)}
+    assert digest_of(policy)[:12] == "1552582d441e"
 
 
 def test_the_weights_give_the_features_that_they_gave(stored_files):

@@ -13,6 +13,7 @@ from augsearch import InputError
 from augsearch.encoders.convnets import small
 from augsearch.encoders.pretrained import is_pretrained
 from augsearch.encoders.weights import serialise
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import method_class
 from augsearch.training.monitor import Monitor
 
@@ -92,11 +93,12 @@ def test_a_momentum_encoder_and_synchronised_layers_keep_the_statistics_too(cont
     context = context_for(init=published[1])
     encoder = context.encoder.build(CPU)
     encoder.backbone = timm.layers.convert_sync_batchnorm(encoder.backbone)
-    method = method_class("moco")(encoder, 256, context.hyperparameters("moco")).train()
-    method([torch.rand(4, 3, 16, 16)] * 2)
-    for network in (method.student, method.teacher):
-        torch.testing.assert_close(statistics(network[0].backbone), statistics(published[0]))
-        assert any(value.any() for name, value in statistics(network[1]).items() if "mean" in name)
+    learner = Learner(method_class("moco"), encoder, 256, context.hyperparameters("moco"), [(0, 1)]).train()
+    learner([torch.rand(4, 3, 16, 16)] * 2)
+    (head,) = learner.heads
+    for network, projector in ((learner.encoder, head.student), (learner.teacher, head.teacher)):
+        torch.testing.assert_close(statistics(network.backbone), statistics(published[0]))
+        assert any(value.any() for name, value in statistics(projector).items() if "mean" in name)
 
 
 def test_new_layers_on_a_pretrained_trunk_still_learn_their_statistics(context_for, published):

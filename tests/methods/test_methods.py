@@ -3,17 +3,19 @@
 import pytest
 import torch
 
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import METHODS, hyperparameters
+from augsearch.policy.designs import Design
 from augsearch.settings.loading import load_settings
 from augsearch.training.monitor import Monitor
 
 CPU = torch.device("cpu")
+TWO_HEADS = Design("local", colour="half", coloured="heads").policy()
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_resumed_training_equals_an_undisturbed_one(context_for, method):
-    context = context_for(method=method)
-    training = context.pretraining(context.space.base, method, steps=6, seed=3)
+    training = context_for(method=method).pretraining(TWO_HEADS, method, steps=6, seed=3)
     checkpoints = []
     encoder, losses = training.run(CPU, Monitor(save=checkpoints.append, save_every=0))
     beats = []
@@ -27,10 +29,8 @@ def test_a_resumed_training_equals_an_undisturbed_one(context_for, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_it_learns_to_tell_matching_views_from_others(context_for, method, monkeypatch):
     built = []
-    original = METHODS[method].__init__
-    monkeypatch.setattr(
-        METHODS[method], "__init__", lambda self, *a: (original(self, *a), built.append(self))[0]
-    )
+    original = Learner.__init__
+    monkeypatch.setattr(Learner, "__init__", lambda self, *a: (original(self, *a), built.append(self))[0])
     context = context_for(method=method, batch_size=32)
     training = context.pretraining(context.space.base, method, steps=40, seed=0)
     training.run(CPU, Monitor())
@@ -42,12 +42,12 @@ def test_it_learns_to_tell_matching_views_from_others(context_for, method, monke
 
 def test_simclr_is_the_standard_nt_xent():
     hyper = hyperparameters("simclr", load_settings(), encoder="small", images=100)
-    method = METHODS["simclr"](torch.nn.Flatten(), 4, hyper)
-    method.network = torch.nn.Flatten()
+    learner = Learner(METHODS["simclr"], torch.nn.Flatten(), 2, hyper, [(0, 1)])
+    learner.heads[0].projector = torch.nn.Identity()
     views = [torch.eye(2).view(2, 2, 1, 1)] * 2
     # Each view meets its twin at similarity 1 and two others at 0.
     expected = -torch.log_softmax(torch.tensor([1.0, 0, 0]) / hyper.temperature, dim=0)[0]
-    torch.testing.assert_close(method(views), expected)
+    torch.testing.assert_close(learner(views), expected)
 
 
 def test_defaults_follow_the_data_and_the_starting_weights():

@@ -6,14 +6,16 @@ from statistics import mean
 
 import pytest
 import torch
-from lightly.loss import NTXentLoss
+from lightly.loss import NegativeCosineSimilarity, NTXentLoss
 from torch import nn
 from torch.nn.functional import cosine_similarity
+from torch.nn.utils import parameters_to_vector
 from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch import InputError
 from augsearch.encoders.convnets import small
 from augsearch.methods.catalogue import method_names, method_views
+from augsearch.methods.learner import Learner
 from augsearch.methods.registry import METHODS, hyperparameters
 from augsearch.methods.simclr import multi_positive_nt_xent
 from augsearch.policy.schema import Crop, Policy, View, preset
@@ -25,10 +27,27 @@ PAIRWISE = ["simclr", "moco", "byol", "simsiam", "nnclr"]
 SIX = Policy(views=[View(count=2, crop=Crop()), View(count=4, relative_size=0.5, crop=Crop())])
 
 
-def built(name, encoder=None, width=12):
+def built(name, *compared, encoder=None, width=12):
     torch.manual_seed(0)
-    encoder = encoder or nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten())
-    return METHODS[name](encoder, width, hyperparameters(name, load_settings(), encoder="small", images=40))
+    encoder = encoder or nn.Sequential(nn.Conv2d(3, 3, 1), nn.AdaptiveAvgPool2d(2), nn.Flatten())
+    hyper = hyperparameters(name, load_settings(), encoder="small", images=40)
+    return Learner(METHODS[name], encoder, width, hyper, compared)
+
+
+@torch.no_grad()
+def shaken(learner):
+    """So that no teacher equals its student."""
+    for parameter in learner.parameters():
+        parameter += 0.05 * torch.randn_like(parameter)
+    return learner
+
+
+def networks(learner):
+    """From images to the first head's projections: the student's, and the teacher's if there is one."""
+    head = learner.heads[0]
+    if learner.teacher is None:
+        return nn.Sequential(learner.encoder, head.projector), None
+    return nn.Sequential(learner.encoder, head.student), nn.Sequential(learner.teacher, head.teacher)
 
 
 def views_of(*sides):
@@ -48,13 +67,14 @@ def others(i, *views):
     return [view[j] for view in views for j in range(BATCH) if j != i]
 
 
-def expected_loss(name, method, views, key):
+def expected_loss(name, learner, views, key):
+    method, (student, teacher) = learner.heads[0], networks(learner)
     pairs = [(a, b, i) for a, b in permutations(range(len(views)), 2) for i in range(BATCH)]
-    z = [(method.student if name in ("moco", "byol") else method.network)(view) for view in views]
+    z = [student(view) for view in views]
     if name == "simclr":
         return mean(contrast(z[a][i], z[b][i], others(i, *z)) for a, b, i in pairs)
     if name == "moco":
-        keys, queue = method.teacher(views[key]), method.criterion.memory_bank.bank
+        keys, queue = teacher(views[key]), method.criterion.memory_bank.bank
         return mean(contrast(z[a][i], keys[i], queue) for a, b, i in pairs if b == key)
     p = [method.predictor(each) for each in z]
     if name == "nnclr":
@@ -63,7 +83,7 @@ def expected_loss(name, method, views, key):
         ]
         both_ways = (((n[a], p[b], i), (p[b], n[a], i)) for a, b, i in pairs)
         return mean(contrast(x[i], y[i], others(i, x, y)) for ways in both_ways for x, y, i in ways)
-    targets = [method.teacher(view) for view in views] if name == "byol" else z
+    targets = [teacher(view) for view in views] if name == "byol" else z
     return mean(-cos(p[a][i], targets[b][i]) for a, b, i in pairs)
 
 
@@ -72,12 +92,74 @@ def expected_loss(name, method, views, key):
 @torch.no_grad()
 def test_the_loss_of_any_views(name, sides, key):
     # In eval mode batch norm treats each image alone, however the views are joined.
-    method = built(name).eval()
-    for parameter in method.parameters():
-        parameter += 0.05 * torch.randn_like(parameter)
-    views = views_of(*sides)
-    expected = expected_loss(name, method, views, key)
-    assert float(method(views)) == pytest.approx(expected, abs=1e-5)
+    learner, views = shaken(built(name, range(len(sides)))).eval(), views_of(*sides)
+    expected = expected_loss(name, learner, views, key)
+    assert float(learner(views)) == pytest.approx(expected, abs=1e-5)
+
+
+def two_view_loss(name, learner, first, second):
+    """As lightly's examples write it, except that both views share a pass."""
+    head, (student, teacher) = learner.heads[0], networks(learner)
+    if name == "moco":
+        return head.criterion(student(first), teacher(second))
+    both = torch.cat([first, second])
+    z0, z1 = (z := student(both)).chunk(2)
+    if name == "simclr":
+        return NTXentLoss(TEMPERATURE)(z0, z1)
+    p0, p1 = head.predictor(z).chunk(2)
+    if name == "nnclr":
+        n0, n1 = head.queue(z0.detach()), head.queue(z1.detach(), update=True)
+        return (NTXentLoss(TEMPERATURE)(n0, p1) + NTXentLoss(TEMPERATURE)(n1, p0)) / 2
+    t0, t1 = (z.detach() if teacher is None else teacher(both)).chunk(2)
+    return (NegativeCosineSimilarity()(p0, t1) + NegativeCosineSimilarity()(p1, t0)) / 2
+
+
+@pytest.mark.parametrize("name", PAIRWISE)
+def test_on_two_views_the_loss_its_gradients_and_the_queue_are_lightlys(name):
+    ours, theirs = (shaken(built(name, (0, 1))) for _ in range(2))
+    views = views_of(8, 8)
+    losses = ours(views), two_view_loss(name, theirs, *views)
+    sum(losses).backward()
+    torch.testing.assert_close(*losses, atol=0, rtol=0)
+    gradients = ([each.grad for each in learner.parameters()] for learner in (ours, theirs))
+    torch.testing.assert_close(*gradients)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+@pytest.mark.parametrize("name", method_names())
+def test_the_loss_is_the_mean_of_what_each_head_gives_on_its_own_views(name):
+    compared, views = [(0, 1, 2, 3), (0, 2), (1, 2, 3)], views_of(8, 6, 4, 4)
+    learner, losses = shaken(built(name, *compared)), []
+    for head, positions in zip(learner.heads, compared, strict=True):
+        alone = shaken(built(name, range(len(positions))))
+        alone.load_state_dict(learner.state_dict(), strict=False)
+        alone.heads[0].load_state_dict(head.state_dict())
+        losses.append(alone([views[position] for position in positions]))
+    assert len({loss.item() for loss in losses}) == 3
+    torch.testing.assert_close(learner(views), sum(losses) / 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "student", "teacher"),
+    [("simclr", [1, 4], []), ("byol", [1, 4], [1, 4]), ("moco", [4], [1]), ("dino", [1, 4], [1, 1])],
+)
+def test_a_view_is_encoded_once_for_all_heads_and_one_size_shares_a_pass(name, student, teacher):
+    learner, passes = built(name, range(5), range(3)), ([], [])
+    for encoder, seen in zip((learner.encoder, learner.teacher), passes, strict=True):
+        if encoder is not None:
+            encoder.register_forward_pre_hook(lambda _, given, seen=seen: seen.append(len(given[0]) / BATCH))
+    learner(views_of(8, 4, 4, 4, 4))
+    assert passes == (student, teacher)
+
+
+@pytest.mark.parametrize("name", ["moco", "byol", "dino"])
+def test_the_teachers_of_the_encoder_and_of_every_head_move_once_a_step(name):
+    learner = shaken(built(name, (0, 1), (0, 1)))
+    pairs = [(learner.teacher, learner.encoder), *((head.teacher, head.student) for head in learner.heads)]
+    teachers, students = (nn.ModuleList(side) for side in zip(*pairs, strict=True))
+    before, latest = (parameters_to_vector(side.parameters()) for side in (teachers, students))
+    learner.after_step()
+    torch.testing.assert_close(parameters_to_vector(teachers.parameters()), 0.95 * before + 0.05 * latest)
 
 
 def test_on_two_views_the_loss_with_many_positives_has_lightlys_gradient():
@@ -89,11 +171,10 @@ def test_on_two_views_the_loss_with_many_positives_has_lightlys_gradient():
 
 @pytest.mark.parametrize("name", ["moco", "nnclr"])
 def test_a_queue_gains_one_large_view_of_each_image(name):
-    method, views = built(name).eval(), views_of(8, 4, 4)
-    queue, network = (
-        (method.queue, method.network) if name == "nnclr" else (method.criterion.memory_bank, method.teacher)
-    )
-    method(views)
+    learner, views = built(name, range(3)).eval(), views_of(8, 4, 4)
+    head, (student, teacher) = learner.heads[0], networks(learner)
+    queue, network = (head.queue, student) if name == "nnclr" else (head.criterion.memory_bank, teacher)
+    learner(views)
     assert queue.bank_ptr == BATCH
     torch.testing.assert_close(cosine_similarity(queue.bank[:BATCH], network(views[0])), torch.ones(BATCH))
 
@@ -101,18 +182,18 @@ def test_a_queue_gains_one_large_view_of_each_image(name):
 @pytest.mark.parametrize("name", PAIRWISE)
 def test_small_views_cost_what_their_pixels_cost(name):
     def convolution_flops(*sides):
-        method = built(name, small(3), 256)
+        learner = built(name, range(len(sides)), encoder=small(3).eval(), width=256)
         with FlopCounterMode(display=False) as counter:
-            method(views_of(*sides))
+            learner(views_of(*sides))
         return counter.get_flop_counts()["Global"][torch.ops.aten.convolution]
 
     assert convolution_flops(32, 16, 16, 16, 16) == convolution_flops(32, 32)
 
 
-@pytest.mark.parametrize("name", PAIRWISE)
-def test_six_views_can_train_but_a_users_six_are_laid_over_two(context_for, name):
+@pytest.mark.parametrize("name", method_names())
+def test_six_views_train_as_they_are(context_for, name):
     context = context_for(method=name)
-    assert [(view.count, view.relative_size) for view in context.space.fitted(SIX).views] == [(2, 1)]
+    assert context.space.fitted(SIX) == SIX
     start, _ = context.pretraining(SIX, name, 0, 0).run(CPU, Monitor())
     end, losses = context.pretraining(SIX, name, 2, 0).run(CPU, Monitor())
     assert losses.isfinite().all()
@@ -124,8 +205,3 @@ def test_a_method_keeps_its_own_preset_and_refuses_one_view(context_for, name):
     assert sum(view.count for view in preset(name).views) in method_views(name).kept
     with pytest.raises(InputError, match=f"{name} cannot train on 1 view"):
         context_for().pretraining(Policy(views=[View()]), name, 1, 0).run(CPU, Monitor())
-
-
-@pytest.mark.parametrize("name", ["swav", "dino"])
-def test_multi_crop_methods_keep_six_views(context_for, name):
-    assert context_for(method=name).space.fitted(SIX) == SIX

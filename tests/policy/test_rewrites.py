@@ -2,7 +2,8 @@
 
 import pytest
 
-from augsearch.methods.catalogue import method_views
+from augsearch.methods.catalogue import method_names, method_views
+from augsearch.policy.designs import Design
 from augsearch.policy.presets import preset_names
 from augsearch.policy.rewrites import laid_over, on_views_of, with_origin
 from augsearch.policy.schema import Crop, Policy, View, preset
@@ -27,13 +28,22 @@ def test_large_views_keep_a_found_crop_and_the_small_ones_are_named(crop, capsys
     assert "6 small ones take the method's" in " ".join(capsys.readouterr().err.split())
 
 
-def test_two_views_take_the_crops_of_the_large_ones():
-    small = View(count=4, relative_size=0.4, crop=Crop(scale=(0.05, 0.1)))
-    unlike, single = (
-        Policy(views=[*large, small]) for large in ([View(crop=GENTLE), View(crop=WIDE)], [View(crop=WIDE)])
-    )
-    assert layout(fitted(unlike, "moco")) == [(1, 1, GENTLE), (1, 1, WIDE)]
-    assert layout(fitted(single, "moco")) == [(2, 1, WIDE)]
+@pytest.mark.parametrize("method", method_names())
+def test_many_views_and_their_heads_stay_as_they_are(method):
+    policy = Design("local", colour="half", coloured="heads").policy()
+    assert fitted(policy, method) is policy
+
+
+def test_one_view_is_doubled_with_its_crop():
+    assert layout(fitted(Policy(views=[View(crop=WIDE)]), "moco")) == [(2, 1, WIDE)]
+
+
+def test_heads_come_along_with_the_stages_and_otherwise_stay():
+    twice = Policy(views=[View(count=2, heads=["a", "b"], stages=STAGES)])
+    assert fitted(twice, "swav").heads == dict.fromkeys("ab", tuple(range(8)))
+    design = Design("local", colour="half", coloured="heads").policy()
+    assert laid_over(preset("simclr"), design).heads == design.heads
+    assert laid_over(design, preset("swav")).heads == {"all": tuple(range(8)), "colour": (0, 1, 2)}
 
 
 def test_a_preset_that_a_search_chose_or_a_user_edited_keeps_its_crop():
@@ -46,5 +56,5 @@ def test_a_preset_that_a_search_chose_or_a_user_edited_keeps_its_crop():
 @pytest.mark.parametrize("name", preset_names())
 def test_presets_take_the_methods_crops(name):
     policy = preset(name)
-    method = "swav" if sum(view.count for view in policy.views) == 2 else "simclr"
-    assert fitted(policy, method) == laid_over(policy, preset(method))
+    has_two = sum(view.count for view in policy.views) == 2
+    assert fitted(policy, "swav") == (laid_over(policy, preset("swav")) if has_two else policy)

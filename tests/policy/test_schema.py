@@ -78,7 +78,7 @@ def test_an_existing_path_wins_over_a_preset(load, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2, "new": 1', "format 2.*Upgrade"),
+        ('"format": 1', '"format": 3, "new": 1', "format 3.*Upgrade"),
         ('"saturation"', '"saturate"', "Unknown operation 'saturate'. Did you mean 'saturation'"),
         ("0.90", "0.99", "add up to 1.04"),
         ("0.90", "90", r"stages\.1\.0\.p.*got 90"),

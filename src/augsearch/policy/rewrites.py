@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from augsearch.console import note
 from augsearch.policy.presets import preset_names
-from augsearch.policy.schema import Policy, Stage, View, preset
+from augsearch.policy.schema import Policy, Stage, View, names_heads, preset
 from augsearch.policy.view_counts import ViewCounts
 
 
@@ -20,14 +20,16 @@ def with_origin(policy: Policy, **fields: object) -> Policy:
 def laid_over(policy: Policy, other: Policy) -> Policy:
     """The stages of `policy` on the counts, sizes and crops of `other`'s views.
 
-    The n-th view gets the policy's n-th view's stages, or its last view's if it has fewer.
+    The n-th view gets the policy's n-th view's stages, or its last view's if it has fewer. If the policy names
+    heads, they come along with the stages.
     """
-    own = [view.stages for view in policy.views for _ in range(view.count)]
+    carried = ("stages", "heads") if names_heads(policy) else ("stages",)
+    own = [{name: getattr(view, name) for name in carried} for view in _each_view(policy)]
     remaining = itertools.chain(own, itertools.repeat(own[-1]))
     views = [
-        view.model_copy(update={"count": len(list(run)), "stages": stages})
+        view.model_copy(update={"count": len(list(run)), **fields})
         for view in other.views
-        for stages, run in itertools.groupby(itertools.islice(remaining, view.count))
+        for fields, run in itertools.groupby(itertools.islice(remaining, view.count))
     ]
     return Policy(views=tuple(views), origin=policy.origin)
 

@@ -14,7 +14,7 @@ from augsearch.files import write_atomically
 from augsearch.paths import expanded
 from augsearch.policy.operations import operation
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
-from augsearch.policy.words import describe_views
+from augsearch.policy.words import describe_views, positions_by_head
 
 FORMAT = 2
 ALL = "all"
@@ -163,11 +163,7 @@ class Policy(_Part):
             >>> augsearch.Policy(views=[{"count": 2, "heads": ["all", "colour"]}, {"count": 1}]).heads
             {'all': (0, 1, 2), 'colour': (0, 1)}
         """
-        each_view = [view.heads for view in self.views for _ in range(view.count)]
-        return {
-            name: tuple(position for position, heads in enumerate(each_view) if name in heads)
-            for name in sorted(set().union(*each_view))
-        }
+        return positions_by_head(self.views)
 
     @property
     def cost(self) -> float:
@@ -243,7 +239,8 @@ class Policy(_Part):
         """The policy in plain words.
 
         Returns:
-            A line for each kind of view, followed by an indented line for each of its choices.
+            A line for each kind of view, followed by an indented line for each of its choices. If the
+            policy names heads, the last lines say which views each compares.
 
         Example:
             >>> for line in augsearch.Policy.load("crop").describe():

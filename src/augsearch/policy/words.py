@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from augsearch.policy.operations import operation
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) -> list[str]:
     """A line for each kind of view, then one for each choice. "or" joins the choices of a stage.
 
-    Where a stage has more choices than `lines_for_a_stage`, its last line stands for the rarest.
+    Where a stage has more choices than `lines_for_a_stage`, its last line stands for the rarest. Heads come
+    last, unless one head compares all views.
     """
     lines = []
     for view, alike in itertools.groupby(views, key=lambda view: view.model_copy(update={"count": 1})):
@@ -28,7 +29,32 @@ def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) 
                 chance = _number(100 * sum(choice.p for choice in rare))
                 phrases[-len(rare) :] = [f"{chance}%: one of {len(rare)} rarer choices"]
             lines += [("    or " if rank else "  ") + phrase for rank, phrase in enumerate(phrases)]
-    return lines
+    return lines + _heads(positions_by_head(views), sum(view.count for view in views))
+
+
+def positions_by_head(views: Sequence[View]) -> dict[str, tuple[int, ...]]:
+    """In the order of the heads' names. An entry takes as many positions as its count."""
+    each_view = [view.heads for view in views for _ in range(view.count)]
+    return {
+        name: tuple(position for position, heads in enumerate(each_view) if name in heads)
+        for name in sorted(set().union(*each_view))
+    }
+
+
+def _heads(heads: Mapping[str, Sequence[int]], count: int) -> list[str]:
+    if len(heads) == 1:
+        return []
+    compares = (f'  "{name}" compares {_some(positions, count)}' for name, positions in heads.items())
+    return [f"{len(heads)} projection heads, each with its own loss", *compares]
+
+
+def _some(positions: Sequence[int], count: int) -> str:
+    *others, last = (position + 1 for position in positions)
+    if len(positions) == count:
+        return "both views" if count == 2 else f"all {count} views"
+    if last == len(positions):
+        return f"the first {last} views"
+    return f"views {', '.join(map(str, others))} and {last}"
 
 
 def _view(view: View, copies: int) -> str:

@@ -67,7 +67,9 @@ def stages_gallery(examples: Examples, policy: Policy, title: str) -> Image.Imag
         cells, slots = [[original] for _ in range(draws)], 0
         for done in range(len(view.stages) + 1):
             # A view draws alike for as long as its stages agree, so each column continues the one before.
-            begun = Policy(views=(view.model_copy(update={"count": 1, "stages": view.stages[:done]}),))
+            begun = Policy(
+                views=(View(relative_size=view.relative_size, crop=view.crop, stages=view.stages[:done]),)
+            )
             (drawn,) = draw_views(begun, draws, source, examples.size, (examples.seed, number))
             for draw, image in enumerate(render(copies, drawn)):
                 area = drawn.boxes[draw, 2:].prod() / math.prod(source)

@@ -1,6 +1,7 @@
 """A labelled picture of images beside their views."""
 
 import io
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,11 +54,20 @@ class Examples:
     seed: int
 
     def sheet(self, policy: Policy, draws: int, title: str = "") -> Image.Image:
-        """A row for each image: the original, then `draws` sets of the policy's views at their relative sizes."""
+        """A row for each image: the original, then `draws` sets of the policy's views at their relative sizes.
+
+        If the policy has several projection heads, the views stand under the names of those that use them.
+        """
         groups = [("original", [resize_batch(self.images, self.size)])]
         for draw in range(draws):
             views = sample_views(policy, self.images, self.size, (self.seed, draw))
-            groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
+            if len(policy.heads) == 1:
+                groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
+                continue
+            named = (view.heads for view in policy.views for _ in range(view.count))
+            for heads, run in itertools.groupby(zip(named, views, strict=True), key=lambda pair: pair[0]):
+                noun = "head" if len(heads) == 1 else "heads"
+                groups.append((f"{noun}: {', '.join(heads)}", [view for _, view in run]))
         return self._drawn(groups, title)
 
     def in_turn(self, stages: Sequence[Stage]) -> Image.Image:

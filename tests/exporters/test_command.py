@@ -194,6 +194,15 @@ def test_the_two_view_policy_of_a_search_gets_the_runs_scale_and_no_loss(run):
     assert "Learner" not in expected
 
 
+def test_asking_for_two_views_never_gives_more(run):
+    expected = augsearch.export(run, "torchvision")
+    (run / "policy.json").rename(run / "two-views.json")
+    TWO_HEADS.save(run / "policy.json")
+    assert command(run, "--to", "torchvision", "--set", "views=2").stdout == expected
+    with pytest.raises(InputError, match="other views than two of one size"):
+        augsearch.export(TWO_HEADS, "torchvision", settings={"views": 2})
+
+
 def test_argmax_and_exclusions():
     found = augsearch.export("dda-svhm", "torchvision", settings={"sampling": "argmax"})
     assert found == plain(argmax(Policy.load("dda-svhm"))) != plain(Policy.load("dda-svhm"))

@@ -19,6 +19,7 @@ def test_the_snippet_has_the_size_to_train_at_and_names_the_judged_one(tmp_path)
 
 
 def test_a_policy_of_many_views_comes_with_the_runs_loss_and_a_way_out(tmp_path):
+    Design().policy().save(tmp_path / "two-views.json")
     result = {"policies": {"found": as_json(Design("local").policy())}, "method": "byol"}
     blocks = usage_section(stored_run(tmp_path, {"found": [80], "simclr": [70]}, result=result)).blocks
     snippet = next(block for block in blocks if isinstance(block, Code))

@@ -7,7 +7,7 @@ from typing import Any
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
-from augsearch.exporters.loss import Loss
+from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
 from augsearch.files import save_output
@@ -65,13 +65,22 @@ def export(
     """
     options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
     chosen = load_settings(recipe, config, dict(settings or {}) | options)
+    wants_two_views = chosen.by_key().get("views") == "2"
+    if wants_two_views and not isinstance(policy, Policy) and (expanded(policy) / TWO_VIEWS_FILE).is_file():
+        policy = expanded(policy) / TWO_VIEWS_FILE
     loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
     if not isinstance(policy, Policy) and (line := verdict_line(policy)):
         note(line)
     trained = _trained(policy, chosen)
     sides = _size(chosen, trained, is_square=size is not None)
+    fitted = _fitted(loaded, chosen, trained.channels, sides)
+    if wants_two_views and needs_loss(fitted):
+        raise InputError(
+            f"This policy has other views than two of one size, and no {TWO_VIEWS_FILE} comes with it. Give the "
+            "folder of a search, or search with --set views=2."
+        )
     source = export_source(
-        _fitted(loaded, chosen, trained.channels, sides),
+        fitted,
         to.strip().lower(),
         sides,
         channels=trained.channels,

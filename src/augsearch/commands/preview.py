@@ -119,9 +119,7 @@ def _picture(session: Session, name: str, policy: Policy | None) -> Image.Image:
     if show == "stages":
         return stages_gallery(examples, policy, f"The stages of {title}")
     across = sum(view.count * view.relative_size for view in policy.views) * max(1, width / height)
-    # The names of heads take the headings that would tell one draw from the next.
-    draws = max(1, round(_VIEWS_ACROSS / across)) if len(policy.heads) == 1 else 1
-    return examples.sheet(policy, draws, title)
+    return examples.sheet(policy, max(1, round(_VIEWS_ACROSS / across)), title)
 
 
 def _steps(policy: Policy) -> list[Step]:

@@ -8,7 +8,7 @@ from augsearch.exporters.code import WIDTH, flat
 from augsearch.exporters.loss import Loss
 from augsearch.exporters.target import Target
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput
-from augsearch.policy.schema import Policy, digest_of, names_heads
+from augsearch.policy.schema import Policy, digest_of
 from augsearch.sizes import Size
 
 # The other fields of an origin may hold paths, and an export gets passed around.
@@ -37,7 +37,7 @@ def header(
             f"There is no normalisation. To add one, end each view with\n`{example}`, for pixels in 0..1."
         )
     fields = {
-        "Loop": _loop(policy) if loss else "",
+        "Loop": _loop(policy, loss) if loss else "",
         "Loss": loss.words(policy) if loss else "",
         "Input": f"{_input(target, channels)}\n{values}",
         "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
@@ -68,15 +68,19 @@ def _labelled(label: str, text: str) -> str:
     return f"{label}:".ljust(_LABEL_WIDTH) + ("\n" + " " * _LABEL_WIDTH).join(lines)
 
 
-def _loop(policy: Policy) -> str:
+def _loop(policy: Policy, loss: Loss) -> str:
     count, sizes = sum(view.count for view in policy.views), {view.relative_size for view in policy.views}
     has = f"{count} views" + (f" of {len(sizes)} sizes" if len(sizes) > 1 else "")
-    if names_heads(policy) and len(policy.heads) > 1:
+    if len(policy.heads) > 1:
         has += f", and {len(policy.heads)} projection heads"
     loop = "that unpacks two views" if count > 2 else "for two equal views and one head"
+    said = f"A loop {loop} will not do: this policy has {has}."
+    if not loss.is_written_out:
+        # SwAV and DINO need many views, so their searches have no two-view policy.
+        return said
     return (
-        f"A loop {loop} will not do: this policy has {has}. If you cannot change yours, "
-        f"export the best two-view policy, which a search's folder holds in {TWO_VIEWS_FILE}."
+        f"{said} If you cannot change yours, export the best two-view policy, which a search's folder holds in "
+        f"{TWO_VIEWS_FILE}."
     )
 
 

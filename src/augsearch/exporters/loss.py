@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from augsearch.errors import invalid_fields
 from augsearch.exporters.code import WIDTH, assignment
-from augsearch.policy.schema import Policy, names_heads
+from augsearch.policy.schema import Policy
 from augsearch.settings.tuning import Tuning
 from augsearch.sizes import Size
 
@@ -40,9 +40,9 @@ _USAGE = """\
 
 
 def needs_loss(policy: Policy) -> bool:
-    """Whether it has more than two views, views of several sizes, or heads."""
+    """Whether it has more than two views, views of several sizes, or several heads."""
     sizes = [view.relative_size for view in policy.views for _ in range(view.count)]
-    return len(sizes) > 2 or len(set(sizes)) > 1 or names_heads(policy)
+    return len(sizes) > 2 or len(set(sizes)) > 1 or len(policy.heads) > 1
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,12 @@ class Loss:
     method: str
     hyperparameters: Mapping[str, object]
 
+    @property
+    def is_written_out(self) -> bool:
+        return self.method in _FORMS
+
     def templates(self, *, channels_last: bool) -> tuple[str, ...]:
-        if self.method not in _FORMS:
+        if not self.is_written_out:
             return ()
         layout = ["channels_last"] if channels_last else []
         return tuple(f"losses/{n}" for n in ("shared", *layout, self.method, _FORMS[self.method].learner))
@@ -66,11 +70,11 @@ class Loss:
         said = "This file holds none."
         if self.method in _IN_LIGHTLY:
             said += f" Use lightly's {_IN_LIGHTLY[self.method]}, with the first two views as the large ones."
-        return said + (heads if names_heads(policy) else "")
+        return said + (heads if len(policy.heads) > 1 else "")
 
     def constants(self, policy: Policy, size: Size) -> str:
         form = _FORMS.get(self.method)
-        if form is None and not names_heads(policy):
+        if form is None and len(policy.heads) == 1:
             return ""
         lines = ["# For each projection head, the positions of the views that it compares.", "HEADS = {"]
         for name, positions in policy.heads.items():

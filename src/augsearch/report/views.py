@@ -56,18 +56,19 @@ class Examples:
     def sheet(self, policy: Policy, draws: int, title: str = "") -> Image.Image:
         """A row for each image: the original, then `draws` sets of the policy's views at their relative sizes.
 
-        If the policy has several projection heads, the views stand under the names of those that use them.
+        A policy with several projection heads gets one set, under the names of the heads that use each view.
         """
         groups = [("original", [resize_batch(self.images, self.size)])]
-        for draw in range(draws):
-            views = sample_views(policy, self.images, self.size, (self.seed, draw))
-            if len(policy.heads) == 1:
-                groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
-                continue
+        if len(policy.heads) > 1:
+            views = sample_views(policy, self.images, self.size, (self.seed, 0))
             named = (view.heads for view in policy.views for _ in range(view.count))
             for heads, run in itertools.groupby(zip(named, views, strict=True), key=lambda pair: pair[0]):
                 noun = "head" if len(heads) == 1 else "heads"
                 groups.append((f"{noun}: {', '.join(heads)}", [view for _, view in run]))
+            return self._drawn(groups, title)
+        for draw in range(draws):
+            views = sample_views(policy, self.images, self.size, (self.seed, draw))
+            groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
         return self._drawn(groups, title)
 
     def in_turn(self, stages: Sequence[Stage]) -> Image.Image:

@@ -45,14 +45,15 @@ def hidden_layer(before: int, after: int) -> list[nn.Module]:
     return [nn.Linear(before, after, bias=False), nn.BatchNorm1d(after), nn.ReLU()]
 
 
-class Predictor(nn.Sequential):
+class Predictor(nn.Module):
     def __init__(self) -> None:
+        super().__init__()
         hidden = hidden_layer(PROJECTION_WIDTH, PREDICTOR_WIDTH)
-        super().__init__(*hidden, nn.Linear(PREDICTOR_WIDTH, PROJECTION_WIDTH))
+        self.layers = nn.Sequential(*hidden, nn.Linear(PREDICTOR_WIDTH, PROJECTION_WIDTH))
 
-    def forward(self, input: Tensor) -> Tensor:
+    def forward(self, projections: Tensor) -> Tensor:
         """All views share one pass."""
-        return super().forward(input.flatten(0, 1)).float().view_as(input)
+        return self.layers(projections.flatten(0, 1)).float().view_as(projections)
 
 
 def nt_xent(projections: Tensor) -> Tensor:

@@ -1,77 +1,95 @@
-"""Does an encoder learn as much from an exported policy as from Augmenter? The lightly example's loop on both."""
+"""Does an exported policy with its loss train to augsearch's score? Two heads, through both example loops."""
 
 import argparse
 import importlib
-import runpy
 import sys
 import tempfile
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from harness import DATA_SETS, open_context, print_head, print_row, spread
-from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, TensorDataset
 
 import augsearch
-from augsearch.data.dataset import Samples
+from augsearch.encoders.encoder import Encoder
+from augsearch.experiment.judging import held_back_scoring
+from augsearch.policy.designs import Design
+from augsearch.training.monitor import Monitor
+from augsearch.training.seeds import Stream, seed_torch
+from augsearch.trials.context import SearchContext
 
-SIZE, BATCH_SIZE, SEEDS = 32, 64, 3
-EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "examples" / "lightly_loop.py"))
+sys.path.append(str(Path(__file__).parents[1] / "examples"))
+import lightly_loop
+import torch_loop
+
+CPU = torch.device("cpu")
+LIBRARIES = ("torchvision", "lightly")
+POLICY = Design("local", colour="half", coloured="heads").policy()
+Trained = tuple[Encoder, float]
+"""With the mean loss of its last epoch."""
 
 
-def tensors(samples: Samples) -> tuple[Tensor, Tensor]:
-    images = torch.from_numpy(samples.images(np.arange(len(samples))))
-    return images / 255, torch.from_numpy(samples.targets.argmax(axis=1))
+def by_augsearch(context: SearchContext, epochs: int, seed: int) -> Trained:
+    steps = len(context.development) // torch_loop.BATCH_SIZE
+    training = context.pretraining(POLICY, context.settings.method, epochs * steps, seed)
+    encoder, losses = training.run(CPU, Monitor())
+    return encoder, float(losses[-steps:].mean())
 
 
-def batches(images: object, seed: int, **options: Callable) -> DataLoader:
-    """In one order for a seed, whatever draws the views."""
-    order = torch.Generator().manual_seed(seed)
-    return DataLoader(images, BATCH_SIZE, shuffle=True, drop_last=True, generator=order, **options)
-
-
-def from_augmenter(images: Tensor, policy: str, seed: int) -> DataLoader:
-    augment = augsearch.Augmenter(augsearch.Policy.load(policy), SIZE, seed)
-    return batches(images, seed, collate_fn=lambda some: augment(torch.stack(some)))
+def by_export(
+    context: SearchContext, library: str, make_loader: Callable[..., DataLoader], epochs: int, seed: int
+) -> Trained:
+    """From augsearch's starting weights. The order of the images and their views are the loop's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        name, method = f"for_{library}", context.settings.method
+        path = Path(folder, f"{name}.py")
+        augsearch.export(POLICY, library, size=context.plan.size, method=method, out=path)
+        sys.path.insert(0, folder)
+        exported = importlib.import_module(name)
+    seed_torch(seed, Stream.WEIGHTS)
+    encoder = context.encoder.build(CPU)
+    learner = exported.Learner(encoder, encoder.width(context.plan.size))
+    *_, loss = torch_loop.train(learner, make_loader(exported.transform), epochs)
+    return encoder, loss
 
 
 def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("data", type=Path, help="the folder that holds the data sets")
-    arguments.add_argument("--name", choices=DATA_SETS, default="blood_cells", help="8-bit RGB, multi-class")
-    arguments.add_argument("--policy", default="simclr")
-    arguments.add_argument("--steps", type=int, default=400, help="rounded to whole epochs")
+    arguments.add_argument("--name", choices=DATA_SETS, default="blood_cells", help="of 8-bit RGB images")
+    arguments.add_argument("--method", default="simclr")
+    arguments.add_argument("--to", nargs="+", choices=LIBRARIES, default=LIBRARIES, help="the loops to run")
+    arguments.add_argument("--epochs", type=int, default=3)
+    arguments.add_argument("--seeds", type=int, default=2)
     options = arguments.parse_args()
-    dataset = open_context(options.data, options.name)[0].dataset
-    fit, test = tensors(dataset.development), tensors(dataset.test)
-    epochs = max(1, round(options.steps / (len(fit[0]) // BATCH_SIZE)))
+    session, context = open_context(options.data, options.name, method=options.method)
+    scoring = held_back_scoring(session)
+    images = torch.from_numpy(context.development.images(np.arange(len(context.development))))
+    in_memory = partial(torch_loop.make_loader, TensorDataset(images, torch.zeros(len(images))))
+    steps = options.epochs * (len(images) // torch_loop.BATCH_SIZE)
+    print(f"{len(images)} images, {len(scoring.judged)} in the test; {steps} steps")
+    print_head("training", scoring.metric, "each seed", "last epoch's loss")
     with tempfile.TemporaryDirectory() as folder:
-        augsearch.export(options.policy, "lightly", size=SIZE, out=Path(folder, "augmentation.py"))
-        sys.path.insert(0, folder)
-        exported = EXAMPLE["Views"](fit[0], importlib.import_module("augmentation").transform)
-
-    feeds = {
-        f"{options.policy}, exported": lambda seed: batches(exported, seed),
-        f"{options.policy}, Augmenter": lambda seed: from_augmenter(fit[0], options.policy, seed),
-        # These two show how far the score moves when the views do differ.
-        "crop, Augmenter": lambda seed: from_augmenter(fit[0], "crop", seed),
-        "untrained": None,
-    }
-    print(f"{len(fit[0])} images, {len(test[0])} in the test; {epochs * (len(fit[0]) // BATCH_SIZE)} steps")
-    print_head("views", "accuracy", "each seed", "last epoch's loss", "CPU seconds a seed")
-    for name, feed in feeds.items():
-        scores, losses, started = [], [], time.process_time()
-        for seed in range(SEEDS):
-            torch.manual_seed(seed)
-            backbone = EXAMPLE["make_backbone"]()
-            if feed is not None:
-                losses.append([*EXAMPLE["train"](backbone, feed(seed), epochs)][-1])
-            scores.append(EXAMPLE["probe"](backbone, fit, test))
-        each, seconds = ", ".join(f"{s:.1f}" for s in scores), (time.process_time() - started) / SEEDS
-        print_row(name, spread(scores), each, spread(losses, 2) if losses else "", f"{seconds:.0f}")
+        lightly_loop.save_images(images, folder)
+        from_files = partial(lightly_loop.make_loader, folder)
+        loaders = {"torchvision": in_memory, "lightly": from_files}
+        trainings = {"augsearch": partial(by_augsearch, context)} | {
+            f"exported to {library}": partial(by_export, context, library, loaders[library])
+            for library in options.to
+        }
+        for name, training in trainings.items():
+            scores, losses = [], []
+            for seed in range(options.seeds):
+                encoder, loss = training(options.epochs, seed)
+                scores.append(
+                    scoring.score(scoring.predictions(encoder, context.plan.size, seed, CPU, Monitor()))
+                )
+                losses.append(loss)
+            each = ", ".join(f"{score:.1f}" for score in scores)
+            print_row(name, spread(scores), each, spread(losses, 2))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from torchvision.transforms.functional import to_pil_image
 
 def save_images(images: Iterable[Tensor], folder: str) -> None:
     for number, image in enumerate(images):
-        to_pil_image(image).save(Path(folder, f"{number}.png"))
+        to_pil_image(image).save(Path(folder, f"{number:06}.png"))
 
 
 def make_loader(folder: str, transform: Callable, workers: int = 0) -> DataLoader:

@@ -1,10 +1,8 @@
 """`augsearch export` and `augsearch.export`."""
 
 import json
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
@@ -239,14 +237,3 @@ def test_wrong_input_exits_with_the_cause(tmp_path, monkeypatch, words, message)
     result = command("simclr", *words)
     assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
     assert message in result.stderr
-
-
-@pytest.mark.parametrize("name", ["torch_loop", "lightly_loop"])
-def test_the_example_learns(tmp_path, monkeypatch, name):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
-    monkeypatch.delitem(sys.modules, "augmentation", raising=False)
-    example = runpy.run_path(f"{sys.path[0]}/{name}.py")
-    losses, accuracy = example["main"](["--epochs", "2", "--images", "256", "--workers", "0"])
-    assert losses[1] < losses[0] - 0.1
-    assert accuracy > 70

@@ -157,7 +157,10 @@ class Policy(_Part):
 
     @property
     def heads(self) -> dict[str, tuple[int, ...]]:
-        """By each projection head's name, the positions of the views that it compares, in the list of all views.
+        """Which views each projection head compares.
+
+        Returns:
+            By each head's name, the positions of its views in the list of all views.
 
         Example:
             >>> augsearch.Policy(views=[{"count": 2, "heads": ["all", "colour"]}, {"count": 1}]).heads
@@ -167,7 +170,10 @@ class Policy(_Part):
 
     @property
     def cost(self) -> float:
-        """The pixels that one image gives a training step, counted in full-size views.
+        """The pixels that one image gives a training step.
+
+        Returns:
+            Their number, counted in full-size views.
 
         Example:
             >>> augsearch.Policy(views=[{"count": 1}, {"count": 4, "relative_size": 0.5}]).cost

@@ -1,12 +1,18 @@
-"""Short trials of many designs on every set, scored on validation data. The portfolio is chosen from this table.
+"""Short trials of many designs on every set, scored on validation data. portfolio.py chooses from this table.
 
-Rows go to results/designs.csv as they finish. They are the trials of auto's race, so searches of this length reuse them.
+It goes to results/designs.csv. Its trials are those of auto's race, so a search of that length reuses them.
 """
 
-import pandas as pd
-from harness import ALL_SETS, RESULTS, open_context, open_runner, parser
+from collections.abc import Sequence
+from pathlib import Path
 
+import pandas as pd
+from harness import ALL_SETS, RESULTS, open_context, parser
+from stored_trials import USUAL, remembered
+
+from augsearch.policy.design_space import DesignSpace
 from augsearch.policy.designs import Design
+from augsearch.runs.records import TrialRecord
 
 TABLE, STEPS = RESULTS / "designs.csv", 200
 DESIGNS = [
@@ -27,31 +33,26 @@ DESIGNS = [
 ]
 
 
-def stored() -> pd.DataFrame:
-    return pd.read_csv(TABLE) if TABLE.exists() else pd.DataFrame(columns=["data", "design"])
-
-
-def measure(root, data: str, workers: int) -> None:
-    done = set(stored().query("data == @data").design)
-    if not (missing := [design for design in DESIGNS if design.name not in done]):
-        return
-    _, context = open_context(root, data)
-    context, (seed,) = context.steadied(), context.fresh_seeds("rounds", 1)
-    trials = [
-        context.validation_trial(
-            context.space.fitted(each.policy()), "simclr", STEPS, seed, "search", each.name
-        )
-        for each in missing
+def trials(
+    root: Path, data: str, designs: Sequence[Design], workers: int, setup: str = USUAL, **settings: object
+) -> list[TrialRecord]:
+    _, context = open_context(root, data, **settings)
+    context, space, (seed,) = context.steadied(), DesignSpace(context.space), context.fresh_seeds("rounds", 1)
+    tasks = [
+        context.validation_trial(space.policy(each), "simclr", STEPS, seed, "search", each.name)
+        for each in designs
     ]
-    with open_runner(data, workers) as runner:
-        records = [result.record for result in runner.run(trials)]
+    with remembered(data, setup, workers) as run_trials:
+        return [result.record for result in run_trials(tasks)]
+
+
+def measure(root: Path, data: str, workers: int) -> None:
     rows = [
-        {"data": data, "design": design.name, "score": record.score}
-        | {name: record.measures[name] for name in ("agreement", "rankme")}
-        | {"folds": " ".join(f"{each:.2f}" for each in record.folds)}
-        for design, record in zip(missing, records, strict=True)
+        {"data": data, "design": design.name, "score": record.score} | record.measures
+        for design, record in zip(DESIGNS, trials(root, data, DESIGNS, workers), strict=True)
     ]
-    pd.DataFrame(rows).round(2).to_csv(TABLE, mode="a", header=not TABLE.exists(), index=False)
+    table = pd.concat([pd.read_csv(TABLE).query("data != @data"), pd.DataFrame(rows)])
+    table.to_csv(TABLE, index=False)
 
 
 def main() -> None:

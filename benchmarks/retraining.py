@@ -1,16 +1,18 @@
 """The retrainings of strategies.py: policies on new paired seeds, scored on the test split with every label."""
 
 import csv
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 from harness import open_context, open_runner
 from searching import FOLDER
-from trial_table import PRESETS
+from stored_trials import digest
 
 from augsearch.experiment.judging import held_back_scoring
-from augsearch.policy.schema import Policy, preset
+from augsearch.policy.designs import MOST_COST
+from augsearch.policy.schema import Policy
 from augsearch.trials.objectives import TrainAndScore
 
 SCORES = FOLDER / "retrained.csv"
@@ -26,42 +28,46 @@ class Training:
 
 
 def scores() -> pd.DataFrame:
-    return pd.read_csv(SCORES)
+    return pd.read_csv(SCORES, dtype={"digest": str})
 
 
-def retrain(root: Path, data: str, training: Training, name: str, policy: Policy, workers: int) -> None:
-    done = scores().query("data == @data and training == @training.name and policy == @name").seed
-    if not (seeds := sorted(set(range(FIRST_SEED, FIRST_SEED + training.seeds)) - set(done))):
+def retrain(root: Path, data: str, training: Training, policies: Mapping[str, Policy], workers: int) -> None:
+    """A policy that costs more than two views gets fewer images in a step, so that all train on as many pixels."""
+    rows = scores().query("data == @data and training == @training.name")
+    seeds, done = (
+        range(FIRST_SEED, FIRST_SEED + training.seeds),
+        set(zip(rows.policy, rows.seed, strict=True)),
+    )
+    if not (missing := [(name, seed) for name in policies for seed in seeds if (name, seed) not in done]):
         return
     session, context = open_context(root, data, **training.settings)
-    scoring, fitted = held_back_scoring(session), session.fitted(policy)
-    twin = next((each for each in PRESETS if session.fitted(preset(each)) == fitted), name)
-    if twin != name:
-        # A search that answers with a preset would only repeat that preset's trainings.
-        retrain(root, data, training, twin, policy, workers)
-        rows = scores().query("data == @data and training == @training.name and policy == @twin")
-        _append(rows[rows.seed.isin(seeds)].assign(policy=name).itertuples(index=False))
-        return
-    with open_runner(f"{data}-{training.name}-{name}", workers) as runner:
-        for first in range(0, len(seeds), workers):
-            tasks = [
-                TrainAndScore(context.pretraining(fitted, "simclr", training.steps, seed), scoring)
-                for seed in seeds[first : first + workers]
-            ]
-            results = runner.run([context.training_trial(task, "final", name) for task in tasks])
-            _append(
-                (
-                    data,
-                    training.name,
-                    name,
-                    r.record.seed,
-                    round(r.record.score, 2),
-                    context.plan.hardware.precision,
+    scoring, method = held_back_scoring(session), context.settings.method
+    # A search that answers with a preset would only repeat that preset's trainings.
+    known = dict(zip(zip(rows.digest, rows.seed, strict=True), rows.score, strict=True))
+
+    def trial(name: str, seed: int):
+        pretraining = context.pretraining(session.fitted(policies[name]), method, training.steps, seed)
+        batch_size = round(pretraining.batch_size * min(MOST_COST / pretraining.policy.cost, 1))
+        task = TrainAndScore(replace(pretraining, batch_size=batch_size), scoring)
+        return context.training_trial(task, "final", name)
+
+    with open_runner(f"{data}-{training.name}", workers) as runner:
+        for first in range(0, len(missing), 2 * workers):
+            batch = [trial(*each) for each in missing[first : first + 2 * workers]]
+            new = [each for each in batch if (digest(each), each.seed) not in known]
+            for each, result in zip(new, runner.run(new), strict=True):
+                known[digest(each), each.seed] = round(result.record.score, 2)
+            precision = context.plan.hardware.precision
+            with SCORES.open("a", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(
+                    (
+                        data,
+                        training.name,
+                        each.name,
+                        digest(each),
+                        each.seed,
+                        known[digest(each), each.seed],
+                        precision,
+                    )
+                    for each in batch
                 )
-                for r in results
-            )
-
-
-def _append(rows) -> None:
-    with SCORES.open("a", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows(rows)

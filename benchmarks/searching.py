@@ -1,16 +1,22 @@
-"""One search of strategies.py: planned as `--budget` would plan it, run, and stored in results/strategies/."""
+"""One search of strategies.py: planned as `--budget` would plan it, run, and stored in results/strategies/.
+
+`auto` races the portfolio that is made without the set that it searches on.
+"""
 
 import json
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import RESULTS, open_context, open_runner
+from harness import RESULTS, open_context
+from portfolio import portfolio_without
+from stored_trials import USUAL, remembered
 
 from augsearch.experiment.budget import fit_budget, measure_paces, planned, rehearse
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.search_command import SearchCommand
 from augsearch.policy.schema import Policy, as_json
+from augsearch.strategies.auto.search import AutoSearch
 from augsearch.strategies.registry import strategy_named
 from augsearch.trials.executors.processes import ProcessExecutor
 
@@ -22,7 +28,7 @@ PLANNED_WORKERS, SECONDS_BEFORE_TRAINING = 2, 25
 class Search:
     data: str
     strategy: str
-    minutes: int = 15
+    minutes: int = 10
     labels: int | None = None
     """In all, outside the test split. None keeps every label."""
 
@@ -46,9 +52,12 @@ class Search:
             _, whole = open_context(root, self.data)
             settings["label_fraction"] = self.labels / len(whole.development.labelled())
         session, context = open_context(root, self.data, no_labels=self.labels == 0, **settings)
-        return SearchCommand(
-            session, None, strategy_named(self.strategy), None, held_back_scoring(session), look=1
-        ), context
+        strategy = (
+            AutoSearch(portfolio_without(self.data))
+            if self.strategy == "auto"
+            else strategy_named(self.strategy)
+        )
+        return SearchCommand(session, None, strategy, None, held_back_scoring(session), look=1), context
 
     def paces(self, root: Path) -> dict[str, float]:
         """Timed once for all strategies and stored, so that a busy or another machine resumes with the same counts."""
@@ -64,6 +73,8 @@ class Search:
 
     def planned(self, root: Path):
         command, context = self.command(root)
+        if context.scoring is None and self.strategy == "auto":
+            return command.strategy, planned(command, context, 1)
         budget = 60 * self.minutes
         context, _ = fit_budget(
             command, context, self.paces(root), PLANNED_WORKERS, budget, SECONDS_BEFORE_TRAINING
@@ -75,10 +86,11 @@ class Search:
         if self.path.exists():
             return
         (strategy, context), records = self.planned(root), {}
-        with open_runner(f"{self.data}-{self.name}", workers) as runner:
+        setup = USUAL if (self.strategy, self.labels) == ("auto", None) else self.name
+        with remembered(self.data, setup, workers) as run_or_recall:
 
             def run_trials(trials):
-                results = runner.run(trials)
+                results = run_or_recall(trials)
                 records.update({result.record.key: result.record for result in results})
                 return results
 

@@ -251,7 +251,7 @@ def test_wrong_input_is_refused_with_its_cause(run, tmp_path, monkeypatch, argum
 @pytest.mark.usefixtures("undrawn")
 def test_out_receives_a_copy_and_a_read_only_run_is_left_alone(tmp_path, monkeypatch):
     run = stored_run(tmp_path / "run", {"found": [71, 72], "simclr": [70, 70]}).folder
-    monkeypatch.setattr(workflow.os, "access", lambda path, mode: path != run.path)
+    monkeypatch.setattr("os.access", lambda path, mode: path != run.path)
     for _ in range(2):
         result = augsearch.explain(run.path, out=tmp_path / "out")
     assert result["report"] == tmp_path / "out" / "report.html"

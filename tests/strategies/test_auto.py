@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from augsearch.policy.designs import Design
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import build_space
 from augsearch.runs.records import Rung, Standing
 from augsearch.strategies.auto.halving import reversals
+from augsearch.strategies.auto.mutation_sampler import MutationSampler
 from augsearch.strategies.auto.mutations import Mutation, mutated, possible_mutations, profile
 from augsearch.strategies.auto.surrogate import fit_surrogate
-from augsearch.strategies.auto.thompson import Candidate, ThompsonSampler
 
 
 def space_for(standard="simclr", exclude=(), bounds=None):
@@ -52,6 +53,17 @@ def test_a_mutation_can_address_one_view_entry():
     assert on_the_second.words == "no blur in view 2"
 
 
+def test_views_that_a_head_compares_for_their_colours_keep_them():
+    policy = Design("patches", colour="half", coloured="heads").policy()
+    by_words = {each.words: each for each in possible_mutations(policy, SPACE)}
+
+    intact, coloured = mutated(policy, [by_words["20% grey in view 2"], by_words["50% flip_y"]], SPACE).views
+
+    assert [step.op for stage in intact.stages for step in stage[0].ops] == ["flip_x", "flip_y"]
+    assert [stage[0].ops[0].op for stage in coloured.stages[-2:]] == ["flip_y", "grey"]
+    assert not any(words.startswith("crop") for words in by_words)
+
+
 def test_a_profile_reads_a_mutations_strength_back():
     read = profile(mutated(SPACE.base, [Mutation("contrast", 0.8, 0.45)], SPACE), SPACE)
     assert read["contrast"][:4] == pytest.approx([0.96, 0.96, 0.48, 0], abs=1e-3)
@@ -62,11 +74,7 @@ def test_no_start_and_no_mutation_leaves_the_users_bounds():
     bounds = {"crop": (0.5, 0.9), "hue": (0, 0.05), "brightness": (0.9, 1.2), "rotate": (-5, 20)}
     space = space_for(exclude=["flip_x"], bounds=bounds)
     start = space.bounded(space.fitted(preset("trivial")))
-    policies = [
-        mutated(start, [mutation], space)
-        for mutations in possible_mutations(space).values()
-        for mutation in mutations
-    ]
+    policies = [mutated(start, [mutation], space) for mutation in possible_mutations(start, space)]
     for view in (
         view for each in (*policies, space.bounded(space.fitted(preset("simclr")))) for view in each.views
     ):
@@ -84,7 +92,7 @@ def test_effects_are_recovered_beside_each_rounds_luck():
     scores = table @ [2, -5, 0] + 0.5 * rng.normal(size=20)[rounds] + rng.normal(0, 0.5, 200)
 
     effects = fit_surrogate(
-        [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist(), [1] * 200
+        [dict(zip("abc", row[:, None], strict=True)) for row in table], scores, rounds.tolist()
     )
 
     assert effects.weights == pytest.approx([2, -5, 0], abs=0.2)
@@ -103,23 +111,19 @@ def planted(policy: Policy) -> float:
 
 
 def test_the_sampler_finds_a_planted_optimum_through_noise_and_failures():
-    starts, gains = {name: preset(name) for name in ("crop", "simclr-half")}, []
+    parent, gains = preset("crop"), []
     for seed in range(4):
-        sampler, rng = ThompsonSampler(SPACE, starts, seed), np.random.default_rng(seed)
-
-        def evaluate(number, steps, candidates, sampler=sampler, rng=rng):
-            scores = (
-                planted(sampler.policy(each)) + np.sin(number) + rng.normal(0, 0.8) for each in candidates
-            )
-            return [
-                None if Mutation("noise", 0.8, 0.3) in each.mutations else score
-                for each, score in zip(candidates, scores, strict=True)
+        sampler, rng = MutationSampler(SPACE, parent, seed), np.random.default_rng(seed)
+        for number in range(10):
+            tried = sampler.proposed(8)
+            scores = [
+                None
+                if Mutation("noise", 0.8, 0.3) in each
+                else planted(mutated(parent, each, SPACE)) + np.sin(number) + rng.normal(0, 0.8)
+                for each in tried
             ]
-
-        sampler.run(evaluate, [1] * 12, width=8)
-        gains.append(
-            planted(sampler.policy(sampler.finalists()[0])) - planted(sampler.policy(Candidate("crop")))
-        )
+            sampler.learn(tried, scores)
+        gains.append(planted(mutated(parent, sampler.finalists()[0], SPACE)) - planted(parent))
     # The most that can be gained is 4.2.
     assert np.mean(gains) > 3.3
 
@@ -127,13 +131,11 @@ def test_the_sampler_finds_a_planted_optimum_through_noise_and_failures():
 def test_on_a_plateau_mutations_do_not_pile_up():
     counts = []
     for seed in range(4):
-        sampler, rng = ThompsonSampler(SPACE, {"crop": preset("crop")}, seed), np.random.default_rng(seed)
-
-        def evaluate(number, steps, candidates, rng=rng):
-            counts.extend(sum(mutation.name != "crop" for mutation in each.mutations) for each in candidates)
-            return rng.normal(size=len(candidates)).tolist()
-
-        sampler.run(evaluate, [1] * 10, width=8)
+        sampler, rng = MutationSampler(SPACE, preset("crop"), seed), np.random.default_rng(seed)
+        for _ in range(8):
+            tried = sampler.proposed(8)
+            counts += [sum(mutation.name != "crop" for mutation in each) for each in tried]
+            sampler.learn(tried, rng.normal(size=len(tried)).tolist())
     assert np.mean(counts) < 3.5
 
 

@@ -6,7 +6,7 @@ from typer import Option
 
 import augsearch
 from augsearch.cli.options import USUAL, Data, command, option
-from augsearch.cli.printing import SCORES, picked, print_json, print_lines, table
+from augsearch.cli.printing import picked, print_json, print_lines, rows_of, table
 
 if TYPE_CHECKING:
     from augsearch.runs.records import Result
@@ -25,7 +25,7 @@ def compare(data: Data, policies: _Policies, *, as_json: bool, **given: Any) -> 
     run = augsearch.compare(data, policies, **given)
     result = RunFolder(run.path).named_record().finished
     if as_json:
-        rows = [picked(row, *SCORES, "gain", "gain_interval") for row in result.rows]
+        rows = rows_of(result, "gain", "gain_interval")
         facts = picked(result, "metric", "split", "look", "level", "seconds")
         print_json({"run": run.path, "report": run.report, **facts, "rows": rows})
     else:
@@ -33,17 +33,30 @@ def compare(data: Data, policies: _Policies, *, as_json: bool, **given: Any) -> 
 
 
 def _table(result: "Result") -> list[str]:
-    from augsearch.report.sentences import RANKME_CAVEAT, metric_name, percent, span
+    from augsearch.report.sentences import (
+        COST_EXPLAINED,
+        RANKME_CAVEAT,
+        cost_in_words,
+        metric_name,
+        percent,
+        span,
+    )
+    from augsearch.runs.stored import cost_of
 
-    rows = [["policy", metric_name(result.metric), "each seed"]]
+    rows = [["policy", "cost", metric_name(result.metric), "each seed"]]
     rows += [
-        [row.policy, f"{row.mean:.1f}", " ".join(f"{score:.1f}" for score in row.scores)]
+        [
+            row.policy,
+            cost_in_words(cost_of(result.policies.get(row.policy))),
+            f"{row.mean:.1f}",
+            " ".join(f"{score:.1f}" for score in row.scores),
+        ]
         for row in result.rows
     ]
     if result.metric == "rankme":
-        return [*table(rows), RANKME_CAVEAT]
+        return [*table(rows), COST_EXPLAINED, RANKME_CAVEAT]
     rows[0] += [f"{percent(result.level)} interval", f"gain over {result.rows[0].policy}"]
     for cells, row in zip(rows[1:], result.rows, strict=True):
         gain = "" if row is result.rows[0] else f"{row.gain:+z.1f} ({span(row.gain_interval)})"
         cells += [span(row.interval, sign=""), gain]
-    return [*table(rows), *result.notes]
+    return [*table(rows), COST_EXPLAINED, *result.notes]

@@ -11,13 +11,23 @@ from augsearch.settings.roles import Role
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-SCORES = ("policy", "status", "scores", "mean", "interval")
-"""The keys of a row that `--json` shows."""
+    from augsearch.runs.records import Result
 
 
 def picked(record: "BaseModel", *names: str) -> dict[str, Any]:
     """Some fields of a run's record. `--json` names its keys, so that a new field is not shown by accident."""
     return record.model_dump(include=set(names))
+
+
+def rows_of(result: "Result", *names: str) -> list[dict[str, Any]]:
+    """A result's rows as `--json` shows them, with these further fields."""
+    from augsearch.runs.stored import cost_of
+
+    return [
+        picked(row, "policy", "status", "scores", "mean", "interval", *names)
+        | {"cost": cost_of(result.policies.get(row.policy))}
+        for row in result.rows
+    ]
 
 
 def print_json(result: object) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import augsearch
 from augsearch.cli.options import USUAL, Data, command, either, option
-from augsearch.cli.printing import SCORES, carried_over, command_line, picked, print_json, print_lines
+from augsearch.cli.printing import carried_over, command_line, picked, print_json, print_lines, rows_of
 from augsearch.console import duration
 from augsearch.settings.strategies import strategy_names
 
@@ -32,12 +32,16 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
                 "run": folder.path,
                 "policy": folder.policy_path,
                 "found": folder.found_path if folder.found_path.exists() else folder.policy_path,
+                "two_views": {
+                    "policy": folder.two_views_path if folder.two_views_path.exists() else None,
+                    "gives_up": result.two_views and result.two_views.gives_up,
+                },
                 "report": run.report,
                 "weights": run.weights,
                 **picked(result, "trials", "seconds", "method", "split", "look", "level", "notes"),
                 "verdict": picked(verdict, *_VERDICT) | {"baselines": baselines, "trained": trained},
                 # A row's gain is over the found policy: the verdict's, with the opposite sign.
-                "rows": [picked(row, *SCORES) for row in result.rows],
+                "rows": rows_of(result),
             }
         )
         return
@@ -51,7 +55,8 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
         with_labels = shared | {"labels": given["labels"] or "LABELS.csv", "no_labels": False}
         next_steps.append(command_line("compare", data, policy=[verdict.against, folder.path], **with_labels))
     is_switched = result.recommended != FOUND
-    files = (folder.policy_path, folder.found_path if is_switched else None, run.report, run.weights)
+    others = (folder.found_path if is_switched else None, folder.two_views_path if result.two_views else None)
+    files = (folder.policy_path, *others, run.report, run.weights)
     print_lines(
         [
             "",

@@ -1,7 +1,7 @@
 """An encoder, and the plan from which any process can build the same one."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -185,6 +185,17 @@ class EncoderPlan:
         for encoder in module.modules() if self.running.compile != "off" else ():
             if isinstance(encoder, Encoder):
                 encoder.backbone.compile(mode="reduce-overhead" if self.running.compile == "graphs" else None)
+
+    @generators_kept()
+    def usable_sizes(self, sizes: Iterable[tuple[int, int]]) -> set[tuple[int, int]]:
+        """Those at which the network runs, and gives as many features as at its own size."""
+        encoder, usable = self.build(torch.device("cpu")), set()
+        width = encoder.width(self.card.size)
+        for size in sizes:
+            # A user's network may refuse a size with any error.
+            with suppress(Exception):
+                usable |= {size} if encoder.width(size) == width else set()
+        return usable
 
     @generators_kept()
     def check_sizes(self, sizes: Iterable[tuple[int, int]]) -> None:

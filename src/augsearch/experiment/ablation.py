@@ -1,37 +1,46 @@
 """What each part of a policy is worth: the validation score that is lost without it."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
-from augsearch.policy.schema import Policy
+from augsearch.policy.rewrites import as_pair, is_pair
+from augsearch.policy.schema import ALL, Policy
 from augsearch.policy.space import without
 from augsearch.runs.records import Part, TrialRecord
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
-_MOST_PARTS = 10
+_MOST_PARTS = 6
+_STEPS_FOR_TWO_SEEDS = 250
 
 
-def parts_of(policy: Policy) -> dict[str, Policy]:
-    """By each part's name, the policy without it. Past the limit, the rarest operations are one part."""
-    chances: dict[str, float] = {}
-    for choice in (choice for view in policy.views for stage in view.stages for choice in stage):
-        for step in choice.ops:
-            chances[step.op] = chances.get(step.op, 0) + choice.p
-    names = sorted(chances, key=lambda name: -chances[name])
-    own, rare = (
-        (names, []) if len(names) < _MOST_PARTS else (names[: _MOST_PARTS - 2], names[_MOST_PARTS - 2 :])
-    )
-    parts = {"the crop": ["crop"]} if any(view.crop for view in policy.views) else {}
-    parts |= {name: [name] for name in own} | ({", ".join(rare): rare} if rare else {})
-    return {name: without(policy, dropped) for name, dropped in parts.items()}
+def parts_of(policy: Policy, takes_pairs: bool = True) -> dict[str, Policy]:
+    """By each part's name, the policy without it. Operations that only come together are one, as are the rarest."""
+    parts = {}
+    if takes_pairs and not is_pair(policy):
+        parts["the many views"] = as_pair(policy)
+    elif any(view.crop for view in policy.views):
+        parts["the crop"] = without(policy, ["crop"])
+    if len(policy.heads) > 1:
+        views = (view.model_copy(update={"heads": (ALL,)}) for view in policy.views)
+        parts["the separate heads"] = Policy(views=tuple(views))
+
+    choices = [choice for view in policy.views for stage in view.stages for choice in stage]
+    together = defaultdict(list)
+    for name in dict.fromkeys(step.op for choice in choices for step in choice.ops):
+        together[tuple(each for each in choices if any(step.op == name for step in each.ops))].append(name)
+    groups = [together[key] for key in sorted(together, key=lambda key: -sum(choice.p for choice in key))]
+    own = _MOST_PARTS - len(parts) - 1
+    groups[own:] = filter(None, [list(chain(*groups[own:]))])
+    return parts | {", ".join(names): without(policy, names) for names in groups}
 
 
 def ablate(context: SearchContext, policy: Policy, method: str, run_trials: RunTrials) -> tuple[Part, ...]:
     whole = _trials(context, "whole", policy, method)
-    parts = {
-        name: _trials(context, f"without {name}", rest, method) for name, rest in parts_of(policy).items()
-    }
+    rests = parts_of(policy, takes_pairs=2 in context.spaces[method].kept_views)
+    parts = {name: _trials(context, f"without {name}", rest, method) for name, rest in rests.items()}
     run_trials([*whole, *(trial for trials in parts.values() for trial in trials)])
 
     def records(trials: Sequence[Trial]) -> list[TrialRecord]:
@@ -50,9 +59,8 @@ def ablate(context: SearchContext, policy: Policy, method: str, run_trials: RunT
 
 def _trials(context: SearchContext, name: str, policy: Policy, method: str) -> list[Trial]:
     """On seeds that had no say in choosing the policy, or every part would seem worth its luck."""
-    short = context.plan.counts.get("trial_steps")
-    steps = 2 * short if short else max(context.plan["steps"] // 2, 1)
+    steps = max(context.plan.counts.get("trial_steps", 1), context.plan["steps"] // 2)
     return [
         context.validation_trial(policy, method, steps, seed, "part", name)
-        for seed in context.fresh_seeds("ablation", 2)
+        for seed in context.fresh_seeds("ablation", 1 + (steps >= _STEPS_FOR_TWO_SEEDS))
     ]

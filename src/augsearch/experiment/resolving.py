@@ -13,6 +13,8 @@ from augsearch.errors import InputError
 from augsearch.experiment.judging import validation_scoring
 from augsearch.experiment.session import Session, default_short_side
 from augsearch.methods.registry import hyperparameters, method_class
+from augsearch.policy.designs import LAYOUTS, PAIR
+from augsearch.policy.schema import View
 from augsearch.settings.model import Settings, other_unit
 from augsearch.settings.plan import Hardware, Plan
 from augsearch.settings.roles import Role
@@ -20,6 +22,8 @@ from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 
 _LEAST_STD = 1e-3
+_SMALLEST_SIDE = 8
+"""Of a view that a search proposes, in pixels."""
 
 
 def check_methods(settings: Settings) -> None:
@@ -68,6 +72,11 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
     methods = dict.fromkeys((settings.method, *settings.methods))
     spaces = {method: session.space(method) for method in methods}
     encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
+    layouts = _layouts(session, encoder)
+    spaces = {
+        method: space.model_copy(update={"layouts": layouts}) if 2 in space.kept_views else space
+        for method, space in spaces.items()
+    }
     for method in methods:
         queue = hyperparameters(method, settings, encoder=encoder.card.encoder, images=images).queue
         if method_class(method).has_queue and queue > images:
@@ -89,6 +98,19 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
             key: _other_encoder(session, name, own) for key, name in strategies_weights(settings).items()
         },
     )
+
+
+def _layouts(session: Session, encoder: EncoderPlan) -> tuple[str, ...]:
+    if session.settings.views == "2":
+        return (PAIR,)
+    sizes = {
+        name: {View(relative_size=share).size(session.size) for share in layout.sizes}
+        for name, layout in LAYOUTS.items()
+    }
+    usable = encoder.usable_sizes(
+        size for size in set().union(*sizes.values()) if min(size) >= _SMALLEST_SIDE
+    )
+    return tuple(name for name in LAYOUTS if name == PAIR or sizes[name] <= usable)
 
 
 def strategies_weights(settings: Settings) -> dict[str, str]:

@@ -29,6 +29,12 @@ def counts_of(record: RunRecord) -> dict[str, Any]:
     return counts | {"verdict.steps": counts["verdict.steps"] or counts["steps"]}
 
 
+def has_same_counts(stored: RunRecord, record: RunRecord) -> bool:
+    """A count that the stored run lacks is one that its version did not have."""
+    now = counts_of(record)
+    return all(count is None or count == now[key] for key, count in counts_of(stored).items())
+
+
 def in_its_own_space(stored: RunRecord, context: SearchContext) -> SearchContext:
     """A search goes on among the operations that it began with, even if this version has more."""
     known = [name for name in context.space.names if name in stored.space.operations]
@@ -107,7 +113,7 @@ def refuse_other_inputs(folder: RunFolder, stored: RunRecord, record: RunRecord,
         # An encoder that starts from no weights is fixed by its name, which is among the settings.
         if request.encoder is None and not (stored.settings.get("init") or request.settings.init):
             differences.pop(_INPUTS_IN_WORDS["encoder"], None)
-        if differences or stored.result is None or counts_of(stored) != counts_of(record):
+        if differences or stored.result is None or not has_same_counts(stored, record):
             raise _not_continued(folder, stored)
     _refuse(folder, differences)
     # Only now are lengths that were given in epochs known in steps.

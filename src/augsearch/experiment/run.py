@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from augsearch.errors import InputError
+from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy
 from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import FOUND, Row, Verdict
-from augsearch.runs.stored import stored_policy
+from augsearch.runs.stored import cost_of, stored_policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,13 +46,13 @@ class Run:
         lines = [headline(self._record), *verdict_details(self._record)] if self.verdict else []
         columns = {
             "policy": "policy",
+            "cost": "cost",
             "mean": self._result.metric,
             "gain": "gain over the first",
             "status": "status",
         }
-        rows = pd.DataFrame([row.model_dump() for row in self.rows], columns=list(columns)).rename(
-            columns=columns
-        )
+        cells = [dict(row, cost=cost_of(self._result.policies.get(row.policy))) for row in self.rows]
+        rows = pd.DataFrame(cells, columns=list(columns)).rename(columns=columns)
         table = rows.dropna(axis=1, how="all").to_html(index=False, float_format="{:.1f}".format)
         paragraphs = (f"<p>{html.escape(line)}</p>" for line in (*lines, f"Report: {self.report}"))
         return "".join([*paragraphs, table, self.policy._repr_html_()])
@@ -103,6 +104,22 @@ class Run:
             True
         """
         return None if self.verdict is None else stored_policy(self._result, FOUND)
+
+    @property
+    def two_views(self) -> Policy | None:
+        """The best policy with two views of one size, for a training loop that can take no others.
+
+        Returns:
+            `policy` if it has such views, and otherwise the best that the search found. None if there is none.
+
+        Example:
+            >>> run = augsearch.search("demo", settings={"sample": 100, "steps": 2, "inline": True})
+            >>> sum(view.count for view in run.two_views.views)
+            2
+        """
+        if (other := self._result.two_views) is not None:
+            return Policy.model_validate(other.policy)
+        return self.policy if is_pair(self.policy) else None
 
     @property
     def look(self) -> int:

@@ -29,8 +29,8 @@ from augsearch.experiment.machine import (
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
 from augsearch.experiment.resuming import (
-    counts_of,
     default_folder,
+    has_same_counts,
     in_its_own_space,
     needs_nothing_more,
     refuse_other_inputs,
@@ -119,7 +119,7 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
             record, _ = new_record(request, session, context)
             refuse_other_inputs(folder, stored, record, request)
             if stored.result is not None and (
-                counts_of(stored) == counts_of(record) or needs_nothing_more(folder, stored, command, context)
+                has_same_counts(stored, record) or needs_nothing_more(folder, stored, command, context)
             ):
                 _say_finished(folder, request.settings)
                 return Run(folder.path)

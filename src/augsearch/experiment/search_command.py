@@ -1,5 +1,6 @@
 """A search from start to end: the strategy, the ablation, and the verdict's trainings."""
 
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -15,10 +16,12 @@ from augsearch.experiment.request import Request
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import Session
 from augsearch.experiment.verdict import give_verdict
-from augsearch.policy.rewrites import with_origin
+from augsearch.methods.catalogue import method_views
+from augsearch.policy.designs import PAIR
+from augsearch.policy.rewrites import is_pair, with_origin
 from augsearch.policy.schema import Policy, as_json, preset
 from augsearch.runs.folder import RunFolder
-from augsearch.runs.records import FOUND, UNTRAINED, Part, Result, Trained
+from augsearch.runs.records import FOUND, UNTRAINED, Part, Result, Trained, TwoViews
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.strategies import STRATEGIES
 from augsearch.strategies.registry import strategy_named
@@ -27,6 +30,8 @@ from augsearch.trials.context import SearchContext
 from augsearch.trials.rehearsal import Scheduler
 
 _CHOSEN_BY = "chosen_by"
+_STEPS_FOR_ANOTHER_SEED = (100, 300)
+"""Where seeds are the main noise, the interval on 5 of them is half as wide as on 3."""
 
 
 class _Searched(NamedTuple):
@@ -46,6 +51,11 @@ def search_command(
     if settings.methods and not strategy.searches_methods:
         able = " and ".join(name for name in STRATEGIES if strategy_named(name).searches_methods)
         raise InputError(f"Only {able} can search the method. Drop methods, or change --strategy.")
+    multi_crop = [each for each in (settings.method, *settings.methods) if 2 not in method_views(each).kept]
+    if settings.views == "2" and multi_crop:
+        raise InputError(
+            f"{multi_crop[0]} trains on more than two views. Drop views=2, or choose another method."
+        )
     changes: dict[str, object] = {"size": verdict.size or session.size}
     if verdict.encoder or verdict.init:
         changes |= {"encoder": verdict.encoder, "init": verdict.init}
@@ -66,17 +76,21 @@ class SearchCommand:
     look: int
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
-        return self.strategy.counts(context, steps)
+        seeds = 3 + sum(steps >= each for each in _STEPS_FOR_ANOTHER_SEED)
+        return self.strategy.counts(context, steps) | {"verdict.seeds": seeds}
 
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         if self.final is not None or context.settings.verdict.steps:
             announce_training(self.final or context, _verdict_steps(context), "Verdict")
         announce_space(context.space)
-        counts = ", ".join(
-            f"{key}={context.plan[key]}" for key in self.counts(context, context.plan["steps"])
-        )
-        note(f"Search: {context.settings.strategy}, with {counts}.")
+        if keys := self.strategy.counts(context, context.plan["steps"]):
+            counts = ", ".join(f"{key}={context.plan[key]}" for key in keys)
+            note(f"Search: {context.settings.strategy}, with {counts}.")
+        if self._for_search(context).space.layouts == (PAIR,) and context.settings.views == "any":
+            note(
+                "The number and the sizes of the views stay as they are: the method or the encoder needs them."
+            )
         if context.scoring is not None and context.scoring.held_out is None:
             note("Validation labels or groups are few, so any probe in the search is cross-validated.")
         announce_test(self.scoring, context.plan["verdict.seeds"], self.look)
@@ -94,8 +108,7 @@ class SearchCommand:
         if len(settings.methods) <= 1:
             method = (settings.methods or (settings.method,))[0]
             scheduler.run_when_idle(self._finals(context, [], method, seeds).trials(judging))
-        baseline = self.baseline.policy if self.baseline else None
-        findings = self.strategy.search(replace(context, baseline=baseline), scheduler.run)
+        findings = self.strategy.search(self._for_search(context), scheduler.run)
         findings = replace(
             findings, finalists=tuple(sorted(findings.finalists, key=lambda each: -each.fitness))
         )
@@ -129,7 +142,9 @@ class SearchCommand:
         recommended = Policy.model_validate(policies[name])
         if name != FOUND:
             recommended = with_origin(recommended, method=method, baseline=name, **{_CHOSEN_BY: "test"})
-        folder.hand_on(recommended, standings.weights(name), found=policy)
+        two_views = None if is_pair(recommended) else _two_views(findings, folder, context.settings.strategy)
+        pair = Policy.model_validate(two_views.policy) if two_views else recommended
+        folder.hand_on(recommended, standings.weights(name), policy, pair if is_pair(pair) else None)
         untested = [f"{each} is untested: it is {reason}." for each, reason in context.space.untested.items()]
         return Result(
             metric=standings.metric,
@@ -141,9 +156,21 @@ class SearchCommand:
             generations=findings.generations,
             rungs=findings.rungs,
             parts=parts,
+            two_views=two_views,
             finalists=tuple(finalist.trials for finalist in findings.finalists),
             notes=(*findings.notes, *self.strategy.cautions(context), *untested),
         )
+
+    def _for_search(self, context: SearchContext) -> SearchContext:
+        """With the user's baseline, and only views that the verdict's encoder can take as well."""
+        final = (self.final or context).spaces
+        spaces = {
+            method: space.model_copy(
+                update={"layouts": tuple(each for each in space.layouts if each in final[method].layouts)}
+            )
+            for method, space in context.spaces.items()
+        }
+        return replace(context, spaces=spaces, baseline=self.baseline.policy if self.baseline else None)
 
     def _finals(self, context: SearchContext, found: list[Entrant], method: str, seeds: int) -> Finals:
         """Without labels there is nothing to repeat for: one seed gives the weights and the diagnostics."""
@@ -155,6 +182,21 @@ class SearchCommand:
         fresh = context.fresh_seeds("verdict", 1 if self.scoring is None else seeds)
         entrants = [*found, *fitted, Entrant(UNTRAINED, None)]
         return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look)
+
+
+def _two_views(findings: Findings, folder: RunFolder, strategy: str) -> TwoViews | None:
+    """The best finalist that has them."""
+    winner, records = findings.finalists[0], folder.trials()
+    if (pair := next((each for each in findings.finalists if is_pair(each.policy)), None)) is None:
+        return None
+    scores = (
+        (records[own].score, records[other].score)
+        for own, other in zip(winner.trials, pair.trials, strict=True)
+    )
+    gaps = [own - other for own, other in scores if own is not None and other is not None]
+    policy = with_origin(Policy(views=pair.policy.views), strategy=strategy, method=pair.method)
+    is_scored = bool(gaps) and findings.fitness != "lid"
+    return TwoViews(policy=as_json(policy), gives_up=statistics.mean(gaps) if is_scored else None)
 
 
 def _verdict_steps(context: SearchContext) -> int:

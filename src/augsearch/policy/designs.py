@@ -5,7 +5,6 @@ No design costs more than two full-size views.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any, Literal, NamedTuple
 
 from augsearch.policy.rewrites import merged
@@ -110,6 +109,12 @@ class Design:
             coloured=coloured if COLOURS[self.colour] else plain.coloured,
         )
 
+    def as_pair(self) -> "Design":
+        """Two full-size views with these colours and turns. They take over the small views' tighter crops."""
+        if self.layout == PAIR:
+            return self
+        return replace(self, layout=PAIR, large_crop=0.08 if self.small_crop == "tight" else 0.25).canonical()
+
     @property
     def name(self) -> str:
         """Such as "local, tight small crops, half colour with two heads, turns"."""
@@ -139,7 +144,3 @@ class Design:
             for position, (size, scale) in enumerate(kinds)
         ]
         return Policy(views=merged(each_view))
-
-
-def all_designs() -> list[Design]:
-    return sorted({Design(*values).canonical() for values in product(*CHOICES.values())})

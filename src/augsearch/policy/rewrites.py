@@ -40,9 +40,20 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
     wanted, given = (len(_each_view(each)) for each in (standard, policy))
     if given in kept:
         return policy
-    laid = laid_over(policy, standard)
     if _has_a_presets_crops(policy):
-        return laid
+        return laid_over(policy, standard)
+    small = sum(not _is_large(view, standard) for view in _each_view(standard))
+    others = f", and the {small} small ones take the method's" if small else ""
+    note(
+        f"The method needs {wanted} views, and the policy has {given}. "
+        f"The large views keep the policy's crop{others}."
+    )
+    return with_crops_on(policy, standard)
+
+
+def with_crops_on(policy: Policy, other: Policy) -> Policy:
+    """`laid_over`, where the large views also take the crops of the policy's large views."""
+    laid = laid_over(policy, other)
     crops = [view.crop for view in _each_view(policy) if _is_large(view, policy)]
     views = [
         view.model_copy(update={"crop": crops[min(number, len(crops) - 1)]})
@@ -50,13 +61,21 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
         else view
         for number, view in enumerate(_each_view(laid))
     ]
-    small = sum(not _is_large(view, laid) for view in views)
-    others = f", and the {small} small ones take the method's" if small else ""
-    note(
-        f"The method needs {wanted} views, and the policy has {given}. "
-        f"The large views keep the policy's crop{others}."
-    )
     return Policy(views=merged(views), origin=policy.origin)
+
+
+def is_pair(policy: Policy) -> bool:
+    """Whether it gives two views of one size to one head, as most training loops expect."""
+    views = _each_view(policy)
+    return len(views) == 2 and views[0].relative_size == views[1].relative_size and len(policy.heads) == 1
+
+
+def as_pair(policy: Policy) -> Policy:
+    """Two full-size views with the stages of its first and its last, and a crop that spans all of its own."""
+    views, crops = _each_view(policy), [view.crop for view in policy.views if view.crop]
+    smallest = min((each.scale[0] for each in crops), default=1)
+    crop = crops[0].model_copy(update={"scale": (smallest, 1.0)}) if crops else None
+    return Policy(views=merged(View(crop=crop, stages=view.stages) for view in (views[0], views[-1])))
 
 
 def merged(each_view: Iterable[View]) -> tuple[View, ...]:

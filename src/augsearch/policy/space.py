@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from pydantic import BaseModel, ConfigDict
 
 from augsearch.errors import InputError, unknown_name
+from augsearch.policy.designs import PAIR
 from augsearch.policy.operations import Operation, operation, operations
 from augsearch.policy.rewrites import on_views_of
 from augsearch.policy.schema import Choice, Crop, Policy, Stage, Step, View
@@ -48,6 +49,8 @@ class SearchSpace(BaseModel):
     """As the user gave them."""
     kept_views: ViewCounts = TWO_VIEWS
     """A policy with any other number of views is laid over `base`."""
+    layouts: tuple[str, ...] = (PAIR,)
+    """Those of the designs' `LAYOUTS` that the method, the encoder and the setting `views` allow."""
 
     @property
     def names(self) -> tuple[str, ...]:

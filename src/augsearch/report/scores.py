@@ -9,8 +9,10 @@ from augsearch.analysis.history import History
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, chart, colour, height_for, label, mark_no_data, name_rows
 from augsearch.report.sentences import (
+    COST_EXPLAINED,
     RANKME_CAVEAT,
     cautions,
+    cost_in_words,
     headline,
     metric_name,
     percent,
@@ -18,6 +20,7 @@ from augsearch.report.sentences import (
     verdict_details,
 )
 from augsearch.runs.records import Interval, Row
+from augsearch.runs.stored import cost_of
 
 Gain = tuple[str, float | None, Interval | None]
 
@@ -65,11 +68,11 @@ def scores_section(history: History) -> Section:
         charts = [_scores_chart(history)] + ([_gains_chart(history, gains)] if gains else [])
         blocks += [charts, _scores_table(history, gains)]
     else:
-        rows = [[row.policy, _rankme(history, row), row.status] for row in result.rows]
-        caption = f"From {counted(_trial_count(result.rows), 'trial')}."
+        rows = [[row.policy, _cost(history, row), _rankme(history, row), row.status] for row in result.rows]
+        caption = f"From {counted(_trial_count(result.rows), 'trial')}. {COST_EXPLAINED}"
         blocks += [
             Caution(RANKME_CAVEAT),
-            Table(["Policy", "RankMe of each seed", "Status"], rows, caption=caption),
+            Table(["Policy", "Cost", "RankMe of each seed", "Status"], rows, caption=caption),
         ]
     titles = {"search": "Verdict", "compare": "Scores", "pretrain": "Result"}
     return Section("verdict", titles[history.record.command], blocks)
@@ -169,16 +172,34 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
         )
 
     cells = [
-        [row.policy, each_seed(row), number(row.mean), span(row.interval, ""), in_words.get(row.policy, "")]
+        [
+            row.policy,
+            _cost(history, row),
+            each_seed(row),
+            number(row.mean),
+            span(row.interval, ""),
+            in_words.get(row.policy, ""),
+        ]
         for row in rows
     ]
-    heads = ["Policy", "Each seed", "Mean", f"{percent(history.result.level)} interval", _gain_title(history)]
-    width = 5 if gains else 4
+    heads = [
+        "Policy",
+        "Cost",
+        "Each seed",
+        "Mean",
+        f"{percent(history.result.level)} interval",
+        _gain_title(history),
+    ]
+    width = 6 if gains else 5
     metric = metric_name(history.result.metric)
-    caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}."
+    caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}. {COST_EXPLAINED}"
     if history.result.verdict is not None:
         caption += " untrained is the encoder before pretraining."
     return Table(heads[:width], [row[:width] for row in cells], caption=caption)
+
+
+def _cost(history: History, row: Row) -> str:
+    return cost_in_words(cost_of(history.result.policies.get(row.policy)))
 
 
 def _rankme(history: History, row: Row) -> str:

@@ -32,10 +32,15 @@ _OUTCOMES = {
 }
 _RULE_OF_THREE = 300
 """What none of n images shows may still hold for 300 / n percent of others, at the level of 95%."""
+COST_EXPLAINED = "Cost is the pixels that one image gives a training step, counted in full-size views."
 RANKME_CAVEAT = (
     "RankMe, the effective rank of the features, is shown in place of a score. It is a diagnostic, never a "
     "verdict: an untrained encoder often has the highest."
 )
+
+
+def cost_in_words(cost: float | None) -> str:
+    return "" if cost is None else f"{round(cost, 2):g}"
 
 
 def metric_name(metric: str) -> str:
@@ -129,7 +134,20 @@ def verdict_details(record: RunRecord) -> list[str]:
             f"{trained.size[0]}x{trained.size[1]} px, {trained.steps:,} steps, on {len(verdict.seeds)} fresh seeds. "
             f"Intervals cover {covered}."
         )
-    return lines + cautions(result)
+    return lines + _two_views(result) + cautions(result)
+
+
+def _two_views(result: Result) -> list[str]:
+    if result.two_views is None:
+        return []
+    gap, metric = result.two_views.gives_up, fitness_name(result.fitness)
+    if gap is None:
+        price = "No labels measured what it gives up"
+    elif round(gap, 1) > 0:
+        price = f"It scored {gap:.1f} points of {metric} below the found policy"
+    else:
+        price = f"Its {metric} was no lower than the found policy's"
+    return [f"If your training loop takes only two views of one size, use two-views.json. {price}."]
 
 
 def cautions(result: Result) -> list[str]:

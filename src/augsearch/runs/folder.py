@@ -41,6 +41,7 @@ class RunFolder:
         self.journal_path = self.path / "trials.jsonl"
         self.policy_path = self.path / "policy.json"
         self.found_path = self.path / "found.json"
+        self.two_views_path = self.path / "two-views.json"
         self.private_path = self.path / "private.npz"
         self.report_path = self.path / "report.html"
         self.weights_path = self.path / "encoder.safetensors"
@@ -129,12 +130,16 @@ class RunFolder:
         stored = self.private()
         write_private(self.private_path, Private(names or stored.names, {**stored.arrays, **(arrays or {})}))
 
-    def hand_on(self, policy: Policy, weights: bytes | None, found: Policy | None = None) -> None:
+    def hand_on(
+        self, policy: Policy, weights: bytes | None, found: Policy | None = None, pair: Policy | None = None
+    ) -> None:
         """The old files go first, so that a crash never leaves a policy beside another policy's weights."""
-        for path in (self.policy_path, self.weights_path):
+        for path in (self.policy_path, self.weights_path, self.two_views_path):
             path.unlink(missing_ok=True)
         if found is not None:
             found.save(self.found_path)
+        if pair is not None:
+            pair.save(self.two_views_path)
         if weights is not None:
             write_atomically(self.weights_path, weights)
         policy.save(self.policy_path)
@@ -164,7 +169,13 @@ class RunFolder:
         kept.mkdir(parents=True)
         if (self.path / PICTURES).is_dir():
             shutil.copytree(self.path / PICTURES, kept / PICTURES)
-        results = (self.policy_path, self.found_path, self.report_path, self.weights_path)
+        results = (
+            self.policy_path,
+            self.found_path,
+            self.two_views_path,
+            self.report_path,
+            self.weights_path,
+        )
         for path in (*results, self.private_path, self.record_path):
             if path.exists():
                 shutil.copy2(path, kept)

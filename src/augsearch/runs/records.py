@@ -47,6 +47,8 @@ class TrialRecord(Record):
     """The policy that was tried or, in a gradient search, found; as in a policy file."""
     genes: tuple[tuple[str, float], ...] | None = None
     """The chromosome behind the policy: operations and their intensities."""
+    design: dict[str, Any] | None = None
+    """The chromosome's design, if it has one."""
     status: Status
     score: float | None = None
     """The probe's score in points, or the sampled LID in a trial that measures that."""
@@ -154,6 +156,14 @@ class Part(Record):
     steps: int
 
 
+class TwoViews(Record):
+    """A search's best policy with two views of one size, where the found one has others."""
+
+    policy: dict[str, Any]
+    gives_up: float | None
+    """In points of the validation score, against the found policy. None without labels."""
+
+
 class SplitCheck(Record):
     """What is known of the test split's independence."""
 
@@ -190,6 +200,7 @@ class Result(Record):
     rungs: tuple[Rung, ...] = ()
     """From the shortest trials to the longest, in successive halving."""
     parts: tuple[Part, ...] = ()
+    two_views: TwoViews | None = None
     policies: dict[str, dict[str, Any]] = {}
     """Each row's policy as it was trained, by the row's name. The untrained encoder has none."""
     notes: tuple[str, ...] = ()

@@ -1,5 +1,8 @@
 """The settings and policies in a run's record, which any version may have written, as today's objects."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format
@@ -21,6 +24,13 @@ def stored_settings(record: RunRecord) -> Settings:
     except ValidationError as error:
         fix = "If a later version wrote it, upgrade augsearch."
         raise InputError(f"{invalid_fields('A setting in run.json', error)}\n{fix}") from None
+
+
+def cost_of(policy: Mapping[str, Any] | None) -> float | None:
+    """`Policy.cost` of a stored policy, whose operations need not be known here. None for the untrained encoder."""
+    if policy is None:
+        return None
+    return Policy.model_validate({"views": [view | {"stages": []} for view in policy["views"]]}).cost
 
 
 def stored_policy(result: Result, name: str) -> Policy:

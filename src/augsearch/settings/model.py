@@ -91,6 +91,8 @@ class Settings(DataSettings, Tuning):
     label_fraction: float = Field(default=1, gt=0, le=1)
     """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
 
+    views: Annotated[Literal["any", "2"], BeforeValidator(str), Role.SEARCH] = "any"
+    """`2` searches only policies with two views of one size, for a training loop that can take no others."""
     operation_modules: Annotated[Names, Role.FILE] = ()
     """Python files or modules to import, which call `augsearch.register_operation`."""
     exclude: Names = ()

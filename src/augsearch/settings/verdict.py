@@ -9,8 +9,8 @@ from augsearch.settings.section import Section, SizeSetting
 
 
 class VerdictSettings(Section):
-    seeds: Annotated[int, Role.COUNT] = Field(default=3, ge=3, le=100)
-    """Fresh seeds for the found policy and each baseline. If you leave it, time left of the budget adds more."""
+    seeds: Annotated[int | None, Role.COUNT] = Field(default=None, ge=3, le=100)
+    """Fresh seeds for the found policy and each baseline: by default 3 to 5, and more if time is left."""
     encoder: str | None = None
     """The verdict's architecture, so that a cheap search is judged on the one that you will train."""
     init: Annotated[str | None, Role.WEIGHTS] = None

@@ -28,8 +28,8 @@ class Finalist:
 @dataclass(frozen=True)
 class Findings:
     finalists: tuple[Finalist, ...]
-    fitness: str
-    """What was maximised: a metric, `lid` or `rankme`. Usually `context.fitness`."""
+    fitness: str | None
+    """What was maximised, if anything: a metric, `lid` or `rankme`. Usually `context.fitness`."""
     generations: tuple[tuple[str, ...], ...] = ()
     """For a search by chromosomes, the keys of each generation's trials. Others leave it empty."""
     rungs: tuple[Rung, ...] = ()

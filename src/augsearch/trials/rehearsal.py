@@ -7,6 +7,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
+from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy, operations_in
 from augsearch.trials.trial import Outcome, Trial, TrialResult, Work
 
@@ -51,8 +52,13 @@ class Rehearsal:
         self.spare += trials
 
     def _made_up(self, trial: Trial) -> TrialResult:
-        """Policies with more operations do better. They cost more to ablate, so the estimate errs on the safe side."""
+        """More views and operations do better. They bring more trials, so the estimate errs on the safe side."""
         policy = trial.policy or self._found
-        score = 50 + len(operations_in(policy)) / 4 + random.Random(trial.key).random()
+        score = (
+            50
+            + 5 * (not is_pair(policy))
+            + len(operations_in(policy)) / 4
+            + random.Random(trial.key).random()
+        )
         outcome = Outcome(score=score, measures={"agreement": score, "rankme": score}, found=policy)
         return TrialResult(trial.record(outcome, 0.0, 0.0), lambda kind: None)

@@ -4,13 +4,14 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Protocol
 
 import torch
 
 from augsearch.errors import InputError
+from augsearch.policy.designs import Design
 from augsearch.policy.operations import own_operations
 from augsearch.policy.schema import Policy, as_json, operations_in
 from augsearch.runs.records import Phase, Status, TrialRecord
@@ -79,6 +80,7 @@ class Trial:
     steps: int
     policy: Policy | None = None
     genes: tuple[tuple[str, float], ...] | None = None
+    design: Design | None = None
     essential: bool = False
     """The run cannot end without it. If it lost its workers, a repeated command tries it again."""
     hyperparameters: dict[str, Any] = field(default_factory=dict)
@@ -104,6 +106,7 @@ class Trial:
             steps=self.steps,
             policy=None if policy is None else as_json(policy),
             genes=self.genes,
+            design=None if self.design is None else asdict(self.design),
             status=outcome.status,
             score=outcome.score,
             measures=outcome.measures,

@@ -12,6 +12,10 @@ from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_tria
 
 def _methods(history: History) -> list[str]:
     result = history.result
+    if not result.rungs:
+        return [
+            "There were no labels to search with, so the augmentation policy was augsearch's all-round preset."
+        ]
     rounds = listed([f"{len(rung.standings)} for {counted(rung.steps, 'step')}" for rung in result.rungs])
     from_dda = f" and one found by {DDA.cited}" if ran_a_gradient_search(history) else ""
     if result.fitness == "rankme":
@@ -20,13 +24,15 @@ def _methods(history: History) -> list[str]:
             f"whose features had the highest {RANKME.cited} after {counted(result.rungs[-1].steps, 'step')}."
         ]
     return [
-        f"The augmentation policy was searched by mutating standard policies{from_dda} in "
+        f"The augmentation policy was searched starting from preset policies{from_dda}, in "
         f"{counted(len(short_trials(history)), 'short pretraining')}, none scored on test data.",
-        f"The most promising then trained for longer, in the manner of {HALVING.cited}: {rounds}.",
+        f"Candidates trained in rounds of growing length, in the manner of {HALVING.cited}: {rounds}.",
     ]
 
 
 def _papers(history: History) -> list[Paper]:
+    if not history.result.rungs:
+        return []
     own = RANKME if history.result.fitness == "rankme" else HALVING
     return [own, DDA] if ran_a_gradient_search(history) else [own]
 

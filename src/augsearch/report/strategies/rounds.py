@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from augsearch.analysis.history import History
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted
 from augsearch.report.charts import chart, colour, mark_no_data, marker, name_long_rows, wrapped_height
-from augsearch.report.sentences import fitness_name
+from augsearch.report.sentences import COST_EXPLAINED, cost_in_words, fitness_name
 from augsearch.strategies.auto.analysis import agreement, by_success, chosen, short_trials, standings
 
 _MOST_DRAWN, _LONGEST_WHOLE_NAME = 20, 50
@@ -18,16 +18,17 @@ _BY_AGREEMENT = (
 
 
 def rungs_section(history: History) -> Section:
-    rungs = history.result.rungs
-    table, names = standings(rungs), by_success(rungs)
+    if not (rungs := history.result.rungs):
+        return Section("search", "Search", list(history.result.notes))
+    table, names = standings(history), by_success(rungs)
     short, winner = len(short_trials(history)), chosen(history)
     introduction = (
-        f"{f'After {short:,} short trials, ' if short else ''}{counted(len(names), 'candidate')} went into "
+        f"{f'The search ran {short:,} short trials. ' if short else ''}{counted(len(names), 'candidate')} met in "
         f"{counted(len(rungs), 'round')} of growing length. Scores are {fitness_name(history.result.fitness)}. The "
         "best of many is partly the luckiest, so they are no estimate of the test score."
     )
     if winner is not None:
-        introduction += f" Chosen, on {'its trials in all rounds' if short else 'the last round'}: {winner}."
+        introduction += f" Chosen: {winner}."
         has_agreement = "agreement" in history.trials[history.result.finalists[0][0]].measures
         if has_agreement and history.result.fitness != "miou":
             introduction += _BY_AGREEMENT
@@ -84,8 +85,17 @@ def _table(table: pd.DataFrame, names: list[str]) -> Table:
         for row in table.itertuples()
     }
     rounds = table.groupby("round")["steps"].first()
-    rows = [[name, *(cells.get((name, number), _NOT_TRIED) for number in rounds.index)] for name in names]
-    caption = (
-        "The mean score and, in brackets, the place in that round. No data: none of its trials ended well."
+    costs = table.groupby("candidate")["cost"].first()
+    rows = [
+        [
+            name,
+            cost_in_words(costs[name]),
+            *(cells.get((name, number), _NOT_TRIED) for number in rounds.index),
+        ]
+        for name in names
+    ]
+    caption = f"The mean score and, in brackets, the place in that round. {COST_EXPLAINED}"
+    caption += " No data: none of its trials ended well." if table["score"].isna().any() else ""
+    return Table(
+        ["Candidate", "Cost", *(f"{steps:,} steps" for steps in rounds)], rows, "Each round", caption
     )
-    return Table(["Candidate", *(f"{steps:,} steps" for steps in rounds)], rows, "Each round", caption)

@@ -1,1 +1,1 @@
-"""`auto`: Thompson sampling over mutations of known policies, then successive halving."""
+"""`auto`: a race among known policies, Thompson sampling near the leaders, and longer trials that decide."""

@@ -9,10 +9,11 @@ import pandas as pd
 from augsearch.analysis.history import History
 from augsearch.runs.folder import CURVES
 from augsearch.runs.records import Rung, TrialRecord
+from augsearch.runs.stored import cost_of
 
 
 def short_trials(history: History) -> list[TrialRecord]:
-    """The pretrainings that picked the first round's candidates."""
+    """The pretrainings that picked the finalists."""
     return [each for each in history.trials.values() if each.phase == "search" and CURVES not in each.files]
 
 
@@ -21,19 +22,26 @@ def ran_a_gradient_search(history: History) -> bool:
 
 
 def chosen(history: History) -> str | None:
-    """The candidate that became the found policy. It need not lead the last round, since earlier ones count too."""
+    """The candidate that became the found policy. It need not have the best score in the last round."""
     last, winners = history.result.rungs[-1].standings, history.result.finalists[:1]
     return next((each.name for each in last if each.trials in winners), None)
 
 
-def standings(rungs: Sequence[Rung]) -> pd.DataFrame:
+def standings(history: History) -> pd.DataFrame:
     """One row for each round and candidate. Equal scores share a place; one without a score has none."""
     rows = [
-        (number, rung.steps, each.name, each.score, len(each.trials))
-        for number, rung in enumerate(rungs, start=1)
+        (
+            number,
+            rung.steps,
+            each.name,
+            each.score,
+            len(each.trials),
+            cost_of(history.trials[each.trials[0]].policy),
+        )
+        for number, rung in enumerate(history.result.rungs, start=1)
         for each in rung.standings
     ]
-    table = pd.DataFrame(rows, columns=["round", "steps", "candidate", "score", "trials"])
+    table = pd.DataFrame(rows, columns=["round", "steps", "candidate", "score", "trials", "cost"])
     table = table.astype({"score": float})
     return table.assign(place=table.groupby("round")["score"].rank(method="min", ascending=False))
 

@@ -1,8 +1,9 @@
-"""Decide among a few policies by trials that grow longer, on seeds that had no say in finding them."""
+"""Decide among the leaders by longer trials, on seeds that had no say in finding them."""
 
 import statistics
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+
+import numpy as np
 
 from augsearch.analysis.history import fitness_of
 from augsearch.errors import InputError
@@ -10,79 +11,69 @@ from augsearch.policy.schema import Policy
 from augsearch.runs.records import Rung, Standing, TrialRecord
 from augsearch.strategies.strategy import Finalist
 from augsearch.trials.context import SearchContext
-from augsearch.trials.trial import RunTrials, Trial
+from augsearch.trials.trial import RunTrials
 
 _CLEAR_POINTS = 1.0
-
-
-@dataclass(frozen=True)
-class RungPlan:
-    steps: int
-    seeds: Sequence[int]
-    places: int | None = None
-    """How many policies take part. None for all."""
-
-    def trials(self, context: SearchContext, name: str, policy: Policy) -> list[Trial]:
-        method = context.settings.method
-        return [
-            context.validation_trial(policy, method, self.steps, seed, "finalist", name)
-            for seed in self.seeds
-        ]
-
-
-def rung_plans(context: SearchContext) -> list[RungPlan]:
-    """RankMe tells policies apart only in long trials, so without labels a short one drops nobody."""
-    short, long = context.plan["trial_steps"], context.plan["auto.finalist_steps"]
-    seeds = context.fresh_seeds("finalists", 6)
-    if context.scoring is None:
-        return [RungPlan(short, seeds[:1]), RungPlan(long, seeds[3:])]
-    return [
-        RungPlan(short, seeds[:1]),
-        RungPlan(max(long // 2, 1), seeds[1:2]),
-        RungPlan(long, seeds[3:], places=3),
-    ]
+_STEPS_FOR_ANOTHER_SEED = (300, 1000)
 
 
 def guide(record: TrialRecord) -> float | None:
-    """What auto compares trials by. With labels it is not the score but `Scoring.agreement`, which is steadier."""
-    return record.measures.get("agreement", fitness_of(record)) if record.status == "ok" else None
+    """What auto compares trials by. It is not the score but `Scoring.agreement`, which is steadier."""
+    return record.measures["agreement"] if record.status == "ok" else None
 
 
-def successive_halving(
+def decide(
     context: SearchContext, policies: Mapping[str, Policy], known: Collection[str], run_trials: RunTrials
-) -> tuple[tuple[Rung, ...], dict[str, Finalist]]:
-    """The rungs, and those who reached the last, best first. The best of the `known` policies always does."""
-    rungs, names = [], list(policies)
-    records: dict[str, list[TrialRecord]] = {name: [] for name in names}
+) -> tuple[Rung, dict[str, Finalist]]:
+    """The last rung, and its finalists, best first.
 
-    def merit(name: str) -> float:
-        """Short trials flatter weak augmentation, so a trial counts by its length."""
-        own = records[name]
-        return statistics.fmean([guide(record) or 0.0 for record in own], [record.steps for record in own])
-
-    for plan in rung_plans(context):
-        anchor = next(name for name in names if name in known)
-        names = [anchor, *(name for name in names if name != anchor)][: plan.places]
-        results = iter(
-            run_trials([trial for name in names for trial in plan.trials(context, name, policies[name])])
-        )
-        latest = {name: [next(results).record for _ in plan.seeds] for name in names}
-        for name, own in latest.items():
-            records[name] = own if context.scoring is None else records[name] + own
-        standings = sorted(map(_standing, latest.values(), latest), key=lambda each: -(each.score or 0))
-        rungs.append(Rung(steps=plan.steps, standings=tuple(standings)))
-        names.sort(key=merit, reverse=True)
-    last = {standing.name: standing for standing in rungs[-1].standings if standing.score is not None}
-    if not last:
+    One that is not among the `known` was picked from many for suiting the validation images. So it must lead the
+    best known one by a standard error over those images' folds, which is wide where they are few or in few groups.
+    """
+    method, steps = context.settings.method, context.plan["auto.finalist_steps"]
+    seeds = context.fresh_seeds("finalists", 1 + sum(steps >= each for each in _STEPS_FOR_ANOTHER_SEED))
+    trials = [
+        context.validation_trial(policy, method, steps, seed, "finalist", name)
+        for name, policy in policies.items()
+        for seed in seeds
+    ]
+    results = iter(run_trials(trials))
+    records = {name: [next(results).record for _ in seeds] for name in policies}
+    merits = {
+        name: statistics.fmean(guide(record) or 0.0 for record in own)
+        for name, own in records.items()
+        if any(record.status == "ok" for record in own)
+    }
+    if not merits:
         raise InputError(
             "Every finalist failed. Lower learning_rate or --workers, or choose another method, with a new --out."
         )
-    method = context.settings.method
-    return tuple(rungs), {
-        name: Finalist(policies[name], method, merit(name), last[name].trials)
-        for name in names
-        if name in last
+    if anchor := max((name for name in merits if name in known), key=merits.__getitem__, default=None):
+        merits |= {
+            name: merit - _standard_error(records[name], records[anchor])
+            for name, merit in merits.items()
+            if name not in known
+        }
+    return rung(records), {
+        name: Finalist(policies[name], method, merits[name], tuple(record.key for record in records[name]))
+        for name in sorted(merits, key=lambda name: (-merits[name], name not in known))
     }
+
+
+def _standard_error(records: Sequence[TrialRecord], others: Sequence[TrialRecord]) -> float:
+    """Of the mean difference, from its spread over the folds."""
+    pairs = ((one.folds, other.folds) for one, other in zip(records, others, strict=True))
+    differences = [np.subtract(one, other) for one, other in pairs if min(len(one), len(other)) > 1]
+    if not differences:
+        return 0.0
+    by_fold = np.mean(differences, axis=0)
+    return float(by_fold.std(ddof=1) / np.sqrt(len(by_fold)))
+
+
+def rung(records: Mapping[str, Sequence[TrialRecord]]) -> Rung:
+    """From each candidate's trials, which all have one length."""
+    standings = sorted(map(_standing, records.values(), records), key=lambda each: -(each.score or 0))
+    return Rung(steps=next(iter(records.values()))[0].steps, standings=tuple(standings))
 
 
 def _standing(records: Sequence[TrialRecord], name: str) -> Standing:
@@ -95,8 +86,9 @@ def reversals(rungs: Sequence[Rung]) -> list[str]:
     first, last = (
         {each.name: each.score or 0.0 for each in rung.standings} for rung in (rungs[0], rungs[-1])
     )
+    both = [name for name in last if name in first]
     pairs = (
-        (a, b) for a in last for b in last if min(first[b] - first[a], last[a] - last[b]) > _CLEAR_POINTS
+        (a, b) for a in both for b in both if min(first[b] - first[a], last[a] - last[b]) > _CLEAR_POINTS
     )
     return [
         f"The ranking did not hold as trials grew: ({rising}) was behind ({falling}) at {rungs[0].steps:,} steps and "

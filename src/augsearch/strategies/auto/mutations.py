@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.policy.operations import operations
+from augsearch.policy.operations import operation, operations
 from augsearch.policy.schema import Choice, Policy, Stage, Step, View
 from augsearch.policy.space import SearchOperation, SearchSpace, without
+from augsearch.strategies.auto.surrogate import ramps
 
 CROP = "crop"
 STRENGTHS = (0.12, 0.3, 0.6, 1.0)
@@ -41,20 +42,27 @@ class Mutation:
         return f"{self.chance:.0%} {self.name}{strength}{where}" if self.chance else f"no {self.name}{where}"
 
 
-def possible_mutations(space: SearchSpace) -> dict[str, list[Mutation]]:
-    mutations = {}
-    if any(view.crop for view in space.base.views):
+def possible_mutations(policy: Policy, space: SearchSpace) -> list[Mutation]:
+    """Where a head compares some views for their true colours, those views keep them."""
+    mutations = []
+    if any(view.crop and view.relative_size >= 1 for view in policy.views):
         low, high = space.bounds.get(CROP, (0, 1))
-        mutations[CROP] = [
-            Mutation(CROP, 1, share)
-            for share in dict.fromkeys(min(max(s, low), high) for s in SMALLEST_CROPS)
-        ]
+        shares = dict.fromkeys(min(max(share, low), high) for share in SMALLEST_CROPS)
+        mutations += [Mutation(CROP, 1, share) for share in shares]
+    free = _free_entries(policy)
     for each in space.operations:
         levels = (
             product(_CHANCES, STRENGTHS) if each.has_magnitude else product(_CHANCES_WITHOUT_MAGNITUDE, [1.0])
         )
-        mutations[each.name] = [Mutation(each.name), *(Mutation(each.name, *level) for level in levels)]
+        views = () if operation(each.name).geometric or len(free) == len(policy.views) else free
+        mutations += [Mutation(each.name, *level, views) for level in ((0.0, 0.0), *levels)]
     return mutations
+
+
+def _free_entries(policy: Policy) -> tuple[int, ...]:
+    """Those that the fewest heads compare."""
+    fewest = min(len(view.heads) for view in policy.views)
+    return tuple(index for index, view in enumerate(policy.views) if len(view.heads) == fewest)
 
 
 def mutated(policy: Policy, mutations: Iterable[Mutation], space: SearchSpace) -> Policy:
@@ -85,18 +93,21 @@ def _stage(mutation: Mutation, searched: SearchOperation) -> Stage:
     return (Choice(p=mutation.chance, ops=(searched.step(*ends),)),)
 
 
+def block_of(mutation: Mutation, space: SearchSpace) -> Profile:
+    """What `profile` says of the mutation's operation, in any policy that has it."""
+    return profile(mutated(space.base, [replace(mutation, views=())], space), space)[mutation.name]
+
+
 def profile(policy: Policy, space: SearchSpace) -> dict[str, Profile]:
     """For the crop and each operation, how far it reaches into each stretch of strengths, times how often it acts."""
-    large = [view for view in policy.views if view.relative_size >= 1] or list(policy.views)
-    profiles = {}
-    if any(view.crop for view in space.base.views):
-        smallest = large[0].crop.scale[0] if large[0].crop else 1
-        profiles[CROP] = _ramps(-math.log(smallest), [-math.log(share) for share in SMALLEST_CROPS])
-    views = sum(view.count for view in large)
+    smallest = next((view.crop.scale[0] for view in policy.views if view.crop), 1)
+    profiles = {CROP: ramps(-math.log(smallest), [-math.log(share) for share in SMALLEST_CROPS])}
+    free = [policy.views[index] for index in _free_entries(policy)]
+    views = sum(view.count for view in free)
     for searched in space.operations:
         uses = [
             (choice.p * view.count / views, _strength(step, searched))
-            for view in large
+            for view in free
             for stage in view.stages
             for choice in stage
             for step in choice.ops
@@ -104,7 +115,7 @@ def profile(policy: Policy, space: SearchSpace) -> dict[str, Profile]:
         ]
         total = sum(chance for chance, _ in uses)
         strength = sum(chance * strength for chance, strength in uses) / total if total else 0.0
-        reach = _ramps(strength, (0, *STRENGTHS)) if searched.has_magnitude else np.ones(1)
+        reach = ramps(strength, (0, *STRENGTHS)) if searched.has_magnitude else np.ones(1)
         # A pair of views learns an invariance when either of them is changed.
         either = 1 - (1 - min(total, 1)) ** 2
         profiles[searched.name] = np.append(either * reach, 2 * either * (1 - either) * reach.mean())
@@ -125,8 +136,3 @@ def _strength(step: Step, searched: SearchOperation) -> float:
         return math.sqrt((low * low + low * high + high * high) / 3)
 
     return distance(*step.range) / (distance(searched.low, searched.high) or 1)
-
-
-def _ramps(value: float, knots: Iterable[float]) -> Profile:
-    edges = np.fromiter(knots, float)
-    return np.asarray((value - edges[:-1]) / np.diff(edges)).clip(0, 1)

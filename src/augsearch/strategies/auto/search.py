@@ -1,50 +1,60 @@
-"""Mutate the known policies on short trials, then let longer ones decide. Without labels, only choose among them."""
+"""Race the portfolio and the presets, refine the leaders' views and operations, and let longer trials decide."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from augsearch.analysis.history import History
+from augsearch.policy.design_space import DesignSpace
+from augsearch.policy.designs import MOST_COST, Design
+from augsearch.policy.portfolio import PORTFOLIO
+from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy, preset
+from augsearch.runs.records import TrialRecord
 from augsearch.strategies.auto.analysis import agreement, standings
-from augsearch.strategies.auto.halving import guide, reversals, successive_halving
-from augsearch.strategies.auto.thompson import INITIAL_ROUNDS, Candidate, ThompsonSampler
-from augsearch.strategies.gradient.dda import LidObjective
-from augsearch.strategies.gradient.search import GradientSearch, searched_names
-from augsearch.strategies.gradient.settings import DdaSettings
-from augsearch.strategies.strategy import Findings, Strategy
+from augsearch.strategies.auto.design_sampler import DesignSampler
+from augsearch.strategies.auto.halving import decide, guide, reversals, rung
+from augsearch.strategies.auto.mutation_sampler import Mutations, MutationSampler
+from augsearch.strategies.auto.mutations import mutated
+from augsearch.strategies.strategy import Finalist, Findings, Strategy
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
-_WIDTH = 8
-_KNOWN_FINALISTS = 2
-_FEWEST_TELLING_STEPS, _FEWEST_STEPS_FOR_DDA = 100, 200
+_PRESETS_AS_DESIGNS = (Design(large_crop=0.08), Design(large_crop=0.08, colour="half"))
+_DESIGNS_IN_A_ROUND, _MUTANTS_IN_A_ROUND = 6, 8
+_LEADERS_IN_THE_FINAL = 3
+_FEWEST_TELLING_STEPS = 100
 _ENOUGH_LABELS = 200
 _NO_LABELS = (
-    "Without labels, auto only chooses among known policies, by the effective rank of the features (RankMe). "
-    f"That is a rough guide. With about {_ENOUGH_LABELS} labelled images it can search further, and give a verdict."
+    "Without labels, auto does not search: it answers with the policy that does best over many kinds of images. "
+    f"With about {_ENOUGH_LABELS} labelled images it can search on yours, and give a verdict."
 )
 
 
 @dataclass(frozen=True)
 class AutoSearch(Strategy):
-    gradient: GradientSearch
+    portfolio: Mapping[str, Design] = field(default_factory=lambda: PORTFOLIO)
     ablates = True
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
-        counts = {"trial_steps": max(steps // 4, 1), "auto.finalist_steps": steps}
-        if context.scoring is not None:
-            counts["auto.rounds"] = min(max(steps // 72, 1), 12 + steps // 400, 40)
-        if context.plan.counts.get("auto.finalist_steps", steps) < _FEWEST_STEPS_FOR_DDA:
-            return counts
-        return counts | self.gradient.counts(context, steps, shortened=4)
+        """Trials must be long enough to tell before more of them help, and views matter more than operations."""
+        if context.scoring is None:
+            return {}
+        return {
+            "trial_steps": max(steps // 2, 1),
+            "auto.design_rounds": min(max(steps // 100 - 1, 0), 5),
+            "auto.rounds": min(max(steps // 64 - 6, 0), 12 + steps // 400, 40),
+            "auto.finalist_steps": steps,
+        }
 
     def cautions(self, context: SearchContext) -> list[str]:
+        if context.scoring is None:
+            return [_NO_LABELS]
         steps, labelled = context.plan["auto.finalist_steps"], len(context.development.labelled())
-        cautions = [_NO_LABELS] if context.scoring is None else []
-        if context.scoring is not None and labelled < _ENOUGH_LABELS / 2:
+        cautions = []
+        if labelled < _ENOUGH_LABELS / 2:
             cautions.append(
                 f"Only {labelled} labelled images guide the search, so it may choose by chance. "
                 f"Aim for {_ENOUGH_LABELS}."
@@ -57,77 +67,134 @@ class AutoSearch(Strategy):
         return cautions
 
     def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
-        initial = _known(context)
-        if context.scoring is not None:
-            context.scoring.check()
-        if _starts_from_dda(context):
-            # Spare time is worth more in rounds, so the gradient search is not planned again.
-            initial["dda"] = (
-                self.gradient.search(replace(context, planner=None), run_trials).finalists[0].policy
-            )
-        context = _steadied(context)
-        candidates = initial if context.scoring is None else _sampled(context, initial, run_trials)
-        rungs, ranked = successive_halving(context, candidates, initial, run_trials)
-        winner, finalists = next(iter(ranked)), tuple(ranked.values())
+        designs = DesignSpace(context.space)
         if context.scoring is None:
-            answer = f"{winner} gave the highest RankMe, so that is the answer."
-            return Findings(finalists, context.fitness, rungs=rungs, notes=(answer,))
-        notes = reversals(rungs)
-        if winner in initial:
+            return self._all_round(context, designs)
+        context.scoring.check()
+        race = _Race(context.steadied(), run_trials)
+        known = self._known(context, designs)
+        race.enter(known)
+        members = map(designs.nearest, (*self.portfolio.values(), *_PRESETS_AS_DESIGNS))
+        leaders = _refined(race, designs, members)
+
+        # A preset that is no design, such as `trivial`, may lead them all.
+        anchor = race.best(known.values())
+        finalists = [
+            anchor,
+            *leaders[: _LEADERS_IN_THE_FINAL - (anchor not in leaders[:_LEADERS_IN_THE_FINAL])],
+        ]
+        finalists += [race.best(pairs)] if (pairs := list(filter(is_pair, race.records))) else []
+        names = {policy: race.names[policy] for policy in finalists}
+        parent = race.best([anchor, *leaders[:1]])
+        names = _mutants(race, parent) | names
+        last, ranked = decide(race.context, {name: each for each, name in names.items()}, known, run_trials)
+
+        rungs = rung({race.names[policy]: [record] for policy, record in race.records.items()}), last
+        winner, notes = next(iter(ranked)), reversals(rungs)
+        if winner in known:
             notes.insert(0, f"No change was found that improves on {winner}, so that is the answer.")
-        return Findings(finalists, context.fitness, rungs=rungs, notes=tuple(notes))
+        return Findings(tuple(ranked.values()), context.fitness, rungs=rungs, notes=tuple(notes))
 
     def tables(self, history: History) -> dict[str, pd.DataFrame]:
-        return {"rounds": standings(history.result.rungs), "ranking": agreement(history.result.rungs)}
+        rungs = history.result.rungs
+        return {"rounds": standings(history), "ranking": agreement(rungs)} if rungs else {}
+
+    def _all_round(self, context: SearchContext, designs: DesignSpace) -> Findings:
+        name, design = next(iter(self.portfolio.items()))
+        policies = [designs.policy(designs.nearest(each)) for each in (design, design.as_pair())]
+        finalists = tuple(Finalist(policy, context.settings.method, 0.0, ()) for policy in policies)
+        where = "" if design.layout in context.space.layouts else ", on the views that can be had here"
+        return Findings(finalists, None, notes=(f"The answer is the preset {name}{where}.",))
+
+    def _known(self, context: SearchContext, designs: DesignSpace) -> dict[str, Policy]:
+        """Without repeats: on grey images, or under exclusions, two presets can be one policy."""
+        space = context.space
+        given = {name: preset(name) for name in (*PRESETS, context.settings.method)}
+        given |= {} if context.baseline is None else {"baseline": context.baseline}
+        named = {name: Policy(views=space.bounded(space.fitted(each)).views) for name, each in given.items()}
+        if "baseline" in named and not _may_be_proposed(named["baseline"], context):
+            del named["baseline"]
+        for name, design in self.portfolio.items():
+            nearest = designs.nearest(design)
+            named[name if nearest.layout == design.layout else nearest.name] = designs.policy(nearest)
+        names: dict[Policy, str] = {}
+        for name, policy in named.items():
+            names.setdefault(policy, name)
+        return {name: policy for policy, name in names.items()}
 
 
-STRATEGIES = {"auto": AutoSearch(GradientSearch(LidObjective))}
+STRATEGIES = {"auto": AutoSearch()}
 
 
-def _sampled(
-    context: SearchContext, initial: Mapping[str, Policy], run_trials: RunTrials
-) -> dict[str, Policy]:
-    """The best initial candidates and the most promising mutations, by name."""
-    settings, short = context.settings, context.plan["trial_steps"]
-    sampler = ThompsonSampler(context.space, initial, settings.seed)
+@dataclass
+class _Race:
+    """Short trials on one seed, one for each policy."""
 
-    def evaluate(number: int, steps: int, candidates: list[Candidate]) -> list[float | None]:
-        seed = context.fresh_seeds("rounds", number + 1)[number]
+    context: SearchContext
+    run_trials: RunTrials
+    names: dict[Policy, str] = field(default_factory=dict)
+    records: dict[Policy, TrialRecord] = field(default_factory=dict)
+
+    def enter(self, policies: Mapping[str, Policy]) -> None:
+        for name, policy in policies.items():
+            self.names.setdefault(policy, name)
+        if new := {name: policy for policy, name in self.names.items() if policy not in self.records}:
+            self.records |= dict(zip(new.values(), self.trained(new, number=0), strict=True))
+
+    def trained(self, policies: Mapping[str, Policy], number: int) -> list[TrialRecord]:
+        """On the seed of that round. The race itself is round 0."""
+        context, seed = self.context, self.context.fresh_seeds("rounds", number + 1)[number]
+        method, steps = context.settings.method, context.plan["trial_steps"]
         trials = [
-            context.validation_trial(sampler.policy(each), settings.method, steps, seed, "search", each.name)
-            for each in candidates
+            context.validation_trial(policy, method, steps, seed, "search", name)
+            for name, policy in policies.items()
         ]
-        return [guide(result.record) for result in run_trials(trials)]
+        return [result.record for result in self.run_trials(trials)]
 
-    # Short trials find the mutations that are far better or worse. Finer effects show only in longer ones, and so
-    # does the order of the initial candidates, on which all else rests.
-    early = context.plan["auto.rounds"] // 4
-    sampler.run(evaluate, [2 * short] * INITIAL_ROUNDS + [short] * early, _WIDTH)
-    rounds = context.replan("auto.rounds", least=max(2 * early, 1))
-    sampler.run(evaluate, [short] * (rounds // 2 - early) + [2 * short] * (rounds - rounds // 2), _WIDTH)
-    known = sampler.ranked_initial()[:_KNOWN_FINALISTS]
-    return {each.name: sampler.policy(each) for each in (*known, *sampler.finalists())}
+    def best(self, policies: Iterable[Policy]) -> Policy:
+        return max(policies, key=lambda policy: guide(self.records[policy]) or -float("inf"))
 
 
-def _steadied(context: SearchContext) -> SearchContext:
-    return replace(
-        context, scoring=context.scoring and context.scoring.steadied(context.development.labelled())
-    )
+def _refined(race: _Race, designs: DesignSpace, members: Iterable[Design]) -> list[Policy]:
+    """The policies of the members and of the designs that were tried near them, the most promising first."""
+
+    def scores(entrants: Iterable[Design]) -> dict[Design, float | None]:
+        policies = {design: designs.policy(design) for design in entrants}
+        race.enter({design.name: policy for design, policy in policies.items()})
+        return {design: guide(race.records[policy]) for design, policy in policies.items()}
+
+    sampler = DesignSampler(designs, scores(members), race.context.settings.seed)
+    for to_go in range(race.context.replan("auto.design_rounds", least=0), 0, -1):
+        # What two views can do is shown best by the leader's own colours and turns.
+        pair = [each.as_pair() for each in sampler.ranked()[:1] if to_go == 1]
+        proposed = dict.fromkeys((*map(designs.nearest, pair), *sampler.proposed(_DESIGNS_IN_A_ROUND)))
+        untried = [design for design in proposed if designs.policy(design) not in race.records]
+        sampler.learn(scores(untried[:_DESIGNS_IN_A_ROUND]))
+    return list(dict.fromkeys(map(designs.policy, sampler.ranked())))
 
 
-def _known(context: SearchContext) -> dict[str, Policy]:
-    """Without repeats: on grey images, or under exclusions, two presets can be one policy."""
-    named = {name: preset(name) for name in (*PRESETS, context.settings.method)}
-    named |= {} if context.baseline is None else {"baseline": context.baseline}
-    names: dict[Policy, str] = {}
-    for name, policy in named.items():
-        names.setdefault(Policy(views=context.space.bounded(context.space.fitted(policy)).views), name)
-    return {name: policy for policy, name in names.items()}
+def _mutants(race: _Race, parent: Policy) -> dict[Policy, str]:
+    """The most promising changes to the operations of `parent`, with their names."""
+    context = race.context
+    if not context.plan["auto.rounds"] or not context.space.operations:
+        return {}
+
+    def named(changes: Iterable[Mutations]) -> dict[str, Policy]:
+        return {
+            ", ".join([race.names[parent], *(each.words for each in sorted(mutations))]): mutated(
+                parent, mutations, context.space
+            )
+            for mutations in changes
+        }
+
+    sampler = MutationSampler(context.space, parent, context.settings.seed)
+    for number in range(1, context.replan("auto.rounds", least=1) + 1):
+        proposed = sampler.proposed(_MUTANTS_IN_A_ROUND)
+        sampler.learn(proposed, list(map(guide, race.trained(named(proposed), number))))
+    return {policy: name for name, policy in named(sampler.finalists()).items()}
 
 
-def _starts_from_dda(context: SearchContext) -> bool:
-    return (
-        context.plan["auto.finalist_steps"] >= _FEWEST_STEPS_FOR_DDA
-        and len(context.development) >= context.settings.section(DdaSettings).neighbours + 2
-        and bool(searched_names(context))
-    )
+def _may_be_proposed(policy: Policy, context: SearchContext) -> bool:
+    """A policy must not win by costing more, or need a loop that the user has ruled out."""
+    most = max(MOST_COST, context.space.base.cost)
+    return policy.cost <= most and (context.settings.views == "any" or is_pair(policy))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from augsearch.errors import InputError
+from augsearch.policy.design_space import DesignSpace
+from augsearch.policy.designs import Design
 from augsearch.policy.schema import Choice, Policy
 from augsearch.policy.space import SearchOperation, SearchSpace
 from augsearch.strategies.evolve.settings import EvolveSettings
@@ -25,6 +27,8 @@ class Gene(NamedTuple):
 class Chromosome(NamedTuple):
     genes: tuple[Gene, ...]
     method: str
+    design: Design | None = None
+    """What comes before the genes, where that evolves too."""
 
     @property
     def operations(self) -> tuple[str, ...]:
@@ -37,6 +41,7 @@ class GenePool:
     """The intensities that each operation may have."""
     methods: Sequence[str]
     length: int
+    designs: DesignSpace | None = None
 
     def gene(self, operation: str, intensity: float) -> Gene:
         low, high = self.ranges[operation]
@@ -54,7 +59,8 @@ class GenePool:
             if len(deck) < self.length:
                 deck += [name for name in rng.permutation(names).tolist() if name not in deck]
             genes = tuple(self.random_gene(deck.pop(0), rng) for _ in range(self.length))
-            population.append(Chromosome(genes, self.methods[(first_method + index) % len(self.methods)]))
+            method = self.methods[(first_method + index) % len(self.methods)]
+            population.append(Chromosome(genes, method, self.designs.random(rng) if self.designs else None))
         return population
 
 
@@ -66,7 +72,9 @@ def gene_pool(space: SearchSpace, methods: Sequence[str], settings: EvolveSettin
             "searched. Lower evolve.genes, or exclude fewer operations."
         )
     ranges = {operation.name: _intensities(operation, settings) for operation in operations}
-    return GenePool(ranges, methods, settings.genes)
+    return GenePool(
+        ranges, methods, settings.genes, DesignSpace(space) if settings.base == "design" else None
+    )
 
 
 def _intensities(operation: SearchOperation, settings: EvolveSettings) -> tuple[float, float]:
@@ -81,7 +89,9 @@ def _intensities(operation: SearchOperation, settings: EvolveSettings) -> tuple[
     return operation.low, operation.high
 
 
-def as_policy(genes: Sequence[Gene], space: SearchSpace, settings: EvolveSettings) -> Policy:
+def as_policy(
+    genes: Sequence[Gene], space: SearchSpace, settings: EvolveSettings, design: Design | None = None
+) -> Policy:
     """One stage of one choice for each gene. An operation with no magnitude takes its intensity as its chance."""
     operations = {operation.name: operation for operation in space.operations}
     stages = []
@@ -91,6 +101,9 @@ def as_policy(genes: Sequence[Gene], space: SearchSpace, settings: EvolveSetting
         if operation.has_magnitude and settings.intensities == "constant":
             step = step.model_copy(update={"range": (intensity, intensity), "random_sign": False})
         stages.append([Choice(p=1 if operation.has_magnitude else intensity, ops=(step,))])
+    if design is not None:
+        designs = DesignSpace(space)
+        space = space.model_copy(update={"base": designs.policy(designs.nearest(design))})
     if settings.base == "none":
         multi_crop = any(view.relative_size < 1 for view in space.base.views)
         bare = [

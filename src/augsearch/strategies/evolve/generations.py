@@ -72,7 +72,8 @@ def finalist_trials(history: History) -> pd.DataFrame:
 
 def as_searched(history: History, retrained: TrialRecord) -> TrialRecord | None:
     """The short trial that made a finalist of its chromosome."""
-    same = (t for t in history.searched if (t.genes, t.method) == (retrained.genes, retrained.method))
+    wanted = retrained.genes, retrained.method, retrained.design
+    same = (t for t in history.searched if (t.genes, t.method, t.design) == wanted)
     return next(same, None)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from augsearch.analysis.history import fitness_of
+from augsearch.policy.designs import Design
 from augsearch.runs.records import TrialRecord
 
 TOP = 50
@@ -114,7 +115,8 @@ def replacements(original: TrialRecord, retrained: Sequence[TrialRecord]) -> pd.
 
 
 def genes_in_words(trial: TrialRecord) -> str:
-    return ", ".join(f"{name} {intensity:.3g}" for name, intensity in trial.genes or ())
+    genes = ", ".join(f"{name} {intensity:.3g}" for name, intensity in trial.genes or ())
+    return f"{Design(**trial.design).name}; {genes}" if trial.design else genes
 
 
 def _operations(trial: TrialRecord) -> list[str]:

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from augsearch.policy.designs import CHOICES, Design
 from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, GenePool
 from augsearch.strategies.evolve.settings import EvolveSettings
 
@@ -144,19 +145,36 @@ def _cross_until_new(
     for _ in range(_RETRIES):
         start, stop = sorted(rng.choice(len(first.genes) + 1, size=2, replace=False).tolist())
         swapped = rng.random() < _METHOD_SWAP_RATE
+        designs = _crossed(first.design, second.design, rng)
         children = [
-            Chromosome(pmx(own.genes, other.genes, start, stop), other.method if swapped else own.method)
-            for own, other in ((first, second), (second, first))
+            Chromosome(
+                pmx(own.genes, other.genes, start, stop), other.method if swapped else own.method, design
+            )
+            for own, other, design in zip((first, second), (second, first), designs, strict=True)
         ]
         if all(child not in tried for child in children):
             return children
     return [first, second]
 
 
+def _crossed(first: Design | None, second: Design | None, rng: np.random.Generator) -> list[Design | None]:
+    """Uniform crossover: each choice is swapped or not."""
+    if first is None or second is None:
+        return [first, second]
+    swapped = [name for name in CHOICES if rng.random() < 0.5]
+    return [
+        replace(own, **{name: getattr(other, name) for name in swapped}).canonical()
+        for own, other in ((first, second), (second, first))
+    ]
+
+
 def mutate(
     chromosome: Chromosome, pool: GenePool, operation_rate: float, rng: np.random.Generator
 ) -> Chromosome:
-    """One to three genes move by a tenth of their range (Eq. 1), turning back at a bound, or change operation."""
+    """One to three genes move by a tenth of their range (Eq. 1), turning back at a bound, or change operation.
+
+    A design changes in one choice.
+    """
     genes = list(chromosome.genes)
     count = rng.integers(1, min(3, len(genes)) + 1)
     for index in rng.choice(len(genes), size=count, replace=False):
@@ -171,6 +189,8 @@ def mutate(
         genes[index] = pool.gene(operation, reflected)
     others = [method for method in pool.methods if method != chromosome.method]
     changes_method = others and rng.random() < _METHOD_MUTATION_RATE
-    return Chromosome(
-        tuple(genes), others[rng.integers(len(others))] if changes_method else chromosome.method
-    )
+    method = others[rng.integers(len(others))] if changes_method else chromosome.method
+    design = chromosome.design
+    if design and pool.designs and (neighbours := list(pool.designs.neighbours(design))):
+        design = neighbours[rng.integers(len(neighbours))]
+    return Chromosome(tuple(genes), method, design)

@@ -13,6 +13,7 @@ from augsearch.analysis.history import History, fitness_of
 from augsearch.analysis.setups import Setup
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.errors import InputError
+from augsearch.policy.designs import Design
 from augsearch.policy.schema import Policy
 from augsearch.runs.records import Phase, TrialRecord
 from augsearch.strategies.evolve.chromosomes import Chromosome, Gene, GenePool, as_policy, gene_pool
@@ -92,8 +93,11 @@ class PopulationSearch(Strategy):
         notes = []
         if len(set(everyone.fitness) - {None}) == 1:
             notes.append("Every trial scored the same, so the choice among them is arbitrary.")
+        fittest = everyone.ranked()[: plan["evolve.finalists"]]
+        if (design := fittest[0].design) is not None:
+            fittest = list(dict.fromkeys((*fittest, fittest[0]._replace(design=design.as_pair()))))
         return Findings(
-            finalists=_retrain(context, frozen, everyone.ranked()[: plan["evolve.finalists"]], run_trials),
+            finalists=_retrain(context, frozen, fittest, run_trials),
             fitness="lid" if context.scoring is None else context.scoring.metric,
             generations=tuple(
                 tuple(records[c].key for c in generation.chromosomes) for generation in generations
@@ -134,7 +138,8 @@ class PopulationSearch(Strategy):
         variants = [
             [*genes[:place], other, *genes[place + 1 :]] for place in range(len(genes)) for other in others
         ]
-        chromosomes = (Chromosome(tuple(each), chosen.method) for each in (genes, *variants))
+        design = Design(**chosen.design) if chosen.design else None
+        chromosomes = (Chromosome(tuple(each), chosen.method, design) for each in (genes, *variants))
         return [
             _trial(context, frozen, each, context.plan["trial_steps"], seed, "search") for each in chromosomes
         ]
@@ -147,13 +152,17 @@ def _pool(context: SearchContext) -> GenePool:
     methods = context.settings.methods or (context.settings.method,)
     if len(methods) > 1 and context.scoring is None:
         raise InputError("Choosing among methods needs labels: LID judges only the policy. Drop methods.")
-    return gene_pool(context.space, methods, context.settings.section(EvolveSettings))
+    settings = context.settings.section(EvolveSettings)
+    if settings.base == "design" and context.scoring is None:
+        raise InputError(
+            "Choosing among designs needs labels: LID judges single views. Drop evolve.base=design."
+        )
+    return gene_pool(context.space, methods, settings)
 
 
 def _policy(context: SearchContext, chromosome: Chromosome) -> Policy:
-    return as_policy(
-        chromosome.genes, context.spaces[chromosome.method], context.settings.section(EvolveSettings)
-    )
+    space, settings = context.spaces[chromosome.method], context.settings.section(EvolveSettings)
+    return as_policy(chromosome.genes, space, settings, chromosome.design)
 
 
 def _trial(
@@ -161,11 +170,12 @@ def _trial(
 ) -> Trial:
     policy = _policy(context, chromosome)
     name = ", ".join(f"{operation} {intensity:.2g}" for operation, intensity in chromosome.genes)
+    name = f"{chromosome.design.name}; {name}" if chromosome.design else name
     if context.scoring is None:
         trial = lid_trial(context, frozen, policy, steps, seed, phase, name)
     else:
         trial = context.validation_trial(policy, chromosome.method, steps, seed, phase, name)
-    return replace(trial, genes=chromosome.genes)
+    return replace(trial, genes=chromosome.genes, design=chromosome.design)
 
 
 def _search_trial(context: SearchContext, frozen: EncoderPlan, chromosome: Chromosome) -> Trial:

@@ -1,0 +1,58 @@
+"""Choose the portfolio from design_table.py's trials, and judge the choice with each set left out. No training.
+
+The first member has the best mean over the sets. Each next one is the design that most raises the mean, over the sets,
+of the best score among the members and the presets, as in auto-sklearn 2 (Feurer et al., 2022).
+"""
+
+import pandas as pd
+from design_table import DESIGNS, TABLE
+from harness import print_head, print_row
+
+from augsearch.policy.designs import Design
+
+MEMBERS = 6
+BY_NAME = {design.name: design for design in DESIGNS}
+PRESETS = [design.name for design in DESIGNS[:2]]
+
+
+def table(measure: str = "agreement") -> pd.DataFrame:
+    """A row for each set, and a column for each design that has run on all."""
+    return pd.read_csv(TABLE).pivot(index="data", columns="design", values=measure).dropna(axis=1)
+
+
+def greedy(scores: pd.DataFrame) -> list[str]:
+    members = [scores.drop(columns=PRESETS).mean().idxmax()]
+    while len(members) < MEMBERS:
+        best = scores[PRESETS + members].max(axis=1)
+        rest = scores.drop(columns=PRESETS + members)
+        members.append(rest.clip(lower=best, axis=0).mean().idxmax())
+    return members
+
+
+def portfolio_without(data: str) -> dict[str, Design]:
+    return {name: BY_NAME[name] for name in greedy(table().drop(index=data))}
+
+
+def left_out(data: str) -> dict[str, float]:
+    """What each way of choosing gains over the better preset, in that set's validation score."""
+    guide, score, rankme = (table(measure).loc[data] for measure in ("agreement", "score", "rankme"))
+    members = list(portfolio_without(data))
+    chosen = {
+        "the race": guide[PRESETS + members].idxmax(),
+        "the all-round member": members[0],
+        "the highest RankMe": rankme[PRESETS + members].idxmax(),
+    }
+    return {how: score[name] - score[PRESETS].max() for how, name in chosen.items()}
+
+
+def main() -> None:
+    print("\n".join(greedy(table())), end="\n\n")
+    gains = pd.DataFrame({data: left_out(data) for data in table().index}).T
+    gains.loc["mean"] = gains.mean()
+    print_head("left out", *gains)
+    for data, row in gains.iterrows():
+        print_row(data, *(f"{gain:+z.1f}" for gain in row))
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,7 @@ from harness import DATA_SETS, parser, print_head, print_row
 
 from augsearch.settings.model import flattened
 
-SHOWN = ("steps", "auto.rounds", "evolve.generations", "dda.steps", "verdict.seeds")
+SHOWN = ("steps", "auto.design_rounds", "auto.rounds", "evolve.generations", "dda.steps", "verdict.seeds")
 
 
 def main() -> None:

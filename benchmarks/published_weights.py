@@ -3,10 +3,7 @@
 python benchmarks/published_weights.py DATA_SETS
 """
 
-import shutil
-from pathlib import Path
-
-from harness import parser, print_row, spread
+from harness import RUNS, located, parser, print_row, spread
 
 import augsearch
 
@@ -21,17 +18,16 @@ TRAININGS = {"12 steps at a rate of 1e-12": {"steps": 12, "learning_rate": 1e-12
 
 
 def main() -> None:
-    arguments, home = parser(__doc__).parse_args(), Path("runs/benchmarks/published-weights")
+    arguments, home = parser(__doc__).parse_args(), RUNS / "published-weights"
     print_row("set", "training", "frozen", "trained")
     print_row(*["---"] * 4)
     for name in ("ucmerced", "flowers"):
-        if not (home / name).exists():
-            shutil.unpack_archive(arguments.data / "domains" / f"{name}.zip", home / name)
+        data, labels, _ = located(arguments.data, name)
         for training, settings in TRAININGS.items():
             frozen, trained = augsearch.compare(
-                home / name,
+                data,
                 ["untrained", "simclr"],
-                labels=home / name / "labels.csv",
+                labels=labels,
                 workers=arguments.workers,
                 settings=SETTINGS | settings,
                 out=home / f"{name}-{settings['steps']}",

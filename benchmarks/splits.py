@@ -4,17 +4,14 @@ python benchmarks/splits.py DATA_SETS > benchmarks/results/splits.md
 """
 
 import argparse
-import shutil
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA_SETS, print_row
+from harness import ALL_SETS, located, print_row
 
 import augsearch
-
-DOMAINS = ("elpv", "flowers", "gtsrb", "ham10000", "pcam", "plankton", "ucmerced")
 
 
 def with_unnamed_groups(data: Path, labels: Path, scratch: Path) -> tuple[str, str]:
@@ -46,13 +43,8 @@ def main() -> None:
     )
     print_row(*["---"] * 7)
     with tempfile.TemporaryDirectory() as folder:
-        sets = {
-            name: (root / data, labels and root / labels) for name, (data, labels, _) in DATA_SETS.items()
-        }
-        for name in DOMAINS:
-            shutil.unpack_archive(root / "domains" / f"{name}.zip", Path(folder, name))
-            sets[name] = Path(folder, name), Path(folder, name, "labels.csv")
-        for name, (data, labels) in sets.items():
+        for name in ALL_SETS:
+            data, labels, _ = located(root, name)
             found = augsearch.inspect(data, labels=labels)
             unnamed = with_unnamed_groups(data, labels, Path(folder)) if labels else ("", "")
             counts = found["images"], found["groups"], found["duplicates"], found["leakage"]["removed"]

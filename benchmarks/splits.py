@@ -1,7 +1,4 @@
-"""What is removed from each real data set, and whether its groups are found when nothing names them.
-
-python benchmarks/splits.py DATA_SETS > benchmarks/results/splits.md
-"""
+"""What is removed from each real data set, and whether its groups are found when nothing names them."""
 
 import argparse
 import tempfile

@@ -65,7 +65,7 @@ def export(
     """
     options = {key: value for key, value in {"size": size, "method": method}.items() if value is not None}
     chosen = load_settings(recipe, config, dict(settings or {}) | options)
-    wants_two_views = chosen.by_key().get("views") == "2"
+    wants_two_views = chosen.views == "2"
     if wants_two_views and not isinstance(policy, Policy) and (expanded(policy) / TWO_VIEWS_FILE).is_file():
         policy = expanded(policy) / TWO_VIEWS_FILE
     loaded = policy if isinstance(policy, Policy) else Policy.load(policy)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from augsearch.errors import invalid_fields
 from augsearch.exporters.code import WIDTH, assignment
+from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy
 from augsearch.settings.tuning import Tuning
 from augsearch.sizes import Size
@@ -41,8 +42,7 @@ _USAGE = """\
 
 def needs_loss(policy: Policy) -> bool:
     """Whether it has more than two views, views of several sizes, or several heads."""
-    sizes = [view.relative_size for view in policy.views for _ in range(view.count)]
-    return len(sizes) > 2 or len(set(sizes)) > 1 or len(policy.heads) > 1
+    return sum(view.count for view in policy.views) > 1 and not is_pair(policy)
 
 
 @dataclass(frozen=True)

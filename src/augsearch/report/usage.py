@@ -63,7 +63,7 @@ def _loop(history: History) -> list[str]:
     if not needs_loss(history.policy(history.result.recommended)):
         return []
     said = "A loop for two equal views cannot train on this policy. The code's first lines say what it needs."
-    if (history.folder.path / TWO_VIEWS_FILE).exists():
+    if history.folder.two_views_path.exists():
         said += f" If you cannot change your loop, export RUN/{TWO_VIEWS_FILE}, the best policy of two equal views."
     return [said]
 

@@ -1,5 +1,7 @@
 import pytest
+from torch import nn
 
+from augsearch.errors import InputError
 from augsearch.experiment.ablation import parts_of
 from augsearch.policy.designs import Design
 from augsearch.policy.portfolio import PORTFOLIO
@@ -69,3 +71,11 @@ def test_a_policys_parts_are_its_views_its_heads_and_the_operations_that_come_to
     assert list(parts) == ["the many views", "the separate heads", "flip_x", jitter, "grey"]
     assert parts["the separate heads"] == Design("local", colour="half", coloured="some").policy()
     assert parts["the many views"] == Design(large_crop=0.1, colour="half", coloured="some").policy()
+
+
+@pytest.mark.parametrize("command", ["pretrain", "search"])
+def test_a_given_policy_with_views_that_the_encoder_cannot_take_is_refused_at_once(quick, command, tmp_path):
+    given = {"policy": "swav"} if command == "pretrain" else {"settings": {"baseline": "swav"}}
+    with pytest.raises(InputError, match="End it with a global pool"):
+        quick(command, encoder=lambda: nn.Sequential(nn.Conv2d(3, 4, 4, stride=4), nn.Flatten()), **given)
+    assert not (tmp_path / "run").exists()

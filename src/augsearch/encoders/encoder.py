@@ -209,5 +209,5 @@ class EncoderPlan:
         if len(widths) > 1:
             raise InputError(
                 f"The encoder {self.card.encoder} gives {min(widths)} features for small views and {max(widths)} "
-                "for large ones. End it with a global pool, or choose a method without small views."
+                "for large ones. End it with a global pool, or choose a method and a policy without small views."
             )

@@ -68,6 +68,9 @@ _OF_ONE_COMMAND = {
 class Command(Workload, Protocol):
     """What a command does with its data."""
 
+    def check(self, context: SearchContext) -> None:
+        """Refuse the user's policies if they cannot be trained."""
+
     def announce(self, context: SearchContext) -> None:
         """Say what is about to be trained."""
 
@@ -175,6 +178,7 @@ def _prepare(
     session.announce()
     context = make_context(session, request.encoder)
     command = command_for(session)
+    command.check(context)
     check_ranks(command, context)
     return _Prepared(command, session, context, reading_seconds)
 

@@ -79,6 +79,10 @@ class SearchCommand:
         seeds = 3 + sum(steps >= each for each in _STEPS_FOR_ANOTHER_SEED)
         return self.strategy.counts(context, steps) | {"verdict.seeds": seeds}
 
+    def check(self, context: SearchContext) -> None:
+        for each in filter(None, (context, self.final)):
+            each.check_views([self.baseline.policy] if self.baseline else [])
+
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         if self.final is not None or context.settings.verdict.steps:

@@ -23,6 +23,9 @@ class _Trainings:
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         return {}
 
+    def check(self, context: SearchContext) -> None:
+        context.check_views(each.policy for each in self.entrants)
+
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         announce_space(context.space)

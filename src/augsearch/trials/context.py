@@ -1,6 +1,6 @@
 """What a strategy makes its trials from. It holds no test image, no clock and no worker count."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -59,6 +59,13 @@ class SearchContext:
     def steadied(self) -> "SearchContext":
         """With the scoring that tells close encoders apart best: see `Scoring.steadied`."""
         return replace(self, scoring=self.scoring and self.scoring.steadied(self.development.labelled()))
+
+    def check_views(self, policies: Iterable[Policy | None]) -> None:
+        """Refuse views that the encoder cannot take. It is known to take the full size."""
+        full = self.encoder.card.size
+        sizes = {view.size(full) for policy in policies if policy for view in policy.views}
+        if sizes - {full}:
+            self.encoder.check_sizes(sorted(sizes | {full}))
 
     def replan(self, key: str, least: int) -> int:
         """The count `key`, decided again now that the run knows its speed. It is at least `least`.

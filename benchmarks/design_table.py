@@ -30,6 +30,11 @@ DESIGNS = [
     Design("patches", small_crop="tight", colour="full", orientation="upright"),
     Design("patches", small_crop="tight", colour="light", coloured="heads", orientation="turns"),
     Design("medium", colour="half", coloured="heads", orientation="turns"),
+    Design("local", colour="half", orientation="upright"),
+    Design("patches", colour="half", orientation="upright"),
+    Design("local", large_crop=0.08, colour="half", coloured="heads", orientation="upright"),
+    Design("two medium", large_crop=0.25, colour="half"),
+    Design("medium", small_crop="loose", colour="full", coloured="heads", orientation="upright"),
 ]
 
 

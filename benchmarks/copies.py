@@ -19,10 +19,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 from sklearn.datasets import load_digits
 
-from augsearch.data.components import components
-from augsearch.data.copies import find_copies
-from augsearch.data.format import Picture
-from augsearch.data.thumbnails import Thumbnails, thumbnail
+from augsearch.data.cache.thumbnails import Thumbnails, thumbnail
+from augsearch.data.copies.components import components
+from augsearch.data.copies.finding import find_copies
+from augsearch.data.decode.format import Picture
 
 Random = np.random.Generator
 ARRAYS = {

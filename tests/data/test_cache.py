@@ -10,7 +10,8 @@ import tifffile
 from PIL import Image
 
 from augsearch.commands.cache import clear_cache, describe_cache, move_cache
-from augsearch.data import cache, store, writer
+from augsearch.data import cache
+from augsearch.data.cache import store, writer
 from augsearch.errors import InputError
 
 
@@ -55,7 +56,7 @@ def test_a_change_is_noticed_even_with_the_same_size_and_date(read, data):
 @pytest.mark.parametrize("limit", [None, 1e-9], ids=["raw", "compressed"])
 @pytest.mark.parametrize("event", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
 def test_decoding_resumes_where_it_stopped(read, data, pictures, decoded, monkeypatch, event, limit):
-    original = writer.conform
+    original = writer.resize
 
     def failing(picture, form):
         if decoded[-2:] == ["10.png", "11.png"]:
@@ -63,7 +64,7 @@ def test_decoding_resumes_where_it_stopped(read, data, pictures, decoded, monkey
         return original(picture, form)
 
     with monkeypatch.context() as patch:
-        patch.setattr(writer, "conform", failing)
+        patch.setattr(writer, "resize", failing)
         with pytest.raises((KeyboardInterrupt, InputError)):
             read(data, cache_limit_gb=limit)
     decoded.clear()

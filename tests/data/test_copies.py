@@ -9,14 +9,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 from sklearn.metrics import roc_auc_score
 
-from augsearch.data import thumbnails as thumbnails_module
-from augsearch.data.clusters import copy_clusters
-from augsearch.data.copies import find_copies
-from augsearch.data.copy_names import named_families
-from augsearch.data.format import Picture
-from augsearch.data.listing import list_images
-from augsearch.data.neighbours import Index, unit
-from augsearch.data.thumbnails import appearance, load_thumbnails, thumbnail
+from augsearch.data.cache import thumbnails as thumbnails_module
+from augsearch.data.cache.thumbnails import appearance, load_thumbnails, thumbnail
+from augsearch.data.copies.clusters import copy_clusters
+from augsearch.data.copies.finding import find_copies
+from augsearch.data.copies.names import named_families
+from augsearch.data.copies.neighbours import Index, unit
+from augsearch.data.decode.format import Picture
+from augsearch.data.discover.listing import list_images
 from augsearch.settings.data import DataSettings
 
 

@@ -4,7 +4,7 @@ import pytest
 from torchvision.datasets import utils
 
 from augsearch import InputError
-from augsearch.data.named import fetched
+from augsearch.data.discover.named import fetched
 
 
 def test_a_download_that_breaks_off_is_explained_and_tried_again(monkeypatch, tmp_path):

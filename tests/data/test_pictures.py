@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from augsearch.data.formats.plain import decode_plain
+from augsearch.data.decode.formats.plain import decode_plain
 from augsearch.errors import InputError
 
 RAMP = np.arange(4096, dtype=np.uint16).reshape(64, 64)

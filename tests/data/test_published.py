@@ -11,7 +11,7 @@ import pytest
 import scipy.io
 from PIL import Image
 
-from augsearch.data import archives, named
+from augsearch.data.discover import archives, named
 from augsearch.errors import InputError
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (20, 3, 32, 32), np.uint8)

@@ -1,7 +1,7 @@
 import openpyxl
 import pytest
 
-from augsearch.data.tables import cells
+from augsearch.data.discover.tables import cells
 from augsearch.errors import InputError
 
 IDS = ["007", "1e3", "7", "NA"]

@@ -8,7 +8,7 @@ from augsearch.cli.app import app
 
 SETTINGS = ["strategy=dda", "inline=true", "steps=3", "batch_size=16", "device=cpu", "threads=1"]
 PHASES = {
-    "reading": ("augsearch.data.writer.conform", 150),
+    "reading": ("augsearch.data.cache.writer.resize", 150),
     "planning": ("augsearch.experiment.running.planned", 1),
     "training": ("augsearch.training.loop.rate_factor", 40),
     "report": ("augsearch.experiment.running.write_report", 1),

@@ -22,7 +22,7 @@ def test_a_file_that_exhausts_the_memory_is_named_and_tried_again(tmp_path, monk
 
     damage.write_files(tmp_path, damage.pictures())
     with monkeypatch.context() as patch:
-        patch.setattr("augsearch.data.formats.photo.decode_plain", exhausted)
+        patch.setattr("augsearch.data.decode.formats.photo.decode_plain", exhausted)
         with pytest.raises(InputError, match=r"0\.png takes more memory"):
             damage.load(tmp_path)
     assert not damage.load(tmp_path).skipped

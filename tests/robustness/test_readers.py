@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from augsearch import InputError, Policy
-from augsearch.data.tables.cells import read_rows
+from augsearch.data.discover.tables.cells import read_rows
 from augsearch.policy.presets import preset_names
 from augsearch.runs.journal import append_to_journal, drop_torn_line, read_journal
 from augsearch.runs.records import TrialRecord

@@ -10,7 +10,7 @@ import ray
 from ray.cluster_utils import Cluster
 
 import augsearch
-from augsearch.data.pixels import PLACE, CompressedPixels, compress
+from augsearch.data.cache.pixels import PLACE, CompressedPixels, compress
 from augsearch.experiment import running
 from augsearch.trials import runner
 from augsearch.trials.executors import ray_object_store as object_store

@@ -13,7 +13,7 @@ from augsearch.commands.arguments import settings_of
 from augsearch.console import progress_bar
 from augsearch.data.plan import plan as plan_splits
 from augsearch.data.source import Source
-from augsearch.data.splits import UNLABELLED_TEST
+from augsearch.data.splits.completing import UNLABELLED_TEST
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.experiment.given_encoder import open_with_encoder

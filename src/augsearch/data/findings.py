@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.catalog import Catalog, counted, some
-from augsearch.data.conform import Form
 from augsearch.data.dataset import Dataset, Leakage, Rows, Samples
-from augsearch.data.leaks import Link, linked
+from augsearch.data.decode.resize import Form
+from augsearch.data.splits.leaks import Link, linked
 
 _MANY_CLIPPED = 0.01
 _PAIRS_TRIED = 100

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from augsearch.data.cache.thumbnails import Thumbnails, appearance, load_thumbnails
 from augsearch.data.catalog import Catalog, Item
-from augsearch.data.clusters import copy_clusters
-from augsearch.data.group_evidence import Appearance
-from augsearch.data.splits import SHARE, sampled
-from augsearch.data.thumbnails import Thumbnails, appearance, load_thumbnails
+from augsearch.data.copies.clusters import copy_clusters
+from augsearch.data.groups.evidence import Appearance
+from augsearch.data.splits.completing import SHARE, sampled
 from augsearch.data.trained_on import TrainedOn
 from augsearch.settings.data import DataSettings
 

@@ -8,18 +8,18 @@ from functools import partial
 import numpy as np
 
 from augsearch.data import cache, findings
+from augsearch.data.cache.masks import Masks, load_masks
+from augsearch.data.cache.pixels import JPEG_QUALITY
+from augsearch.data.cache.store import Stored, store
+from augsearch.data.cache.stored_values import stored_values
+from augsearch.data.cache.thumbnails import Thumbnails
 from augsearch.data.catalog import Catalog, counted, some
-from augsearch.data.conform import Form, fit_for
 from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
-from augsearch.data.masks import Masks, load_masks
-from augsearch.data.pixels import JPEG_QUALITY
+from augsearch.data.decode.resize import Form, fit_for
+from augsearch.data.decode.scan import Scan, scan
 from augsearch.data.plan import plan
 from augsearch.data.source import Source
-from augsearch.data.store import Stored, store
-from augsearch.data.stored_values import stored_values
-from augsearch.data.survey import Survey, survey
 from augsearch.data.targets import class_order, group_numbers, target_matrix
-from augsearch.data.thumbnails import Thumbnails
 from augsearch.data.trained_on import TrainedOn, group_digest
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
@@ -36,11 +36,11 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     if source.no_labels:
         catalog.task = "none"
     addresses = [(item.path, item.frame) for item in catalog.items]
-    surveyed = [
+    scanned = [
         address for address, item in zip(addresses, catalog.items, strict=True) if item.split != "test"
     ]
-    found = Survey.from_json(
-        cache.remembered(cache.digest("survey", catalog.signature, surveyed), lambda: survey(surveyed))
+    found = Scan.from_json(
+        cache.remembered(cache.digest("scan", catalog.signature, scanned), lambda: scan(scanned))
     )
     height, width = cache_size(found.native_size)
     low, high = settings.intensity_range or _scale(found, source.scale_of_weights)
@@ -61,7 +61,7 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     return replace(dataset, native_size=found.native_size, warnings=tuple(dict.fromkeys(warnings)), seen=seen)
 
 
-def _scale(found: Survey, of_weights: tuple[float, float] | None) -> tuple[float, float]:
+def _scale(found: Scan, of_weights: tuple[float, float] | None) -> tuple[float, float]:
     """A scale that is fitted to the values differs between two samples of one kind of image. Weights know one."""
     if of_weights is None or found.scale_from != "values":
         return found.scale

@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from augsearch.data import cache
+from augsearch.data.cache.thumbnails import Thumbnails
 from augsearch.data.catalog import Catalog, Item, some
+from augsearch.data.discover.arrange import apply_layout
+from augsearch.data.discover.listing import list_images
+from augsearch.data.discover.tables.labelling import apply_table, read_table
+from augsearch.data.discover.tables.matching import FileFinder
 from augsearch.data.first_look import FirstLook
-from augsearch.data.format1_splits import sample_as_format_1
-from augsearch.data.group_inference import infer_groups
-from augsearch.data.groups import assign_groups, assign_times
-from augsearch.data.layout import apply_layout
-from augsearch.data.listing import list_images
-from augsearch.data.pseudonyms import hide_group_names
+from augsearch.data.groups.inference import infer_groups
+from augsearch.data.groups.paths import assign_groups, assign_times
+from augsearch.data.groups.pseudonyms import hide_group_names
 from augsearch.data.source import Source
-from augsearch.data.splits import complete_splits, hold_out_groups, read_split_folders, sampled
-from augsearch.data.tables.labelling import apply_table, read_table
-from augsearch.data.tables.matching import FileFinder
-from augsearch.data.thumbnails import Thumbnails
+from augsearch.data.splits.completing import complete_splits, hold_out_groups, read_split_folders, sampled
+from augsearch.data.splits.format1 import sample_as_format_1
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 

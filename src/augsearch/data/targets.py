@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.catalog import Catalog, Item, natural_order
-from augsearch.data.clusters import units_of
+from augsearch.data.copies.clusters import units_of
 from augsearch.data.dataset import UNKNOWN, Rows
 
 

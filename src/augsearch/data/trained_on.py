@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data import cache
-from augsearch.data.clusters import copy_clusters
-from augsearch.data.thumbnails import THUMBNAIL, Thumbnails
+from augsearch.data.cache.thumbnails import THUMBNAIL, Thumbnails
+from augsearch.data.copies.clusters import copy_clusters
 
 _ARRAYS = ("thumbnails", "group_digests", "is_complete")
 

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from augsearch.data.files import is_litter
+from augsearch.data.discover.files import is_litter
 from augsearch.paths import PathLike, expanded
 from augsearch.runs.folder import RunFolder
 

@@ -24,7 +24,7 @@ def source_of(
 ) -> Source:
     """From the arguments that every command shares."""
     if not isinstance(data, str | os.PathLike):
-        from augsearch.data.in_memory import source_in_cache
+        from augsearch.data.discover.in_memory import source_in_cache
 
         return source_in_cache(data, labels, masks, group_by, test, no_labels=no_labels)
 

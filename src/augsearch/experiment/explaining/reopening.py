@@ -7,7 +7,7 @@ from typing import Any
 from augsearch.analysis.history import History
 from augsearch.console import warn
 from augsearch.data import cache
-from augsearch.data.named import NAMED
+from augsearch.data.discover.named import NAMED
 from augsearch.errors import InputError
 from augsearch.experiment.device_choice import cuda_if_it_works
 from augsearch.experiment.session import Session, open_session

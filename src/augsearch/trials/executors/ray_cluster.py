@@ -14,8 +14,8 @@ import ray
 from ray import exceptions
 
 from augsearch.console import duration
+from augsearch.data.cache.pixels import CompressedPixels, MappedPixels
 from augsearch.data.dataset import Pixels
-from augsearch.data.pixels import CompressedPixels, MappedPixels
 from augsearch.encoders.weights import StartingWeights
 from augsearch.errors import InputError
 from augsearch.trials.executors.base import Job, Listener

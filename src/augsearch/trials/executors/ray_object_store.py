@@ -9,8 +9,8 @@ import numpy as np
 import ray
 from numpy.typing import NDArray
 
+from augsearch.data.cache.pixels import CompressedPixels
 from augsearch.data.dataset import Pixels, Rows
-from augsearch.data.pixels import CompressedPixels
 from augsearch.errors import InputError
 from augsearch.training.feeding import len_in_bytes
 

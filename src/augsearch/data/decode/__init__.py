@@ -1,0 +1,1 @@
+"""From a row of a catalog to its pixels."""

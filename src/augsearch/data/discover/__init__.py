@@ -1,0 +1,1 @@
+"""From files to the rows of a catalog. Every file gets one role."""

@@ -1,0 +1,128 @@
+"""One folder for each class, with or without `train`, `val` and `test` above or below them."""
+
+import re
+from collections import Counter
+
+from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, some
+from augsearch.data.discover.arrange import Layout
+from augsearch.data.groups.candidates import NUMBERED_NOUN
+from augsearch.data.groups.paths import folder_of, recording_folders
+from augsearch.data.source import Source
+from augsearch.data.splits.completing import split_folders, subfolders
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+_MOST_LONE_CLASSES = 5
+"""With more folders than this, and one image in each, the folders name images and not classes."""
+_MOST_NUMBERED_CLASSES = 10
+"""More numbered folders than this are patients, if the same few folders lie in each."""
+_PARENTS_FOR_A_CLASS = 4
+_CONTAINERS = {"images", "imgs", "img", "frames", "videos", "jpegimages", "dicom"}
+
+
+def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
+    if catalog.task != "none" or settings.folders in ("groups", "none"):
+        return False
+    paths = _class_parts(catalog, guess=settings.folders == "auto")
+    seen = {folder_of(item) for item in catalog.items if item.split != "test"}
+    known = [parts for folder, parts in paths.items() if folder in seen or not seen]
+    depth = _class_depth(known)
+    if depth is not None and settings.folders == "auto" and not source.as_format_1 and _are_ids(known, depth):
+        catalog.warnings.append(
+            "Numbered folders are taken as patients or the like. If they are classes, use --set folders=classes."
+        )
+        depth = _repeated_depth(known, depth)
+    if depth is None:
+        if settings.folders == "classes":
+            raise InputError(
+                f"folders=classes needs two subfolders or more. Found: {some(natural_order(paths))}."
+            )
+        return False
+    names = _class_names(
+        {folder: parts[depth] for folder, parts in paths.items() if depth < len(parts)}, seen
+    )
+    sizes = Counter(names.get(folder_of(item)) for item in catalog.items)
+    if settings.folders == "auto" and len(sizes) > _MOST_LONE_CLASSES and max(sizes.values()) == 1:
+        return False
+    for item in catalog.items:
+        item.label = names.get(folder_of(item))
+    catalog.task, catalog.classes_are_folders = "multiclass", True
+    return True
+
+
+def _class_names(names: dict[str, str], seen: set[str]) -> dict[str, str]:
+    """`test/Cat` is `train/cat`. Folders side by side that differ only in case stay apart."""
+    parents = {folder: folder.rpartition(name)[0] for folder, name in names.items()}
+    side_by_side = {(parents[folder], name) for folder, name in names.items()}
+    if len({(parent, name.casefold()) for parent, name in side_by_side}) < len(side_by_side):
+        return names
+    spelling: dict[str, str] = {}
+    for folder in sorted(names, key=lambda folder: (folder not in seen, folder)):
+        spelling.setdefault(names[folder].casefold(), names[folder])
+    return {folder: spelling[name.casefold()] for folder, name in names.items()}
+
+
+def _class_parts(catalog: Catalog, guess: bool) -> dict[str, list[str]]:
+    """For each folder that can have a class, the parts of its path that might name it."""
+    splits = split_folders(catalog)
+    recordings = recording_folders(catalog) if guess else {}
+    children = subfolders(catalog)
+    beside_train = {folder.rpartition("/")[0] for folder, split in splits.items() if split == "train"}
+    paths: dict[str, list[str]] = {}
+    for folder in {folder_of(item) for item in catalog.items}:
+        if recordings and folder not in recordings:
+            continue
+        parts = recordings[folder].split("/")[:-1] if recordings else folder.split("/")
+        if UNLABELLED_FOLDERS.intersection(map(str.casefold, parts)):
+            continue
+        paths[folder] = []
+        for depth, part in enumerate(filter(None, parts)):
+            path = "/".join(parts[: depth + 1])
+            if path in splits or (guess and _is_container(path, children)):
+                continue
+            if "/".join(parts[:depth]) in beside_train:
+                break
+            paths[folder].append(part)
+    return paths
+
+
+def _is_container(path: str, children: dict[str, set[str]]) -> bool:
+    """Beside `lenses` and `cases`, `frames` is a class."""
+    name = path.rpartition("/")[2]
+    if name.casefold() not in _CONTAINERS:
+        return False
+    others = [each for each in children[path.removesuffix(name)] if each.casefold() not in _CONTAINERS]
+    return len(others) < 2 or f"{path}/" in children
+
+
+def _class_depth(paths: list[list[str]]) -> int | None:
+    """The first level at which the folders differ."""
+    for depth in range(max(map(len, paths), default=0)):
+        if len({parts[depth] for parts in paths if depth < len(parts)}) > 1:
+            return depth
+    return None
+
+
+def _are_ids(paths: list[list[str]], depth: int) -> bool:
+    """Such as MRN4471, or the many numbers of 8863/benign and 8863/malignant."""
+    names = {parts[depth] for parts in paths if depth < len(parts)}
+    if all(map(NUMBERED_NOUN.match, names)):
+        return True
+    are_numbered = len(names) > _MOST_NUMBERED_CLASSES and all(re.search("[0-9]", name) for name in names)
+    return are_numbered and _repeated_depth(paths, depth) is not None
+
+
+def _repeated_depth(paths: list[list[str]], above: int) -> int | None:
+    """The first level below `above` at which the folders differ, if its few names recur under many parents."""
+    below = _class_depth([parts[above + 1 :] for parts in paths])
+    if below is None:
+        return None
+    depth = above + 1 + below
+    pairs = {(parts[above], parts[depth]) for parts in paths if depth < len(parts)}
+    parents, names = map(set, zip(*pairs, strict=True))
+    is_most = 2 * len(parents) > len({parts[above] for parts in paths if above < len(parts)})
+    are_few = len(parents) >= _PARENTS_FOR_A_CLASS * len(names) and not any(map(NUMBERED_NOUN.match, names))
+    return depth if is_most and are_few else None
+
+
+LAYOUT = Layout(apply, rank=2)

@@ -1,0 +1,220 @@
+"""Giving a catalog's images the labels, groups, splits and times of a table's rows."""
+
+import itertools
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from augsearch.data.catalog import Catalog, Grouping, Item, counted, some
+from augsearch.data.dataset import Skipped
+from augsearch.data.discover.tables import columns
+from augsearch.data.discover.tables.cells import Table, as_table, plain, read_rows
+from augsearch.data.discover.tables.frames import frames_for_rows
+from augsearch.data.discover.tables.matching import FileFinder
+from augsearch.data.groups.candidates import column_noun
+from augsearch.data.groups.paths import extend_groups, plural
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+_PATH_NAME = re.compile(".*(path|file|image|img).*|name|id")
+_HEADING = re.compile("(image|img|file)?(path|file|filename|name|id)")
+_TITLE_ROWS = 30
+_ROWS_TRIED = 300
+_MARGIN_ROWS = 3
+
+
+def read_table(path: Path, finder: FileFinder) -> Table:
+    """The header stands above the first row that names a file, unless that is the very first."""
+    rows = read_rows(path)
+    first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
+    if first == 0:
+        return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
+    above, below = rows[: min(first, _TITLE_ROWS)], rows[first : first + _ROWS_TRIED]
+    top = _header_place([cells for _, cells in above], [cells for _, cells in below])
+    header = rows[top][1]
+    body = [row for row in rows[top + 1 :] if row[1] != header]
+    if not body:
+        raise InputError(f"{path} has no rows below its header. Give a row for each labelled image.")
+    return as_table(path, header, body)
+
+
+def _header_place(rows: list[list[str]], data: list[list[str]]) -> int:
+    """Titles stand above a header, and units or rows without a file below it."""
+    headed = [n for n, cells in enumerate(rows) if any(_HEADING.fullmatch(plain(cell)) for cell in cells)]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    if headed and 2 * filled[headed[-1]] >= max(filled) and filled[headed[-1]] > 1:
+        return headed[-1]
+    values = {cell for cells in data for cell in cells if cell}
+    width = max((len(cells) for cells in data), default=0)
+    worded = [
+        n
+        for n, cells in enumerate(rows)
+        if filled[n] >= min(width, max(filled)) > 0
+        and values.isdisjoint(cells)
+        and not re.search(r"[0-9.(\[]", "".join(cells))
+    ]
+    return worded[-1] if worded else filled.index(max(filled))
+
+
+def _is_data(cells: list[str], finder: FileFinder) -> bool:
+    """A header's class numbers may name files too, such as 1.png."""
+    others = [cell for cell in cells if not finder.names_a_file(cell)]
+    return len(others) < len(cells) and not any(_HEADING.fullmatch(plain(cell)) for cell in others)
+
+
+def apply_table(
+    catalog: Catalog,
+    table: Table,
+    finder: FileFinder,
+    group_by: str | None,
+    settings: DataSettings,
+    adds: bool = False,
+) -> None:
+    """The table's labels and groups replace any others, unless it `adds` to an earlier table."""
+    path_column = _path_column(table, finder, catalog, settings)
+    table = _without_margins(table, path_column, finder)
+    by_name = [
+        name
+        for name in columns.group_columns(table)
+        if name not in map(table.find, settings.target) and not columns.names_study_arms(table, name)
+    ]
+    group_column = (
+        table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
+    )
+    labels = columns.read_labels(
+        table, {path_column, group_column, table.find(settings.split_column or "")}, settings
+    )
+    groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
+    facts = list(zip(labels.values, columns.read_splits(table, settings), groups, strict=True))
+    times = columns.read_times(table)
+
+    catalog.has_table, catalog.table_columns = True, tuple(table.columns)
+    if group_column:
+        catalog.grouping = Grouping(f"the column {group_column!r}", plural(column_noun(group_column)))
+    roles = {
+        path_column,
+        group_column,
+        *labels.columns,
+        *columns.split_columns(table),
+        columns.time_column(table),
+    }
+    spare = {
+        column: columns.read_groups(table, column)
+        for column, cells in table.columns.items()
+        if group_by is None and column not in roles and 2 < len(set(cells)) < len(cells)
+    }
+    if labels.task != "none" or catalog.task != "segmentation":
+        catalog.warnings += labels.notes
+    if labels.task != "none":
+        catalog.task, catalog.class_names, catalog.classes_are_folders = (
+            labels.task,
+            labels.class_names,
+            False,
+        )
+    for item in [] if adds else catalog.items:
+        item.label = item.label if labels.task == "none" else None
+        item.group = None if group_column else item.group
+    first_rows: dict[int, int] = {}
+    for row, item in _rows_and_items(catalog, table, path_column, finder):
+        earlier = first_rows.setdefault(id(item), row)
+        if facts[earlier] != facts[row]:
+            raise disagreement(table, earlier, row, item.name)
+        label, split, group = facts[row]
+        item.label = item.label if label is None else label
+        item.split = split or item.split
+        item.group = group or item.group
+        item.time = times[row] if item.time is None else item.time
+        for column, cells in spare.items():
+            cell = "" if columns.is_missing(cells[row]) else cells[row]
+            catalog.spare_columns.setdefault(column, {})[item.path, item.frame] = cell
+    if group_column:
+        extend_groups(catalog)
+
+
+def _without_margins(table: Table, path_column: str, finder: FileFinder) -> Table:
+    """Units stand below a header, and totals and footnotes at the end. They are still listed as having no file."""
+    names, rows = table.columns[path_column], range(len(table.lines))
+    margins = [
+        row for row in (*rows[:_MARGIN_ROWS], *rows[-_MARGIN_ROWS:]) if not finder.names_a_file(names[row])
+    ]
+    cleared = {column: list(cells) for column, cells in table.columns.items()}
+    for column, row in itertools.product(cleared.keys() - {path_column}, margins):
+        cleared[column][row] = ""
+    return replace(table, columns=cleared)
+
+
+def disagreement(table: Table, earlier: int, later: int, subject: str) -> InputError:
+    return InputError(
+        f"{table.path}: line {table.lines[earlier]} and line {table.lines[later]} disagree about {subject}. "
+        "Keep one row for each image. For several labels, give each a column of 0 and 1."
+    )
+
+
+def _path_column(table: Table, finder: FileFinder, catalog: Catalog, settings: DataSettings) -> str:
+    if settings.path_column:
+        return table.require(settings.path_column, "path_column")
+    step = max(1, len(table.lines) // _ROWS_TRIED)
+    hits = {
+        column: len({cell for cell in cells[::step] if finder.names_a_file(cell)})
+        for column, cells in table.columns.items()
+    }
+    best = [column for column in hits if hits[column] == max(hits.values()) > 0]
+    named = [column for column in hits if _PATH_NAME.fullmatch(plain(column))]
+    # Row numbers can name files by accident, so a column with a telling name needs only half the hits.
+    best = [column for column in named if 2 * hits[column] > max(hits.values())] or best or named[:1]
+    if not best:
+        raise _no_match(table, catalog, f"no column ({some(table.columns, 10)})")
+    found = [[finder.ending_in(cell) for cell in table.columns[column][::step]] for column in best]
+    if any(files != found[0] for files in found):
+        raise InputError(f"{table.path}: {some(best)} each name files. Choose with --set path_column=NAME.")
+    return best[0]
+
+
+def _no_match(table: Table, catalog: Catalog, what: str) -> InputError:
+    return InputError(
+        f"{table.path}: {what} names the images in {catalog.root}, such as {catalog.items[0].name}. "
+        "Check that the table belongs to this data, or name its column of files with --set path_column=NAME."
+    )
+
+
+def _rows_and_items(
+    catalog: Catalog, table: Table, path_column: str, finder: FileFinder
+) -> list[tuple[int, Item]]:
+    cells = table.columns[path_column]
+    files = [finder.ending_in(cell) for cell in cells]
+    if not any(files):
+        files = [finder.moved_from(cell) for cell in cells]
+    if not any(files):
+        raise _no_match(table, catalog, f"nothing in column {path_column!r} ({some(cells, 2)})")
+    frames: dict[str, list[Item]] = {}
+    for item in catalog.items:
+        frames.setdefault(item.path, []).append(item)
+    unreadable = FileFinder([Item(each.path, f"{catalog.root}/{each.path}") for each in catalog.unreadable])
+    rows_of_file: dict[str, list[int]] = {}
+    missing = []
+    for row, paths in enumerate(files):
+        if len(paths) > 1:
+            raise InputError(
+                f"{table.path}, line {table.lines[row]}: {cells[row]!r} could be "
+                f"{some(frames[path][0].name for path in paths)}. Write the path with its folder and "
+                "extension."
+            )
+        if paths:
+            rows_of_file.setdefault(paths[0], []).append(row)
+        elif not unreadable.names_a_file(cells[row]):
+            missing.append(row)
+    matched = []
+    by_frame = columns.frame_column(table) not in (None, path_column)
+    for path, rows in rows_of_file.items():
+        if by_frame and frames[path][0].frame is not None:
+            matched += frames_for_rows(catalog, frames[path], table, rows)
+        else:
+            matched += [(row, item) for row in rows for item in frames[path]]
+    if missing:
+        places = some(f"line {table.lines[row]}" for row in missing)
+        catalog.warnings.append(f"The label table has {counted(len(missing), 'row')} with no file: {places}.")
+        catalog.left_out += [
+            Skipped(cells[row], f"line {table.lines[row]} of {table.path.name} names it, but it is missing")
+            for row in missing
+        ]
+    return matched

@@ -1,0 +1,1 @@
+"""The patient, video or other source that each image comes from."""

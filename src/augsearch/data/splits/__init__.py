@@ -1,0 +1,1 @@
+"""Train, validation and test, and what must not lie in two of them."""

@@ -42,11 +42,11 @@ def as_shown(values: NDArray[Any], file: Any, number: int) -> Shown:
         values, bits = looked_up(values, file.ModalityLUTSequence[0], file), None
     elif (slope, intercept) != (1, 0):
         values, bits = values * np.float32(slope) + np.float32(intercept), None
-    window = window_of(file, number)
-    if file.get("VOILUTSequence") and window is None:
-        values = looked_up(np.rint(values), file.VOILUTSequence[0], file)
-        window = (0, 2 ** file.VOILUTSequence[0].LUTDescriptor[2] - 1)
-    elif window and file.get("VOILUTFunction") == "SIGMOID":
+    window, tags = window_of(file, number), frame_tags(file, number, "FrameVOILUTSequence")
+    if tags.get("VOILUTSequence") and window is None:
+        values = looked_up(np.rint(values), tags.VOILUTSequence[0], file)
+        window = (0, 2 ** tags.VOILUTSequence[0].LUTDescriptor[2] - 1)
+    elif window and tags.get("VOILUTFunction") == "SIGMOID":
         centre, width = sum(window) / 2, window[1] - window[0]
         values, window = (1 + np.tanh(2 * (values - centre) / width)) / 2, (0, 1)
     return Shown(values[..., None], window, inverted, bits)
@@ -56,9 +56,10 @@ def is_linear(file: Any, number: int) -> bool:
     """Whether `as_shown` only rescales the values, through no table or curve."""
     if file.get("PhotometricInterpretation") == "PALETTE COLOR" or file.get("ModalityLUTSequence"):
         return False
+    tags = frame_tags(file, number, "FrameVOILUTSequence")
     if window_of(file, number) is None:
-        return not file.get("VOILUTSequence")
-    return bool(file.get("VOILUTFunction") != "SIGMOID")
+        return not tags.get("VOILUTSequence")
+    return bool(tags.get("VOILUTFunction") != "SIGMOID")
 
 
 def black_and_white(shown: Shown, scale: tuple[float, float], origin: str) -> tuple[float, float]:

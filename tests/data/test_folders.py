@@ -183,7 +183,8 @@ def test_given_splits_without_labels(read, data, write_images):
     write_images(data, names("train/{}", "a", "b") + names("{}", "test", "val"))
     found = read(data)
     assert set(found.skipped) == set(names("{}", "test"))
-    assert (found.labels[10:], found.splits[10:]) == ([None] * 5, ["train"] * 5)
+    assert (found.labels[10:], found.splits[10:]) == ([None] * 5, ["validation"] * 5)
+    assert "validation" not in found.splits[:10]
 
 
 def test_a_sample_is_stated(read, data, write_images):

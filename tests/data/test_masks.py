@@ -75,7 +75,7 @@ def test_a_value_that_nobody_declared_is_listed(read, with_masks, mask):
 
 def test_a_mask_of_another_size_is_resized_without_new_values(read, with_masks):
     found = read(with_masks(2 * CLASSES.repeat(3, axis=0).repeat(3, axis=1)))
-    assert np.array_equal(found.masks[0], 2 * CLASSES)
+    assert (found.masks[0].tolist(), found.dataset.class_names) == (CLASSES.tolist(), ("0", "2", "4"))
     assert "mask" not in found.warnings
 
 

@@ -11,7 +11,8 @@ import pytest
 import scipy.io
 from PIL import Image
 
-from augsearch.data.discover import archives, named
+from augsearch.data.decode import format
+from augsearch.data.discover import named
 from augsearch.errors import InputError
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (20, 3, 32, 32), np.uint8)
@@ -195,7 +196,7 @@ def test_an_archive_that_is_cut_off_or_too_large_is_refused(
     (data / "zeros.png").write_bytes(bytes(2_000_000))
     archive = tmp_path / shutil.make_archive(tmp_path / "packed", kind, data)
     with monkeypatch.context() as patch:
-        patch.setattr(archives, "ANY_RATIO_BYTES", 1000)
+        patch.setattr(format, "ANY_RATIO_BYTES", 1000)
         with pytest.raises(InputError, match="unpacks past the limit"):
             read(archive)
     archive.write_bytes(archive.read_bytes()[:1000])

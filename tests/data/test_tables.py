@@ -158,9 +158,10 @@ def test_a_byte_order_mark_names_the_encoding(labelled, encoding):
     assert dict(found.dataset.class_counts) == {"caf\u00e9": 1}
 
 
-def test_an_unnamed_encoding_is_refused_with_the_fix(labelled):
-    with pytest.raises(InputError, match="Save it as 'CSV UTF-8'"):
-        labelled("id,label\n7,caf\u00e9\n", "cp1252")
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_excels_own_encoding_reads_like_utf_8(labelled, encoding):
+    found = labelled("id,label,note\n7,caf\u00e9,5 \u00b5m\n007,\u0153uf,\u20ac\n", encoding)
+    assert dict(found.dataset.class_counts) == {"caf\u00e9": 1, "\u0153uf": 1}
 
 
 def test_a_table_past_the_limit_is_refused(labelled, monkeypatch):

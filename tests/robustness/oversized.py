@@ -92,7 +92,7 @@ CASES = {
     "xlsx columns": (COLUMNS, lambda: damage.with_pictures("labels.xlsx", _sheet(b'r="E', b'r="XFD'))),
     "xlsx rows": (
         "1,048,576 rows",
-        lambda: damage.with_pictures("labels.xlsx", _sheet(b'r="5"', b'r="5000000000"')),
+        lambda: damage.with_pictures("labels.xlsx", _sheet(b'r="A5"', b'r="A5000000000"')),
     ),
     "mask classes": ("from 1 to 255", _mask_of_300_colours),
     "unreadable": ("more than 25%", lambda: damage.pictures() | {f"data/{n}.jpg": b"?" for n in range(4)}),

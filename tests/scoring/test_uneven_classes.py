@@ -8,6 +8,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 import augsearch
 from augsearch.data.dataset import Samples
+from augsearch.data.labels import Labels
 from augsearch.scoring import ridge
 from augsearch.scoring.encoding import at_most, at_most_by_class
 from augsearch.scoring.finetune import SHIFT_AND_FLIP, Finetuning, TrainedProbe
@@ -26,7 +27,7 @@ def uneven(counts, width=20):
 
 
 def samples_of(targets):
-    return Samples(None, np.arange(len(targets)), targets)
+    return Samples(None, np.arange(len(targets)), Labels.from_dense(targets))
 
 
 @pytest.mark.parametrize("width", [20, 300])

@@ -11,6 +11,7 @@ from augsearch.console import warn
 
 _MOST_CLASSES = 40
 _MOST_SKIPPED = 20
+_EXAMPLES = 2
 _OUT = "A new file: .json for the result, or .csv for each image's group and split."
 _TASKS = {"none": "none", "multiclass": "multi-class", "multilabel": "multi-label", "segmentation": "masks"}
 
@@ -22,7 +23,8 @@ def inspect(data: Data, *, as_json: bool, **given: Any) -> None:
     if as_json:
         print_json(result)
     else:
-        print_lines([*_overview(result), "", *_counts(result), *_operations(result), *_skipped(result)])
+        details = [*_operations(result), *_passed_over(result), *_skipped(result)]
+        print_lines([*_overview(result), "", *_counts(result), *details])
     for warning in result["warnings"]:
         warn(warning)
 
@@ -36,6 +38,7 @@ def _overview(result: dict[str, Any]) -> list[str]:
     return table(
         [
             ["Data", result["name"]],
+            ["Files", ", ".join(f"{count:,} {role}" for role, count in result["files"].items() if count)],
             ["Images", f"{result['images']:,}"],
             ["Size", f"typically {native}; cached at {cached}, for views of {view}"],
             ["Channels", f"{result['channels']}{', grey' if result['grey'] else ''}, as {result['dtype']}"],
@@ -72,6 +75,15 @@ def _operations(result: dict[str, Any]) -> Iterator[str]:
     if by_reason:
         yield "\nOperations that are not searched"
         yield from (f"  {', '.join(names)}: {reason}" for reason, names in by_reason.items())
+
+
+def _passed_over(result: dict[str, Any]) -> Iterator[str]:
+    if kinds := result["passed_over"]:
+        yield f"\nPassed over ({sum(kind['files'] for kind in kinds):,})"
+        for kind in kinds[:_MOST_SKIPPED]:
+            more = f" and {kind['files'] - _EXAMPLES:,} more" if kind["files"] > _EXAMPLES else ""
+            yield f"  {', '.join(kind['paths'][:_EXAMPLES])}{more}: {kind['reason']}"
+        yield from _more(len(kinds) - _MOST_SKIPPED)
 
 
 def _skipped(result: dict[str, Any]) -> Iterator[str]:

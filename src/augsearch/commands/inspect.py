@@ -1,13 +1,14 @@
 """`inspect`: what was read, and what will hurt."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
 
 from augsearch.commands.arguments import settings_of
-from augsearch.data.catalog import Split
+from augsearch.data.catalog import Role, Split
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.findings import class_counts
 from augsearch.errors import InputError
@@ -17,6 +18,8 @@ from augsearch.experiment.training_records import honouring
 from augsearch.files import save_output
 from augsearch.paths import PathLike, expanded
 from augsearch.wording import for_caller
+
+_MOST_PATHS = 100
 
 
 def inspect(
@@ -57,8 +60,8 @@ def inspect(
 
     Returns:
         A dict of `images`, `channels`, `mean`, `task`, `class_counts`, `groups` and `skipped`, all over every
-        split; the counts for each of the `splits`; and `duplicates`, `leakage`, `dropped_operations` and
-        `warnings`.
+        split; the counts for each of the `splits`; the `files` of each role and those that were `passed_over`;
+        and `duplicates`, `leakage`, `dropped_operations` and `warnings`.
 
     Example:
         >>> found = augsearch.inspect("demo")
@@ -107,9 +110,23 @@ def _described(session: Session) -> dict[str, Any]:
         },
         "dropped_operations": space.dropped,
         "untested_operations": space.untested,
+        "files": {role: sum(file.role == role for file in dataset.files) for role in get_args(Role)},
+        "passed_over": _passed_over(dataset),
         "skipped": [{"path": skipped.path, "reason": skipped.reason} for skipped in dataset.skipped],
         "warnings": [for_caller(warning) for warning in dataset.warnings],
     }
+
+
+def _passed_over(dataset: Dataset) -> list[dict[str, Any]]:
+    """The files that were not needed, by their role and the reason. Those that are missed are `skipped`."""
+    skipped, names = {each.path for each in dataset.skipped}, defaultdict(list)
+    for file in dataset.files:
+        if file.passed_over and file.name not in skipped:
+            names[file.role, file.passed_over].append(file.name)
+    return [
+        {"role": role, "reason": for_caller(reason), "files": len(paths), "paths": paths[:_MOST_PATHS]}
+        for (role, reason), paths in names.items()
+    ]
 
 
 def _groups(dataset: Dataset) -> dict[str, list[str]]:

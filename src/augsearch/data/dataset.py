@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from augsearch.runs.stored_values import StoredValues
 
 if TYPE_CHECKING:
-    from augsearch.data.catalog import Grouping
+    from augsearch.data.catalog import File, Grouping
+    from augsearch.data.labels import Labels
     from augsearch.data.trained_on import TrainedOn
 
 Task = Literal["none", "multiclass", "multilabel", "segmentation"]
@@ -39,8 +40,7 @@ class Samples:
 
     pixels: Pixels
     rows: Rows
-    targets: NDArray[np.int8] | None = None
-    """[n, classes] of 1, 0 or UNKNOWN. One-hot for a multi-class task; all UNKNOWN for an unlabelled image."""
+    labels: "Labels | None" = None
     groups: Rows | None = None
     """[n] numbers of what stays together: indices into `group_names` or, in data without groups, of copies."""
     times: NDArray[np.float64] | None = None
@@ -51,6 +51,14 @@ class Samples:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def targets(self) -> NDArray[np.int8] | None:
+        """The labels as a new dense [n, classes] of 1, 0 or UNKNOWN, so select the images first.
+
+        It is one-hot for a multi-class task, and all UNKNOWN for an unlabelled image.
+        """
+        return None if self.labels is None else self.labels.dense()
+
     def images(self, positions: Rows) -> NDArray[Any]:
         return self.pixels.take(self.rows[positions])
 
@@ -58,14 +66,13 @@ class Samples:
         return replace(
             self,
             rows=self.rows[positions],
-            targets=None if self.targets is None else self.targets[positions],
+            labels=None if self.labels is None else self.labels[positions],
             groups=None if self.groups is None else self.groups[positions],
             times=None if self.times is None else self.times[positions],
         )
 
     def labelled(self) -> "Samples":
-        known = [] if self.targets is None else (self.targets != UNKNOWN).any(axis=1)
-        return self.select(np.flatnonzero(known))
+        return self.select(np.flatnonzero([] if self.labels is None else self.labels.is_labelled))
 
 
 @dataclass(frozen=True)
@@ -139,6 +146,8 @@ class Dataset:
     leakage: Leakage = field(default_factory=Leakage)
     image_names: Sequence[str] = ()
     """By row of the cache. They may name patients, so no run folder holds them."""
+    files: "Sequence[File]" = ()
+    """Each with its role. Their names are as private as `image_names`."""
     grouping: "Grouping | None" = None
     placements: Callable[[], list[Placement]] = list
     """Of every image, also those that were left out."""

@@ -5,26 +5,25 @@ from dataclasses import replace
 import numpy as np
 
 from augsearch.data import cache
-from augsearch.data.dataset import UNKNOWN, Dataset
+from augsearch.data.dataset import Dataset
+from augsearch.data.labels import by_stratum, rarest_classes
+from augsearch.data.targets import as_bytes
 
 
 def with_fewer_labels(dataset: Dataset, fraction: float, seed: int) -> Dataset:
     """The test split keeps all. Every class keeps an image, and a smaller fraction's images are among a larger's."""
-    targets = dataset.development.targets
-    if fraction == 1 or targets is None:
+    labels = dataset.development.labels
+    if fraction == 1 or labels is None:
         return dataset
-    labelled = np.random.default_rng(seed).permutation(np.flatnonzero((targets != UNKNOWN).any(axis=1)))
-    shown = targets[labelled] == 1
+    labelled = np.random.default_rng(seed).permutation(np.flatnonzero(labels.is_labelled))
     # An image with several classes stands for its rarest.
-    rarest = np.where(shown, shown.sum(axis=0), np.inf).argmin(axis=1)
-    strata = np.where(shown.any(axis=1), rarest, -1)
-    fewer = np.full_like(targets, UNKNOWN)
-    for stratum in np.unique(strata):
-        rows = labelled[strata == stratum]
-        kept = rows[: max(1, round(fraction * len(rows)))]
-        fewer[kept] = targets[kept]
+    strata = rarest_classes(labels[labelled].positives)
+    is_kept = np.zeros(len(labels), bool)
+    for rows in by_stratum(labelled, strata):
+        is_kept[rows[: max(1, round(fraction * len(rows)))]] = True
+    fewer = labels.only(is_kept)
     return replace(
         dataset,
-        development=replace(dataset.development, targets=fewer),
-        development_fingerprint=cache.digest(dataset.development_fingerprint, fewer.tobytes()),
+        development=replace(dataset.development, labels=fewer),
+        development_fingerprint=cache.digest(dataset.development_fingerprint, as_bytes(fewer)),
     )

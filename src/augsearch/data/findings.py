@@ -104,7 +104,8 @@ def about_classes(dataset: Dataset) -> Iterator[str]:
             yield f"No image of the {name} split has a label, so nothing can be scored there."
         elif absent := [dataset.class_names[n] for n in np.flatnonzero(class_counts(split) == 0)]:
             yield f"Absent from the {name} split, and left out of mean scores there: {some(absent, 10)}."
-    if only_tested := [name for name, _ in dataset.class_counts if name not in dataset.class_names]:
+    trained = set(dataset.class_names)
+    if only_tested := [name for name, _ in dataset.class_counts if name not in trained]:
         yield f"Only the test split has {some(only_tested, 10)}: absent from training, and left out of the scores."
     counts = [count for _, count in dataset.class_counts if count]
     if dataset.task == "multiclass" and len(counts) == 1:
@@ -118,4 +119,4 @@ def named_splits(dataset: Dataset) -> dict[str, Samples]:
 
 
 def class_counts(samples: Samples) -> Rows:
-    return np.zeros(0, np.int64) if samples.targets is None else (samples.targets == 1).sum(axis=0)
+    return np.zeros(0, np.int64) if samples.labels is None else samples.labels.counts

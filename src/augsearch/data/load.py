@@ -17,9 +17,10 @@ from augsearch.data.catalog import Catalog, counted, some
 from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
 from augsearch.data.decode.resize import Form, fit_for
 from augsearch.data.decode.scan import Scan, scan
+from augsearch.data.labels import Labels
 from augsearch.data.plan import plan
 from augsearch.data.source import Source
-from augsearch.data.targets import class_order, group_numbers, target_matrix
+from augsearch.data.targets import as_bytes, group_numbers
 from augsearch.data.trained_on import TrainedOn, group_digest
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
@@ -35,7 +36,7 @@ def load_dataset(source: Source, settings: DataSettings, cache_size: Callable[[S
     catalog, thumbnails = plan(source, settings)
     if source.no_labels:
         catalog.task = "none"
-    addresses = [(item.path, item.frame) for item in catalog.items]
+    addresses = [item.address for item in catalog.items]
     scanned = [
         address for address, item in zip(addresses, catalog.items, strict=True) if item.split != "test"
     ]
@@ -113,18 +114,18 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
     items = [catalog.items[row] for row in rows.tolist()]
     splits = np.array([item.split for item in items])
     classes: tuple[str, ...] = ()
-    targets = None
+    labels = None
     if masks:
-        classes, targets = masks.class_names, masks.presence[rows]
+        classes, labels = masks.class_names, masks.presence[rows]
     elif catalog.task != "none":
-        classes = class_order(catalog, [item for item in items if item.split != "test"])
-        targets = target_matrix(items, classes) if classes else None
+        classes = catalog.class_order([item for item in items if item.split != "test"])
+        labels = Labels.named([item.label for item in items], classes) if classes else None
     groups, group_names = group_numbers(items)
     times = np.array([item.time for item in items], float)
     everything = Samples(
         stored.pixels,
         rows,
-        targets,
+        labels,
         groups,
         None if np.isnan(times).all() else times,
         masks and masks.stored.pixels,
@@ -144,9 +145,12 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
     def fingerprint(samples: Samples, *more: object) -> str:
         digests = [each.records["digest"][samples.rows] for each in (stored, masks and masks.stored) if each]
         times = samples.times if samples.times is not None and np.isfinite(samples.times).any() else None
-        arrays = (*digests, samples.targets, samples.groups, times)
         return cache.digest(
-            form.shape, *(None if array is None else array.tobytes() for array in arrays), *more
+            form.shape,
+            *(array.tobytes() for array in digests),
+            None if samples.labels is None else as_bytes(samples.labels),
+            *(None if array is None else array.tobytes() for array in (samples.groups, times)),
+            *more,
         )
 
     records = stored.records[development.rows]
@@ -173,6 +177,7 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         image_names=[item.image_name for item in catalog.items],
         duplicates=findings.count_duplicates(catalog),
         leakage=findings.find_leakage(catalog),
+        files=list(catalog.files.values()),
         grouping=catalog.grouping,
         placements=partial(_placements, catalog, stored),
     )

@@ -1,26 +1,23 @@
 """Spreading reading over the cores, where it pays."""
 
-import contextlib
-import os
-import signal
-import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count, get_reusable_executor
 from loky.backend.context import LokyContext
 from loky.backend.process import LokyProcess
 
 from augsearch.errors import InputError
+from augsearch.lifeline import follow_parent
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _WORTH_PROCESSES_SECONDS = 2.0
+_IDLE_SECONDS = 2
 
 
 class _Process(LokyProcess):  # type: ignore[misc]
@@ -51,7 +48,7 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
         context = _Context()
         lifeline, held = context.Pipe(duplex=False)
         pool = ProcessPoolExecutor(
-            workers, context=context, initializer=_follow, initargs=(lifeline,), env=threads
+            workers, context=context, initializer=follow_parent, initargs=(lifeline,), env=threads
         )
         try:
             # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
@@ -74,14 +71,7 @@ def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
     return [things[start : start + step] for start in range(0, len(things), step)]
 
 
-def _follow(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and exit when it has been killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        # The pipe closes when the parent ends. On Windows, getppid() goes on naming a dead parent.
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def run_apart(work: Callable[[Job], Result], job: Job) -> Result:
+    """In a process whose crash raises `BrokenProcessPool` here. It serves later jobs too, until it is idle."""
+    result: Result = get_reusable_executor(1, timeout=_IDLE_SECONDS).submit(work, job).result()
+    return result

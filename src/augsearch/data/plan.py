@@ -1,22 +1,20 @@
 """From a source to a catalog in which every image has its label, group and split."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from augsearch.data import cache
 from augsearch.data.cache.thumbnails import Thumbnails
-from augsearch.data.catalog import Catalog, Item, some
-from augsearch.data.discover.arrange import apply_layout
-from augsearch.data.discover.listing import list_images
-from augsearch.data.discover.tables.labelling import apply_table, read_table
-from augsearch.data.discover.tables.matching import FileFinder
+from augsearch.data.catalog import Catalog, Item, some, without_suffix
+from augsearch.data.discover.annotations.objects import NoImagesNamedError
+from augsearch.data.discover.arrange import discover, list_unknown_files
+from augsearch.data.discover.tables.finding import read_given_table
 from augsearch.data.first_look import FirstLook
 from augsearch.data.groups.inference import infer_groups
 from augsearch.data.groups.paths import assign_groups, assign_times
 from augsearch.data.groups.pseudonyms import hide_group_names
 from augsearch.data.source import Source
-from augsearch.data.splits.completing import complete_splits, hold_out_groups, read_split_folders, sampled
+from augsearch.data.splits.completing import complete_splits, hold_out_groups, sampled
 from augsearch.data.splits.format1 import sample_as_format_1
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
@@ -29,13 +27,13 @@ class Plan(NamedTuple):
 
 
 def plan(source: Source, settings: DataSettings) -> Plan:
-    catalog = _arranged(source, settings)
+    catalog, source = discover(source, settings)
     tested = (
         [] if source.test is None else _add_test_data(catalog, replace(source, data=source.test), settings)
     )
-    if source.labels and not catalog.has_table:
-        finder = FileFinder(catalog.items)
-        apply_table(catalog, read_table(source.labels, finder), finder, source.group_by, settings)
+    if source.labels and "labels" not in catalog.used_options:
+        read_given_table(catalog, source.labels, source.group_by, settings)
+    list_unknown_files(catalog)
     if settings.leaks == "resplit":
         for item in catalog.items:
             item.split = None
@@ -75,36 +73,42 @@ def plan(source: Source, settings: DataSettings) -> Plan:
     return Plan(catalog, first_look.thumbnails_of(catalog.items))
 
 
-def _arranged(source: Source, settings: DataSettings) -> Catalog:
-    catalog = list_images(source.data, settings)
-    read_split_folders(catalog)
-    apply_layout(catalog, source, settings)
-    return catalog
-
-
 def _add_test_data(catalog: Catalog, source: Source, settings: DataSettings) -> list[Item]:
     """Of test data with splits of its own, the test split."""
-    test = _arranged(replace(source, masks=None), settings)
+    try:
+        test = discover(replace(source, masks=None), settings)[0]
+    except NoImagesNamedError:
+        # The annotations that --labels names are those of the other data, and the test data may have its own.
+        test = discover(replace(source, masks=None, labels=None), settings)[0]
     if source.masks and test.task != "segmentation":
-        test = _arranged(source, settings)
+        test = discover(source, settings)[0]
     if catalog.task == "multiclass" and test.task == "none":
         _label_by_known_folders(test, catalog)
     if "none" not in (catalog.task, test.task) and catalog.task != test.task:
         raise InputError(
             f"The data's labels are {catalog.task}, but those of --test are {test.task}. Give both alike."
         )
-    if catalog.task == test.task == "multilabel" and catalog.class_names != test.class_names:
+    if (
+        catalog.classes_are_columns
+        and test.classes_are_columns
+        and set(catalog.class_names) != set(test.class_names)
+    ):
         raise InputError(
             f"--test has the classes {some(test.class_names)}, the data {some(catalog.class_names)}."
         )
+    if catalog.task == test.task != "multiclass":
+        catalog.class_names = tuple(dict.fromkeys(catalog.class_names + test.class_names))
     items = [item for item in test.items if item.split == "test"] or test.items
     for item in [] if source.as_format_1 else items:
         item.origin = f"{test.name}/"
-        if item.group == item.name.rpartition(".")[0]:
+        if item.group == without_suffix(item.name):
             item.group = item.origin + item.group
     tested = {(item.path, item.frame) for item in items}
     catalog.items = [item for item in catalog.items if (item.path, item.frame) not in tested] + items
     catalog.signature = cache.digest(catalog.signature, test.signature)
+    catalog.files = (
+        test.files | catalog.files | {path: file for path, file in test.files.items() if file.role == "label"}
+    )
     catalog.private |= test.private
     catalog.unreadable += test.unreadable
     catalog.left_out += test.left_out
@@ -144,9 +148,12 @@ def _settle_task(catalog: Catalog, source: Source, settings: DataSettings) -> No
     for item in catalog.items:
         item.label = item.label if catalog.task in ("multiclass", "multilabel") else None
         item.mask = item.mask if catalog.task == "segmentation" else None
-    if settings.target and not catalog.has_table and not source.no_labels:
-        raise InputError("The setting target names columns of a label table. Give the table with --labels.")
-    has_table = any(Path(name).suffix.lower() in (".csv", ".tsv", ".xlsx") for name in catalog.other_files)
+    if settings.target and "target" not in catalog.used_options and not source.no_labels:
+        raise InputError(
+            "The setting target names columns of a label table, or a word in the paths of some masks. "
+            "Give the table with --labels."
+        )
+    has_table = catalog.unclaimed(".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
     if has_table and catalog.task == "none" and not (source.labels or source.no_labels):
         catalog.warnings.append(
             "No labels were read. If a table among the data holds them, give it with --labels."

@@ -10,7 +10,7 @@ from augsearch.scoring.finetune import CROP_AND_FLIP, SHIFT_AND_FLIP, Finetuning
 from augsearch.scoring.intervals import FEWEST_GROUPS
 from augsearch.scoring.mask_probe import MaskProbe
 from augsearch.scoring.metrics import Metric, check_metric, default_metric
-from augsearch.scoring.probes import Probe
+from augsearch.scoring.probes import Probe, assign_folds
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.segmentation import MILD_CROP_AND_FLIP, Segmentation, decoder_class
 from augsearch.scoring.supervised import Supervised
@@ -35,6 +35,10 @@ def validation_scoring(session: Session) -> Scoring | None:
     is_frozen = not isinstance(_protocol(session), Supervised)
     if is_frozen and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
         return _scoring(session, dataset.development.labelled(), None, "cross-validation", most)
+    if len(held_out) == 0 and fit.targets is not None:
+        # The given validation split has no labels, so a fold of the training images stands in for it.
+        is_held = assign_folds(fit.targets, fit.groups) == 0
+        fit, held_out = fit.select(np.flatnonzero(~is_held)), fit.select(np.flatnonzero(is_held))
     return _scoring(session, fit, _at_most(session, held_out, most), "validation", most)
 
 

@@ -24,8 +24,11 @@ def source_of(
 ) -> Source:
     """From the arguments that every command shares."""
     if not isinstance(data, str | os.PathLike):
+        from augsearch.data.discover.hugging_face import has_image_column, saved_as_shards
         from augsearch.data.discover.in_memory import source_in_cache
 
+        if has_image_column(data) and labels is None and masks is None and isinstance(group_by, str | None):
+            return Source(saved_as_shards(data, test), no_labels=no_labels, group_by=group_by)
         return source_in_cache(data, labels, masks, group_by, test, no_labels=no_labels)
 
     def named(name: str, value: object) -> str | None:

@@ -115,7 +115,9 @@ def _varied(samples: Samples, count: int, seed: int) -> Rows:
     kinds = samples.groups
     if kinds is None:
         kinds = (
-            np.zeros(len(samples), np.int64) if samples.targets is None else samples.targets.argmax(axis=1)
+            np.zeros(len(samples), np.int64)
+            if samples.labels is None
+            else samples.labels.positives.argmax(axis=1)
         )
     firsts = np.sort(np.unique(kinds[order], return_index=True)[1])
     return np.concatenate([order[firsts], np.delete(order, firsts)])[:count]

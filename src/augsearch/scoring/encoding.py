@@ -62,11 +62,13 @@ def at_most_by_class(samples: Samples, count: int, *, balanced: bool) -> Samples
     """As `at_most`, but no class is lost. Where `balanced`, only the largest classes lose images at all."""
     if len(samples) <= count:
         return samples
-    assert samples.targets is not None
+    assert samples.labels is not None
     order = np.random.default_rng(0).permutation(len(samples))
-    has_class = samples.targets[order] == 1
+    by_class = samples.labels[order].positives.tocsc()
     # Classes take turns, each with its next image. An image of several classes comes at the earliest of them.
-    turns = np.where(has_class, has_class.cumsum(axis=0, dtype=np.int32), len(samples)).min(axis=1)
+    places = np.arange(1, by_class.nnz + 1) - np.repeat(by_class.indptr[:-1], np.diff(by_class.indptr))
+    turns = np.full(len(samples), len(samples))
+    np.minimum.at(turns, by_class.indices, places)
     if not balanced:
         # Other metrics depend on the classes' shares, which the rest of the sample keeps.
         turns = np.minimum(turns, _FEWEST_OF_A_CLASS + 1)

@@ -23,11 +23,13 @@ IntensityRange = Annotated[tuple[float, float], BeforeValidator(_split_pair), Af
 
 class DataSettings(Section):
     target: Names = ()
-    """The label table's label columns. By default, every column that has no other role."""
+    """The table's label columns, a word that names one kind of mask, or `boxes` for labels in place of polygons."""
+    tag_separator: str | None = None
+    """What stands between several labels in one cell: `space`, `comma`, any text, or `none`. By default, inferred."""
     path_column: str | None = None
     """The label table's column of file names. By default, the one that names the files."""
     split_column: str | None = None
-    """The label table's column of train, val and test, or `none` to ignore it. By default, found by name."""
+    """The table's column of train, val and test, or the folder of split lists to use. `none` ignores both."""
     uncertain: Literal["ignore", "positive", "negative"] = "ignore"
     """What -1 means in a column of 0 and 1, as in CheXpert."""
     folders: Literal["auto", "classes", "groups", "none"] = "auto"
@@ -43,7 +45,7 @@ class DataSettings(Section):
     fps: float = Field(default=1.0, gt=0)
     """Frames taken from each second of a video."""
     stacks: Literal["auto", "bands", "frames"] = "auto"
-    """What the pages of a TIFF or npy file are, where it does not say. `auto` goes by their number and depth."""
+    """What the pages of a TIFF or npy file are, and files named like bands. `auto` goes by their number and depth."""
     intensity_range: IntensityRange | None = None
     """The stored values that training sees as 0 and as 1, such as `0,4095`. By default, from the data."""
     resize: Literal["pad", "stretch"] = "pad"

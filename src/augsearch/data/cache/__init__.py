@@ -1,13 +1,16 @@
-"""The folder that holds decoded images and whatever else is slow to work out twice."""
+"""The folder that holds decoded images and whatever else is slow to work out twice.
+
+This module is the folder, which every step uses. Those beside it fill the folder with pixels.
+"""
 
 import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import platformdirs
 from filelock import FileLock, Timeout
@@ -17,7 +20,7 @@ from augsearch.errors import InputError
 from augsearch.files import write_atomically
 from augsearch.paths import expanded
 
-VERSION = 6
+VERSION = 7
 """Raise it when the same files would decode or split differently."""
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
@@ -59,13 +62,25 @@ def sections() -> dict[str, Path]:
     return {name: folder for name, folder in folders.items() if folder.is_dir()}
 
 
+class Stream(NamedTuple):
+    """Bytes that are too many to hold at once."""
+
+    size: int
+    blocks: Iterable[bytes]
+
+
 def digest(*parts: object) -> str:
     """A hash of bytes, and of anything else by its `repr`."""
     hashed = hashlib.sha256()
     for part in parts:
-        data = part if isinstance(part, bytes | memoryview) else repr(part).encode()
-        hashed.update(b"%d:" % memoryview(data).nbytes)
-        hashed.update(data)
+        if isinstance(part, Stream):
+            hashed.update(b"%d:" % part.size)
+            for block in part.blocks:
+                hashed.update(block)
+        else:
+            data = part if isinstance(part, bytes | memoryview) else repr(part).encode()
+            hashed.update(b"%d:" % memoryview(data).nbytes)
+            hashed.update(data)
     return hashed.hexdigest()[:32]
 
 

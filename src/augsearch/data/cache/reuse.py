@@ -68,7 +68,7 @@ class Lineage(NamedTuple):
         return [marker for marker in markers if marker.parent != self.writer.folder]
 
     def _keys(self) -> list[bytes]:
-        facts = (ascii((item.path, item.frame, item.changed)) for item in self.catalog.items)
+        facts = (ascii((item.address, item.changed)) for item in self.catalog.items)
         return [hashlib.blake2s(fact.encode(), digest_size=_KEY.itemsize).digest() for fact in facts]
 
     def _copy(self, earlier: Path, rows: Sequence[int], start: int) -> None:

@@ -14,10 +14,9 @@ from augsearch.console import progress_bar
 from augsearch.data import cache
 from augsearch.data.cache.pixels import PLACE, CompressedPixels, MappedPixels, compress
 from augsearch.data.cache.reuse import Lineage
-from augsearch.data.cache.writer import Decoder, Job, Writer, decode_images, record_type
+from augsearch.data.cache.writer import Addresses, Decoder, Job, Writer, decode_images, record_type
 from augsearch.data.catalog import Catalog
 from augsearch.data.dataset import Pixels
-from augsearch.data.decode.pictures import Address
 from augsearch.data.decode.resize import Form
 from augsearch.data.parallel import run_jobs
 from augsearch.errors import InputError
@@ -40,7 +39,7 @@ class Stored(NamedTuple):
 
 def store(
     signature: str,
-    addresses: Sequence[Address],
+    addresses: Addresses,
     form: Form,
     limit_gb: float | None,
     decoder: Decoder = decode_images,
@@ -78,7 +77,7 @@ def store(
     )
 
 
-def _jobs(addresses: Sequence[Address]) -> list[Job]:
+def _jobs(addresses: Addresses) -> list[Job]:
     """A file's frames stay in one job: most formats can only be read from their start."""
     step = max(1, min(_FILES_PER_JOB, len(addresses) // 32))
     starts = [0]
@@ -88,7 +87,7 @@ def _jobs(addresses: Sequence[Address]) -> list[Job]:
     return [Job(start, addresses[start:end]) for start, end in zip(starts, [*starts[1:], None], strict=True)]
 
 
-def _reserve(writer: Writer, addresses: Sequence[Address]) -> None:
+def _reserve(writer: Writer, addresses: Addresses) -> None:
     count = len(addresses)
     if writer.compressed:
         _check_room_for_compressed(writer, addresses)
@@ -109,7 +108,7 @@ def _reserve(writer: Writer, addresses: Sequence[Address]) -> None:
         (writer.folder / "records.partial").replace(writer.folder / "records")
 
 
-def _check_room_for_compressed(writer: Writer, addresses: Sequence[Address]) -> None:
+def _check_room_for_compressed(writer: Writer, addresses: Addresses) -> None:
     # One frame from each of a few files, since reaching a video's later frames means decoding it all.
     firsts = list({path: (path, frame) for path, frame in reversed(addresses)}.values())
     sample = firsts[:: max(1, len(firsts) // 16)]

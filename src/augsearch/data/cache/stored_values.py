@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from augsearch.data import cache
+from augsearch.data.catalog import Address
 from augsearch.data.decode.format import UnreadableError, format_of, reading
 from augsearch.data.decode.formats import dicom
-from augsearch.data.decode.pictures import Address
 from augsearch.data.decode.resize import Form
 from augsearch.runs.stored_values import PixelArray, StoredValues
 
@@ -19,12 +19,13 @@ def stored_values(signature: str, addresses: Sequence[Address], form: Form) -> S
 
 
 def _read(addresses: Sequence[Address], form: Form) -> StoredValues:
-    is_dicom = {path: format_of(path) is dicom.FORMAT for path in {path for path, _ in addresses}}
+    files = [(paths if isinstance(paths, str) else paths[0], frame) for paths, frame in addresses]
+    is_dicom = {path: format_of(path) is dicom.FORMAT for path in {path for path, _ in files}}
     shared = None
     if any(is_dicom.values()):
         others = [] if all(is_dicom.values()) else [PixelArray(black=form.scale[0], white=form.scale[1])]
         # Every header, since a sample would miss the one inverted file among thousands.
-        meanings = itertools.chain(others, _meanings([each for each in addresses if is_dicom[each[0]]], form))
+        meanings = itertools.chain(others, _meanings([each for each in files if is_dicom[each[0]]], form))
         first = next(meanings, None)
         shared = first if first and all(each == first for each in meanings) else None
     return StoredValues(
@@ -35,7 +36,7 @@ def _read(addresses: Sequence[Address], form: Form) -> StoredValues:
     )
 
 
-def _meanings(addresses: Sequence[Address], form: Form) -> Iterator[PixelArray | None]:
+def _meanings(addresses: Sequence[tuple[str, int | None]], form: Form) -> Iterator[PixelArray | None]:
     for path, run in itertools.groupby(addresses, key=lambda address: address[0]):
         found = []
         # Training has skipped such a file, and said so.

@@ -11,10 +11,10 @@ from PIL import Image
 from augsearch.data import cache
 from augsearch.data.cache.store import store
 from augsearch.data.cache.writer import Decoded
-from augsearch.data.catalog import Catalog
+from augsearch.data.catalog import Address, Catalog
 from augsearch.data.decode.format import Picture
 from augsearch.data.decode.formats.photo import without_alpha
-from augsearch.data.decode.pictures import Address, read_pictures
+from augsearch.data.decode.pictures import read_pictures
 from augsearch.data.decode.resize import Form, depth_range, fitting_range, own_range
 from augsearch.settings.data import DataSettings
 
@@ -41,7 +41,7 @@ _BLOCK = 4096
 
 def load_thumbnails(catalog: Catalog, settings: DataSettings) -> Thumbnails:
     """One for each of the catalog's items."""
-    addresses = [(item.path, item.frame) for item in catalog.items]
+    addresses = [item.address for item in catalog.items]
     if not addresses:
         return np.zeros(0, THUMBNAIL)
     signature = cache.digest("thumbnails", catalog.signature)

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from augsearch.data import cache
 from augsearch.data.cache.pixels import PLACE, compress
+from augsearch.data.catalog import Address
 from augsearch.data.decode.format import UnreadableError
-from augsearch.data.decode.pictures import Address, read_pictures
+from augsearch.data.decode.pictures import read_pictures
 from augsearch.data.decode.resize import Form, resize
 from augsearch.data.letterbox import centred
 from augsearch.sizes import Size
@@ -34,12 +35,14 @@ class Decoded(NamedTuple):
     """Without the padding, if there may be any."""
 
 
-Decoder = Callable[[Sequence[Address], Form], Iterator[Decoded]]
+Addresses = Sequence[tuple[Any, int | None]]
+"""Of images or of masks: whatever their decoder reads, and a frame in it."""
+Decoder = Callable[[Addresses, Form], Iterator[Decoded]]
 
 
 class Job(NamedTuple):
     start: int
-    addresses: Sequence[Address]
+    addresses: Addresses
 
 
 def decode_images(addresses: Sequence[Address], form: Form) -> Iterator[Decoded]:

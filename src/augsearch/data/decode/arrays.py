@@ -1,18 +1,28 @@
 """Stacks of images and their labels, as array files hold them."""
 
+import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import Label
+from augsearch.data.catalog import SPLIT_WORDS, Label, Split, Tags
 from augsearch.data.dataset import UNKNOWN
 from augsearch.data.decode.format import Picture
 from augsearch.errors import InputError
 
 MOST_BANDS = 32
 """More pages than this, with nothing to say what they are, count as frames."""
+KEY_ROLES = {
+    **dict.fromkeys(["images", "image", "imgs", "img", "x", "data", "arr"], "images"),
+    **dict.fromkeys(["labels", "label", "y", "targets", "target"], "labels"),
+    **dict.fromkeys(["groups", "group"], "groups"),
+    **dict.fromkeys(["classnames", "classes", "labelnames", "targetnames", "listclasses"], "class_names"),
+}
+SPLIT_ORDER: tuple[Split | None, ...] = (None, "train", "validation", "test")
+"""In which the frames of a file with an array for each split are numbered."""
 
 
 def band_axis(shape: Sequence[int]) -> int:
@@ -36,12 +46,44 @@ def as_picture(image: NDArray[Any]) -> Picture:
     return Picture(np.moveaxis(image, band_axis(image.shape), -1) if image.ndim == 3 else image[..., None])
 
 
+def key_role(key: str) -> str | None:
+    """What the array of that name holds: `images`, `labels`, `groups` or `class_names`."""
+    name = "".join(word for word in re.findall("[a-z]+", key.lower()) if word not in (*SPLIT_WORDS, "set"))
+    return "labels" if key == "arr_1" else KEY_ROLES.get(name or "images")
+
+
+def group_names(groups: NDArray[Any], split: Split | None) -> list[str]:
+    # Numbers often start again in each split; names do not.
+    prefix = f"{split} " if split and groups.dtype.kind not in "US" else ""
+    return [prefix + name for name in groups.astype(str).ravel().tolist()]
+
+
+def column_names(labels: NDArray[Any], class_names: Sequence[str]) -> Sequence[str]:
+    """The classes of an array of labels, where it declares them. Columns without names are numbered."""
+    return class_names or (_numbers(labels.shape[1]) if labels.ndim == 2 and labels.shape[1] > 1 else ())
+
+
+@functools.lru_cache(maxsize=1)
+def _numbers(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
+
+
+def as_tags(row: NDArray[Any], class_names: Sequence[str]) -> Tags | None:
+    """From 1, 0 or UNKNOWN for each class."""
+    present, unknown = (
+        [class_names[n] for n in np.flatnonzero(row == mark).tolist()] for mark in (1, UNKNOWN)
+    )
+    return None if len(unknown) == len(row) else Tags.of(present, unknown)
+
+
 def as_labels(values: NDArray[Any], class_names: Sequence[str], where: str) -> list[Label | None]:
     """Class numbers (negative or NaN for none), names, or rows of 0 and 1."""
     if values.ndim == 2 and values.shape[1] > 1:
         if not np.isin(values, (0, 1, UNKNOWN)).all():
             raise InputError(f"{where} has several columns, so each value must be 0, 1 or -1 (unknown).")
-        return list(values.astype(int).tolist())
+        if class_names and len(class_names) != values.shape[1]:
+            raise InputError(f"{where} has {values.shape[1]} label columns for {len(class_names)} classes.")
+        return [as_tags(row, column_names(values, class_names)) for row in values]
     if values.size != len(values):
         raise InputError(
             f"{where} has the shape {values.shape}. Give [N] classes or [N, classes] of 0 and 1."

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import Label, Split
+from augsearch.data.cache import readable_size
+from augsearch.data.catalog import Label, Role, Split
 from augsearch.data.decode.plugins import collect
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
@@ -20,6 +21,10 @@ from augsearch.sizes import Size
 
 MAX_PIXELS = 150_000_000
 MAX_VALUES = 4 * MAX_PIXELS
+MAX_UNPACKED_BYTES = 200_000_000_000
+MAX_MEMBERS = 5_000_000
+MAX_RATIO = 100
+ANY_RATIO_BYTES = 500_000_000
 
 OWN_FILE = ""
 """As a frame's group: the file is the group."""
@@ -58,6 +63,10 @@ class Contents(NamedTuple):
     """What had to be guessed, as a warning."""
     length: int | None = None
     """How many frames the file holds, where `frames` is a sample of them."""
+    role: Role = "image"
+    """A `label` file's frames describe those of another file, and a `band` is read through another."""
+    parts: Sequence[str] = ()
+    """The names of the files beside it that hold some of its pixels."""
 
 
 @dataclass(frozen=True)
@@ -96,11 +105,13 @@ def formats_by_suffix() -> dict[str, Format]:
 def format_of(path: str) -> Format | None:
     name = path.rpartition("/")[2]
     suffix = name[name.rfind(".") :].lower() if "." in name else ""
+    if suffix == ".gz":
+        suffix = "." + ".".join(name.lower().split(".")[-2:])
     if known := formats_by_suffix().get(suffix):
         return known
     if named := next((each for each in formats() if each.names and each.names.fullmatch(name)), None):
         return named
-    if re.fullmatch(r"\.[a-z][a-z0-9]*", suffix):
+    if re.fullmatch(r"\.[a-z][a-z0-9]*|.*\.gz", suffix):
         return None
     # Scanners write names such as IM000001 and 1.2.840.113619.2.
     try:
@@ -132,6 +143,15 @@ def reading(path: str | Path) -> Iterator[None]:
 def check_size(path: str, height: int, width: int, channels: int = 1) -> None:
     if height * width > MAX_PIXELS or height * width * channels > MAX_VALUES:
         raise too_large(path)
+
+
+def check_unpacked_size(path: str | Path, size: int, members: int = 0) -> None:
+    limit = min(MAX_UNPACKED_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * Path(path).stat().st_size))
+    if size > limit or members > MAX_MEMBERS:
+        raise InputError(
+            f"{path} unpacks past the limit for a file of its size, which is {readable_size(limit)} in "
+            f"{MAX_MEMBERS:,} files or images. If you trust it, unpack it yourself and give the folder."
+        )
 
 
 def too_large(path: str) -> InputError:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from augsearch.data.catalog import some
+from augsearch.data.catalog import Address, some
 from augsearch.data.decode.format import Picture, format_of
-from augsearch.data.decode.pictures import Address, read_pictures
+from augsearch.data.decode.pictures import read_pictures
 from augsearch.data.decode.resize import ScaleOrigin, depth_range, fitting_range, own_range
 from augsearch.errors import InputError
 from augsearch.sizes import Size
@@ -62,7 +62,8 @@ def _sample(addresses: Sequence[Address], rng: np.random.Generator) -> Iterator[
         )
     count = int(np.clip(_MOST_PIXELS // (first.values.shape[0] * first.values.shape[1]), 8, MOST_IMAGES))
     drawn = [addresses[row] for row in np.sort(rng.permutation(len(addresses))[:count])]
-    alike = {path for path, _ in drawn if (format := format_of(path)) and format.frames_alike}
+    files = {path for path, _ in drawn if isinstance(path, str)}
+    alike = {path for path in files if (format := format_of(path)) and format.frames_alike}
     drawn = list(dict.fromkeys((path, 0 if path in alike else frame) for path, frame in drawn))
     pictures = (found for found in read_pictures(drawn) if not isinstance(found, str))
     yield next(pictures, first)

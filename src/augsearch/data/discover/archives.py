@@ -1,5 +1,6 @@
-"""Tar and zip archives, unpacked once into the cache and then read as folders."""
+"""Files that hold other files, unpacked once into the cache and then read as folders."""
 
+import gzip
 import os
 import shutil
 import stat
@@ -7,37 +8,25 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
-from typing import IO
+from pathlib import Path, PurePath
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
+from augsearch.data.decode.format import check_unpacked_size
 from augsearch.errors import InputError
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-MAX_BYTES = 200_000_000_000
-MAX_MEMBERS = 5_000_000
-MAX_RATIO = 100
-ANY_RATIO_BYTES = 500_000_000
+_BLOCK_BYTES = 2**24
 
-Members = Iterator[tuple[str, IO[bytes] | str]]
-"""Each name with its content, or for a link, the path that it leads to from its own folder."""
+Unpacker = Callable[[Path, Path], None]
+"""Writes a file's contents into an empty folder."""
 
 
 def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES) and path.is_file()
 
 
-def check_unpacked_size(path: str | Path, size: int, members: int = 0) -> None:
-    limit = min(MAX_BYTES, max(ANY_RATIO_BYTES, MAX_RATIO * Path(path).stat().st_size))
-    if size > limit or members > MAX_MEMBERS:
-        raise InputError(
-            f"{path} unpacks past the limit for an archive of its size, which is {cache.readable_size(limit)} "
-            f"in {MAX_MEMBERS:,} files. If you trust it, unpack it yourself and give the folder."
-        )
-
-
-def unpacked(path: Path) -> Path:
+def unpacked(path: Path, unpack: Unpacker | None = None) -> Path:
     """One folder for each archive: a changed archive takes the place of its earlier contents."""
     status = path.stat()
     version = cache.digest(status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -50,7 +39,8 @@ def unpacked(path: Path) -> Path:
                 shutil.rmtree(folder)
             try:
                 with _explained(path, folder):
-                    _unpack(path, folder)
+                    folder.mkdir()
+                    (unpack or _unpack_archive)(path, folder)
             except BaseException:
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
@@ -64,6 +54,8 @@ def _explained(path: Path, folder: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except gzip.BadGzipFile as error:
+        raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
     except (RuntimeError, OSError) as error:
         raise InputError(
             f"Cannot unpack {path} into {folder.parent} ({error}). Unpack it yourself and give the folder."
@@ -73,38 +65,70 @@ def _explained(path: Path, folder: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged or cut off ({error}). Copy it again.") from error
 
 
-def _unpack(path: Path, folder: Path) -> None:
-    folder.mkdir()
-    members = _zip_members if path.suffix.lower() == ".zip" else _tar_members
+def gunzip(path: Path, folder: Path) -> None:
+    guard = size_guard(path)
+    with gzip.open(path) as packed, (folder / path.stem).open("wb") as copy:
+        while block := packed.read(_BLOCK_BYTES):
+            guard(copy.tell() + len(block), 1)
+            copy.write(block)
+
+
+def _unpack_archive(path: Path, folder: Path) -> None:
+    links: dict[str, str] = {}
+    guard = size_guard(path)
     with path.open("rb") as file, progress_bar(f"Unpacking {path.name}", path.stat().st_size) as show:
-        made, links = {folder}, {}
-        for name, content in members(file, _size_guard(path)):
-            parts = [part for part in PurePosixPath(name.replace("\\", "/")).parts if part.strip("/")]
-            if not parts or ".." in parts or not folder.joinpath(*parts).is_relative_to(folder):
-                raise InputError(f"{path} holds {name!r}, which points outside it. Pack it again without.")
-            target = folder.joinpath(*parts)
-            if target.parent not in made:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                made.add(target.parent)
-            if isinstance(content, str):
-                links[target] = content
-            else:
-                with target.open("wb") as copy:
-                    shutil.copyfileobj(content, copy)
-            show(file.tell())
-    _link(links, folder.resolve())
+
+        def zip_files(archive: zipfile.ZipFile) -> Iterator[zipfile.ZipInfo]:
+            guard(sum(member.file_size for member in archive.infolist()), len(archive.infolist()))
+            for member in archive.infolist():
+                member.filename = _inside(member.filename, path)
+                if stat.S_ISLNK(member.external_attr >> 16):
+                    links[member.filename] = os.fsdecode(archive.open(member).read(4096)).replace("\0", "")
+                elif not member.is_dir():
+                    yield member
+                show(file.tell())
+
+        def tar_files(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+            size = 0
+            for count, member in enumerate(archive, 1):
+                guard(size := size + member.size, count)
+                member.name = _inside(member.name, path)
+                if member.issym():
+                    links[member.name] = member.linkname
+                elif member.islnk():
+                    links[member.name] = os.path.relpath(f"/{member.linkname}", f"/{member.name}/..")
+                elif member.isfile():
+                    yield member.replace(mtime=0, deep=False)
+                show(file.tell())
+
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(file) as zipped:
+                zipped.extractall(folder, zip_files(zipped))
+        else:
+            with tarfile.open(fileobj=file) as tarred:
+                tarred.extractall(folder, tar_files(tarred), filter="data")
+    _link({folder / name: destination for name, destination in links.items()}, folder.resolve())
+
+
+def _inside(name: str, archive: Path) -> str:
+    """With forward slashes, which some Windows tools do not write."""
+    plain = name.replace("\\", "/").lstrip("/") or "./"
+    if ".." in plain.split("/") or PurePath(plain).drive:
+        raise InputError(f"{archive} holds {name!r}, which points outside it. Pack it again without.")
+    return plain
 
 
 def _link(links: dict[Path, str], folder: Path) -> None:
     """Last, so that nothing is written through a link. One that leaves `folder` leads to nothing, and is listed."""
     for link, destination in links.items():
-        if not os.path.lexists(link):
-            home = link.parent.resolve()
+        if not os.path.lexists(link) and (home := link.parent.resolve()).is_relative_to(folder):
+            home.mkdir(parents=True, exist_ok=True)
             target = Path(os.path.normpath(home / destination))
             link.symlink_to(os.path.relpath(target, home) if target.is_relative_to(folder) else ".outside")
 
 
-def _size_guard(path: Path) -> Callable[[int, int], None]:
+def size_guard(path: Path) -> Callable[[int, int], None]:
+    """Refuses so many bytes in so many files, if they are past the limit or the free space."""
     free = cache.free_bytes()
 
     def guard(size: int, members: int) -> None:
@@ -116,27 +140,3 @@ def _size_guard(path: Path) -> Callable[[int, int], None]:
             )
 
     return guard
-
-
-def _zip_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Members:
-    with zipfile.ZipFile(file) as archive:
-        members = [member for member in archive.infolist() if not member.is_dir()]
-        guard(sum(member.file_size for member in members), len(members))
-        for member in members:
-            with archive.open(member) as stream:
-                is_link = stat.S_ISLNK(member.external_attr >> 16)
-                yield member.filename, os.fsdecode(stream.read(4096)).replace("\0", "") if is_link else stream
-
-
-def _tar_members(file: IO[bytes], guard: Callable[[int, int], None]) -> Members:
-    with tarfile.open(fileobj=file) as archive:
-        size = 0
-        for count, member in enumerate(archive, 1):
-            size += member.size
-            guard(size, count)
-            if member.issym():
-                yield member.name, member.linkname
-            elif member.islnk():
-                yield member.name, os.path.relpath(f"/{member.linkname}", f"/{member.name}/..")
-            elif member.isfile() and (stream := archive.extractfile(member)):
-                yield member.name, stream

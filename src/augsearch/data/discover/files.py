@@ -1,12 +1,13 @@
-"""The files below a folder, without what operating systems, editors and archivers leave behind."""
+"""The files below a folder, and which of them operating systems, editors and archivers left behind."""
 
 import os
 import re
 import stat
+import unicodedata
 from pathlib import Path
-from typing import NamedTuple
 
 from augsearch.data.cache import SECTIONS
+from augsearch.data.catalog import File
 from augsearch.data.dataset import Skipped
 
 _LITTER = {
@@ -20,29 +21,29 @@ _LITTER_PATTERN = re.compile(
 _RUN_MARKERS = ("run.json", "trials.jsonl")
 
 
-class File(NamedTuple):
-    name: str
-    """Below the root, with forward slashes."""
-    size: int
-    changed: int
+_LEFT_BEHIND = "is hidden, or was left behind by a system, an editor or an archiver"
+_BACKUPS = (".bak", ".tmp", ".swp", ".orig", ".part", ".crdownload", ":zone.identifier")
 
 
 def is_litter(name: str) -> bool:
     return name.lower() in _LITTER or bool(_LITTER_PATTERN.fullmatch(name))
 
 
-def describe(name: str, status: os.stat_result) -> File:
+def describe(name: str, path: str, status: os.stat_result) -> File:
     # Copying tools restore the time of modification, but not that of the last change.
-    return File(name, status.st_size, status.st_mtime_ns + status.st_ctime_ns)
+    return File(name, path, status.st_size, status.st_mtime_ns + status.st_ctime_ns)
 
 
-def list_files(root: Path) -> tuple[list[File], list[Skipped]]:
-    """In an order that is the same on every system. Links are followed, except in circles."""
+def list_files(root: Path, prefix: str = "") -> tuple[list[File], list[Skipped]]:
+    """In an order that is the same on every system. Links are followed, except in circles.
+
+    Litter has its role, and every other file none yet. Names begin with `prefix`.
+    """
     files: list[File] = []
     unreadable: list[Skipped] = []
 
-    def visit(folder: Path, prefix: str, ancestors: frozenset[Path]) -> None:
-        real = folder.resolve()
+    def visit(folder: str, prefix: str, ancestors: frozenset[Path]) -> None:
+        real = Path(folder).resolve()
         if real in ancestors:
             return
         try:
@@ -51,20 +52,41 @@ def list_files(root: Path) -> tuple[list[File], list[Skipped]]:
             unreadable.append(Skipped(prefix or ".", f"cannot be listed: {error.strerror}"))
             return
         for entry in entries:
-            if is_litter(entry.name):
-                continue
+            name, path = prefix + _as_text(entry.name), folder + entry.name
             try:
-                if entry.is_dir():
-                    if not _is_ours(Path(entry.path)):
-                        visit(Path(entry.path), f"{prefix}{entry.name}/", ancestors | {real})
-                elif stat.S_ISREG((status := entry.stat()).st_mode):
-                    files.append(describe(prefix + entry.name, status))
+                if is_litter(entry.name) or entry.name.lower().endswith(_BACKUPS):
+                    files.extend(_litter(name, path, entry.is_dir(follow_symlinks=False)))
+                elif not entry.is_dir():
+                    is_regular = stat.S_ISREG((status := entry.stat()).st_mode)
+                    files.extend([describe(name, path, status)] if is_regular else _litter(name, path, False))
+                elif _is_ours(Path(path)):
+                    files.append(
+                        File(f"{name}/", path, role="litter", passed_over="is a folder of augsearch's own")
+                    )
+                else:
+                    visit(f"{path}/", f"{name}/", ancestors | {real})
             except OSError as error:
                 reason = "is a link to nothing" if entry.is_symlink() else f"cannot be read: {error.strerror}"
-                unreadable.append(Skipped(prefix + entry.name, reason))
+                files.append(File(name, path, passed_over=reason))
+                unreadable.append(Skipped(name, reason))
 
-    visit(root, "", frozenset(root.resolve().parents))
+    visit(root.as_posix().rstrip("/") + "/", prefix, frozenset(root.resolve().parents))
     return files, unreadable
+
+
+def _litter(name: str, path: str, is_folder: bool) -> list[File]:
+    paths = [f"{home}/{each}" for home, _, names in os.walk(path) for each in names] if is_folder else [path]
+    return [
+        File(name + _as_text(each[len(path) :]), each, role="litter", passed_over=_LEFT_BEHIND)
+        for each in sorted(paths)
+    ]
+
+
+def _as_text(name: str) -> str:
+    """The same on every system: macOS takes accents apart, and Linux allows names that are not text at all."""
+    return (
+        name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+    )
 
 
 def _is_ours(folder: Path) -> bool:

@@ -1,11 +1,12 @@
-"""A torch Dataset or arrays, written once into the cache as files and a table, and then read as any folder is."""
+"""A torch Dataset or arrays. The pixels go into the cache, and the rest becomes the rows of a catalog as it is.
 
-import csv
+The rows are kept beside the pixels, so that `explain` can open a run's data again.
+"""
+
 import hashlib
 import itertools
-import re
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
-from augsearch.data.discover.tables.columns import is_missing
+from augsearch.data.catalog import Label, Split, some
+from augsearch.data.dataset import UNKNOWN
+from augsearch.data.decode.arrays import as_tags
+from augsearch.data.discover.saved_rows import ROWS, Row, SavedRows
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.images import as_array, planes_of
-
-_TABLE = "labels.csv"
 
 
 class _Sample(NamedTuple):
@@ -35,40 +37,38 @@ def source_in_cache(data: Any, labels: Any, masks: Any, groups: Any, test: Any, 
     """Each of `labels`, `masks` and `groups` is None, or has an entry for each image of `data`."""
     if labels is not None and masks is not None:
         raise InputError("Give labels or masks, and not both.")
-    samples = [("train", _samples(data, masks if labels is None else labels, groups))]
+    samples: list[tuple[Split | None, Iterator[_Sample]]] = [
+        (None if test is None else "train", _samples(data, masks if labels is None else labels, groups))
+    ]
     if test is not None:
         samples.append(("test", _samples(*(test if isinstance(test, tuple) else (test,)))))
     classes = _class_names(getattr(data, "classes", ()) if labels is None else ())
+    each = ((split, sample) for split, part in samples for sample in part)
+    folder = kept_in_cache(lambda folder: _write(folder, each, _length(data), classes))
+    # The rows hold the groups, and the files' numbers must suggest no others.
+    return Source(folder, folder / ROWS, no_labels, group_by="none")
+
+
+def kept_in_cache(write: Callable[[Path], str]) -> Path:
+    """`write` fills a new folder, and returns a digest of its content."""
     section = cache.section("unpacked")
     with cache.writing(), tempfile.TemporaryDirectory(dir=section) as scratch:
         written = Path(scratch, "set")
-        each = ((split, sample) for split, part in samples for sample in part)
-        digest, columns = _write(written / "arrays", each, _length(data), classes, test is not None)
+        (written / "arrays").mkdir(parents=True)
+        digest = write(written / "arrays")
         # Its name becomes that of the run folder.
         name = (written / "arrays").rename(written / f"arrays-{digest[:8]}").name
         with cache.locked(section / digest):
             if not (section / digest).exists():
                 written.rename(section / digest)
-    folder = section / digest / name
-    return Source(
-        folder,
-        folder / _TABLE if len(columns) > 1 else None,
-        no_labels,
-        None,
-        "group" if "group" in columns else None,
-    )
+    return section / digest / name
 
 
 def _class_names(classes: Iterable[object]) -> list[str]:
-    names: list[str] = []
-    for index, name in enumerate(map(_as_cell, map(str, classes))):
-        names.append(f"{name} ({index})" if name in names else name)
-    return names
-
-
-def _as_cell(text: str) -> str:
-    """So that a table's reader takes it for one name, and not for a list or an empty cell."""
-    return f"({text})" if is_missing(text.strip()) else re.sub("[|;]", "/", text)
+    names: dict[str, None] = {}
+    for index, name in enumerate(map(str, classes)):
+        names[f"{name} ({index})" if name in names else name] = None
+    return list(names)
 
 
 def _length(data: Any) -> int:
@@ -125,29 +125,36 @@ def _image_and_label(item: Any) -> tuple[Any, Any]:
 
 
 def _write(
-    folder: Path, samples: Iterator[tuple[str, _Sample]], count: int, classes: list[str], has_test: bool
-) -> tuple[str, list[str]]:
+    folder: Path, samples: Iterator[tuple[Split | None, _Sample]], count: int, classes: list[str]
+) -> str:
     hashed, rows = hashlib.sha256(), []
-    (folder / "images").mkdir(parents=True)
+    columns: list[str] = []
+    (folder / "images").mkdir()
     with progress_bar("Reading the Dataset", count) as show:
         for index, (split, (image, label, group)) in enumerate(samples):
-            row = {"file": _save_image(folder, index, image)} | ({"split": split} if has_test else {})
+            row = Row(
+                _save_image(folder, index, image), split, None if group is None else str(as_array(group))
+            )
             if label is not None and label.ndim >= 2:
-                _save_mask(folder, index, label)
+                row = row._replace(mask=_save_mask(folder, index, label))
                 hashed.update(label.tobytes())
+            elif label is not None and label.ndim == 1:
+                columns = columns or (
+                    classes if len(classes) == len(label) else list(map(str, range(len(label))))
+                )
+                row = row._replace(label=_tags(label, columns))
             elif label is not None:
-                row |= _label_cells(label, classes)
-            rows.append(row | ({} if group is None else {"group": str(as_array(group))}))
-            hashed.update(repr((image.shape, image.dtype, rows[-1])).encode() + image.tobytes())
+                row = row._replace(label=_class(label.item(), classes))
+            rows.append(row)
+            hashed.update(repr((image.shape, image.dtype, row)).encode() + image.tobytes())
             show(min(index + 1, count))
-    columns = list(dict.fromkeys(name for row in rows for name in row))
-    if len(columns) > 1:
-        with (folder / _TABLE).open("w", encoding="utf-8", newline="") as file:
-            writer = csv.DictWriter(file, columns)
-            writer.writeheader()
-            # Where only one of the data and the test set has groups, the other's images are a group each.
-            writer.writerows(({"group": row["file"]} if "group" in columns else {}) | row for row in rows)
-    return hashed.hexdigest()[:32], columns
+    kinds = {"mask" if row.mask else type(row.label) for row in rows} - {type(None)}
+    if len(kinds) > 1:
+        raise InputError(
+            "The labels are of several kinds. Give every image a class, a row of 0 and 1, or a mask."
+        )
+    SavedRows(rows, columns).write(folder)
+    return cache.digest(hashed.digest(), columns)
 
 
 def _save_image(folder: Path, index: int, planes: NDArray[Any]) -> str:
@@ -160,30 +167,31 @@ def _save_image(folder: Path, index: int, planes: NDArray[Any]) -> str:
     return f"{name}.tif"
 
 
-def _save_mask(folder: Path, index: int, mask: NDArray[Any]) -> None:
+def _save_mask(folder: Path, index: int, mask: NDArray[Any]) -> str:
     if mask.ndim > 2 or (mask != mask.astype(np.int32)).any():
         raise InputError(
             f"A mask must be [H, W] of whole class numbers, got {mask.dtype} {list(mask.shape)}."
         )
     (folder / "masks").mkdir(exist_ok=True)
-    np.save(folder / "masks" / f"{index:09}.npy", mask.astype(np.int32))
+    np.save(folder / (name := f"masks/{index:09}.npy"), mask.astype(np.int32))
+    return name
 
 
-def _label_cells(label: NDArray[Any], classes: list[str]) -> dict[str, str]:
-    """-1 and NaN mean that there is no label, as in scikit-learn."""
-
-    def cell(value: Any) -> str:
-        if pd.isna(value) or value == -1:
-            return ""
-        return (
-            str(int(value))
-            if isinstance(value, bool | int | float) and value == int(value)
-            else _as_cell(str(value))
+def _tags(flags: NDArray[Any], columns: list[str]) -> Label | None:
+    marks = np.where(pd.isna(flags), UNKNOWN, flags.astype(object))
+    if len(flags) != len(columns) or not set(marks) <= {0, 1, UNKNOWN}:
+        raise InputError(
+            f"Several labels for an image are a row of 0, 1 or -1 (unknown) for each class, got {some(flags, 8)}."
         )
+    return as_tags(marks, columns)
 
-    if label.ndim == 1:
-        names = classes if len(classes) == len(label) else range(len(label))
-        return {f"class {name}": cell(value) for name, value in zip(names, label.tolist(), strict=True)}
-    text = cell(label.item())
-    is_named = text.isdecimal() and int(text) < len(classes)
-    return {"label": classes[int(text)] if is_named else text}
+
+def _class(value: Any, classes: list[str]) -> str | None:
+    """-1 and NaN mean that there is no label, as in scikit-learn."""
+    if pd.isna(value) or value in (UNKNOWN, ""):
+        return None
+    if not isinstance(value, int | float):
+        return value.decode() if isinstance(value, bytes) else str(value)
+    if value % 1:
+        raise InputError(f"The label {value} is a measurement, not a class. Give whole numbers or names.")
+    return classes[int(value)] if 0 <= value < len(classes) else str(int(value))

@@ -1,71 +1,58 @@
-"""From a path or a name to a catalog of its images."""
+"""From a path or a name to a catalog with a row for each image, and a first role for each file."""
 
-import functools
-import os
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from augsearch.console import progress_bar
 from augsearch.data import cache
-from augsearch.data.catalog import SPLIT_WORDS, Catalog, Item, counted, some, split_named
+from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Item, counted, some
 from augsearch.data.dataset import Skipped
-from augsearch.data.decode.format import (
-    OWN_FILE,
-    Format,
-    UnreadableError,
-    format_of,
-    formats_by_suffix,
-    reading,
-)
-from augsearch.data.discover import archives
-from augsearch.data.discover.files import File, describe, list_files
+from augsearch.data.decode.format import Format, format_of, formats_by_suffix
+from augsearch.data.discover import archives, shards
+from augsearch.data.discover.array_files import array_words, join_labels
+from augsearch.data.discover.files import describe, list_files
+from augsearch.data.discover.frames import frames_of, index_files
 from augsearch.data.discover.named import NAMED, fetched
-from augsearch.data.parallel import batches, run_jobs
 from augsearch.errors import InputError
 from augsearch.paths import expanded
 from augsearch.settings.data import DataSettings
 
 _FOREIGN = (
-    ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2", ".czi", ".nd2", ".lif", ".svs", ".ndpi", ".nii",
-    ".nii.gz", ".nrrd", ".mha", ".h5", ".hdf5", ".exr", ".jxl", ".fits",
+    ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2", ".czi", ".nd2", ".lif", ".svs", ".ndpi", ".nrrd",
+    ".mha", ".mhd", ".exr", ".jxl", ".fits", ".tfrecord", ".arrow",
+)  # fmt: skip
+_SIDECARS = (
+    ".txt", ".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods", ".json", ".jsonl", ".parquet", ".xml", ".yaml", ".yml",
+    ".toml", ".cls", ".names", ".labels", ".data", ".meta", ".md", ".rst", ".pdf", ".html", ".doc", ".docx", ".rtf",
+    ".bib", ".cff", ".py", ".ipynb", ".sh", ".m", ".log", ".ini", ".cfg", ".cache", ".md5", ".sha256", ".xmp", ".tfw",
+    ".jgw", ".pgw", ".prj", ".ovr", ".aae", ".srt", ".bval", ".bvec", ".ome", "readme", "license", "licence",
+    "copying", "changes",
 )  # fmt: skip
 
 
 def list_images(data: str | Path, settings: DataSettings) -> Catalog:
     path, name = _locate(data)
-    if path.is_dir():
-        root, (files, unreadable) = path, list_files(path)
-    else:
-        root, files, unreadable = path.parent, [describe(path.name, path.stat())], []
-    catalog = Catalog(name, root, [], "", unreadable=unreadable)
-    prefix = root.as_posix().rstrip("/") + "/"
-    readable = _with_formats(catalog, files, prefix)
-    catalog.signature = cache.digest(str(root), [file for file, _ in readable])
+    is_archive = archives.is_archive(path)
+    path = archives.unpacked(path) if is_archive else path
+    catalog = Catalog(name, path if path.is_dir() else path.parent, [], "", is_archive=is_archive)
+    files, catalog.unreadable = list_files(path) if path.is_dir() else (_with_companions(path), [])
+    catalog.files = {file.path: file for file in shards.with_contents(catalog, files)}
+    readable = _with_formats(catalog)
+    catalog.signature = cache.digest([(file.path, file.size, file.changed) for file, _ in readable])
     catalog.private = any(format.private for _, format in readable)
-    stacks = [prefix + file.name for file, format in readable if format.index]
-    key = cache.digest("contents", catalog.signature, settings.fps, settings.stacks)
-    indexes = iter(cache.remembered(key, lambda: _index_all(stacks, settings)) if stacks else ())
+    indexes = index_files(
+        [file.path for file, format in readable if format.index], catalog.signature, settings
+    )
+    join_labels(catalog, indexes)
+    parts = {part for index in indexes.values() if not isinstance(index, str) for part in index.parts}
     for file, format in readable:
-        item = Item(_as_text(file.name), prefix + file.name, changed=file.changed + file.size)
-        if format.index:
-            # A data set's file may be named after its split, as SVHN's train_32x32.mat is.
-            item.split = split_named(file.name) if format.whole_data_set else None
-            _add_frames(catalog, item, next(indexes))
-        else:
-            catalog.items.append(item)
+        item = Item(file.name, file.path, changed=file.changed + file.size)
+        catalog.items += (
+            frames_of(catalog, item, format, indexes[file.path], parts) if format.index else [item]
+        )
     if not catalog.items:
         raise _nothing_found(data, catalog)
     return catalog
-
-
-def _as_text(name: str) -> str:
-    """The same on every system: macOS takes accents apart, and Linux allows names that are not text at all."""
-    return (
-        name if name.isascii() else unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
-    )
 
 
 def _locate(data: str | Path) -> tuple[Path, str]:
@@ -78,108 +65,76 @@ def _locate(data: str | Path) -> tuple[Path, str]:
         )
     if path.is_dir():
         return path.resolve(), path.resolve().name
-    name = path.stem.removesuffix(".tar")
-    return (archives.unpacked(path) if archives.is_archive(path) else path.parent.resolve() / path.name), name
+    return path.parent.resolve() / path.name, path.stem.removesuffix(".tar")
 
 
-def _with_formats(catalog: Catalog, files: Sequence[File], prefix: str) -> list[tuple[File, Format]]:
-    readable = []
-    for file in files:
-        format = format_of(prefix + file.name)
-        if format is None:
-            catalog.other_files.append(file.name)
-        elif file.size == 0:
-            catalog.unreadable.append(Skipped(file.name, "is empty"))
-        else:
-            readable.append((file, format))
-    if foreign := [name for name in catalog.other_files if name.lower().endswith(_FOREIGN)]:
-        catalog.left_out += [Skipped(name, "has a format that is not read") for name in foreign]
+def _with_companions(path: Path) -> list[File]:
+    """One file. An HDF5 file of images alone brings the files that describe them."""
+    paths = [path]
+    if ".h5" in path.suffixes or ".hdf5" in path.suffixes:
+        alike = (each for each in path.parent.iterdir() if array_words(each.name) == array_words(path.name))
+        paths += sorted(
+            each for each in alike if re.search(r"(?<![a-z])(y|labels?|targets?|meta)(?![a-z])", each.name)
+        )
+    return [describe(each.name, each.as_posix(), each.stat()) for each in dict.fromkeys(paths)]
+
+
+def _with_formats(catalog: Catalog) -> list[tuple[File, Format]]:
+    readable, foreign = [], []
+    for file in catalog.files.values():
+        if file.role != "unknown" or file.passed_over:
+            continue
+        if format := format_of(file.path):
+            file.role = "image"
+            if file.size:
+                readable.append((file, format))
+            else:
+                catalog.unreadable.append(Skipped(file.name, "is empty"))
+        elif file.name.lower().endswith(_FOREIGN):
+            foreign.append(file)
+        elif file.name.lower().endswith(_SIDECARS):
+            file.role, file.passed_over = "sidecar", "holds no image, and is not read for labels"
+    if foreign:
+        _leave_out(catalog, foreign, "has a format that is not read")
         catalog.warnings.append(
             f"Left out {counted(len(foreign), 'file')} of a format that is not read. Convert to TIFF or PNG."
         )
-    whole = [file.name for file, format in readable if format.whole_data_set]
+    whole = [file for file, format in readable if format.whole_data_set]
     if whole and len(whole) < len(readable):
-        catalog.left_out += [Skipped(name, "is a data set of its own") for name in whole]
+        _leave_out(catalog, whole, "is a data set of its own")
         catalog.warnings.append(
             f"Read the image files, and not {counted(len(whole), 'data set')} beside them. To read one, give its path."
         )
         return [(file, format) for file, format in readable if not format.whole_data_set]
     # The parts of one data set differ in a split's name or a number: train_32x32.mat, data_batch_2.
-    kinds = {_kind(file.name, format) for file, format in readable if format.whole_data_set}
-    if len(kinds) > 1:
-        raise InputError(f"{catalog.root} holds several data sets: {some(whole)}. Give the path of one.")
+    if len({_kind(file.name, format) for file, format in readable if format.whole_data_set}) > 1:
+        names = some(file.name for file in whole)
+        raise InputError(f"{catalog.root} holds several data sets: {names}. Give the path of one.")
     return readable
+
+
+def _leave_out(catalog: Catalog, files: Sequence[File], reason: str) -> None:
+    for file in files:
+        file.role, file.passed_over = "unknown", reason
+        catalog.left_out.append(Skipped(file.name, reason))
 
 
 def _kind(name: str, format: Format) -> object:
     if format.names:
         return format.decode
-    words = re.findall("[a-z]+", name.rpartition("/")[2].casefold())
-    return tuple(word for word in words if word not in (*SPLIT_WORDS, "extra"))
-
-
-def _index_all(paths: Sequence[str], settings: DataSettings) -> list[Any]:
-    indexes: list[Any] = []
-    with progress_bar("Listing frames", len(paths)) as show:
-        for found in run_jobs(functools.partial(_index, settings=settings), batches(paths)):
-            indexes += found
-            show(len(indexes))
-    return indexes
-
-
-def _index(paths: Sequence[str], settings: DataSettings) -> list[Any]:
-    """Each file's contents, or the reason why it has none."""
-    found: list[Any] = []
-    for path in paths:
-        format = format_of(path)
-        assert format is not None
-        assert format.index is not None
-        try:
-            with reading(path):
-                contents = format.index(path, settings)
-            found.append(contents if contents.frames else "holds no frames")
-        except UnreadableError as error:
-            found.append(str(error))
-    return found
-
-
-def _add_frames(catalog: Catalog, file: Item, index: Any) -> None:
-    if isinstance(index, str):
-        catalog.unreadable.append(Skipped(file.name, index))
-        return
-    frames, class_names, guess, length = index
-    if length:
-        catalog.lengths[file.path] = length
-    if guess and guess not in catalog.warnings:
-        catalog.warnings.append(guess)
-    items = [Item(file.name, file.path, *frame) for frame in frames]
-    for item in items:
-        item.split, item.changed = item.split or file.split, file.changed
-        if item.group == OWN_FILE:
-            item.group = file.name.rpartition(".")[0] or file.name
-    catalog.items += items
-    catalog.class_names = catalog.class_names or tuple(class_names)
-    label = next((item.label for item in items if item.label is not None), None)
-    if isinstance(label, str):
-        catalog.task = "multiclass"
-    elif label is not None:
-        catalog.task = "multilabel"
-        catalog.class_names = catalog.class_names or tuple(map(str, range(len(label))))
-        if len(catalog.class_names) != len(label):
-            raise InputError(
-                f"{file.path} has {len(label)} label columns for {len(catalog.class_names)} classes."
-            )
+    words = array_words(name.rpartition("/")[2])
+    return format.decode, *(word for word in words if word.isalpha() and word not in (*SPLIT_WORDS, "extra"))
 
 
 def _nothing_found(data: str | Path, catalog: Catalog) -> InputError:
     if catalog.unreadable:
         reasons = some(f"{skipped.path} {skipped.reason}" for skipped in catalog.unreadable)
         return InputError(f"No image in {data} can be read: {reasons}.")
-    others = catalog.other_files
+    others = [file.name for file in catalog.files.values() if file.role != "litter"]
     found = (
         f"It holds {counted(len(others), 'other file')} ({some(others, 3)})." if others else "It is empty."
     )
     return InputError(
-        f"Found no images in {data}. {found} Give the path of an archive itself, a label table with --labels, "
+        f"Found no images in {data}. {found} Give a label table with --labels, "
         f"and images as: {' '.join(sorted(formats_by_suffix()))}."
     )

@@ -3,15 +3,10 @@
 import re
 from collections.abc import Callable
 
-from augsearch.data.catalog import Catalog, Grouping, Item, some
+from augsearch.data.catalog import FRAMES_PER_SECOND, PATIENT, Catalog, Grouping, Item, some
 from augsearch.data.groups.candidates import NOUNS, column_noun
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
-
-FRAMES_PER_SECOND = 25
-"""Turns frame numbers into seconds, where nothing gives the rate."""
-PATIENT = "\0"
-"""Begins the name of a group that a file's header gives as its patient."""
 
 _CLEAR_WORDS = "video|vid|clip|movie|recording|sequence|surgery|patient|subject|participant"
 _RECORDING_WORDS = (
@@ -183,6 +178,8 @@ def extend_groups(catalog: Catalog) -> None:
 
 def assign_times(catalog: Catalog) -> None:
     """From the last number in each file's name, in groups where no two files share that number."""
+    if catalog.has_made_up_names:
+        return
     members: dict[str, list[Item]] = {}
     for item in catalog.items:
         if item.group is not None:

@@ -1,15 +1,14 @@
 """Train, validation and test: the splits that the data gives, and those that must be made."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Item, Split, some, split_named
+from augsearch.data.catalog import Catalog, Item, Split, some
 from augsearch.data.copies.clusters import units_of
+from augsearch.data.labels import Labels
 from augsearch.data.source import Source
 from augsearch.data.splits.format1 import hold_out_as_format_1
 from augsearch.data.splits.holdout import hash_order, hold_out, plain_names
@@ -21,64 +20,12 @@ from augsearch.data.splits.leaks import (
     remove_trained_on,
     remove_validation_copies,
 )
-from augsearch.data.targets import class_order, target_matrix
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
 SHARE = 0.2
 MOST_IMAGES: dict[Split, int] = {"test": 10_000, "validation": 5_000}
 UNLABELLED_TEST = "the given test split has no labels, so another is made"
-_SPLIT_WORD = re.compile("|".join(sorted(SPLIT_WORDS, key=len, reverse=True)))
-
-
-def subfolders(catalog: Catalog) -> dict[str, set[str]]:
-    """The names of the folders in each folder, by its path with a closing slash. The root's path is empty."""
-    children: dict[str, set[str]] = {}
-    for folder in {item.name.rpartition("/")[0] for item in catalog.items} - {""}:
-        parts = folder.split("/")
-        for depth, part in enumerate(parts):
-            children.setdefault("".join(f"{above}/" for above in parts[:depth]), set()).add(part)
-    return children
-
-
-def split_folders(catalog: Catalog) -> dict[str, Split]:
-    found: dict[str, Split] = {}
-    for parent, names in sorted(subfolders(catalog).items()):
-        splits = _splits_among({name for name in names if name.casefold() not in UNLABELLED_FOLDERS})
-        # Unpacking train.zip into a folder of its own name gives train/train.
-        if parent[:-1] in found and names == {Path(parent).name}:
-            found[parent + Path(parent).name] = found[parent[:-1]]
-        elif not any(parent.startswith(f"{folder}/") for folder in found):
-            found |= {parent + name: split for name, split in splits.items()}
-    return found
-
-
-def _splits_among(names: set[str]) -> dict[str, Split]:
-    """Siblings decide: among other names, `train` is a class of vehicle."""
-    named = {name: split for name in names if (split := split_named(name))}
-    if len(named) == len(names) and (len(set(named.values())) > 1 or all(map(_is_bare, names))):
-        return named
-    alike: dict[str, dict[str, Split]] = {}
-    for name, split in named.items():
-        alike.setdefault(_SPLIT_WORD.sub("", name.casefold()), {})[name] = split
-    return {
-        name: split for kin in alike.values() if len(set(kin.values())) > 1 for name, split in kin.items()
-    }
-
-
-def _is_bare(name: str) -> bool:
-    return name.casefold() in SPLIT_WORDS
-
-
-def read_split_folders(catalog: Catalog) -> None:
-    if found := split_folders(catalog):
-        splits: dict[str, Split | None] = {}
-        for item in catalog.items:
-            folder = item.name.rpartition("/")[0]
-            if folder not in splits:
-                above = ("/".join(folder.split("/")[:depth]) for depth in range(folder.count("/") + 2))
-                splits[folder] = next((found[each] for each in above if each in found), None)
-            item.split = item.split or splits[folder]
 
 
 def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
@@ -98,7 +45,7 @@ def hold_out_groups(catalog: Catalog, names: Sequence[str]) -> None:
 
 def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, keep_test: bool) -> None:
     """Give every image a split, and take out what leaks. Apart from that, a given test split has no say in the rest."""
-    _drop_useless_splits(catalog, keep_test)
+    _drop_useless_splits(catalog, keep_test, keep_validation=not source.as_format_1)
     _follow_groups(catalog, source)
     cleans, is_given = settings.leaks != "keep", bool(catalog.inside("test"))
     if not is_given:
@@ -129,8 +76,8 @@ def _follow_groups(catalog: Catalog, source: Source) -> None:
             item.split = next((split for split in known if may_join_test or split != "test"), "train")
 
 
-def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
-    """A split that is all the data, or one that cannot be scored, as competitions publish their test images."""
+def _drop_useless_splits(catalog: Catalog, keep_test: bool, keep_validation: bool) -> None:
+    """A split that is all the data, or a test split that cannot be scored, as competitions publish theirs."""
     present = {item.split for item in catalog.items}
     labelled = {item.split for item in catalog.items if item.is_labelled}
     for split in MOST_IMAGES:
@@ -140,7 +87,7 @@ def _drop_useless_splits(catalog: Catalog, keep_test: bool) -> None:
         unscorable = labelled and split not in labelled
         if unscorable and split == "test":
             catalog.leave_out(members, UNLABELLED_TEST)
-        elif unscorable or present - ({"test"} if keep_test else set()) == {split}:
+        elif (unscorable and not keep_validation) or present - ({"test"} if keep_test else set()) == {split}:
             for item in members:
                 item.split = None
 
@@ -168,7 +115,7 @@ def _make_split(catalog: Catalog, split: Split, source: Source, settings: DataSe
         # A copy from earlier on would take the stretch back to where it began, so leaks go the usual way.
         units = np.arange(len(train))
     else:
-        positives = target_matrix(pool, class_order(catalog, pool)) == 1
+        positives = Labels.named([item.label for item in pool], catalog.class_order(pool)).positives
         if source.as_format_1:
             held = hold_out_as_format_1(positives, units[rows], share, settings.split_seed, split)
         else:

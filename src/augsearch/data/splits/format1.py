@@ -3,28 +3,30 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from augsearch.data import cache
 from augsearch.data.catalog import Item
 from augsearch.data.dataset import Rows
-from augsearch.data.splits.holdout import Flags, imbalance, strata_of
+from augsearch.data.labels import rarest_classes
+from augsearch.data.splits.holdout import Flags, imbalance
 
 _DRAWS = 64
 
 
-def hold_out_as_format_1(positives: Flags, groups: Rows, share: float, seed: int, split: str) -> Flags:
+def hold_out_as_format_1(positives: csr_array, groups: Rows, share: float, seed: int, split: str) -> Flags:
     from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
-    state, rows = int(cache.digest(seed, split)[:8], 16), np.arange(len(positives))
+    state, rows = int(cache.digest(seed, split)[:8], 16), np.arange(len(groups))
     groups = np.unique(groups, return_inverse=True)[1]
     if groups.max() + 1 < len(rows):
         counts = np.zeros((groups.max() + 1, positives.shape[1] + 1), np.int32)
-        np.add.at(counts, groups, np.column_stack([np.ones(len(groups), bool), positives]))
+        np.add.at(counts, groups, np.column_stack([np.ones(len(groups), bool), positives.toarray()]))
         counts = counts[:, counts.any(axis=0)]
         draws = ShuffleSplit(_DRAWS, test_size=max(1, round(share * len(counts))), random_state=state)
         best = min((held for _, held in draws.split(counts)), key=lambda held: imbalance(counts, held, share))
         return np.isin(groups, best)
-    strata, count = strata_of(positives), round(share * len(rows))
+    strata, count = rarest_classes(positives) + 1, round(share * len(rows))
     paired = np.flatnonzero(np.bincount(strata)[strata] > 1)
     kinds = len(np.unique(strata[paired]))
     if kinds > 1 and 2 * len(paired) > len(rows):

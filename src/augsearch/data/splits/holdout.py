@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from augsearch.data.catalog import Item
 from augsearch.data.dataset import Rows
+from augsearch.data.labels import by_stratum, rarest_classes
 
 Flags = NDArray[np.bool_]
 
@@ -32,12 +34,13 @@ def hash_order(names: Sequence[str], salt: str) -> Rows:
 
 
 def hold_out(
-    items: Sequence[Item], positives: Flags, units: Rows, barred: Flags, share: float, salt: str
+    items: Sequence[Item], positives: csr_array, units: Rows, barred: Flags, share: float, salt: str
 ) -> Flags:
     """About `share` of the images and of each class in `positives`, in whole `units` without a `barred` image."""
     _, firsts, units = np.unique(units, return_index=True, return_inverse=True)
-    counts = np.zeros((len(firsts), 1 + positives.shape[1]), np.int32)
-    np.add.at(counts, units, np.column_stack([np.ones(len(units), bool), positives]))
+    sizes = np.bincount(units)
+    members = csr_array((np.ones(len(units), np.int32), (units, np.arange(len(units)))))
+    by_class = members @ positives
     allowed = np.setdiff1d(np.arange(len(firsts)), units[barred])
     names = plain_names(items)
     leaders = [names[row] for row in firsts[allowed]]
@@ -45,9 +48,10 @@ def hold_out(
     def shuffled(draw: int) -> Rows:
         return allowed[hash_order(leaders, f"{salt}/{draw}")]
 
-    if len(firsts) >= _MANY_UNITS or np.median(counts[:, 0]) == 1:
-        held = _by_class(counts, shuffled(0), share)
+    if len(firsts) >= _MANY_UNITS or np.median(sizes) == 1:
+        held = _by_class(rarest_classes(by_class) + 1, sizes, shuffled(0), share)
     else:
+        counts = np.column_stack([sizes, by_class.toarray()])
         wanted, counts = max(1, round(share * len(counts))), counts[:, counts.any(axis=0)]
         draws = [shuffled(draw)[:wanted] for draw in range(_DRAWS)]
         faults = [imbalance(counts, drawn, share) for drawn in draws]
@@ -58,27 +62,20 @@ def hold_out(
     return np.isin(units, held)
 
 
-def strata_of(positives: Flags) -> Rows:
-    """Each row's rarest class, counting from 1; 0 for none."""
-    rarity = positives / np.maximum(positives.sum(axis=0), 1)
-    strata: Rows = np.column_stack([np.zeros(len(positives)), rarity]).argmax(axis=1)
-    return strata
-
-
-def _by_class(counts: NDArray[np.int32], order: Rows, share: float) -> Rows:
+def _by_class(strata: Rows, sizes: Rows, order: Rows, share: float) -> Rows:
     """The first units of each class. A class gives at least one, and keeps at least one."""
-    strata, sizes = strata_of(counts[:, 1:] > 0), counts[:, 0]
     if 2 * np.count_nonzero(np.bincount(strata)[strata] > 1) <= len(strata):
         strata = np.zeros_like(strata)
     held: list[int] = []
-    for stratum in np.unique(strata[order]):
-        members, room = order[strata[order] == stratum], share * sizes[strata == stratum].sum()
-        taken = []
+    units_in, images_in = np.bincount(strata), np.bincount(strata, sizes)
+    for members in by_stratum(order, strata[order]):
+        stratum = strata[members[0]]
+        room, taken = share * images_in[stratum], []
         for unit, size in zip(members.tolist(), sizes[members].tolist(), strict=True):
             if size <= 2 * room:
                 taken.append(unit)
                 room -= size
-        held += (taken or [members[sizes[members].argmin()]])[: np.count_nonzero(strata == stratum) - 1]
+        held += (taken or [members[sizes[members].argmin()]])[: units_in[stratum] - 1]
     return np.array(held, np.int64)
 
 

@@ -2,10 +2,7 @@
 
 import contextlib
 import ctypes
-import os
 import platform
-import signal
-import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +10,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from augsearch.errors import InputError
+from augsearch.lifeline import follow_parent
 from augsearch.trials.executors.packing import unpack
 
 Send = Callable[[tuple[str, Any]], object]
@@ -65,9 +63,7 @@ def run_and_report(load_job: Callable[[], Any], send: Send) -> None:
 
 
 def serve(parent: Connection, lifeline: Connection) -> None:
-    # Ctrl-C reaches the whole process group, and the parent decides what it means.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    follow_parent(lifeline)
     keep_freed_memory()
     weights: list[object] = []
     with contextlib.suppress(EOFError, ConnectionError):
@@ -75,10 +71,3 @@ def serve(parent: Connection, lifeline: Connection) -> None:
             message, changed = parent.recv()
             weights = changed or weights
             run_and_report(partial(unpack, message, weights), parent.send)
-
-
-def _exit_with_parent(lifeline: Connection) -> None:
-    """Nothing is ever sent on the lifeline: it closes when the parent ends, however it ends."""
-    with contextlib.suppress(EOFError, OSError):
-        lifeline.recv()
-    os._exit(0)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.data.cache import digest
+from augsearch.data.catalog import FRAMES_PER_SECOND, PATIENT
 from augsearch.data.decode.format import (
     Contents,
     Format,
@@ -18,7 +19,6 @@ from augsearch.data.decode.format import (
     check_size,
     require_extra,
 )
-from augsearch.data.groups.paths import FRAMES_PER_SECOND, PATIENT
 from augsearch.dicom import as_shown, black_and_white, is_linear, rescale_of
 from augsearch.runs.stored_values import PixelArray
 from augsearch.settings.data import DataSettings
@@ -95,6 +95,9 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
     # pydicom decodes these only through plugins, and hospitals use them every day.
     if syntax in uid.JPEGLSTransferSyntaxes:
         decoder: Any = imagecodecs.jpegls_decode
+    elif syntax in uid.JPEG2000TransferSyntaxes:
+        # OpenJPEG reads the high-throughput kind too, and undoes the colour transform of the stream.
+        decoder = imagecodecs.jpeg2k_decode
     elif syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1) and file.get("SamplesPerPixel") == 3:
         # The stored values, whatever the stream calls them: libjpeg refuses to convert a lossless one.
         decoder = partial(imagecodecs.jpeg8_decode, colorspace="RGB", outcolorspace="RGB")
@@ -110,6 +113,9 @@ def _stored_values(file: Any, numbers: Sequence[int]) -> Iterator[NDArray[Any]]:
         if file.PixelRepresentation == 1:
             sign = 1 << (file.BitsStored - 1)
             values = ((values.astype(np.int32) & (2 * sign - 1)) ^ sign) - sign
+        elif values.dtype.kind == "i":
+            # Some streams call their samples signed, though the header, which decides, does not.
+            values = values.view(f"u{values.itemsize}") & (2**file.BitsStored - 1)
         # Only the lossy decoder turns YBR into RGB by itself.
         if file.get("PhotometricInterpretation") == "YBR_FULL" and syntax != uid.JPEGExtended12Bit:
             values = convert_color_space(values, "YBR_FULL", "RGB")

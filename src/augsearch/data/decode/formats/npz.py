@@ -1,7 +1,6 @@
 """NumPy archives with keys such as `train_images` and `train_labels` (MedMNIST), `x_train`, or `images`."""
 
 import math
-import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
@@ -9,21 +8,19 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import SPLIT_WORDS, Split, some, split_named
-from augsearch.data.decode.arrays import as_labels, as_picture
-from augsearch.data.decode.format import Contents, Format, Frame, Picture, check_size
-from augsearch.data.discover.archives import check_unpacked_size
+from augsearch.data.catalog import Split, some, split_named
+from augsearch.data.decode.arrays import (
+    SPLIT_ORDER,
+    as_labels,
+    as_picture,
+    column_names,
+    group_names,
+    key_role,
+)
+from augsearch.data.decode.format import Contents, Format, Frame, Picture, check_size, check_unpacked_size
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
-
-_ROLES = {
-    **dict.fromkeys(["images", "image", "imgs", "img", "x", "data", "arr"], "images"),
-    **dict.fromkeys(["labels", "label", "y", "targets", "target"], "labels"),
-    **dict.fromkeys(["groups", "group"], "groups"),
-    **dict.fromkeys(["classnames", "classes", "labelnames", "targetnames"], "class_names"),
-}
-_SPLIT_ORDER: tuple[Split | None, ...] = (None, "train", "validation", "test")
 
 
 class Header(NamedTuple):
@@ -68,9 +65,7 @@ def _members(archive: zipfile.ZipFile) -> dict[tuple[str, Split | None], str]:
     members: dict[tuple[str, Split | None], str] = {}
     for member in archive.namelist():
         key = member.removesuffix(".npy")
-        name = "".join(word for word in re.findall("[a-z]+", key.lower()) if word not in SPLIT_WORDS)
-        role = "labels" if key == "arr_1" else _ROLES.get(name or "images")
-        if role:
+        if role := key_role(key):
             members.setdefault((role, split_named(key)), member)
     return members
 
@@ -97,31 +92,27 @@ def index(path: str, settings: DataSettings) -> Contents:
         named = members.get(("class_names", None))
         class_names = _array(archive, named).astype(str).ravel().tolist() if named else []
         frames: list[Frame] = []
-        for split in _SPLIT_ORDER:
+        for split in SPLIT_ORDER:
             if images := members.get(("images", split)):
                 with archive.open(images) as stream:
                     count = count_images(stream, archive.getinfo(images).file_size, f"{path}: {images[:-4]}")
                 labels: Sequence[Any] = [None] * count
                 groups: Sequence[str | None] = [None] * count
                 if member := members.get(("labels", split)):
-                    labels = as_labels(_array(archive, member, count), class_names, f"{path}: {member[:-4]}")
+                    values = _array(archive, member, count)
+                    labels = as_labels(values, class_names, f"{path}: {member[:-4]}")
+                    class_names = list(column_names(values, class_names))
                 if member := members.get(("groups", split)):
-                    groups = _group_names(_array(archive, member, count), split)
+                    groups = group_names(_array(archive, member, count), split)
                 first = len(frames)
                 frames += [Frame(first + n, None, groups[n], split, labels[n]) for n in range(count)]
     return Contents(frames, class_names)
 
 
-def _group_names(groups: NDArray[Any], split: Split | None) -> list[str]:
-    # Numbers often start again in each split; names do not.
-    prefix = f"{split} " if split and groups.dtype.kind not in "US" else ""
-    return [prefix + name for name in groups.astype(str).ravel().tolist()]
-
-
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
     with zipfile.ZipFile(path) as archive:
         members, first = _members(archive), 0
-        for split in _SPLIT_ORDER:
+        for split in SPLIT_ORDER:
             if images := members.get(("images", split)):
                 with archive.open(images) as stream:
                     count = read_header(stream, path).shape[0]

@@ -3,12 +3,13 @@
 import functools
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from augsearch.data.decode.format import Format, Picture, UnreadableError, check_size, too_large
 from augsearch.data.decode.formats.plain import decode_plain
@@ -25,34 +26,43 @@ _CONTAINERS = (
 )  # fmt: skip
 
 
-def open_image(path: str) -> Image.Image:
+MAX_METADATA_BYTES = 64_000_000
+
+
+@contextmanager
+def open_image(path: str) -> Iterator[Image.Image]:
+    # Pillow refuses a PNG with a megabyte of compressed text or profile, which editors' histories exceed.
+    usual, PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_CHUNK, MAX_METADATA_BYTES
     try:
-        image = Image.open(path, formats=_CONTAINERS)
+        with Image.open(path, formats=_CONTAINERS) as image:
+            check_size(path, image.height, image.width)
+            # Given a name, Pillow maps an uncompressed file, and scrambles a TIFF whose orientation swaps its sides.
+            image.filename = ""
+            yield image
     except Image.DecompressionBombError:
         raise too_large(path) from None
     except UnidentifiedImageError:
         raise UnreadableError("is not an image, or its header is damaged") from None
-    check_size(path, image.height, image.width)
-    # Given a name, Pillow maps an uncompressed file, and scrambles a TIFF whose orientation swaps its sides.
-    image.filename = ""
-    return image
+    finally:
+        PngImagePlugin.MAX_TEXT_CHUNK = usual
 
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
-    if (plain := decode_plain(path)) is not None:
-        yield Picture(plain)
-        return
+    plain = decode_plain(path)
+    yield _decode_whole(path, size) if plain is None else Picture(plain)
+
+
+def _decode_whole(path: str, size: Size | None) -> Picture:
     with open_image(path) as image:
         if (deep := _deep_colour(image, path)) is not None:
-            yield Picture(upright(without_alpha(deep), image.getexif().get(ORIENTATION_TAG, 1)))
-            return
+            return Picture(upright(without_alpha(deep), image.getexif().get(ORIENTATION_TAG, 1)))
         stored = image.size
         if size and min(stored) >= 4 * max(size):
             # JPEG decodes at a fraction of its size for a fraction of the work.
             image.draft(None, (2 * max(size), 2 * max(size)))
         drafted = image.size
         values = as_shown(image)
-        yield Picture(values, stored_size=stored[::-1] if image.size == drafted else stored)
+        return Picture(values, stored_size=stored[::-1] if image.size == drafted else stored)
 
 
 def as_shown(image: Image.Image) -> NDArray[Any]:
@@ -80,11 +90,18 @@ def without_alpha(values: NDArray[Any]) -> NDArray[Any]:
     colours, alpha = values[..., :-1], values[..., -1:]
     if alpha.min() == alpha.max():
         return colours
-    # Twelve-bit samples in a 16-bit file have no fixed white.
-    white = 255 if values.dtype == np.uint8 else colours.max()
-    opacity = alpha / np.float32(255 if values.dtype == np.uint8 else alpha.max())
+    if values.dtype.kind == "u":
+        # A 16-bit file may hold samples of 10, 12 or 14 bits, and its alpha may count as far or to 65,535.
+        white, opaque = (_full_scale(part) for part in (colours if colours.any() else alpha, values))
+    else:
+        white, opaque = colours.max(), alpha.max()
+    opacity = alpha / np.float32(opaque)
     blended: NDArray[Any] = colours * opacity + white * (1 - opacity)
     return (blended if values.dtype.kind == "f" else np.rint(blended)).astype(values.dtype)
+
+
+def _full_scale(values: NDArray[Any]) -> int:
+    return next((top for top in (255, 1023, 4095, 16383, 65535) if values.max() <= top), int(values.max()))
 
 
 def upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:

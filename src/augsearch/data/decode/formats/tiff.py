@@ -1,7 +1,9 @@
 """TIFF of any depth: bands first or last, stacks, GeoTIFF, OME-TIFF and ImageJ."""
 
+import bisect
 import logging
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.data.catalog import FRAMES_PER_SECOND
+from augsearch.data.decode import ome
 from augsearch.data.decode.arrays import MOST_BANDS, band_axis, holds_frames
 from augsearch.data.decode.format import (
     OWN_FILE,
@@ -21,11 +25,12 @@ from augsearch.data.decode.format import (
     check_size,
 )
 from augsearch.data.decode.formats import photo
-from augsearch.data.groups.paths import FRAMES_PER_SECOND
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
 
 _GDAL_NODATA = 42113
+_ASIDE = re.compile(r"^(label|macro|thumbnail|overview|preview)( image)?$", re.IGNORECASE)
+"""What slide scanners call the pictures that they add. The label may show a patient's name."""
 _NEEDS_CONVERSION = ("SEPARATED", "YCBCR", "CIELAB")
 
 
@@ -39,23 +44,27 @@ def _is_misnamed(path: str) -> bool:
 
 
 @contextmanager
-def _first_series(path: str) -> Iterator[Any]:
-    """Later series are thumbnails, labels and masks."""
+def _open(path: str) -> Iterator[Any]:
     import tifffile
 
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
         file = stack.enter_context(tifffile.TiffFile(path))
-        if not file.series:
-            raise UnreadableError("holds no image")
         if file.is_shaped and len(file.series) == len(file.pages) > 1:
             # Written a page at a time, so that each page calls itself a series.
             file = stack.enter_context(tifffile.TiffFile(path, is_shaped=False))
-        series = file.series[0]
-        check_size(
-            path, series.keyframe.imagelength, series.keyframe.imagewidth, series.keyframe.samplesperpixel
-        )
-        yield series
+        yield file
+
+
+def _series(file: Any, path: str) -> list[Any]:
+    """In OME, each is a position. Elsewhere, later ones are thumbnails, labels and masks."""
+    if not file.series:
+        raise UnreadableError("holds no image")
+    first, *later = file.series
+    found = [first, *(each for each in later if file.is_ome and not _ASIDE.search(each.name or ""))]
+    for page in (series.keyframe for series in found):
+        check_size(path, page.imagelength, page.imagewidth, page.samplesperpixel)
+    return found
 
 
 def _pages_are_rows(series: Any) -> bool:
@@ -80,58 +89,90 @@ def _axes(series: Any, stacked: bool) -> str:
 def index(path: str, settings: DataSettings) -> Contents:
     if _is_misnamed(path):
         return Contents([Frame()])
-    guess = None
-    with _first_series(path) as series:
-        if settings.stacks != "auto":
-            stacked = settings.stacks == "frames"
-        elif _pages_are_rows(series):
-            stacked = False
-        elif series.axes == "IYX":
-            # Plain pages: scanners write them with 8 bits or fewer, and satellites deeper.
-            stacked = series.dtype.itemsize == 1 or series.shape[0] > MOST_BANDS
-            taken, other = ("frames", "bands") if stacked else ("bands", "frames")
-            guess = f"The pages of TIFF files are taken as {taken}. If they are {other}, use --set stacks={other}."
-        elif series.ndim == 3 and series.axes[0] == "Q":
-            stacked = holds_frames(series.shape)
-        else:
-            stacked = True
-        sizes = zip(_axes(series, stacked), series.shape, strict=True)
-        count = math.prod(size for axis, size in sizes if axis == "F")
-        if count > 1 and count > Path(path).stat().st_size:
-            raise UnreadableError(f"claims {count:,} frames, more than it can hold")
-    frames = [Frame(number, number / FRAMES_PER_SECOND, OWN_FILE) for number in range(count)]
-    return Contents([Frame()] if count == 1 else frames, guess=guess)
+    with _open(path) as file:
+        if (spread := ome.spread_images(file, path)) is not None:
+            return ome.contents(spread)
+        found = _series(file, path)
+        stacked, guess = _is_stacked(found[0], settings)
+        counts = [_frame_count(series, stacked or len(found) > 1) for series in found]
+    if sum(counts) == 1:
+        return Contents([Frame()], guess=guess)
+    if sum(counts) > Path(path).stat().st_size:
+        raise UnreadableError(f"claims {sum(counts):,} frames, more than it can hold")
+    frames = [Frame(number, number / FRAMES_PER_SECOND, OWN_FILE) for number in range(sum(counts))]
+    return Contents(frames, guess=guess)
 
 
-def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
+def _is_stacked(series: Any, settings: DataSettings) -> tuple[bool, str | None]:
+    """Whether the pages are frames, and a warning if that is a guess."""
+    if settings.stacks != "auto":
+        return settings.stacks == "frames", None
+    if _pages_are_rows(series):
+        return False, None
+    if series.axes == "IYX":
+        # Plain pages: scanners write them with 8 bits or fewer, and satellites deeper.
+        stacked = series.dtype.itemsize == 1 or series.shape[0] > MOST_BANDS
+        taken, other = ("frames", "bands") if stacked else ("bands", "frames")
+        return (
+            stacked,
+            f"The pages of TIFF files are taken as {taken}. If they are {other}, use --set stacks={other}.",
+        )
+    return holds_frames(series.shape) if series.ndim == 3 and series.axes[0] == "Q" else True, None
+
+
+def _frame_count(series: Any, stacked: bool) -> int:
+    return math.prod(
+        size for axis, size in zip(_axes(series, stacked), series.shape, strict=True) if axis == "F"
+    )
+
+
+def decode(
+    path: str, frames: Sequence[int | None], size: Size | None, *, as_indices: bool = False
+) -> Iterator[Picture]:
+    """`as_indices` gives a palette's indices in place of its colours."""
     if _is_misnamed(path):
         yield from photo.decode(path, frames, size)
         return
-    with _first_series(path) as series:
-        if getattr(series.keyframe.photometric, "name", "") in _NEEDS_CONVERSION:
-            with photo.open_image(path) as image:
-                for frame in frames:
-                    image.seek(frame or 0)
-                    yield Picture(photo.as_shown(image))
+    with _open(path) as file:
+        if (spread := ome.spread_images(file, path)) is not None:
+            for frame in frames:
+                yield _picture(ome.read(spread[frame or 0], file, path), file.pages.first, as_indices)
             return
-        axes = _axes(series, stacked=frames[0] is not None)
-        check_size(
-            path, 1, 1, math.prod(n for axis, n in zip(axes, series.shape, strict=True) if axis != "F")
-        )
-        # A long stack is unpacked into a temporary file, not into memory.
-        values = series.asarray(out="memmap" if series.nbytes > 500_000_000 else None, maxworkers=1)
-        values = values.transpose(sorted(range(len(axes)), key=lambda place: "FYXC".index(axes[place])))
-        stack_shape = values.shape[: axes.count("F")]
-        for frame in frames:
-            image_values = values[np.unravel_index(frame or 0, stack_shape)]
-            yield _picture(image_values.reshape(*image_values.shape[:2], -1), series.keyframe)
+        found, stacked, first = _series(file, path), frames[0] is not None, 0
+        if getattr(found[0].keyframe.photometric, "name", "") in _NEEDS_CONVERSION and not file.is_ome:
+            for frame in frames:
+                with photo.open_image(path) as image:
+                    image.seek(frame or 0)
+                    picture = Picture(photo.as_shown(image))
+                yield picture
+            return
+        wanted = [frame or 0 for frame in frames]
+        for series in found:
+            end = first + _frame_count(series, stacked)
+            if numbers := wanted[bisect.bisect_left(wanted, first) : bisect.bisect_left(wanted, end)]:
+                for values in _images(series, [number - first for number in numbers], stacked, path):
+                    yield _picture(values, series.keyframe, as_indices)
+            first = end
 
 
-def _picture(values: NDArray[Any], page: Any) -> Picture:
+def _images(series: Any, numbers: Sequence[int], stacked: bool, path: str) -> Iterator[NDArray[Any]]:
+    axes = _axes(series, stacked)
+    check_size(path, 1, 1, math.prod(n for axis, n in zip(axes, series.shape, strict=True) if axis != "F"))
+    # A long stack is unpacked into a temporary file, not into memory.
+    values = series.asarray(out="memmap" if series.nbytes > 500_000_000 else None, maxworkers=1)
+    values = values.transpose(sorted(range(len(axes)), key=lambda place: "FYXC".index(axes[place])))
+    for number in numbers:
+        image = values[np.unravel_index(number, values.shape[: axes.count("F")])]
+        yield image.reshape(*image.shape[:2], -1)
+
+
+def _picture(values: NDArray[Any], page: Any, as_indices: bool) -> Picture:
     photometric = getattr(page.photometric, "name", "")
     if values.dtype.kind == "c":
         raise UnreadableError("holds complex numbers")
     values = photo.upright(values, page.tags.valueof(photo.ORIENTATION_TAG, 1))
+    if as_indices:
+        return Picture(values)
     if photometric == "PALETTE" and page.colormap is not None:
         colours = page.colormap.T
         return Picture(

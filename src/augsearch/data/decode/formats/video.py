@@ -43,12 +43,22 @@ def _open(path: str) -> Iterator[Any]:
         yield stream
 
 
+def _from_first_keyframe(stream: Any) -> Iterator[Any]:
+    """A capture of a broadcast starts anywhere, and no frame can be decoded that is shown before a keyframe."""
+    packets = stream.container.demux(stream)
+    if "mpeg" not in stream.container.format.name:
+        yield from packets
+    elif first := next((packet for packet in packets if packet.is_keyframe), None):
+        yield first
+        yield from (each for each in packets if None in (each.pts, first.pts) or each.pts >= first.pts)
+
+
 def index(path: str, settings: DataSettings) -> Contents:
     """Reads the packets' timestamps, and decodes nothing."""
     with _open(path) as stream:
         packets = [
             (packet.pts, packet.is_discard, packet.is_corrupt, packet.duration or 0)
-            for packet in stream.container.demux(stream)
+            for packet in _from_first_keyframe(stream)
             if packet.size
         ]
         stamps = [stamp for stamp, discard, _, _ in packets if not discard]
@@ -87,7 +97,8 @@ def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterat
     with _open(path) as stream:
         stream.thread_type = "AUTO"
         try:
-            for number, frame in enumerate(stream.container.decode(stream)):
+            decoded = (frame for packet in _from_first_keyframe(stream) for frame in packet.decode())
+            for number, frame in enumerate(decoded):
                 if number in wanted:
                     yield _picture(frame, float(stream.sample_aspect_ratio or 1), size)
                 if number == frames[-1]:

@@ -1,1 +1,1 @@
-"""One module for each way of arranging files. Each defines `LAYOUT`."""
+"""One module for each way of arranging files. `discover/arrange.py` tries them in order."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from augsearch.data.catalog import Catalog, Item, some
-from augsearch.data.discover.arrange import Layout
 from augsearch.data.discover.files import list_files
 from augsearch.data.discover.tables import columns
 from augsearch.data.discover.tables.cells import Table, as_table, read_rows
@@ -27,7 +26,7 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
             videos.setdefault(item.name, []).append(item)
     kinds = _tables_by_kind(catalog, source, list(videos)) if videos else {}
     if not kinds:
-        if source.labels and source.labels.is_dir():
+        if videos and source.labels and source.labels.is_dir():
             raise InputError(
                 f"--labels {source.labels} is a folder with no table named after a video, such as "
                 "video01-tool.txt for video01.mp4. Give one table, or the folder of videos as the data."
@@ -44,6 +43,8 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         if not number:
             catalog.task, catalog.class_names = labels.task, labels.class_names
         _label(catalog, videos[video], table, labels)
+        catalog.assign(path.resolve(), "label")
+    catalog.classes_are_columns = True
     catalog.has_table = True
     return True
 
@@ -51,9 +52,9 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
 def _tables_by_kind(catalog: Catalog, source: Source, videos: Sequence[str]) -> dict[str, dict[str, Path]]:
     """For each kind of annotation, each video's table."""
     if source.labels is None:
-        paths = [catalog.root / name for name in catalog.other_files]
+        paths = [Path(file.path) for file in catalog.files.values() if file.role == "sidecar"]
     elif source.labels.is_dir():
-        paths = [source.labels / file.name for file in list_files(source.labels)[0]]
+        paths = [Path(file.path) for file in list_files(source.labels)[0] if file.role != "litter"]
     else:
         paths = [source.labels]
     stems = {Path(video).stem.casefold(): video for video in videos}
@@ -66,7 +67,8 @@ def _tables_by_kind(catalog: Catalog, source: Source, videos: Sequence[str]) -> 
                 kinds.setdefault(kind, {})[stems[stem]] = path
     if kinds and len(stems) < len(videos):
         raise InputError("Two videos share a name, so a table named after one fits both. Rename one of them.")
-    if not kinds and source.labels and source.labels.is_file() and len(videos) == 1:
+    if not kinds and paths == [source.labels] and paths[0].suffix.lower() in _SUFFIXES and len(videos) == 1:
+        assert source.labels is not None
         header = _header(read_rows(source.labels))
         if header is not None and not columns.group_columns(_read(source.labels)):
             return {"": {videos[0]: source.labels}}
@@ -107,14 +109,10 @@ def _read(path: Path) -> Table:
     return as_table(path, rows[top][1], rows[top + 1 :])
 
 
-def _label(catalog: Catalog, items: list[Item], table: Table, labels: columns.Labels) -> None:
-    order = [labels.class_names.index(name) for name in catalog.class_names]
+def _label(catalog: Catalog, items: list[Item], table: Table, labels: columns.TableLabels) -> None:
     first_rows: dict[int, int] = {}
     for row, item in frames_for_rows(catalog, items, table, range(len(table.lines))):
         earlier, label = first_rows.setdefault(id(item), row), labels.values[row]
         if labels.values[earlier] != label:
             raise disagreement(table, earlier, row, f"frame {item.frame}")
-        item.label = label if label is None or isinstance(label, str) else [label[place] for place in order]
-
-
-LAYOUT = Layout(apply)
+        item.label = label

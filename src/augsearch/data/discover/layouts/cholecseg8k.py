@@ -1,7 +1,6 @@
 """CholecSeg8k: beside each `frame_N_endo.png` lie three masks, and the watershed mask is the ground truth."""
 
-from augsearch.data.catalog import Catalog
-from augsearch.data.discover.arrange import Layout
+from augsearch.data.catalog import Catalog, MaskFiles
 from augsearch.data.source import Source
 from augsearch.settings.data import DataSettings
 
@@ -22,17 +21,18 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
     if not truths:
         return False
     masks = (_TRUTH, "_endo_color_mask.png", "_endo_mask.png")
+    for item in catalog.items:
+        if item.path.endswith(masks):
+            catalog.assign(item.path, "mask", "is another kind of mask than the one that is used")
     catalog.items = [item for item in catalog.items if not item.path.endswith(masks)]
     if source.masks:
         return False
     for item in catalog.items:
-        truth = item.path.removesuffix("_endo.png") + _TRUTH
-        item.mask = truth if truth in truths else None
+        if (truth := item.path.removesuffix("_endo.png") + _TRUTH) in truths:
+            item.mask = MaskFiles((truth,), item.path)
+            catalog.assign(truth, "mask")
     catalog.task, catalog.mask_values, catalog.mask_ignore = "segmentation", _CLASSES, ("0", "255")
     if settings.merge_cholecseg8k:
         entries = (entry.split("=") for entry in _CLASSES)
         catalog.mask_values = tuple(f"{value}={_MERGED.get(value, name)}" for value, name in entries)
     return True
-
-
-LAYOUT = Layout(apply)

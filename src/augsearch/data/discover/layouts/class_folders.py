@@ -4,11 +4,11 @@ import re
 from collections import Counter
 
 from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, some
-from augsearch.data.discover.arrange import Layout
+from augsearch.data.discover.shards import is_shard
+from augsearch.data.discover.split_folders import split_folders, subfolders
 from augsearch.data.groups.candidates import NUMBERED_NOUN
 from augsearch.data.groups.paths import folder_of, recording_folders
 from augsearch.data.source import Source
-from augsearch.data.splits.completing import split_folders, subfolders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -41,7 +41,9 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
     names = _class_names(
         {folder: parts[depth] for folder, parts in paths.items() if depth < len(parts)}, seen
     )
-    sizes = Counter(names.get(folder_of(item)) for item in catalog.items)
+    # The slices of a volume are one example of a class.
+    examples = {(item.path, 0 if ".nii" in item.name else item.frame): item for item in catalog.items}
+    sizes = Counter(names.get(folder_of(item)) for item in examples.values())
     if settings.folders == "auto" and len(sizes) > _MOST_LONE_CLASSES and max(sizes.values()) == 1:
         return False
     for item in catalog.items:
@@ -73,12 +75,15 @@ def _class_parts(catalog: Catalog, guess: bool) -> dict[str, list[str]]:
         if recordings and folder not in recordings:
             continue
         parts = recordings[folder].split("/")[:-1] if recordings else folder.split("/")
+        # Parquet files bring their own labels.
+        if ".parquet/" in folder:
+            continue
         if UNLABELLED_FOLDERS.intersection(map(str.casefold, parts)):
             continue
         paths[folder] = []
         for depth, part in enumerate(filter(None, parts)):
             path = "/".join(parts[: depth + 1])
-            if path in splits or (guess and _is_container(path, children)):
+            if path in splits or is_shard(part) or (guess and _is_container(path, children)):
                 continue
             if "/".join(parts[:depth]) in beside_train:
                 break
@@ -123,6 +128,3 @@ def _repeated_depth(paths: list[list[str]], above: int) -> int | None:
     is_most = 2 * len(parents) > len({parts[above] for parts in paths if above < len(parts)})
     are_few = len(parents) >= _PARENTS_FOR_A_CLASS * len(names) and not any(map(NUMBERED_NOUN.match, names))
     return depth if is_most and are_few else None
-
-
-LAYOUT = Layout(apply, rank=2)

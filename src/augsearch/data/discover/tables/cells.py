@@ -1,26 +1,27 @@
 """A CSV, TSV or xlsx file as a header and rows of text."""
 
-import bisect
 import csv
 import io
 import re
 import unicodedata
+import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import webencodings
-
-from augsearch.data.catalog import some
+from augsearch.data.catalog import Label, some
 from augsearch.data.decode.format import UnreadableError, reading
 from augsearch.errors import InputError
 
 MAX_BYTES = 200_000_000
 MAX_COLUMNS = 2_000
+_KINDS = "CSV, TSV, xlsx, JSON Lines or parquet"
 _LONGEST_LINE = 10_000_000
 _SHEET_ROWS = 2**20
+_MOST_CELLS = 10_000_000
+_RANGE = rb'(?:mergeCell|hyperlink) [^>]*?\bref="([^"]+)"'
 
 Row = tuple[int, list[str]]
 
@@ -31,6 +32,8 @@ class Table:
     lines: list[int]
     """Where each row stands in the file, counting from 1."""
     columns: dict[str, list[str]]
+    declared: dict[str, list[Label | None]] = field(default_factory=dict)
+    """The labels of those columns whose type says what they are."""
 
     def find(self, name: str) -> str | None:
         """The column of that name, in any letter case."""
@@ -63,13 +66,30 @@ def one_spelling(names: Iterable[str]) -> dict[str, str]:
     return spelling
 
 
+def read_text(path: Path) -> str:
+    """Unicode, or else what Excel and Notepad write in western Europe and the Americas."""
+    from bs4.dammit import UnicodeDammit
+
+    try:
+        return (
+            UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+            or ""
+        )
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def check_table_size(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(f"The label table {path} is not a file. Give a {_KINDS} file.")
+    _check_size(path, path.stat().st_size)
+    return path
+
+
 def read_rows(path: Path) -> list[Row]:
     """Every row that holds something, with its line number."""
-    if not path.is_file():
-        raise InputError(f"The label table {path} is not a file. Give a CSV, TSV or xlsx file.")
-    _check_size(path, path.stat().st_size)
-    if path.suffix.lower() in (".xls", ".ods", ".numbers", ".json", ".parquet"):
-        raise InputError(f"{path} is not a CSV, TSV or xlsx file. Save it as one.")
+    if check_table_size(path).suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is not a {_KINDS} file. Save it as one.")
     rows = _sheet_rows(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _text_rows(path)
     if not rows:
         raise InputError(f"{path} is empty. A label table has a header, and a row for each image.")
@@ -108,25 +128,18 @@ def _too_wide(path: Path) -> InputError:
     )
 
 
-def _check_width(path: Path, columns: int) -> None:
+def check_width(path: Path, columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise _too_wide(path)
 
 
 def _text_rows(path: Path) -> list[Row]:
-    try:
-        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text, and does not name its encoding. Save it as 'CSV UTF-8' or as xlsx."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    text = read_text(path)
     reader = csv.reader(_lines(path, text), delimiter=_separator(text), skipinitialspace=True)
     rows = []
     try:
         for row in reader:
-            _check_width(path, len(row))
+            check_width(path, len(row))
             if any(cells := list(map(_unwrapped, row))):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
@@ -169,34 +182,45 @@ def _separator(text: str) -> str:
 
 def _sheet_rows(path: Path) -> list[Row]:
     """The sheet with the most rows: the others are usually notes."""
-    from openpyxl.reader.excel import ExcelReader
+    import openpyxl
 
     try:
         with reading(path), path.open("rb") as file:
-            reader = ExcelReader(file, read_only=True, data_only=True)
-            _check_size(path, sum(member.file_size for member in reader.archive.infolist()))
-            reader.read()
-            members = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
-            sheets = ((members[sheet.title], _filled_rows(path, sheet)) for sheet in reader.wb.worksheets)
-            member, rows = max(sheets, key=lambda pair: len(pair[1]), default=("", []))
-            if rows:
-                _fill_merged(reader.archive.read(member), rows)
+            _check_workbook(path)
+            sheets = openpyxl.load_workbook(file, data_only=True, keep_links=False).worksheets
+            return max((_filled_rows(path, sheet) for sheet in sheets), key=len, default=[])
     except UnreadableError as error:
         raise InputError(f"{path} {error}. Save it again as xlsx, without a password.") from None
-    return rows
+
+
+def _check_workbook(path: Path) -> None:
+    """Before it is loaded, which makes an object of every cell in a merged range."""
+    from openpyxl.worksheet.cell_range import CellRange
+
+    with zipfile.ZipFile(path) as archive:
+        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        texts = map(archive.read, archive.namelist())
+        ranges = [CellRange(cells.decode()) for text in texts for cells in re.findall(_RANGE, text)]
+    _check_cells(sum(cells.size["rows"] * cells.size["columns"] for cells in ranges))
+
+
+def _check_cells(count: int) -> None:
+    if count > _MOST_CELLS:
+        raise UnreadableError(f"is past the limit of {_MOST_CELLS:,} cells for a sheet")
 
 
 def _filled_rows(path: Path, sheet: Any) -> list[Row]:
-    sheet.reset_dimensions()
-    rows = []
-    # openpyxl makes up every row and cell before one that the file names, however far away that is.
-    for line, row in enumerate(sheet.rows, 1):
-        if line > _SHEET_ROWS:
-            raise UnreadableError(f"claims more than the {_SHEET_ROWS:,} rows that a sheet can have")
-        _check_width(path, len(row))
-        if any(cells := list(map(_shown, row))):
-            rows.append((line, cells))
-    return rows
+    if sheet.max_row > _SHEET_ROWS:
+        raise UnreadableError(f"claims more than the {_SHEET_ROWS:,} rows that a sheet can have")
+    check_width(path, sheet.max_column)
+    _check_cells(sheet.max_row * sheet.max_column)
+    rows = {line: cells for line, row in enumerate(sheet.rows, 1) if any(cells := list(map(_shown, row)))}
+    # A cell that is merged downwards, as a patient's is over their images, holds for each of its rows.
+    for merged in sheet.merged_cells.ranges:
+        for line in range(merged.min_row, merged.max_row + 1):
+            if line in rows:
+                rows[line][merged.min_col - 1] = _shown(sheet.cell(merged.min_row, merged.min_col))
+    return list(rows.items())
 
 
 def _shown(cell: Any) -> str:
@@ -205,18 +229,3 @@ def _shown(cell: Any) -> str:
         return ""
     padded = type(cell.value) is int and re.fullmatch("0+", cell.number_format)
     return str(cell.value).strip().zfill(len(padded[0]) if padded else 0)
-
-
-def _fill_merged(xml: bytes, rows: list[Row]) -> None:
-    """A cell that is merged downwards, as a patient's is over their images, holds for each of its rows."""
-    from openpyxl.utils import range_boundaries
-
-    # openpyxl lists merged cells only when it loads a whole workbook, at some 50 times the file's size.
-    ranges = re.findall(rb'mergeCell ref="([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)"', xml)
-    places = {line: place for place, (line, _) in enumerate(rows)}
-    for merged in ranges:
-        column, top, _, bottom = range_boundaries(merged.decode())
-        if top in places and (value := rows[places[top]][1][column - 1 : column]):
-            for _, cells in rows[places[top] + 1 : bisect.bisect(rows, bottom, key=lambda row: row[0])]:
-                cells += [""] * (column - len(cells))
-                cells[column - 1] = value[0]

@@ -1,14 +1,17 @@
 """What each column of a label table is for, and what its cells mean."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from augsearch.data.catalog import Label, Split, some, split_named
+import numpy as np
+
+from augsearch.data.catalog import FRAMES_PER_SECOND, Label, Split, Tags, natural_order, some, split_named
 from augsearch.data.dataset import UNKNOWN, Task
+from augsearch.data.decode.arrays import as_tags
 from augsearch.data.discover.tables.cells import Table, one_spelling, plain
+from augsearch.data.discover.tables.tags import are_flags, split_tags
 from augsearch.data.groups.candidates import column_noun
-from augsearch.data.groups.paths import FRAMES_PER_SECOND
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -19,8 +22,13 @@ _GROUP_NAMES = [
 _SPLIT_NAME = re.compile(".*(split|subset|partition).*|set|usage")
 _FRAME_NAME = re.compile("frame(id|no|number|index|idx)?")
 _TIME_NAME = re.compile("(time|timestamp|seconds)(s|sec|seconds)?")
-_LABEL_NAME = re.compile("(label|class|target|category|diagnosis|dx|finding|findinglabel|tag|y)(e?s)?(name)?")
+_LABEL_NAME = re.compile(
+    "(label|class|target|category|categorie|diagnosis|dx|finding|findinglabel|tag|object|y)(e?s)?(name)?"
+)
+_CLASS_NUMBER_NAME = re.compile("(label|class|category)(id|idx|index)|cls")
 _REMARK_NAME = re.compile("unnamed[0-9]*|index|id|row|no|(note|comment|remark)s?|width|height|date|")
+_CAPTION_NAME = re.compile("(text|caption|prompt|description)s?|(image|img)(id|url)|url|key")
+_BOX_NAME = re.compile("[xy](min|max|center|[12])|b?box(es)?")
 _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "x", "present", "✓", "✔", "wahr", "ja", "vrai", "oui"], 1),
     **dict.fromkeys(
@@ -36,12 +44,22 @@ _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?", re.I)
 
 
 @dataclass(frozen=True)
-class Labels:
+class TableLabels:
     task: Task
     class_names: tuple[str, ...]
     values: Sequence[Label | None]
     notes: tuple[str, ...] = ()
     columns: Sequence[str] = ()
+
+
+def is_label_name(column: str) -> bool:
+    return bool(_LABEL_NAME.fullmatch(plain(column)))
+
+
+def box_columns(table: Table) -> list[str]:
+    """Those of a table with a row for each object, and not for each image."""
+    found = [column for column in table.columns if _BOX_NAME.fullmatch(plain(column))]
+    return found if len(found) >= 4 or any("box" in plain(column) for column in found) else []
 
 
 def group_columns(table: Table) -> list[str]:
@@ -60,6 +78,7 @@ def split_columns(table: Table) -> list[str]:
     return [
         column
         for column, cells in table.columns.items()
+        if column not in table.declared
         if _SPLIT_NAME.fullmatch(plain(column)) or all(map(_is_split_cell, set(cells) - {""} or {""}))
     ]
 
@@ -145,8 +164,10 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
-def read_labels(table: Table, taken: set[str | None], settings: DataSettings) -> Labels:
-    """`taken` are the columns known to have another role."""
+def read_labels(
+    table: Table, taken: set[str | None], settings: DataSettings, known: Collection[str] = ()
+) -> TableLabels:
+    """`taken` are the columns known to have another role, and `known` the classes that folders give."""
     if settings.target:
         return _labels_from(table, [table.require(name, "target") for name in settings.target], settings)
     taken = taken | {frame_column(table), time_column(table), *group_columns(table), *split_columns(table)}
@@ -154,7 +175,9 @@ def read_labels(table: Table, taken: set[str | None], settings: DataSettings) ->
         column
         for column, cells in table.columns.items()
         if column not in taken and not _REMARK_NAME.fullmatch(plain(column)) and any(cells)
+        if not (_CAPTION_NAME.fullmatch(plain(column)) and 2 * len(set(cells)) > len(cells))
     ]
+    free = [column for column in free if column not in box_columns(table)]
     # Alone, `lesion` is the label. Beside a column of fewer values it says which lesion.
     values = {column: len(set(table.columns[column])) for column in free}
     free = [
@@ -163,7 +186,12 @@ def read_labels(table: Table, taken: set[str | None], settings: DataSettings) ->
         if not (column_noun(column) and values[column] > 2 * min(values.values()) > 2)
     ]
     flags = [column for column in free if _flag_share(table.columns[column]) > 0.8]
-    named = [column for column in free if _LABEL_NAME.fullmatch(plain(column))]
+    named = (
+        list(filter(is_label_name, free))
+        or [column for column in free if column in table.declared]
+        or [column for column in free if _CLASS_NUMBER_NAME.fullmatch(plain(column)) and column not in flags]
+        or [column for column in free if column not in flags and set(table.columns[column]) <= {"", *known}]
+    )
     if len(free) <= 1 or flags == free:
         chosen = free if len(named) != 1 else named
     elif len(named) == 1:
@@ -176,7 +204,7 @@ def read_labels(table: Table, taken: set[str | None], settings: DataSettings) ->
             f"Choose with --set target=NAME (or NAME,NAME for columns of 0 and 1)."
         )
     if not chosen:
-        return Labels("none", (), [None] * len(table.lines), ("The label table has no label column.",))
+        return TableLabels("none", (), [None] * len(table.lines), ("The label table has no label column.",))
     labels = _labels_from(table, chosen, settings)
     if unused := [column for column in free if column not in chosen]:
         note = f"The labels are {some(chosen)}, and not {some(unused)}. Change that with --set target=NAME."
@@ -197,14 +225,17 @@ def _flag_share(cells: list[str]) -> float:
     return sum(filled) / max(1, len(filled))
 
 
-def _labels_from(table: Table, columns: list[str], settings: DataSettings) -> Labels:
+def _labels_from(table: Table, columns: list[str], settings: DataSettings) -> TableLabels:
     if len(columns) == 1:
         return replace(_one_column(table, columns[0], settings), columns=columns)
     # In a table of ticks, a blank is the only way to say no.
     ticks = not any(_flag(cell) == 0 for column in columns for cell in set(table.columns[column]))
-    flags = [_flag_column(table, column, settings, blank=0 if ticks else UNKNOWN) for column in columns]
-    rows = [None if max(row) == UNKNOWN else row for row in zip(*flags, strict=True)]
-    return Labels("multilabel", tuple(columns), rows, columns=columns)
+    flags = [
+        np.array(_flag_column(table, column, settings, 0 if ticks else UNKNOWN), np.int8)
+        for column in columns
+    ]
+    rows = [as_tags(row, columns) for row in np.stack(flags, axis=1)]
+    return TableLabels("multilabel", tuple(columns), rows, columns=columns)
 
 
 def _flag_column(table: Table, column: str, settings: DataSettings, blank: int = UNKNOWN) -> list[int]:
@@ -222,29 +253,40 @@ def _flag_column(table: Table, column: str, settings: DataSettings, blank: int =
     return [meaning.get(cell, UNKNOWN) for cell in cells]
 
 
-def _one_column(table: Table, column: str, settings: DataSettings) -> Labels:
+def _one_column(table: Table, column: str, settings: DataSettings) -> TableLabels:
+    if column in table.declared:
+        return _listed(table.declared[column])
     cells = table.columns[column]
     distinct = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
     flags = {cell: _flag(cell) for cell in distinct}
     if set(flags.values()) in ({0, 1}, {0, 1, -1}):
         values = _flag_column(table, column, settings)
-        return Labels("multiclass", (), [None if value == UNKNOWN else str(value) for value in values])
+        return TableLabels("multiclass", (), [None if value == UNKNOWN else str(value) for value in values])
     if fraction := next((cell for cell in distinct if _FRACTION.fullmatch(whole(cell))), None):
         raise InputError(
             f"{table.path}, line {table.lines[cells.index(fraction)]}: {fraction!r} in column {column!r} is "
             "a measurement, not a class. Name a column of classes with --set target=NAME."
         )
-    lists = {
-        cell: [whole(name.strip()) for name in re.split("[|;]", cell) if name.strip()] for cell in distinct
-    }
+    tags = split_tags(distinct, settings.tag_separator, f"{table.path}, column {column!r}")
+    lists = {cell: list(map(whole, names)) for cell, names in tags.items()}
+    if are_flags(list(lists.values())):
+        lists = {cell: [str(n) for n, flag in enumerate(row) if flag == "1"] for cell, row in lists.items()}
     spelling = one_spelling(name for cell in cells for name in lists.get(cell, ()))
     names = {cell: [spelling[name] for name in listed] for cell, listed in lists.items()}
-    notes = tuple(_doubts(table, column, spelling))
-    if all(len(listed) == 1 for listed in names.values()):
-        return Labels("multiclass", (), [names[cell][0] if cell in names else None for cell in cells], notes)
-    classes = tuple(sorted(set(spelling.values())))
-    rows = {cell: tuple(int(name in listed) for name in classes) for cell, listed in names.items()}
-    return Labels("multilabel", classes, [rows.get(cell) for cell in cells], notes)
+    is_one_each = all(len(listed) == 1 for listed in names.values())
+    labels = {cell: listed[0] if is_one_each else Tags.of(listed) for cell, listed in names.items()}
+    notes = list(_doubts(table, column, spelling))
+    if not (is_one_each or settings.tag_separator or re.search(r"[|;#,\[({]", "".join(distinct))):
+        notes.append(
+            f"Spaces in column {column!r} are taken to part tags. If not, use --set tag_separator=none."
+        )
+    return replace(_listed([labels.get(cell) for cell in cells]), notes=tuple(notes))
+
+
+def _listed(labels: Sequence[Label | None]) -> TableLabels:
+    tags = [label for label in labels if isinstance(label, Tags)]
+    classes = tuple(natural_order({name for label in tags for name in label.present}))
+    return TableLabels("multilabel" if tags else "multiclass", classes, labels)
 
 
 def _doubts(table: Table, column: str, spelling: dict[str, str]) -> Iterator[str]:

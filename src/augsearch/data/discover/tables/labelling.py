@@ -1,18 +1,19 @@
-"""Giving a catalog's images the labels, groups, splits and times of a table's rows."""
+"""What a table's rows say of a catalog's images: their labels, groups, splits and times."""
 
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from augsearch.data.catalog import Catalog, Grouping, Item, counted, some
-from augsearch.data.dataset import Skipped
+from augsearch.data.catalog import Catalog, Item, Label, Split, Tags, natural_order, some
+from augsearch.data.discover import parquet
 from augsearch.data.discover.tables import columns
 from augsearch.data.discover.tables.cells import Table, as_table, plain, read_rows
 from augsearch.data.discover.tables.frames import frames_for_rows
 from augsearch.data.discover.tables.matching import FileFinder
-from augsearch.data.groups.candidates import column_noun
-from augsearch.data.groups.paths import extend_groups, plural
+from augsearch.data.discover.tables.records import read_json_table
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -23,8 +24,34 @@ _ROWS_TRIED = 300
 _MARGIN_ROWS = 3
 
 
+class Fact(NamedTuple):
+    item: Item
+    row: int
+    label: Label | None
+    split: Split | None
+    group: str
+    time: float | None
+
+
+class Reading(NamedTuple):
+    """What one table says. Nothing of it is in the catalog yet."""
+
+    table: Table
+    labels: columns.TableLabels
+    group_column: str | None
+    facts: list[Fact]
+    spare: dict[str, list[str]]
+    """The columns that have no role, and repeat values."""
+    missing: list[tuple[int, str]]
+    """The lines that name no file, with their cells."""
+
+
 def read_table(path: Path, finder: FileFinder) -> Table:
     """The header stands above the first row that names a file, unless that is the very first."""
+    if path.suffix.lower() == ".parquet" and path.is_file():
+        return parquet.read_table(path)
+    if path.suffix.lower() in (".json", ".jsonl", ".ndjson"):
+        return read_json_table(path)
     rows = read_rows(path)
     first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
     if first == 0:
@@ -62,15 +89,15 @@ def _is_data(cells: list[str], finder: FileFinder) -> bool:
     return len(others) < len(cells) and not any(_HEADING.fullmatch(plain(cell)) for cell in others)
 
 
-def apply_table(
+def interpret(
     catalog: Catalog,
     table: Table,
     finder: FileFinder,
     group_by: str | None,
     settings: DataSettings,
-    adds: bool = False,
-) -> None:
-    """The table's labels and groups replace any others, unless it `adds` to an earlier table."""
+    known: Collection[str] = (),
+) -> Reading:
+    """`known` are the classes that folders give."""
     path_column = _path_column(table, finder, catalog, settings)
     table = _without_margins(table, path_column, finder)
     by_name = [
@@ -82,15 +109,10 @@ def apply_table(
         table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
     )
     labels = columns.read_labels(
-        table, {path_column, group_column, table.find(settings.split_column or "")}, settings
+        table, {path_column, group_column, table.find(settings.split_column or "")}, settings, known
     )
     groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
-    facts = list(zip(labels.values, columns.read_splits(table, settings), groups, strict=True))
-    times = columns.read_times(table)
-
-    catalog.has_table, catalog.table_columns = True, tuple(table.columns)
-    if group_column:
-        catalog.grouping = Grouping(f"the column {group_column!r}", plural(column_noun(group_column)))
+    splits, times = columns.read_splits(table, settings), columns.read_times(table)
     roles = {
         path_column,
         group_column,
@@ -103,32 +125,26 @@ def apply_table(
         for column, cells in table.columns.items()
         if group_by is None and column not in roles and 2 < len(set(cells)) < len(cells)
     }
-    if labels.task != "none" or catalog.task != "segmentation":
-        catalog.warnings += labels.notes
-    if labels.task != "none":
-        catalog.task, catalog.class_names, catalog.classes_are_folders = (
-            labels.task,
-            labels.class_names,
-            False,
-        )
-    for item in [] if adds else catalog.items:
-        item.label = item.label if labels.task == "none" else None
-        item.group = None if group_column else item.group
-    first_rows: dict[int, int] = {}
-    for row, item in _rows_and_items(catalog, table, path_column, finder):
-        earlier = first_rows.setdefault(id(item), row)
-        if facts[earlier] != facts[row]:
-            raise disagreement(table, earlier, row, item.name)
-        label, split, group = facts[row]
-        item.label = item.label if label is None else label
-        item.split = split or item.split
-        item.group = group or item.group
-        item.time = times[row] if item.time is None else item.time
-        for column, cells in spare.items():
-            cell = "" if columns.is_missing(cells[row]) else cells[row]
-            catalog.spare_columns.setdefault(column, {})[item.path, item.frame] = cell
-    if group_column:
-        extend_groups(catalog)
+    matched, missing = _rows_and_items(catalog, table, path_column, finder)
+    has_boxes = labels.task == "multiclass" and bool(columns.box_columns(table))
+    facts: dict[int, Fact] = {}
+    for row, item in matched:
+        label = labels.values[row]
+        fact = Fact(item, row, label, splits[row], groups[row], times[row])
+        earlier = facts.setdefault(id(item), fact)
+        if (earlier.split, earlier.group) != (fact.split, fact.group) or (
+            earlier.label != label and not has_boxes
+        ):
+            raise disagreement(table, earlier.row, row, item.name)
+        if has_boxes:
+            shown = earlier.label.present if isinstance(earlier.label, Tags) else ()
+            facts[id(item)] = earlier._replace(
+                label=Tags.of([*shown, *([label] if isinstance(label, str) else [])])
+            )
+    if has_boxes:
+        names = natural_order({label for label in labels.values if isinstance(label, str)})
+        labels = replace(labels, task="multilabel", class_names=tuple(names))
+    return Reading(table, labels, group_column, list(facts.values()), spare, missing)
 
 
 def _without_margins(table: Table, path_column: str, finder: FileFinder) -> Table:
@@ -151,6 +167,8 @@ def disagreement(table: Table, earlier: int, later: int, subject: str) -> InputE
 
 
 def _path_column(table: Table, finder: FileFinder, catalog: Catalog, settings: DataSettings) -> str:
+    if parquet.FILE_COLUMN in table.columns:
+        return parquet.FILE_COLUMN
     if settings.path_column:
         return table.require(settings.path_column, "path_column")
     step = max(1, len(table.lines) // _ROWS_TRIED)
@@ -179,7 +197,8 @@ def _no_match(table: Table, catalog: Catalog, what: str) -> InputError:
 
 def _rows_and_items(
     catalog: Catalog, table: Table, path_column: str, finder: FileFinder
-) -> list[tuple[int, Item]]:
+) -> tuple[list[tuple[int, Item]], list[tuple[int, str]]]:
+    """Also the line and the cell of each row whose file is missing."""
     cells = table.columns[path_column]
     files = [finder.ending_in(cell) for cell in cells]
     if not any(files):
@@ -187,7 +206,7 @@ def _rows_and_items(
     if not any(files):
         raise _no_match(table, catalog, f"nothing in column {path_column!r} ({some(cells, 2)})")
     frames: dict[str, list[Item]] = {}
-    for item in catalog.items:
+    for item in finder.items:
         frames.setdefault(item.path, []).append(item)
     unreadable = FileFinder([Item(each.path, f"{catalog.root}/{each.path}") for each in catalog.unreadable])
     rows_of_file: dict[str, list[int]] = {}
@@ -210,11 +229,4 @@ def _rows_and_items(
             matched += frames_for_rows(catalog, frames[path], table, rows)
         else:
             matched += [(row, item) for row in rows for item in frames[path]]
-    if missing:
-        places = some(f"line {table.lines[row]}" for row in missing)
-        catalog.warnings.append(f"The label table has {counted(len(missing), 'row')} with no file: {places}.")
-        catalog.left_out += [
-            Skipped(cells[row], f"line {table.lines[row]} of {table.path.name} names it, but it is missing")
-            for row in missing
-        ]
-    return matched
+    return matched, [(table.lines[row], cells[row]) for row in missing]

@@ -1,0 +1,1 @@
+"""Boxes, polygons and classes in files beside the images."""

@@ -1,0 +1,116 @@
+"""Text files that list the images of each split, as Pascal VOC's `ImageSets/Segmentation/val.txt` does."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Split, counted, some
+from augsearch.data.dataset import Skipped
+from augsearch.data.discover.pairing import folder_words
+from augsearch.data.discover.tables.cells import MAX_BYTES, read_text
+from augsearch.data.discover.tables.matching import FileFinder
+from augsearch.errors import InputError
+from augsearch.settings.data import DataSettings
+
+_FILLERS = {"list", "lists", "split", "set", "ids", "id", "files", "images", "names", "ing", "ation"}
+_PRECEDENCE = ("trainval", "train", "validation", "test")
+"""An image in several lists goes to the last, so that no test image is trained on."""
+
+Lines = list[tuple[int, str, list[str]]]
+"""Each line's number and text, and the paths of the files that it fits."""
+
+
+def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]:
+    """Returns the class that the lists give each file, by its path."""
+    lists = [
+        (file, kind) for file in catalog.unclaimed(".txt") if (kind := _kind(file)) and file.size <= MAX_BYTES
+    ]
+    if not lists or settings.split_column == "none":
+        return {}
+    finder, frames = FileFinder(catalog.items), defaultdict(list)
+    for item in catalog.items:
+        frames[item.path].append(item)
+    folders: dict[str, list[tuple[File, str, Lines]]] = defaultdict(list)
+    for file, kind in lists:
+        lines = _lines(file, finder)
+        if any(paths for *_, paths in lines):
+            folders[file.name.rpartition("/")[0]].append((file, kind, lines))
+    chosen = [each for folder in _chosen(catalog, folders, settings) for each in folders[folder]]
+    for file, kind, lines in sorted(chosen, key=lambda each: _PRECEDENCE.index(each[1])):
+        split: Split = SPLIT_WORDS[kind]
+        catalog.assign(file.path, "label")
+        for number, text, paths in lines:
+            fitting = paths if len(paths) < 2 else [path for path in paths if frames[path][0].split == split]
+            if paths and not fitting:
+                raise InputError(
+                    f"{file.path}, line {number}: {text!r} could be {some(frames[path][0].name for path in paths)}. "
+                    "Write the path with its folder, or ignore the lists with --set split_column=none."
+                )
+            for item in (item for path in fitting for item in frames[path]):
+                # A folder for validation says more than a list of all that is not tested on.
+                item.split = item.split if kind == "trainval" and item.split == "validation" else split
+        if missing := [(number, text) for number, text, paths in lines if not paths]:
+            catalog.warnings.append(
+                f"The list of the {split} split has {counted(len(missing), 'line')} with no file."
+            )
+            catalog.left_out += [
+                Skipped(text, f"line {number} of {Path(file.path).name} names it, but it is missing")
+                for number, text in missing
+            ]
+    return _classes([lines for *_, lines in chosen])
+
+
+def _kind(file: File) -> str | None:
+    """Unlike VOC's `cat_train.txt`, which is about one class."""
+    words = [
+        word for word in folder_words(Path(file.name).stem) if word not in _FILLERS and not word.isdigit()
+    ]
+    if "".join(words) == "trainval":
+        return "trainval"
+    return SPLIT_WORDS.get(words[0]) if len(words) == 1 else None
+
+
+def _lines(file: File, finder: FileFinder) -> Lines:
+    """A line is a name, or begins with one."""
+    found: Lines = []
+    for number, line in enumerate(read_text(Path(file.path)).splitlines(), 1):
+        if (text := line.strip()) and not text.startswith("#"):
+            first = re.split(r"[\s,;]", text)[0]
+            names = (text, text.rsplit(None, 1)[0], first)
+            paths = next(
+                filter(
+                    None, (find(name) for find in (finder.ending_in, finder.moved_from) for name in names)
+                ),
+                [],
+            )
+            found.append((number, text, paths))
+    return found
+
+
+def _chosen(
+    catalog: Catalog, folders: dict[str, list[tuple[File, str, Lines]]], settings: DataSettings
+) -> list[str]:
+    """The folders whose lists count. Those of several tasks or folds divide the same images in other ways."""
+    usual = "Segmentation" if catalog.task == "segmentation" else "Main"
+    for asked in (settings.split_column, usual):
+        if named := [folder for folder in folders if asked and f"/{folder}".endswith(f"/{asked}")]:
+            return named
+    splits: dict[str, tuple[str, str]] = {}
+    for folder, lists in folders.items():
+        for path, kind in (
+            (path, kind) for _, kind, lines in lists for *_, paths in lines for path in paths[:1]
+        ):
+            earlier, home = splits.setdefault(path, (kind, folder)) if kind != "trainval" else (kind, folder)
+            if earlier != kind and home != folder:
+                raise InputError(
+                    f"The lists in {some(folders)} split the images in different ways. Choose a folder with "
+                    f"--set split_column={Path(home).name or home}, or ignore them with --set split_column=none."
+                )
+    return list(folders)
+
+
+def _classes(lists: list[Lines]) -> dict[str, str]:
+    """By path, where every line ends in a class's number, as Caffe's lists do."""
+    lines = [(text.split(), paths) for each in lists for _, text, paths in each if len(paths) == 1]
+    labelled = {paths[0]: cells[1] for cells, paths in lines if len(cells) > 1 and cells[1].isdecimal()}
+    return labelled if 1 < len(set(labelled.values())) < len(labelled) else {}

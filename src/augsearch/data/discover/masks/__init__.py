@@ -1,0 +1,1 @@
+"""Which files are masks, and of which images."""

@@ -1,0 +1,114 @@
+"""The sets of files that may be masks, by their names and by a look at some of each."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from augsearch.data.catalog import Catalog, Item
+from augsearch.data.decode.format import format_of
+from augsearch.data.discover.looks import Look, look_at
+from augsearch.data.discover.pairing import IMAGE_WORD, MASK_WORD, folder_words, parse
+
+Frames = list[Item]
+"""The rows of one file."""
+
+_NEGATED_FOLDER = re.compile(f"(^|/)(no|non|not|un|without)[-_ ]?({MASK_WORD.pattern})(/|$)", re.IGNORECASE)
+_COMMON = 1 / 200
+"""A word in fewer of the paths names one image or class, and not a sort of file."""
+_MOST_SORTS = 400
+_FILES_TRIED = 4
+
+
+@dataclass
+class Sort:
+    """Files whose paths differ only in numbers and rare words."""
+
+    files: list[Frames]
+    is_named: bool
+    """Whether a word in their paths speaks of masks."""
+    is_plainly_named: bool = False
+    """Whether they lie in a folder such as `masks`, and other files in one such as `images`."""
+    look: Look | None = None
+    """Of the most varied of those that were looked at."""
+
+
+def by_file(items: list[Item]) -> list[Frames]:
+    files = defaultdict(list)
+    for item in items:
+        files[item.path].append(item)
+    return list(files.values())
+
+
+def mask_sorts(catalog: Catalog, files: list[Frames]) -> list[Sort]:
+    """Those that are named like masks and are no photographs, and those that hold few values."""
+    names = [parse(frames[0].name) for frames in files]
+    folders = [frames[0].name.rpartition("/")[0] for frames in files]
+    in_folder = Counter(folders)
+    counts = Counter(word for name in names for word in {*name.folders, *name.stem})
+    parts: Counter[str] = Counter()
+    for folder, count in in_folder.items():
+        parts.update(dict.fromkeys(folder.split("/"), count))
+    fewest = max(2, _COMMON * len(files))
+    # A word in every path, as in Kvasir-SEG/, tells no files apart. Nor does `mask` beside `no_mask`.
+    are_classes = any(map(_NEGATED_FOLDER.search, in_folder))
+    mask_words = {
+        word for word, n in counts.items() if n < len(files) and MASK_WORD.fullmatch(word) and not are_classes
+    }
+    image_words = {
+        word for word, count in counts.items() if count < len(files) and IMAGE_WORD.fullmatch(word)
+    }
+    common = {word for word, count in counts.items() if count >= fewest and not word.isdigit()} | mask_words
+    homes = {
+        folder: tuple(part if parts[part] >= fewest else "" for part in folder.split("/"))
+        for folder in in_folder
+    }
+    roles = {folder: _folder_role(folder) for folder in in_folder}
+    sorts: dict[object, Sort] = {}
+    for frames, name, folder in zip(files, names, folders, strict=True):
+        words = tuple(word for word in (*name.folders, *name.stem) if word in common)
+        is_named = not mask_words.isdisjoint(words)
+        if is_named or image_words.isdisjoint(name.folders):
+            key = homes[folder], words, frames[0].name.rpartition(".")[2]
+            if key not in sorts:
+                sorts[key] = Sort([], is_named, is_named and roles[folder] == "masks")
+            sorts[key].files.append(frames)
+    if len(sorts) == 1 and len(next(iter(sorts.values())).files) == len(files):
+        return []
+    has_images = "images" in roles.values()
+    found = []
+    for sort in sorted(sorts.values(), key=lambda sort: (not sort.is_named, -len(sort.files)))[:_MOST_SORTS]:
+        sort.is_plainly_named &= has_images
+        if _may_be_masks(catalog, sort):
+            found.append(sort)
+    # Where the images hold few values too, as drawings do, only names can tell.
+    if sum(len(sort.files) for sort in found) == len(files):
+        found = [sort for sort in found if sort.is_named]
+    return found if sum(len(sort.files) for sort in found) < len(files) else []
+
+
+def _folder_role(folder: str) -> str | None:
+    """By the last word of the innermost folder that has a telling one."""
+    for part in reversed(folder.split("/")):
+        *_, word = "", *(word for word in folder_words(part) if word not in ("tr", "ts", "dir", "class"))
+        if IMAGE_WORD.fullmatch(word) or MASK_WORD.fullmatch(word):
+            return "images" if IMAGE_WORD.fullmatch(word) else "masks"
+    return None
+
+
+def _may_be_masks(catalog: Catalog, sort: Sort) -> bool:
+    format = format_of(sort.files[0][0].path)
+    if format is None or format.frames_alike or format.whole_data_set:
+        return False
+    # Many masks are empty, so the largest file comes first.
+    largest = max(sort.files, key=lambda frames: catalog.files[frames[0].path].size)
+    step = len(sort.files) // (_FILES_TRIED - 1) + 1
+    looks = []
+    for frames in (largest, *sort.files[step // 2 :: step]):
+        if look := look_at(catalog, frames):
+            looks.append(look)
+            if not sort.is_named and look.kind not in ("blank", "regions"):
+                return False
+    sort.look = max(looks, key=lambda look: look.values, default=None)
+    if sort.is_named:
+        return sort.is_plainly_named or any(look.kind != "photograph" for look in looks)
+    return any(look.kind == "regions" for look in looks)

@@ -1,0 +1,142 @@
+"""Which image a mask or an annotation is named after.
+
+Two names pair up if they are the same but for the words that say what each file is: `gtFine` and `leftImg8bit`,
+`labelsTr` and `imagesTr`, `_mask_1` and nothing. No list says which words those are. They are the ones that only
+one side has.
+"""
+
+import functools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from augsearch.data.catalog import without_suffix
+
+Words = tuple[str, ...]
+
+MASK_WORD = re.compile(
+    "masks?|labels?|annot(ation)?s?|ann|segmentations?|segs?|gts?|ground|(ground)?truths?|gtfine|gtcoarse|trimaps?"
+    "|segmentationclass|label(train)?ids|manual"
+)
+IMAGE_WORD = re.compile("images?|imgs?|frames?|jpegimages|originals?|imaging|volumes?")
+_PIECE = re.compile(r"[^\W_]+")
+_NUMBERED_WORD = re.compile("([0-9]*)([a-z]+)([0-9]*)")
+_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=train)(?=[a-z]{4})|(?<=val|est)(?=annot|mask|label|image)")
+_FIRST_CHANNEL = "0000"
+"""As nnU-Net ends the name of every image."""
+_MOST_ADDED = 4
+"""Words at the end of a name."""
+
+
+class Name(NamedTuple):
+    folders: Words
+    stem: Words
+
+
+class Match(NamedTuple):
+    images: list[int]
+    """Several if the name does not decide."""
+    variant: Words
+    """The words that the image's name lacks. They tell the kinds of mask apart."""
+
+
+def words_of(text: str) -> Words:
+    """`img_012` and `img012` give the same two. A hash stays whole."""
+    words: list[str] = []
+    for piece in _PIECE.findall(text.casefold()):
+        parts = None if piece.isalpha() or piece.isdigit() else _NUMBERED_WORD.fullmatch(piece)
+        words += filter(None, parts.groups()) if parts else [piece]
+    return tuple(words)
+
+
+@functools.lru_cache(maxsize=1024)
+def folder_words(folder: str) -> Words:
+    return words_of(_JOINT.sub(" ", folder))
+
+
+def parse(name: str) -> Name:
+    folder, _, stem = without_suffix(name).rpartition("/")
+    return Name(folder_words(folder), words_of(stem))
+
+
+def pair(images: Sequence[str], others: Sequence[str]) -> list[Match | None]:
+    """For each of `others`, the places of the `images` that fit it best. Both are paths below the data's folder."""
+    ours, theirs = (list(map(parse, names)) for names in (images, others))
+    in_both = _folder_vocabulary(ours) & _folder_vocabulary(theirs)
+    image_marks, their_marks = _marks(ours, theirs), _marks(theirs, ours)
+    common = _marks(ours, ())
+
+    def place(name: Name) -> Words:
+        return tuple(word for word in name.folders if word in in_both)
+
+    # By the folders that both sides have, or by None; then by how many words were dropped from the image's name.
+    index: dict[tuple[Words | None, Words], tuple[int, list[int]]] = {}
+    in_folder = defaultdict(list)
+    for number, name in enumerate(ours):
+        in_folder[home := place(name)].append(number)
+        for stem in {*_shortened(name.stem, common), _unmarked(name.stem, image_marks)}:
+            for key in ((home, stem), (None, stem)):
+                dropped = len(name.stem) - len(stem)
+                if key not in index or dropped < index[key][0]:
+                    index[key] = dropped, []
+                if dropped == index[key][0]:
+                    index[key][1].append(number)
+
+    def match(name: Name) -> Match | None:
+        home, own = place(name), tuple(word for word in name.folders if word not in in_both)
+        stems = [name.stem, *_without_endings(name.stem, their_marks), _unmarked(name.stem, their_marks)]
+        stems += [_unmarked(stem, their_marks) for stem in stems[1:-1]]
+        for where in (home, None):
+            for stem in stems:
+                found = index.get((where, stem), (0, []))[1]
+                # Elsewhere, a name counts only if no other image bears it, and its folders do not contradict.
+                if found and (
+                    where is not None or (len(found) == 1 and _are_nested(home, place(ours[found[0]])))
+                ):
+                    return Match(
+                        found, own + tuple(w for w in name.stem if w not in stem and not w.isdigit())
+                    )
+        # A folder for each image, with a mask for each of its objects.
+        return Match(in_folder[home], own) if home and own and len(in_folder.get(home, ())) == 1 else None
+
+    return list(map(match, theirs))
+
+
+def _are_nested(some: Words, others: Words) -> bool:
+    return set(some) <= set(others) or set(others) <= set(some)
+
+
+def _folder_vocabulary(names: Sequence[Name]) -> set[str]:
+    return {word for folders in {name.folders for name in names} for word in folders}
+
+
+def _marks(names: Sequence[Name], others: Sequence[Name]) -> set[str]:
+    """The words that recur in `names`, or are known to name a role, and that `others` lack."""
+    counts = Counter(word for name in names for word in set(name.stem) if not word.isdigit())
+    shared = {word for name in others for word in name.stem}
+    return {
+        word
+        for word, count in counts.items()
+        if word not in shared and (count > 1 or MASK_WORD.fullmatch(word) or IMAGE_WORD.fullmatch(word))
+    }
+
+
+def _unmarked(stem: Words, marks: set[str]) -> Words:
+    return tuple(word for word in stem if word not in marks)
+
+
+def _shortened(stem: Words, common: set[str]) -> Iterator[Words]:
+    """An image's name, then without more and more of the common words at its end."""
+    yield stem
+    for end in range(len(stem) - 1, max(0, len(stem) - _MOST_ADDED - 1), -1):
+        if stem[end] not in common and stem[end:] != (_FIRST_CHANNEL,):
+            return
+        yield stem[:end]
+
+
+def _without_endings(stem: Words, marks: set[str]) -> Iterator[Words]:
+    """Cut before each word near the end. A number that follows such a word counts the masks of one image."""
+    for end in range(len(stem) - 1, max(0, len(stem) - _MOST_ADDED - 1), -1):
+        if stem[end] in marks or (len(stem) > 2 and end == len(stem) - 1 and MASK_WORD.fullmatch(stem[end])):
+            yield stem[:end]

@@ -1,0 +1,58 @@
+"""Folders that are named after train, validation and test."""
+
+import re
+from pathlib import Path
+
+from augsearch.data.catalog import SPLIT_WORDS, UNLABELLED_FOLDERS, Catalog, Split, split_named
+
+_SPLIT_WORD = re.compile("|".join(sorted(SPLIT_WORDS, key=len, reverse=True)))
+
+
+def subfolders(catalog: Catalog) -> dict[str, set[str]]:
+    """The names of the folders in each folder, by its path with a closing slash. The root's path is empty."""
+    children: dict[str, set[str]] = {}
+    for folder in {item.name.rpartition("/")[0] for item in catalog.items} - {""}:
+        parts = folder.split("/")
+        for depth, part in enumerate(parts):
+            children.setdefault("".join(f"{above}/" for above in parts[:depth]), set()).add(part)
+    return children
+
+
+def split_folders(catalog: Catalog) -> dict[str, Split]:
+    found: dict[str, Split] = {}
+    for parent, names in sorted(subfolders(catalog).items()):
+        splits = _splits_among({name for name in names if name.casefold() not in UNLABELLED_FOLDERS})
+        # Unpacking train.zip into a folder of its own name gives train/train.
+        if parent[:-1] in found and names == {Path(parent).name}:
+            found[parent + Path(parent).name] = found[parent[:-1]]
+        elif not any(parent.startswith(f"{folder}/") for folder in found):
+            found |= {parent + name: split for name, split in splits.items()}
+    return found
+
+
+def _splits_among(names: set[str]) -> dict[str, Split]:
+    """Siblings decide: among other names, `train` is a class of vehicle."""
+    named = {name: split for name in names if (split := split_named(name))}
+    if len(named) == len(names) and (len(set(named.values())) > 1 or all(map(_is_bare, names))):
+        return named
+    alike: dict[str, dict[str, Split]] = {}
+    for name, split in named.items():
+        alike.setdefault(_SPLIT_WORD.sub("", name.casefold()), {})[name] = split
+    return {
+        name: split for kin in alike.values() if len(set(kin.values())) > 1 for name, split in kin.items()
+    }
+
+
+def _is_bare(name: str) -> bool:
+    return name.casefold() in SPLIT_WORDS or name.endswith(".parquet")
+
+
+def read_split_folders(catalog: Catalog) -> None:
+    if found := split_folders(catalog):
+        splits: dict[str, Split | None] = {}
+        for item in catalog.items:
+            folder = item.name.rpartition("/")[0]
+            if folder not in splits:
+                above = ("/".join(folder.split("/")[:depth]) for depth in range(folder.count("/") + 2))
+                splits[folder] = next((found[each] for each in above if each in found), None)
+            item.split = item.split or splits[folder]

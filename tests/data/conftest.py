@@ -8,6 +8,7 @@ from PIL import Image
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.settings.data import DataSettings
+from tests.data.layouts import Tree
 
 
 class Read:
@@ -32,6 +33,9 @@ class Read:
         self.groups = [dataset.group_names[n] for n in joined("groups")] if dataset.group_names else None
         self.skipped = {each.path: each.reason for each in dataset.skipped}
         self.warnings = "\n".join(dataset.warnings)
+        self.names = [dataset.image_names[row] for row in rows[order]]
+        self.roles = {file.name: file.role for file in dataset.files}
+        self.split_of = dict(zip(self.names, self.splits, strict=True))
 
     def __len__(self):
         return len(self.images)
@@ -39,6 +43,21 @@ class Read:
     @property
     def labels(self):
         return [self.dataset.class_names[row.argmax()] if row.max() == 1 else None for row in self.targets]
+
+    @property
+    def tags(self):
+        """The classes that each image shows, by its name. None for an unlabelled one."""
+        classes = np.array(self.dataset.class_names)
+        shown = (set(classes[row == 1].tolist()) if row.max() >= 0 else None for row in self.targets)
+        return dict(zip(self.names, shown, strict=True))
+
+    def mask_of(self, name):
+        return self.masks[self.names.index(name)]
+
+
+@pytest.fixture
+def tree(data):
+    return Tree(data)
 
 
 @pytest.fixture

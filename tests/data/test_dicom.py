@@ -215,3 +215,34 @@ def test_file_names_group_the_files_whose_header_names_no_patient(read, data):
         write(data / f"donor{p}_{n}.dcm", rng.integers(0, 4096, (16, 16), np.uint16), **tags)
     groups = read(data).groups
     assert (groups[::2], len(set(groups))) == (groups[1::2], 8)
+
+
+@pytest.mark.parametrize("curve", ["sigmoid", "table"])
+def test_a_curve_for_the_frames_acts_as_one_for_the_file(read, data, curve):
+    tags = {"WindowCenter": 2000, "WindowWidth": 800, "VOILUTFunction": "SIGMOID"}
+    expected = 1 / (1 + np.exp(-4 * (RAMP - 2000.0) / 800))
+    if curve == "table":
+        table = pydicom.Dataset()
+        table.add_new("LUTDescriptor", "US", [4096, 0, 12])
+        table.add_new("LUTData", "OW", (4095 - RAMP).astype("<u2").tobytes())
+        tags, expected = {"VOILUTSequence": [table]}, 1 - RAMP / 4095
+    window, group = pydicom.Dataset(), pydicom.Dataset()
+    window.update(tags)
+    group.FrameVOILUTSequence = [window]
+    write(data / "a.dcm", RAMP, SharedFunctionalGroupsSequence=[group])
+    assert read(data).images[0, ..., 0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("syntax", ["JPEG2000Lossless", "HTJ2KLossless"])
+@pytest.mark.parametrize("kind", ["grey", "signed", "colour"])
+def test_jpeg_2000_gives_the_stored_values(read, data, syntax, kind):
+    colours = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    stored = {"grey": (RAMP,), "signed": (RAMP.astype(np.int16) - 2048,), "colour": (colours, "RGB", 8)}[kind]
+    write(data / "a.dcm", *stored)
+    file = dicom(*stored)
+    encode = imagecodecs.htj2k_encode if syntax.startswith("HT") else imagecodecs.jpeg2k_encode
+    file.PixelData = pydicom.encaps.encapsulate([bytes(encode(stored[0], reversible=True))])
+    file.file_meta.TransferSyntaxUID = getattr(pydicom.uid, syntax)
+    file.save_as(data / "b.dcm", enforce_file_format=True)
+    plain, compressed = read(data).stored
+    assert np.array_equal(plain, compressed)

@@ -7,7 +7,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from augsearch.data.decode.formats.plain import decode_plain
 from augsearch.errors import InputError
@@ -283,3 +283,20 @@ def test_a_header_that_claims_billions_of_pixels_is_refused(read, data, suffix):
         path.write_bytes(content)
     with pytest.raises(InputError, match="limit of 150,000,000 pixels"):
         read(data)
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+def test_partial_alpha_in_16_bits_shows_as_in_8(read, data, channels):
+    values = np.random.default_rng(0).integers(0, 100, (8, 12, channels), np.uint8)
+    (data / "a.png").write_bytes(imagecodecs.png_encode(values * np.uint16(257)))
+    colours, opacity = values[..., :-1] / 255, values[..., -1:] / 255
+    found = read(data, intensity_range=(0, 65535))
+    assert found.images[0] == pytest.approx(colours * opacity + 1 - opacity, abs=1e-4)
+
+
+def test_megabytes_of_metadata_are_no_fault(read, data):
+    values, text = np.random.default_rng(0).integers(0, 256, (8, 12, 3), np.uint8), PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "history " * 500_000, zip=True)
+    Image.fromarray(values).save(data / "a.png", pnginfo=text)
+    usual = PngImagePlugin.MAX_TEXT_CHUNK
+    assert (read(data).images[0] * 255, usual) == (pytest.approx(values), PngImagePlugin.MAX_TEXT_CHUNK)

@@ -163,3 +163,24 @@ def test_annotations_that_start_at_one_label_every_sampled_frame(read, data, tmp
     assert numbers(found) == pytest.approx([1, 26, 51, 76], abs=0.9)
     assert (found.targets[:2, 0] == 1).all()
     assert dict(found.dataset.class_counts) == {"x": 2, "y": 2}
+
+
+@pytest.mark.parametrize("codec", ["libx264", "mpeg2video"])
+def test_a_transport_stream_that_starts_between_keyframes(read, data, codec):
+    with av.open(data / "whole.ts", "w") as container:
+        stream = container.add_stream(
+            codec, 25, {"g": "20", "bf": "2", "sc_threshold": "1000000000", "qmax": "4"}
+        )
+        stream.width, stream.height = 48, 32
+        for number in range(60):
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.full((32, 48, 3), 4 * number, np.uint8)))
+            )
+        container.mux(stream.encode())
+    with av.open(data / "whole.ts") as container:
+        start = [packet.pos for packet in container.demux() if packet.pos][7]
+    content = (data / "whole.ts").read_bytes()
+    (data / "cut.ts").write_bytes(content[: 3 * 188] + content[start:])
+    found = read(data / "cut.ts", fps=25, leaks="keep")
+    assert (found.skipped, 38 <= len(found) <= 42) == ({}, True)
+    assert numbers(found) / 2 == pytest.approx(np.arange(60 - len(found), 60), abs=0.7)

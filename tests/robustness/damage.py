@@ -4,6 +4,7 @@ For a longer search than the tests make: `python -m tests.robustness.damage ROUN
 """
 
 import io
+import json
 import os
 import pickle
 import random
@@ -191,7 +192,75 @@ def _chexpert():
     return {"data/train.csv": table} | {f"data/{name}": picture(IMAGES[0], "JPEG") for name in names}
 
 
+def nifti():
+    import nibabel
+
+    return nibabel.Nifti1Image(IMAGES[..., 0].T.astype(np.int16), np.eye(4)).to_bytes()
+
+
+def hdf5(**claimed):
+    import h5py
+
+    with h5py.File(file := io.BytesIO(), "w") as arrays:
+        arrays.create_dataset("images", track_times=False, **(claimed or {"data": IMAGES}))
+        arrays.create_dataset("labels", data=LABELS, track_times=False)
+    return file.getvalue()
+
+
+def parquet(images=None):
+    import pyarrow.parquet
+
+    images = images or [{"bytes": content, "path": name} for name, content in pictures("").items()]
+    table = pyarrow.table({"image": images, "label": [n % 2 for n in range(len(images))]})
+    return written(
+        lambda file: pyarrow.parquet.write_table(table, file, compression="zstd", use_dictionary=False)
+    )
+
+
+def coco(side=8):
+    shapes = [
+        [[1, 1, 5, 1, 5, 4]],
+        {"size": [6, 8], "counts": [7, 3, 38]},
+        {"size": [6, 8], "counts": "73V1"},
+    ]
+    content = {
+        "images": [
+            {"id": n, "file_name": f"{n}.png", "height": side * 3 // 4, "width": side} for n in range(4)
+        ],
+        "annotations": [
+            {"image_id": n, "category_id": 1, "segmentation": each} for n, each in enumerate(shapes)
+        ],
+        "categories": [{"id": 1, "name": "a"}],
+    }
+    return json.dumps(content).encode()
+
+
+def _yolo(first):
+    files = {f"data/{n}.txt": f"{n % 2} 0.1 0.1 0.9 0.1 0.5 0.9\n".encode() for n in range(4)}
+    files["data/data.yaml"] = b"train: images\nnames:\n  0: a\n  1: b\n"
+    return {first: files[first]} | files | pictures()
+
+
+def _voc():
+    text = "<annotation><object><name>{}</name></object></annotation>"
+    return {f"data/{n}.xml": text.format("ab"[n % 2]).encode() for n in range(4)} | pictures()
+
+
+def _json_lines():
+    rows = (json.dumps({"file_name": f"{n}.png", "labels": [0, n], "patient": n}) for n in range(4))
+    return with_pictures("data/metadata.jsonl", "\n".join(rows).encode())
+
+
 SAMPLES = {
+    "nifti": lambda: {"data/a.nii": nifti()},
+    "hdf5": lambda: {"data/a.h5": hdf5()},
+    "parquet": lambda: {"data/a.parquet": parquet()},
+    "coco": lambda: with_pictures("data/a.json", coco()),
+    "yolo": lambda: _yolo("data/0.txt"),
+    "yolo names": lambda: _yolo("data/data.yaml"),
+    "voc": _voc,
+    "json lines": _json_lines,
+    "split list": lambda: with_pictures("data/test.txt", b"0.png 0\n1.png 1\n"),
     "npz": _npz,
     "npy stack": lambda: {"data/stack.npy": npy(IMAGES)},
     "npy image": lambda: with_pictures("data/4.npy", npy(np.asfortranarray(IMAGES[0] / 255))),

@@ -67,6 +67,11 @@ def _mask_of_300_colours():
     return masks | damage.pictures("data/images/")
 
 
+def _nifti():
+    content = damage.nifti()
+    return content[:42] + struct.pack("<3h", 2000, 2000, 2000) + content[48:]
+
+
 PIXELS, ARCHIVE, TABLE = "limit of 150,000,000 pixels", "unpacks past the limit", "limit of 200 MB"
 COLUMNS = "limit of 2,000 columns"
 CASES = {
@@ -94,6 +99,19 @@ CASES = {
         "1,048,576 rows",
         lambda: damage.with_pictures("labels.xlsx", _sheet(b'r="A5"', b'r="A5000000000"')),
     ),
+    "xlsx merged": (
+        "10,000,000 cells",
+        lambda: damage.with_pictures(
+            "labels.xlsx", _sheet(b"</sheetData>", b'</sheetData><mergeCell ref="A9:Z999999"/>')
+        ),
+    ),
+    "json lines": (TABLE, lambda: damage.with_pictures("labels.jsonl", 10**10)),
+    "coco": ("limit of 1,000 MB", lambda: damage.with_pictures("labels.json", 10**10)),
+    "yolo": ("limit of 50 MB", lambda: damage.with_pictures("data/0.txt", 10**10)),
+    "polygon": (PIXELS, lambda: damage.with_pictures("data/a.json", damage.coco(SIDE))),
+    "nifti": ("1,000,000,000 voxels", lambda: {"data/a.nii": _nifti()}),
+    "hdf5": (ARCHIVE, lambda: {"data/a.h5": damage.hdf5(shape=(10**6, 96, 96, 3), dtype="u1", chunks=True)}),
+    "parquet": (ARCHIVE, lambda: {"data/a.parquet": damage.parquet([b""] * 5_000_001)}),
     "mask classes": ("from 1 to 255", _mask_of_300_colours),
     "unreadable": ("more than 25%", lambda: damage.pictures() | {f"data/{n}.jpg": b"?" for n in range(4)}),
     "policy": ("over 1,000,000 bytes", lambda: {"policy.json": 10**10}),

@@ -191,9 +191,14 @@ class Catalog:
 
     def assign(self, path: str | Path, role: Role, passed_over: str | None = None) -> None:
         """A file that an option names may lie outside the data, and is counted all the same."""
-        key = Path(path).as_posix() if isinstance(path, Path) else path
+        key = path if isinstance(path, str) else self.place_of(path)
         file = self.files.get(key) or self.files.setdefault(key, File(Path(key).name, key))
         file.role, file.passed_over = role, passed_over
+
+    def place_of(self, path: Path) -> str:
+        """As `files` has it."""
+        given = path.as_posix()
+        return given if given in self.files else (path.parent.resolve() / path.name).as_posix()
 
     def class_order(self, items: Sequence[Item]) -> tuple[str, ...]:
         """The declared classes, or else those that `items` show."""

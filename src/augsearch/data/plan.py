@@ -8,7 +8,7 @@ from augsearch.data.cache.thumbnails import Thumbnails
 from augsearch.data.catalog import Catalog, Item, some, without_suffix
 from augsearch.data.discover.annotations.objects import NoImagesNamedError
 from augsearch.data.discover.arrange import discover, list_unknown_files
-from augsearch.data.discover.tables.finding import read_given_table
+from augsearch.data.discover.tables.finding import SUFFIXES, read_given_table
 from augsearch.data.first_look import FirstLook
 from augsearch.data.groups.inference import infer_groups
 from augsearch.data.groups.paths import assign_groups, assign_times
@@ -138,6 +138,8 @@ def _keep_apart(catalog: Catalog, tested: list[Item]) -> None:
 def _settle_task(catalog: Catalog, source: Source, settings: DataSettings) -> None:
     if source.masks:
         catalog.task = "segmentation"
+    elif not any(item.is_labelled for item in catalog.items):
+        catalog.task = "none"
     if catalog.classes_are_folders and (source.group_by or catalog.private) and settings.folders == "auto":
         pairs = {(item.label, item.group) for item in catalog.items if item.label is not None and item.group}
         if len(pairs) == len({label for label, _ in pairs}) == len({group for _, group in pairs}) > 0:
@@ -153,7 +155,7 @@ def _settle_task(catalog: Catalog, source: Source, settings: DataSettings) -> No
             "The setting target names columns of a label table, or a word in the paths of some masks. "
             "Give the table with --labels."
         )
-    has_table = catalog.unclaimed(".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+    has_table = catalog.unclaimed(*SUFFIXES)
     if has_table and catalog.task == "none" and not (source.labels or source.no_labels):
         catalog.warnings.append(
             "No labels were read. If a table among the data holds them, give it with --labels."

@@ -67,6 +67,8 @@ class Contents(NamedTuple):
     """A `label` file's frames describe those of another file, and a `band` is read through another."""
     parts: Sequence[str] = ()
     """The names of the files beside it that hold some of its pixels."""
+    positions: Sequence[int] = ()
+    """Each frame's field of view, where the file has several."""
 
 
 @dataclass(frozen=True)

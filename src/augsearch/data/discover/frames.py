@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from augsearch.console import progress_bar
 from augsearch.data import cache
-from augsearch.data.catalog import Catalog, Item, Tags, split_named, without_suffix
+from augsearch.data.catalog import Catalog, Item, Split, Tags, split_named, without_suffix
 from augsearch.data.dataset import Skipped
 from augsearch.data.decode.format import (
     OWN_FILE,
@@ -100,3 +100,11 @@ def frames_of(
                 f"{file.path} has other label columns than the files before it. Give all the same."
             )
     return items
+
+
+def group_by_position(catalog: Catalog, indexes: dict[str, Index]) -> None:
+    """Where the files are too few to fill the splits, their fields of view are the groups."""
+    if len({item.path for item in catalog.items}) < len(get_args(Split)):
+        for item in catalog.items:
+            if isinstance(index := indexes.get(item.path), Contents) and index.positions:
+                item.group = f"{item.group} position {index.positions[item.frame or 0] + 1}"

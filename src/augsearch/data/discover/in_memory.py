@@ -42,7 +42,13 @@ def source_in_cache(data: Any, labels: Any, masks: Any, groups: Any, test: Any, 
     ]
     if test is not None:
         samples.append(("test", _samples(*(test if isinstance(test, tuple) else (test,)))))
-    classes = _class_names(getattr(data, "classes", ()) if labels is None else ())
+    features = getattr(data, "features", None)
+    declared = (
+        getattr(features.get("label"), "names", ())
+        if isinstance(features, Mapping)
+        else getattr(data, "classes", ())
+    )
+    classes = _class_names(declared if labels is None else ())
     each = ((split, sample) for split, part in samples for sample in part)
     folder = kept_in_cache(lambda folder: _write(folder, each, _length(data), classes))
     # The rows hold the groups, and the files' numbers must suggest no others.

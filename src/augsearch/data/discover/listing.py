@@ -11,7 +11,7 @@ from augsearch.data.decode.format import Format, format_of, formats_by_suffix
 from augsearch.data.discover import archives, shards
 from augsearch.data.discover.array_files import array_words, join_labels
 from augsearch.data.discover.files import describe, list_files
-from augsearch.data.discover.frames import frames_of, index_files
+from augsearch.data.discover.frames import frames_of, group_by_position, index_files
 from augsearch.data.discover.named import NAMED, fetched
 from augsearch.errors import InputError
 from augsearch.paths import expanded
@@ -50,6 +50,7 @@ def list_images(data: str | Path, settings: DataSettings) -> Catalog:
         catalog.items += (
             frames_of(catalog, item, format, indexes[file.path], parts) if format.index else [item]
         )
+    group_by_position(catalog, indexes)
     if not catalog.items:
         raise _nothing_found(data, catalog)
     return catalog

@@ -12,8 +12,10 @@ from augsearch.data.decode.format import Picture
 from augsearch.data.decode.pictures import read_pictures
 
 _SIDE = 256
-_FRAMES = 5
-_FEW, _MOST_REGIONS = 32, 256
+_FRAMES = 24
+_FEW, _MOST_REGIONS = 32, 2000
+"""Values in any picture, and in one of flat areas such as instances or superpixels."""
+_FLAT_SHARE = 0.9
 _EDGE_SHARE = 0.03
 """Of the pixels of a black and white mask that compression or smoothing has left grey."""
 
@@ -47,32 +49,23 @@ def look_at(catalog: Catalog, frames: Sequence[Item]) -> Look | None:
 
 def _look(picture: Picture) -> Look:
     height, width, channels = picture.values.shape
-    step = min(height, width) // _SIDE + 1
-    small = np.nan_to_num(picture.values[::step, ::step, :3].astype(np.float64))
-    numbers = small @ 65537.0 ** np.arange(small.shape[2])
-    pixels = np.sort(np.unique(numbers, return_counts=True)[1])
-    is_eight_bit = picture.values.dtype == np.uint8
-    return Look(
-        _kind(numbers, pixels, small if is_eight_bit else None),
-        len(pixels),
-        (height, width),
-        channels,
-        is_eight_bit,
-    )
-
-
-def _kind(numbers: NDArray[Any], pixels: NDArray[Any], levels: NDArray[Any] | None) -> Kind:
-    """`pixels` counts each value, in rising order. `levels` are the values of an 8-bit picture."""
+    step, is_eight_bit = min(height, width) // _SIDE + 1, picture.values.dtype == np.uint8
+    rows = np.nan_to_num(picture.values[::step, :, :3].astype(np.float64))
+    numbers = rows @ 65537.0 ** np.arange(rows.shape[2])
+    pixels = np.sort(np.unique(numbers[:, ::step], return_counts=True)[1])
+    is_flat = width > 1 and (numbers[:, 1:] == numbers[:, :-1]).mean() > _FLAT_SHARE
+    most = max(min(_FEW, height * width / 4), min(_MOST_REGIONS, height * width / 100) * is_flat)
+    kind: Kind
     if len(pixels) == 1:
-        return "blank"
-    is_flat = numbers.shape[1] > 1 and (numbers[:, 1:] == numbers[:, :-1]).mean() > 0.9
-    if len(pixels) <= min(_FEW, numbers.size / 4) or (
-        is_flat and len(pixels) <= min(_MOST_REGIONS, numbers.size / 100)
-    ):
-        return "regions"
-    if levels is not None and levels.min() < 16 and levels.max() > 240:
-        grey_share = ((levels > 24) & (levels < 232)).mean()
-        if grey_share < min(_EDGE_SHARE, (levels >= 232).mean() / 4):
-            return "regions"
-    # Even a mask that compression has smeared has most of its pixels at a few values.
-    return "photograph" if len(pixels) > 40 and 2 * pixels[-8:].sum() < pixels.sum() else "shaded"
+        kind = "blank"
+    elif len(pixels) <= most or (is_eight_bit and _is_black_and_white(rows)):
+        kind = "regions"
+    else:
+        # Even a mask that compression has smeared has most of its pixels at a few values.
+        kind = "photograph" if len(pixels) > 40 and 2 * pixels[-8:].sum() < pixels.sum() else "shaded"
+    return Look(kind, len(pixels), (height, width), channels, is_eight_bit)
+
+
+def _is_black_and_white(levels: NDArray[Any]) -> bool:
+    black, white = (levels <= 24).mean(), (levels >= 232).mean()
+    return bool(1 - black - white < min(_EDGE_SHARE, black / 4, white / 4))

@@ -16,13 +16,13 @@ from augsearch.data.catalog import without_suffix
 Words = tuple[str, ...]
 
 MASK_WORD = re.compile(
-    "masks?|labels?|annot(ation)?s?|ann|segmentations?|segs?|gts?|ground|(ground)?truths?|gtfine|gtcoarse|trimaps?"
+    "masks?|labels?|annot(ation)?s?|ann|segmentations?|segs?|gts?|(ground)?truths?|gtfine|gtcoarse|trimaps?"
     "|segmentationclass|label(train)?ids|manual"
 )
 IMAGE_WORD = re.compile("images?|imgs?|frames?|jpegimages|originals?|imaging|volumes?")
 _PIECE = re.compile(r"[^\W_]+")
 _NUMBERED_WORD = re.compile("([0-9]*)([a-z]+)([0-9]*)")
-_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=train)(?=[a-z]{4})|(?<=val|est)(?=annot|mask|label|image)")
+_JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=train)(?=[a-z]{4})|(?<=val|est)(?=annot|mask|label|image|list)")
 _FIRST_CHANNEL = "0000"
 """As nnU-Net ends the name of every image."""
 _MOST_ADDED = 4
@@ -65,7 +65,7 @@ def pair(images: Sequence[str], others: Sequence[str]) -> list[Match | None]:
     ours, theirs = (list(map(parse, names)) for names in (images, others))
     in_both = _folder_vocabulary(ours) & _folder_vocabulary(theirs)
     image_marks, their_marks = _marks(ours, theirs), _marks(theirs, ours)
-    common = _marks(ours, ())
+    common, our_words = _marks(ours, ()), {word for name in ours for word in name.stem}
 
     def place(name: Name) -> Words:
         return tuple(word for word in name.folders if word in in_both)
@@ -85,7 +85,7 @@ def pair(images: Sequence[str], others: Sequence[str]) -> list[Match | None]:
 
     def match(name: Name) -> Match | None:
         home, own = place(name), tuple(word for word in name.folders if word not in in_both)
-        stems = [name.stem, *_without_endings(name.stem, their_marks), _unmarked(name.stem, their_marks)]
+        stems = [name.stem, *_without_endings(name.stem, our_words), _unmarked(name.stem, their_marks)]
         stems += [_unmarked(stem, their_marks) for stem in stems[1:-1]]
         for where in (home, None):
             for stem in stems:
@@ -135,8 +135,8 @@ def _shortened(stem: Words, common: set[str]) -> Iterator[Words]:
         yield stem[:end]
 
 
-def _without_endings(stem: Words, marks: set[str]) -> Iterator[Words]:
+def _without_endings(stem: Words, of_images: set[str]) -> Iterator[Words]:
     """Cut before each word near the end. A number that follows such a word counts the masks of one image."""
     for end in range(len(stem) - 1, max(0, len(stem) - _MOST_ADDED - 1), -1):
-        if stem[end] in marks or (len(stem) > 2 and end == len(stem) - 1 and MASK_WORD.fullmatch(stem[end])):
+        if MASK_WORD.fullmatch(stem[end]) or not (stem[end].isdigit() or stem[end] in of_images):
             yield stem[:end]

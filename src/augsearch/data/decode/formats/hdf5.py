@@ -68,7 +68,11 @@ def _open(path: str) -> Iterator[Arrays]:
         if any(array.external or array.is_virtual for array in arrays.values()):
             raise UnreadableError("keeps its values in other files. Copy them into it")
         check_unpacked_size(path, sum(array.nbytes for array in arrays.values()))
-        yield arrays
+        lengths = {array.shape[:1] for (role, _), array in arrays.items() if role == "images"}
+        unread = [
+            array for array in found.values() if array.shape in lengths and array not in arrays.values()
+        ]
+        yield arrays | {("unread", None): array for array in unread}
 
 
 def _values(array: Any) -> NDArray[Any]:
@@ -113,13 +117,24 @@ def index(path: str, settings: DataSettings) -> Contents:
             if (array := arrays.get(("groups", split))) is not None:
                 groups = group_names(_one_each(array, count, path), split)
             frames += [Frame(len(frames) + n, None, groups[n], split, labels[n]) for n in range(count)]
-    return Contents(frames, class_names, role="image" if has_images else "label" if frames else "sidecar")
+    has_unread = ("unread", None) in arrays and not any(role == "labels" for role, _ in arrays)
+    guess = "An array with a value for each image is not read. If it holds the labels, name it `labels`."
+    return Contents(
+        frames,
+        class_names,
+        guess if has_unread else None,
+        role="image" if has_images else "label" if frames else "sidecar",
+    )
 
 
 def _one_each(array: Any, count: int, path: str) -> NDArray[Any]:
     values = np.atleast_1d(_values(array))
     if values.size == count:
         return values.ravel()
+    if values.ndim > 2 or (count == 1 and values.ndim == 2):
+        raise InputError(
+            f"{path}: {array.name} is a mask, and those are not read from HDF5. Save them as NIfTI or PNG."
+        )
     if len(values) != count:
         raise InputError(
             f"{path}: {array.name} has the shape {array.shape}, but there are {count:,} images. Give one each."

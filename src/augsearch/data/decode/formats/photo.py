@@ -91,7 +91,7 @@ def without_alpha(values: NDArray[Any]) -> NDArray[Any]:
     if alpha.min() == alpha.max():
         return colours
     if values.dtype.kind == "u":
-        # A 16-bit file may hold samples of 10, 12 or 14 bits, and its alpha may count as far or to 65,535.
+        # A 16-bit file may hold samples of 10 or 12 bits, and its alpha may count as far or to 65,535.
         white, opaque = (_full_scale(part) for part in (colours if colours.any() else alpha, values))
     else:
         white, opaque = colours.max(), alpha.max()
@@ -101,7 +101,7 @@ def without_alpha(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _full_scale(values: NDArray[Any]) -> int:
-    return next((top for top in (255, 1023, 4095, 16383, 65535) if values.max() <= top), int(values.max()))
+    return next((top for top in (255, 1023, 4095, 65535) if values.max() <= top), int(values.max()))
 
 
 def upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:

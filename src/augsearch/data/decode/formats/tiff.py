@@ -100,7 +100,8 @@ def index(path: str, settings: DataSettings) -> Contents:
     if sum(counts) > Path(path).stat().st_size:
         raise UnreadableError(f"claims {sum(counts):,} frames, more than it can hold")
     frames = [Frame(number, number / FRAMES_PER_SECOND, OWN_FILE) for number in range(sum(counts))]
-    return Contents(frames, guess=guess)
+    positions = [place for place, count in enumerate(counts) for _ in range(count) if len(counts) > 1]
+    return Contents(frames, guess=guess, positions=positions)
 
 
 def _is_stacked(series: Any, settings: DataSettings) -> tuple[bool, str | None]:

@@ -6,7 +6,7 @@ from augsearch.data.catalog import Catalog, File, Item, Outlines, Tags, counted,
 from augsearch.data.dataset import IGNORED
 from augsearch.data.decode.format import require_extra
 from augsearch.data.discover.annotations import coco, sidecars, voc, yolo
-from augsearch.data.discover.annotations.objects import Annotated, Annotations
+from augsearch.data.discover.annotations.objects import Annotated, Annotations, NoImagesNamedError
 from augsearch.data.discover.files import describe, list_files
 from augsearch.data.source import Source
 from augsearch.errors import InputError
@@ -27,10 +27,13 @@ def read_annotations(catalog: Catalog, source: Source, settings: DataSettings) -
         files = [file for file in catalog.files.values() if file.role == "sidecar"]
     try:
         found = next((found for read in _READERS if files and (found := read(catalog, files)).images), None)
-    except InputError:
-        if source.no_labels and not source.labels:
-            return
-        raise
+    except InputError as error:
+        if source.labels or not (source.no_labels or isinstance(error, NoImagesNamedError)):
+            raise
+        catalog.warnings.append(
+            "Annotations among the data are not read. Give them with --labels to learn why."
+        )
+        return
     if found is None:
         return
     pairs = [(item, found.images[item.path]) for item in catalog.items if item.path in found.images]
@@ -42,9 +45,10 @@ def read_annotations(catalog: Catalog, source: Source, settings: DataSettings) -
         2 * sum(map(bool, shapes)) > len(shapes) and len(shown) < IGNORED and settings.target != _AS_LABELS
     )
     _give_splits(catalog, pairs)
-    if not source.labels and not are_masks and (reason := _says_nothing_new(catalog, pairs)):
+    if not source.labels and not are_masks and (reason := _says_nothing_new(catalog, pairs, found)):
+        is_used = _complete_folders(catalog, pairs)
         for file in found.files:
-            catalog.assign(file.path, "label", reason)
+            catalog.assign(file.path, "label", None if is_used else reason)
         return
     if catalog.classes_are_folders and not source.labels:
         catalog.warnings.append(
@@ -84,7 +88,9 @@ def _give_splits(catalog: Catalog, pairs: list[tuple[Item, Annotated]]) -> None:
             item.split = item.split or image.split
 
 
-def _says_nothing_new(catalog: Catalog, pairs: list[tuple[Item, Annotated]]) -> str | None:
+def _says_nothing_new(
+    catalog: Catalog, pairs: list[tuple[Item, Annotated]], found: Annotations
+) -> str | None:
     """Why the annotations give no labels, if they do not."""
     labels = {Tags.of(image.names) for _, image in pairs}
     if len(labels) == 1 and (catalog.task != "none" or len(pairs) > 1):
@@ -92,11 +98,29 @@ def _says_nothing_new(catalog: Catalog, pairs: list[tuple[Item, Annotated]]) -> 
             "Every annotated image shows the same classes, so the annotations give no labels."
         )
         return "gives every image the same classes"
+    # Other programs' JSON files may have a key `category` too.
+    is_plain = found.are_objects or found.files[0].name.endswith(".cls")
+    if catalog.classes_are_folders and (
+        2 * sum(item.label is not None for item, _ in pairs)
+        < sum(item.label is not None for item in catalog.items)
+        or not is_plain
+    ):
+        return "is not used, since the folders give the labels. To use it, give its folder with --labels"
     # As in ImageNet, whose boxes are drawn around the object that names the folder.
-    by_folder = {(item.label, Tags.of(image.names)) for item, image in pairs}
-    folders = {folder for folder, _ in by_folder}
-    is_one_to_one = len(by_folder) == len(labels) == len(folders) and None not in folders
+    by_folder = {(item.label, Tags.of(image.names)) for item, image in pairs if item.label is not None}
+    is_one_to_one = len(by_folder) == len(dict(by_folder)) == len({tags for _, tags in by_folder})
     return "gives the same classes as the folders" if catalog.classes_are_folders and is_one_to_one else None
+
+
+def _complete_folders(catalog: Catalog, pairs: list[tuple[Item, Annotated]]) -> bool:
+    """Images outside the class folders, as ImageNet's for validation are, get the one class of their objects."""
+    known = {item.label for item in catalog.items}
+    added = [
+        (item, image.names[0]) for item, image in pairs if item.label is None and len(set(image.names)) == 1
+    ]
+    for item, name in added:
+        item.label = name if name in known else None
+    return any(item.label for item, _ in added)
 
 
 def _label(catalog: Catalog, pairs: list[tuple[Item, Annotated]], found: Annotations) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from augsearch.data.catalog import Catalog, File, some, split_named
 from augsearch.data.dataset import Skipped
+from augsearch.data.decode.arrays import SPLIT_ORDER
 from augsearch.data.discover.annotations.objects import (
     MAX_BYTES,
     Annotated,
@@ -28,7 +29,7 @@ _MOST_FILES = 200
 
 
 def read(catalog: Catalog, files: Sequence[File]) -> Annotations:
-    candidates = [file for file in files if file.name.lower().endswith(".json")]
+    candidates = [file for file in files if file.name.lower().endswith(".json") and file.size]
     in_folder = Counter(file.name.rpartition("/")[0] for file in candidates)
     found = [
         file
@@ -56,7 +57,7 @@ def read(catalog: Catalog, files: Sequence[File]) -> Annotations:
     if not annotations.images and annotations.missing:
         raise NoImagesNamedError(
             f"{some(file.path for file in found)} names images such as {annotations.missing[0].path}, and none of "
-            f"them is in {catalog.root}. Give the folder that holds them, or use --no-labels."
+            f"them is in {catalog.root}. Give the folder that holds them."
         )
     spelling = one_spelling(annotations.class_order)
     annotations.class_order = list(spelling.values())
@@ -121,7 +122,7 @@ def _add(annotations: Annotations, file: File, content: Any, finders: Finders) -
         shapes = [_shape(each.get("segmentation")) if size else None for each in found]
         new = Annotated([classes[_id(each["category_id"])] for each in found], shapes, size, split)
         if old := annotations.images.get(paths[0]):
-            later = max((old.split, split), key=[None, "train", "validation", "test"].index)
+            later = max((old.split, split), key=SPLIT_ORDER.index)
             new = Annotated(old.names + new.names, [*old.shapes, *shapes], size, later)
         annotations.images[paths[0]], count = new, count + 1
     # The images of a whole split may have been left unfetched.

@@ -15,6 +15,8 @@ from augsearch.sizes import Size
 
 MAX_BYTES = 1_000_000_000
 MAX_BYTES_FOR_AN_IMAGE = 50_000_000
+_LEAST_SHARE = 0.001
+"""Fewer files for each image than this are the data set's notes, and not worth matching."""
 
 
 class NoImagesNamedError(InputError):
@@ -47,7 +49,7 @@ class Annotations:
 
 def namesakes(images: dict[str, str], files: Sequence[File]) -> list[tuple[File, str]]:
     """Each file that is named after one image, with that image's path. `images` has their names by their paths."""
-    if not files:
+    if len(files) < _LEAST_SHARE * len(images) or not files:
         return []
     paths = list(images)
     matches = zip(files, pair(list(images.values()), [file.name for file in files]), strict=True)

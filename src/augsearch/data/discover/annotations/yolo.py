@@ -22,7 +22,14 @@ Rows = list[list[float]]
 
 def read(catalog: Catalog, files: Sequence[File]) -> Annotations:
     images = {item.path: item.name for item in catalog.items if item.frame is None}
-    texts = namesakes(images, [file for file in files if file.name.lower().endswith(".txt")])
+    texts = namesakes(
+        images,
+        [
+            file
+            for file in files
+            if file.name.lower().endswith(".txt") and Path(file.name).name not in _NAME_LISTS
+        ],
+    )
     filled = [file for file, _ in texts if file.size]
     tried = [_rows(file) for file in filled[:: len(filled) // 20 + 1]]
     if 2 * sum(isinstance(rows, list) and bool(rows) for rows in tried) <= sum(map(bool, tried)):

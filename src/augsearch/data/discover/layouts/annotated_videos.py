@@ -43,7 +43,7 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         if not number:
             catalog.task, catalog.class_names = labels.task, labels.class_names
         _label(catalog, videos[video], table, labels)
-        catalog.assign(path.resolve(), "label")
+        catalog.assign(path, "label")
     catalog.classes_are_columns = True
     catalog.has_table = True
     return True

@@ -113,13 +113,13 @@ def _are_bands(
     ):
         return False
     names = [frames[0].name for frames in patch.values()]
-    only_folders_differ = len({name.rpartition("/")[2] for name in names}) == 1
-    if only_folders_differ and settings.folders == "auto" and all(look.is_eight_bit for look in looks):
+    has_own_folders = len({name.rpartition("/")[0] for name in names}) > 1
+    if has_own_folders and settings.folders == "auto" and all(look.is_eight_bit for look in looks):
         raise InputError(
             f"The grey files {some(names, 3)} may be the bands of one image, or images of several classes. "
             "Say which with --set stacks=bands or --set folders=classes."
         )
-    return not (only_folders_differ and settings.folders != "auto")
+    return not (has_own_folders and settings.folders != "auto")
 
 
 def _in_order(bands: frozenset[str]) -> list[str]:

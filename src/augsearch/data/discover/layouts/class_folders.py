@@ -44,7 +44,8 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
     # The slices of a volume are one example of a class.
     examples = {(item.path, 0 if ".nii" in item.name else item.frame): item for item in catalog.items}
     sizes = Counter(names.get(folder_of(item)) for item in examples.values())
-    if settings.folders == "auto" and len(sizes) > _MOST_LONE_CLASSES and max(sizes.values()) == 1:
+    are_many = len(sizes) > _MOST_LONE_CLASSES or any(item.bands for item in catalog.items)
+    if settings.folders == "auto" and are_many and max(sizes.values()) == 1:
         return False
     for item in catalog.items:
         item.label = names.get(folder_of(item))

@@ -12,7 +12,7 @@ from augsearch.data.discover.tables.matching import FileFinder
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
-_FILLERS = {"list", "lists", "split", "set", "ids", "id", "files", "images", "names", "ing", "ation"}
+_FILLERS = {"list", "lists", "split", "set", "ids", "id", "files", "images", "names"}
 _PRECEDENCE = ("trainval", "train", "validation", "test")
 """An image in several lists goes to the last, so that no test image is trained on."""
 
@@ -34,7 +34,9 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
     for file, kind in lists:
         lines = _lines(file, finder)
         if any(paths for *_, paths in lines):
-            folders[file.name.rpartition("/")[0]].append((file, kind, lines))
+            # Folds have a folder each, or a number, as in trainlist01.txt.
+            folder, _, name = file.name.rpartition("/")
+            folders["/".join(filter(None, [folder, *re.findall("[0-9]+", name)]))].append((file, kind, lines))
     chosen = [each for folder in _chosen(catalog, folders, settings) for each in folders[folder]]
     for file, kind, lines in sorted(chosen, key=lambda each: _PRECEDENCE.index(each[1])):
         split: Split = SPLIT_WORDS[kind]
@@ -103,7 +105,7 @@ def _chosen(
             earlier, home = splits.setdefault(path, (kind, folder)) if kind != "trainval" else (kind, folder)
             if earlier != kind and home != folder:
                 raise InputError(
-                    f"The lists in {some(folders)} split the images in different ways. Choose a folder with "
+                    f"The lists in {some(folders)} split the images in different ways. Choose some with "
                     f"--set split_column={Path(home).name or home}, or ignore them with --set split_column=none."
                 )
     return list(folders)

@@ -19,7 +19,7 @@ _MOST_SORTS = 400
 _FILES_TRIED = 4
 
 
-@dataclass
+@dataclass(eq=False)
 class Sort:
     """Files whose paths differ only in numbers and rare words."""
 
@@ -54,9 +54,6 @@ def mask_sorts(catalog: Catalog, files: list[Frames]) -> list[Sort]:
     mask_words = {
         word for word, n in counts.items() if n < len(files) and MASK_WORD.fullmatch(word) and not are_classes
     }
-    image_words = {
-        word for word, count in counts.items() if count < len(files) and IMAGE_WORD.fullmatch(word)
-    }
     common = {word for word, count in counts.items() if count >= fewest and not word.isdigit()} | mask_words
     homes = {
         folder: tuple(part if parts[part] >= fewest else "" for part in folder.split("/"))
@@ -67,12 +64,11 @@ def mask_sorts(catalog: Catalog, files: list[Frames]) -> list[Sort]:
     for frames, name, folder in zip(files, names, folders, strict=True):
         words = tuple(word for word in (*name.folders, *name.stem) if word in common)
         is_named = not mask_words.isdisjoint(words)
-        if is_named or image_words.isdisjoint(name.folders):
-            key = homes[folder], words, frames[0].name.rpartition(".")[2]
-            if key not in sorts:
-                sorts[key] = Sort([], is_named, is_named and roles[folder] == "masks")
-            sorts[key].files.append(frames)
-    if len(sorts) == 1 and len(next(iter(sorts.values())).files) == len(files):
+        key = homes[folder], words, frames[0].name.rpartition(".")[2]
+        if key not in sorts:
+            sorts[key] = Sort([], is_named, is_named and roles[folder] == "masks")
+        sorts[key].files.append(frames)
+    if len(sorts) == 1:
         return []
     has_images = "images" in roles.values()
     found = []

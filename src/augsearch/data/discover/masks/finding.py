@@ -12,7 +12,7 @@ from augsearch.data.discover.listing import list_images
 from augsearch.data.discover.looks import look_at
 from augsearch.data.discover.masks.candidates import Frames, Sort, by_file, mask_sorts
 from augsearch.data.discover.masks.variants import chosen_variants
-from augsearch.data.discover.pairing import Match, Words, pair
+from augsearch.data.discover.pairing import MASK_WORD, Match, Words, pair, parse
 from augsearch.data.letterbox import same_aspect
 from augsearch.data.source import Source
 from augsearch.errors import InputError
@@ -46,13 +46,13 @@ def find_masks(catalog: Catalog, source: Source, settings: DataSettings) -> None
         taken = {frames[0].path for sort in sorts for frames in sort.files}
         images = [frames for frames in files if frames[0].path not in taken]
         masks = _paired(images, sorts)
-        kept = [sort for sort in sorts if _are_masks(catalog, masks[id(sort)], images, are_classes)]
+        kept = [sort for sort in sorts if _are_masks(catalog, masks[sort], images, are_classes)]
         if not any(sort.is_named for sort in kept) and sum(len(sort.files) for sort in kept) < max(
             _FEWEST_UNNAMED, _LEAST_SHARE * len(images)
         ):
             kept = []
         if len(kept) == len(sorts):
-            found = [mask for sort in sorts for mask in masks[id(sort)]]
+            found = [mask for sort in sorts for mask in masks[sort]]
             _take(catalog, images, found, given, source, settings)
             return
         sorts = kept
@@ -83,11 +83,10 @@ def _given(catalog: Catalog, folder: Path, settings: DataSettings) -> Sort | Non
     return Sort(by_file(inside), True, True) if len(inside) > 0 and inside != catalog.items else None
 
 
-def _paired(images: list[Frames], sorts: list[Sort]) -> dict[int, list[_Mask]]:
-    """By the id of their sort."""
+def _paired(images: list[Frames], sorts: list[Sort]) -> dict[Sort, list[_Mask]]:
     names = [frames[0].name for sort in sorts for frames in sort.files]
     matches = iter(pair([frames[0].name for frames in images], names))
-    return {id(sort): [_Mask(frames, sort, next(matches)) for frames in sort.files] for sort in sorts}
+    return {sort: [_Mask(frames, sort, next(matches)) for frames in sort.files] for sort in sorts}
 
 
 def _are_masks(catalog: Catalog, masks: list[_Mask], images: list[Frames], are_classes: bool) -> bool:
@@ -104,8 +103,9 @@ def _are_masks(catalog: Catalog, masks: list[_Mask], images: list[Frames], are_c
         return True
     if 2 * len(pairs) < len(masks):
         return False
-    if sort.is_named:
+    if sort.is_named and any(map(MASK_WORD.fullmatch, parse(masks[0].name).stem[1:])):
         return True
+    # A class may be called `ski_mask`, or hold drawings. Masks are plainer than their images.
     assert sort.look is not None
     for mask, image in pairs[:: len(pairs) // _PAIRS_TRIED + 1]:
         ours, theirs = look_at(catalog, mask.frames), look_at(catalog, image)

@@ -13,14 +13,16 @@ _RANKS = (
     (
         -1,
         re.compile(
-            "inst.*|objects?|colou?r(ed)?|rgb|vis.*|overlays?|edges?|bound.*|panoptic|superpixels|depth|fov"
+            "inst.*|objects?|colou?r.*|rgb|vis.*|overlays?|edges?|bound.*|panoptic|superpixels|depth|fov"
         ),
     ),
     (3, re.compile("(label)?trainids?")),
     (2, re.compile("labelids?|class(es)?|semantic|ids?|index")),
+    (1, re.compile("manual")),
 )
 """By the first that fits any word of a kind. Others have 0."""
-_LESSER = ("gtcoarse", "aug")
+_LESSER = ("gtcoarse", "aug", "nd")
+"""Cityscapes' coarse masks, VOC's augmented ones, and those of a `2nd_manual` observer."""
 
 
 def chosen_variants(
@@ -63,4 +65,4 @@ def chosen_variants(
 def _target(variant: Words, rivals: Collection[Words]) -> str:
     """The words that choose it."""
     shared = set.intersection(*map(set, rivals))
-    return "_".join([word for word in variant if word not in shared] or variant)
+    return "_".join(dict.fromkeys([word for word in variant if word not in shared] or variant))

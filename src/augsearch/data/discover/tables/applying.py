@@ -40,7 +40,7 @@ def _part(item: Item) -> object:
     return item.origin or item.split
 
 
-def _names(label: Label | None) -> Collection[str]:
+def names_in(label: Label | None) -> Collection[str]:
     return () if label is None else (label,) if isinstance(label, str) else label.present
 
 
@@ -56,11 +56,11 @@ def _label(catalog: Catalog, readings: Sequence[Reading]) -> None:
         and _part(item) not in covered
         and (item.origin or (item.split and not gives_splits))
     ]
-    theirs = {name for item in others for name in _names(item.label)}
+    theirs = {name for item in others for name in names_in(item.label)}
     declared = [name for reading in readings for name in reading.labels.class_names]
-    ours = {*declared, *(name for label in labels.values() for name in _names(label))}
-    by_key = {_key(name): name for name in sorted(theirs)}
-    spelling = {name: name if name in theirs else by_key.get(_key(name), name) for name in ours}
+    ours = {*declared, *(name for label in labels.values() for name in names_in(label))}
+    by_key = {class_key(name): name for name in sorted(theirs)}
+    spelling = {name: name if name in theirs else by_key.get(class_key(name), name) for name in ours}
     if others and ours and theirs.isdisjoint(spelling.values()):
         if covered.isdisjoint({None, "train"}):
             raise InputError(
@@ -98,7 +98,7 @@ def _agreed(readings: Sequence[Reading]) -> dict[int, Label]:
     return labels
 
 
-def _key(name: str) -> str:
+def class_key(name: str) -> str:
     """The folder `00014` is the class 14, and `Cat` is `cat`."""
     return name.lstrip("0") if name.isdecimal() else name.casefold()
 

@@ -5,9 +5,9 @@ import io
 import re
 import unicodedata
 import zipfile
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,12 @@ class Table:
     declared: dict[str, list[Label | None]] = field(default_factory=dict)
     """The labels of those columns whose type says what they are."""
 
+    pooled: dict[str, Counter[str]] = field(default_factory=dict)
+    """The cells of each column in all the tables of a data set, which must be understood alike."""
+
+    def counts(self, column: str) -> Counter[str]:
+        return self.pooled.get(column) or Counter(self.columns[column])
+
     def find(self, name: str) -> str | None:
         """The column of that name, in any letter case."""
         if name in self.columns:
@@ -47,6 +53,14 @@ class Table:
         raise InputError(
             f"{self.path} has no column {name!r} for {option}. It has: {some(self.columns, 30)}."
         )
+
+
+def pooled(tables: Sequence[Table]) -> list[Table]:
+    """A test split whose cells all say `yes` means by that what the other splits do."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for column, cells in (each for table in tables for each in table.columns.items() if len(tables) > 1):
+        counts[column].update(cells)
+    return [replace(table, pooled=counts) for table in tables]
 
 
 def plain(name: str) -> str:
@@ -71,12 +85,12 @@ def read_text(path: Path) -> str:
     from bs4.dammit import UnicodeDammit
 
     try:
-        return (
-            UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
-            or ""
-        )
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if not content:
+        return ""
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def check_table_size(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """What each column of a label table is for, and what its cells mean."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -189,7 +190,7 @@ def read_labels(
     named = (
         list(filter(is_label_name, free))
         or [column for column in free if column in table.declared]
-        or [column for column in free if _CLASS_NUMBER_NAME.fullmatch(plain(column)) and column not in flags]
+        or [column for column in free if _CLASS_NUMBER_NAME.fullmatch(plain(column))]
         or [column for column in free if column not in flags and set(table.columns[column]) <= {"", *known}]
     )
     if len(free) <= 1 or flags == free:
@@ -229,7 +230,7 @@ def _labels_from(table: Table, columns: list[str], settings: DataSettings) -> Ta
     if len(columns) == 1:
         return replace(_one_column(table, columns[0], settings), columns=columns)
     # In a table of ticks, a blank is the only way to say no.
-    ticks = not any(_flag(cell) == 0 for column in columns for cell in set(table.columns[column]))
+    ticks = not any(_flag(cell) == 0 for column in columns for cell in table.counts(column))
     flags = [
         np.array(_flag_column(table, column, settings, 0 if ticks else UNKNOWN), np.int8)
         for column in columns
@@ -256,13 +257,13 @@ def _flag_column(table: Table, column: str, settings: DataSettings, blank: int =
 def _one_column(table: Table, column: str, settings: DataSettings) -> TableLabels:
     if column in table.declared:
         return _listed(table.declared[column])
-    cells = table.columns[column]
-    distinct = [cell for cell in dict.fromkeys(cells) if not is_missing(cell)]
+    cells, counts = table.columns[column], table.counts(column)
+    distinct = [cell for cell in counts if not is_missing(cell)]
     flags = {cell: _flag(cell) for cell in distinct}
     if set(flags.values()) in ({0, 1}, {0, 1, -1}):
         values = _flag_column(table, column, settings)
         return TableLabels("multiclass", (), [None if value == UNKNOWN else str(value) for value in values])
-    if fraction := next((cell for cell in distinct if _FRACTION.fullmatch(whole(cell))), None):
+    if fraction := next((cell for cell in dict.fromkeys(cells) if _FRACTION.fullmatch(whole(cell))), None):
         raise InputError(
             f"{table.path}, line {table.lines[cells.index(fraction)]}: {fraction!r} in column {column!r} is "
             "a measurement, not a class. Name a column of classes with --set target=NAME."
@@ -271,7 +272,7 @@ def _one_column(table: Table, column: str, settings: DataSettings) -> TableLabel
     lists = {cell: list(map(whole, names)) for cell, names in tags.items()}
     if are_flags(list(lists.values())):
         lists = {cell: [str(n) for n, flag in enumerate(row) if flag == "1"] for cell, row in lists.items()}
-    spelling = one_spelling(name for cell in cells for name in lists.get(cell, ()))
+    spelling = one_spelling(_uses(lists, counts))
     names = {cell: [spelling[name] for name in listed] for cell, listed in lists.items()}
     is_one_each = all(len(listed) == 1 for listed in names.values())
     labels = {cell: listed[0] if is_one_each else Tags.of(listed) for cell, listed in names.items()}
@@ -281,6 +282,13 @@ def _one_column(table: Table, column: str, settings: DataSettings) -> TableLabel
             f"Spaces in column {column!r} are taken to part tags. If not, use --set tag_separator=none."
         )
     return replace(_listed([labels.get(cell) for cell in cells]), notes=tuple(notes))
+
+
+def _uses(lists: dict[str, list[str]], counts: Counter[str]) -> Counter[str]:
+    uses: Counter[str] = Counter()
+    for cell, names in lists.items():
+        uses.update(dict.fromkeys(names, counts[cell]))
+    return uses
 
 
 def _listed(labels: Sequence[Label | None]) -> TableLabels:

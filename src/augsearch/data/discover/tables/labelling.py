@@ -111,6 +111,7 @@ def interpret(
     labels = columns.read_labels(
         table, {path_column, group_column, table.find(settings.split_column or "")}, settings, known
     )
+    labels = _without_boxes(labels, known)
     groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
     splits, times = columns.read_splits(table, settings), columns.read_times(table)
     roles = {
@@ -145,6 +146,16 @@ def interpret(
         names = natural_order({label for label in labels.values if isinstance(label, str)})
         labels = replace(labels, task="multilabel", class_names=tuple(names))
     return Reading(table, labels, group_column, list(facts.values()), spare, missing)
+
+
+def _without_boxes(labels: columns.TableLabels, known: Collection[str]) -> columns.TableLabels:
+    """ImageNet's table follows each class with the corners of a box."""
+    names = {label: label.partition(" ")[0] for label in labels.values if isinstance(label, str)}
+    if not names or not all(name in known and label not in known for label, name in names.items()):
+        return labels
+    return replace(
+        labels, values=[names[label] if isinstance(label, str) else label for label in labels.values]
+    )
 
 
 def _without_margins(table: Table, path_column: str, finder: FileFinder) -> Table:

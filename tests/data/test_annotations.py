@@ -29,7 +29,7 @@ def drawn(names):
 def coco_file(segmentation=lambda name: [], prefix=""):
     annotations = [
         {"image_id": 10 + n, "category_id": 7 + NUMBERS[name], "segmentation": segmentation(name)}
-        | {"area": int(drawn([name]).astype(bool).sum())}
+        | {"area": str(drawn([name]).astype(bool).sum())}
         for n, names in enumerate(OBJECTS)
         for name in names
     ]

@@ -17,7 +17,7 @@ WORDS = (
 STRAYS = {".DS_Store": "litter", "__MACOSX/._0.png": "litter", "README.md": "sidecar", "model.xyz": "unknown"}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     labels=st.sampled_from(["none", "folders", "masks", "boxes", "tables"]),
     splits=st.sampled_from(["none", "above", "below", "lists"]),

@@ -72,7 +72,7 @@ def _open(path: str) -> Iterator[Arrays]:
         unread = [
             array for array in found.values() if array.shape in lengths and array not in arrays.values()
         ]
-        yield arrays | {("unread", None): array for array in unread}
+        yield arrays | ({("unread", None): unread[0]} if unread else {})
 
 
 def _values(array: Any) -> NDArray[Any]:

@@ -85,7 +85,9 @@ def _id(value: object) -> str:
 
 
 def _add(annotations: Annotations, file: File, content: Any, finders: Finders) -> None:
-    classes = {_id(each["id"]): str(each["name"]) for each in content["categories"]}
+    classes = {_id(each["id"]): str(each["name"]).strip() for each in content["categories"]}
+    if any(each["name"] in (None, "") for each in content["categories"]):
+        raise InputError(f"{file.path} has a category without a name. Give each one.")
     objects: dict[str, list[Any]] = defaultdict(list)
     for each in content["annotations"]:
         objects[_id(each["image_id"])] += each.get("segments_info", [each])
@@ -133,7 +135,7 @@ def _add(annotations: Annotations, file: File, content: Any, finders: Finders) -
 
 def _area(annotation: dict[str, Any]) -> float:
     area, box = annotation.get("area"), annotation.get("bbox")
-    return float(area) if isinstance(area, int | float) else float(box[2]) * float(box[3]) if box else 0
+    return float(area) if area else float(box[2]) * float(box[3]) if box else 0
 
 
 def _shape(segmentation: Any) -> str | None:

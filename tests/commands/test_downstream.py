@@ -7,6 +7,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import augsearch
+from augsearch.experiment.judging import validation_scoring
 from augsearch.experiment.session import open_session
 from augsearch.experiment.sources import source_of
 from augsearch.scoring.finetune import class_weights, supervised_loss
@@ -118,3 +119,12 @@ def test_untrained_can_be_a_row_of_a_comparison(quick, stripes_file):
     assert run.rows[0].scores[0] == pytest.approx(
         augsearch.evaluate(stripes_file, "untrained", settings=ON_CPU)["score"]
     )
+
+
+def test_fine_tuning_is_validated_on_training_images_where_the_given_split_has_no_labels(stripes, tmp_path):
+    images, labels = stripes(40, 0)
+    np.savez(tmp_path / "a.npz", train_images=images[:30], train_labels=labels[:30], val_images=images[30:])
+    session = open_session(source_of(tmp_path / "a.npz"), load_settings(overrides={"protocol": "finetune"}))
+    scoring = validation_scoring(session)
+    assert len(scoring.held_out) > 0
+    assert sorted([*scoring.fit.rows, *scoring.held_out.rows]) == session.dataset.train.rows.tolist()

@@ -103,7 +103,11 @@ def test_webdataset_shards(read, tree, suffix):
         with tarfile.open(tree.path(f"{name}.tar"), "w") as archive:
             for n in range(4):
                 label = (n + shard) % 2
-                text = str(label) if suffix == "cls" else json.dumps({"label": label, "url": "?"})
+                text = (
+                    str(label)
+                    if suffix == "cls"
+                    else json.dumps({"label": label, "patient_id": 7 * shard + n // 2})
+                )
                 for end, content in (("png", encoded(pictures[shard, n])), (suffix, text.encode())):
                     member = tarfile.TarInfo(f"{n:05}.{end}")
                     member.size = len(content)
@@ -116,6 +120,7 @@ def test_webdataset_shards(read, tree, suffix):
         4,
         ["test"] * 4,
     )
+    assert found.groups == (None if suffix == "cls" else [str(7 * (n // 4) + n % 4 // 2) for n in range(12)])
 
 
 def write_parquet(path, pictures, features, **columns):

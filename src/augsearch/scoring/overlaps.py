@@ -54,17 +54,17 @@ def count_overlaps(predicted: Tensor, truth: Tensor, classes: int) -> NDArray[np
 def overlaps(
     network: nn.Module, samples: Samples, size: Size, device: torch.device, monitor: Monitor
 ) -> NDArray[np.float32]:
-    assert samples.targets is not None
+    assert samples.labels is not None
     counts = []
     for predicted, truth in predicted_and_true(network, samples, size, device):
-        counts.append(count_overlaps(predicted, truth, samples.targets.shape[1]))
+        counts.append(count_overlaps(predicted, truth, samples.labels.classes))
         monitor.beat("judged", len(counts))
     return np.concatenate(counts)
 
 
 def overlaps_of_first_class(samples: Samples) -> NDArray[np.float32]:
-    assert samples.targets is not None
-    classes = samples.targets.shape[1]
+    assert samples.labels is not None
+    classes = samples.labels.classes
     return np.concatenate(
         [count_overlaps(torch.zeros_like(truth), truth, classes) for truth in true_masks(samples, 16)]
     )

@@ -98,7 +98,8 @@ def _unpack_archive(path: Path, folder: Path) -> None:
                 elif member.islnk():
                     links[member.name] = os.path.relpath(f"/{member.linkname}", f"/{member.name}/..")
                 elif member.isfile():
-                    yield member.replace(mtime=0, deep=False)
+                    member.mode, member.mtime = 0o644, 0
+                    yield member
                 show(file.tell())
 
         if path.suffix.lower() == ".zip":
@@ -106,7 +107,9 @@ def _unpack_archive(path: Path, folder: Path) -> None:
                 zipped.extractall(folder, zip_files(zipped))
         else:
             with tarfile.open(fileobj=file) as tarred:
-                tarred.extractall(folder, tar_files(tarred), filter="data")
+                # Python has this filter since 3.11.4. Only plain files inside the folder get this far.
+                tarred.extraction_filter = getattr(tarfile, "data_filter", None)
+                tarred.extractall(folder, tar_files(tarred))
     _link({folder / name: destination for name, destination in links.items()}, folder.resolve())
 
 

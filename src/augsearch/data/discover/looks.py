@@ -37,7 +37,7 @@ def look_at(catalog: Catalog, frames: Sequence[Item]) -> Look | None:
     addresses = [frames[place].address for place in places]
 
     def look() -> Look | None:
-        pictures = (each for each in read_pictures(addresses) if not isinstance(each, str))
+        pictures = (each for each in read_pictures(addresses, (_SIDE, _SIDE)) if not isinstance(each, str))
         return max(map(_look, pictures), key=lambda each: each.values, default=None)
 
     found = cache.remembered(cache.digest("look", addresses, frames[0].changed), look)
@@ -63,7 +63,7 @@ def _look(picture: Picture) -> Look:
     else:
         # Even a mask that compression has smeared has most of its pixels at a few values.
         kind = "photograph" if len(pixels) > 40 and 2 * pixels[-8:].sum() < pixels.sum() else "shaded"
-    return Look(kind, len(pixels), (height, width), channels, is_eight_bit)
+    return Look(kind, len(pixels), picture.stored_size or (height, width), channels, is_eight_bit)
 
 
 def _is_black_and_white(levels: NDArray[Any]) -> bool:

@@ -17,7 +17,7 @@ Words = tuple[str, ...]
 
 MASK_WORD = re.compile(
     "masks?|labels?|annot(ation)?s?|ann|segmentations?|segs?|gts?|(ground)?truths?|gtfine|gtcoarse|trimaps?"
-    "|segmentationclass|label(train)?ids|manual"
+    "|segmentationclass|label(train)?ids|manual|semantic"
 )
 IMAGE_WORD = re.compile("images?|imgs?|frames?|jpegimages|originals?|imaging|volumes?")
 _PIECE = re.compile(r"[^\W_]+")

@@ -128,6 +128,10 @@ def _label(catalog: Catalog, pairs: list[tuple[Item, Annotated]], found: Annotat
     catalog.task = "multiclass" if is_one_each else "multilabel"
     for item, image in pairs:
         item.label = image.names[0] if is_one_each else Tags.of(image.names)
+    for key in dict.fromkeys(key for _, image in pairs for key in image.cells):
+        cells = {(item.path, item.frame): image.cells.get(key, "") for item, image in pairs}
+        if 2 < len(set(cells.values())) < len(cells):
+            catalog.spare_columns[key] = cells
 
 
 def _draw(catalog: Catalog, pairs: list[tuple[Item, Annotated]], found: Annotations, source: Source) -> None:

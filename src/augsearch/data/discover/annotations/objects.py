@@ -1,7 +1,7 @@
 """What annotation files say of their images, whatever their format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,6 +32,8 @@ class Annotated(NamedTuple):
     """The outline of each, as `Outlines` holds it; None for a box."""
     size: Size | None = None
     split: Split | None = None
+    cells: Mapping[str, str] = {}
+    """What else is said of the image, which may name its group."""
 
 
 @dataclass

@@ -64,7 +64,10 @@ def _json_file(file: File) -> Annotated | None:
     value = next((content[key] for key in _KEYS if content.get(key) is not None), None)
     values = value if isinstance(value, list) else [value]
     is_label = all(isinstance(each, str | int) for each in values) and value not in (-1, "")
-    return Annotated([str(each) for each in values]) if is_label else None
+    cells = {
+        key: str(each) for key, each in content.items() if key not in _KEYS and isinstance(each, str | int)
+    }
+    return Annotated([str(each) for each in values], cells=cells) if is_label else None
 
 
 def _labelme(content: dict[str, Any]) -> Annotated:

@@ -76,15 +76,19 @@ def stack_bands(catalog: Catalog, settings: DataSettings) -> None:
 
 def pass_over_layers(catalog: Catalog) -> None:
     """Once the masks are found, what is left beside the bands are previews and quality layers."""
-    stacked = {without_suffix(item.name) for item in catalog.items if item.bands}
-    if stacked:
-        homes = {item.path.rpartition("/")[0] for item in catalog.items if item.bands}
-        layers = {
-            item.path for item in catalog.items if not item.bands and item.path.rpartition("/")[0] in homes
-        }
+    homes = {path.rpartition("/")[0] for item in catalog.items for path in item.bands}
+    layers = {
+        item.path
+        for item in catalog.items
+        if homes and not item.bands and item.path.rpartition("/")[0] in homes
+    }
+    if layers:
         catalog.items = [item for item in catalog.items if item.path not in layers]
-        for path in layers:
-            catalog.assign(path, "sidecar", "lies among the bands, and is none of them")
+        catalog.warnings.append(
+            f"Passed over {counted(len(layers), 'file')} among the bands, as previews or the like."
+        )
+    for path in layers:
+        catalog.assign(path, "sidecar", "lies among the bands, and is none of them")
 
 
 def _patch_and_band(root: str, stem: str) -> tuple[str, str | None]:

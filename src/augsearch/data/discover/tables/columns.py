@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from augsearch.data.catalog import FRAMES_PER_SECOND, Label, Split, Tags, natural_order, some, split_named
+from augsearch.data.catalog import FRAMES_PER_SECOND, Label, Split, Tags, some, split_named
 from augsearch.data.dataset import UNKNOWN, Task
 from augsearch.data.decode.arrays import as_tags
 from augsearch.data.discover.tables.cells import Table, one_spelling, plain
@@ -293,7 +293,7 @@ def _uses(lists: dict[str, list[str]], counts: Counter[str]) -> Counter[str]:
 
 def _listed(labels: Sequence[Label | None]) -> TableLabels:
     tags = [label for label in labels if isinstance(label, Tags)]
-    classes = tuple(natural_order({name for label in tags for name in label.present}))
+    classes = tuple(sorted({name for label in tags for name in label.present}))
     return TableLabels("multilabel" if tags else "multiclass", classes, labels)
 
 

@@ -180,7 +180,9 @@ def _read_shards(catalog: Catalog, shards: list[File], source: Source, settings:
             )
             reading = interpret(catalog, table, finder, source.group_by, settings)
         readings.append(
-            _unlabelled(reading) if catalog.task == "segmentation" and not settings.target else reading
+            _unlabelled(reading)
+            if (catalog.task == "segmentation" or _are_captions(reading)) and not settings.target
+            else reading
         )
         for item in finder.items:
             item.split = item.split or split_named(file.name)
@@ -190,8 +192,13 @@ def _read_shards(catalog: Catalog, shards: list[File], source: Source, settings:
 
 def _are_captions(reading: Reading) -> bool:
     names = [fact.label for fact in reading.facts if isinstance(fact.label, str)]
-    return len(set(names)) > max(2, _CAPTION_SHARE * len(names)) and not any(
-        map(columns.is_label_name, reading.labels.columns)
+    is_named = any(
+        columns.is_label_name(each) or each in reading.table.declared for each in reading.labels.columns
+    )
+    return (
+        not is_named
+        and len(set(names)) > max(2, _CAPTION_SHARE * len(names))
+        and not all(map(str.isdecimal, names))
     )
 
 

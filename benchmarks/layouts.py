@@ -24,13 +24,12 @@ import tifffile
 from PIL import Image
 
 MEASURE = """
-import resource, sys
-import augsearch, scipy.sparse.csgraph
-augsearch.inspect
-before = resource.getrusage(resource.RUSAGE_SELF)
-images = augsearch.inspect(sys.argv[1])["images"]
-after = resource.getrusage(resource.RUSAGE_SELF)
-print(images, sum(after[:2]) - sum(before[:2]), (after.ru_maxrss - before.ru_maxrss) / 1024)
+import sys, time
+import scipy.sparse.csgraph
+from augsearch import inspect
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
+start, before = time.process_time(), peak()
+print(inspect(sys.argv[1])["images"], time.process_time() - start, peak() - before)
 """
 Files = Iterator[tuple[str, bytes]]
 

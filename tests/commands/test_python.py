@@ -134,11 +134,11 @@ def test_a_notebook_shows_a_run_with_names_as_text(quick, tmp_path):
     assert "50%: flip left to right" in shown
 
 
-def test_class_names_that_a_table_would_misread_stay_one_class_each(stripes):
+def test_a_datasets_class_names_stay_as_they_are(stripes):
     pictures = Pictures(zip(stripes(25, 0)[0], np.arange(25) % 5, strict=True))
     pictures.classes = ("a;b", "c|d", "NA", "crane", "crane")
     counts = augsearch.inspect(pictures)["class_counts"]
-    assert counts == dict.fromkeys(["a/b", "c/d", "(NA)", "crane", "crane (4)"], 5)
+    assert counts == dict.fromkeys(["a;b", "c|d", "NA", "crane", "crane (4)"], 5)
     relabelled = augsearch.inspect(pictures, labels=pd.array([0, 1] * 12 + [pd.NA]))
     assert relabelled["class_counts"] == {"0": 12, "1": 12}
 

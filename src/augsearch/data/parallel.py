@@ -4,9 +4,10 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
-from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count, get_reusable_executor
+from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 from loky.backend.process import LokyProcess
 
@@ -17,7 +18,6 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _WORTH_PROCESSES_SECONDS = 2.0
-_IDLE_SECONDS = 2
 
 
 class _Process(LokyProcess):  # type: ignore[misc]
@@ -44,26 +44,32 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
         done += 1
         yield result
     if done < len(jobs):
-        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        context = _Context()
-        lifeline, held = context.Pipe(duplex=False)
-        pool = ProcessPoolExecutor(
-            workers, context=context, initializer=follow_parent, initargs=(lifeline,), env=threads
-        )
         try:
-            # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
-            futures = deque(pool.submit(work, job) for job in jobs[done:])
-            while futures:
-                yield futures.popleft().result()
+            with _pool(workers) as pool:
+                # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
+                futures = deque(pool.submit(work, job) for job in jobs[done:])
+                while futures:
+                    yield futures.popleft().result()
         except BrokenProcessPool as error:
             raise InputError(
                 "A process that read the data was killed. Free some memory and repeat the command, which goes on "
                 "from there. If it stops at the same place, a damaged file crashes its decoder: remove that file."
             ) from error
-        finally:
-            with lifeline, held, warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Failed to kill subprocesses")
-                pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    threads, context = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, _Context()
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(
+        workers, context=context, initializer=follow_parent, initargs=(lifeline,), env=threads
+    )
+    try:
+        yield pool
+    finally:
+        with lifeline, held, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Failed to kill subprocesses")
+            pool.shutdown(kill_workers=True)
 
 
 def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
@@ -72,6 +78,7 @@ def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
 
 
 def run_apart(work: Callable[[Job], Result], job: Job) -> Result:
-    """In a process whose crash raises `BrokenProcessPool` here. It serves later jobs too, until it is idle."""
-    result: Result = get_reusable_executor(1, timeout=_IDLE_SECONDS).submit(work, job).result()
+    """In a process of its own, whose crash raises `BrokenProcessPool` here."""
+    with _pool(1) as pool:
+        result: Result = pool.submit(work, job).result()
     return result

@@ -1,14 +1,10 @@
 """Spreading reading over the cores, where it pays."""
 
-import contextlib
-import os
-import signal
-import threading
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from multiprocessing.connection import Connection
+from contextlib import contextmanager
 from typing import TypeVar
 
 from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
@@ -16,6 +12,7 @@ from loky.backend.context import LokyContext
 from loky.backend.process import LokyProcess
 
 from augsearch.errors import InputError
+from augsearch.lifeline import follow_parent
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -47,26 +44,32 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], *, heavy: bool 
         done += 1
         yield result
     if done < len(jobs):
-        threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-        context = _Context()
-        lifeline, held = context.Pipe(duplex=False)
-        pool = ProcessPoolExecutor(
-            workers, context=context, initializer=_follow, initargs=(lifeline,), env=threads
-        )
         try:
-            # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
-            futures = deque(pool.submit(work, job) for job in jobs[done:])
-            while futures:
-                yield futures.popleft().result()
+            with _pool(workers) as pool:
+                # `pool.map` would cancel what is left on Ctrl-C, and loky's shutdown fails on cancelled futures.
+                futures = deque(pool.submit(work, job) for job in jobs[done:])
+                while futures:
+                    yield futures.popleft().result()
         except BrokenProcessPool as error:
             raise InputError(
                 "A process that read the data was killed. Free some memory and repeat the command, which goes on "
                 "from there. If it stops at the same place, a damaged file crashes its decoder: remove that file."
             ) from error
-        finally:
-            with lifeline, held, warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Failed to kill subprocesses")
-                pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    threads, context = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, _Context()
+    lifeline, held = context.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(
+        workers, context=context, initializer=follow_parent, initargs=(lifeline,), env=threads
+    )
+    try:
+        yield pool
+    finally:
+        with lifeline, held, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Failed to kill subprocesses")
+            pool.shutdown(kill_workers=True)
 
 
 def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
@@ -74,14 +77,8 @@ def batches(things: Sequence[Job], most: int = 200) -> list[Sequence[Job]]:
     return [things[start : start + step] for start in range(0, len(things), step)]
 
 
-def _follow(lifeline: Connection) -> None:
-    """Leave Ctrl-C to the parent, and exit when it has been killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        # The pipe closes when the parent ends. On Windows, getppid() goes on naming a dead parent.
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
+def run_apart(work: Callable[[Job], Result], job: Job) -> Result:
+    """In a process of its own, whose crash raises `BrokenProcessPool` here."""
+    with _pool(1) as pool:
+        result: Result = pool.submit(work, job).result()
+    return result

@@ -10,7 +10,7 @@ from harness import print_head, print_row
 
 from augsearch.policy.designs import Design
 
-MEMBERS = 6
+MEMBERS = 7
 BY_NAME = {design.name: design for design in DESIGNS}
 PRESETS = [design.name for design in DESIGNS[:2]]
 

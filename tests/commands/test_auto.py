@@ -36,9 +36,8 @@ def test_the_users_policy_is_a_start_and_the_verdict_may_train_otherwise(quick):
 def test_without_labels_the_all_round_preset_is_the_answer_and_two_views_are_kept_beside_it(quick):
     run = quick("search", strategy="auto", no_labels=True)
 
-    name, design = next(iter(PORTFOLIO.items()))
-    assert run.policy == Policy.load(name)
-    assert run.two_views == Policy.load(run.path / "two-views.json") == design.as_pair().policy()
+    assert run.policy == Policy.load(next(iter(PORTFOLIO)))
+    assert run.two_views == Policy.load(run.path / "two-views.json") == Policy.load("crop")
     assert set(run.trials.phase) == {"final"}
     assert run.verdict.outcome == "unverified"
 

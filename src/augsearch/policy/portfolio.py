@@ -8,9 +8,12 @@ from collections.abc import Mapping
 from augsearch.policy.designs import Design
 
 PORTFOLIO: Mapping[str, Design] = {
-    "local-heads": Design("local", colour="half", coloured="heads"),
-    "local-turns": Design("local", orientation="turns"),
+    "local-heads": Design("local", large_crop=0.08, colour="half", coloured="heads", orientation="upright"),
+    "patches-strong": Design("patches", small_crop="tight", colour="full", orientation="upright"),
+    "local-heads-turns": Design("local", colour="full", coloured="heads", orientation="turns"),
+    "patches-heads": Design("patches", colour="half", coloured="heads", orientation="upright"),
     "local-colour": Design("local", colour="half"),
+    "local": Design("local"),
     "patches": Design("patches"),
 }
 """By their presets' names. The first is the best all-round one."""

@@ -22,7 +22,7 @@ from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
-_PRESETS_AS_DESIGNS = (Design(large_crop=0.08), Design(large_crop=0.08, colour="half"))
+_CROP, _SIMCLR_HALF = Design(large_crop=0.08), Design(large_crop=0.08, colour="half")
 _DESIGNS_IN_A_ROUND, _MUTANTS_IN_A_ROUND = 6, 8
 _LEADERS_IN_THE_FINAL = 3
 _FEWEST_TELLING_STEPS = 100
@@ -74,7 +74,7 @@ class AutoSearch(Strategy):
         race = _Race(context.steadied(), run_trials)
         known = self._known(context, designs)
         race.enter(known)
-        members = map(designs.nearest, (*self.portfolio.values(), *_PRESETS_AS_DESIGNS))
+        members = map(designs.nearest, (*self.portfolio.values(), _CROP, _SIMCLR_HALF))
         leaders = _refined(race, designs, members)
 
         # A preset that is no design, such as `trivial`, may lead them all.
@@ -100,11 +100,13 @@ class AutoSearch(Strategy):
         return {"rounds": standings(history), "ranking": agreement(rungs)} if rungs else {}
 
     def _all_round(self, context: SearchContext, designs: DesignSpace) -> Findings:
+        """The portfolio's first member and, where only two views will do, the preset that is best on average."""
         name, design = next(iter(self.portfolio.items()))
-        policies = [designs.policy(designs.nearest(each)) for each in (design, design.as_pair())]
-        finalists = tuple(Finalist(policy, context.settings.method, 0.0, ()) for policy in policies)
-        where = "" if design.layout in context.space.layouts else ", on the views that can be had here"
-        return Findings(finalists, None, notes=(f"The answer is the preset {name}{where}.",))
+        answers = {name: design} if design.layout in context.space.layouts else {}
+        answers["crop"] = _CROP
+        method = context.settings.method
+        finalists = tuple(Finalist(designs.policy(each), method, 0.0, ()) for each in answers.values())
+        return Findings(finalists, None, notes=(f"The answer is the preset {next(iter(answers))}.",))
 
     def _known(self, context: SearchContext, designs: DesignSpace) -> dict[str, Policy]:
         """Without repeats: on grey images, or under exclusions, two presets can be one policy."""

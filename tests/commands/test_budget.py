@@ -63,17 +63,18 @@ def paces_for(command, context, step=0.01):
 def test_the_plan_is_the_longest_that_fits(search_for):
     command, context = search_for(strategy="dda")
 
-    fitted, seconds = fit_budget(command, context, paces_for(command, context), 1, budget=134, spent=10)
+    fitted, seconds = fit_budget(command, context, paces_for(command, context), 1, budget=133, spent=10)
 
-    # Each step is 1 of the first encoder, 2 of the search, and 9 of 3 policies by 3 seeds: 0.12 seconds.
-    # The 16 trials cost 0.8 more, and 4 are kept to close, so 1,000 steps just miss.
-    assert fitted.plan["steps"] == 980
-    assert seconds == pytest.approx(0.12 * 980 + 0.8)
+    # Each step is 1 of the first encoder, 2 of the search, and 15 of 3 policies by 5 seeds: 0.18 seconds.
+    # The 24 trials cost 1.2 more, and 4 are kept to close, so 660 steps just miss.
+    assert fitted.plan["steps"] == 640
+    assert seconds == pytest.approx(0.18 * 640 + 1.2)
 
 
 @pytest.mark.parametrize(("spare", "seeds"), [(0, 3), (-20, 3), (6.4, 5), (1e4, 12)])
 def test_time_left_over_buys_seeds(search_for, spare, seeds):
     command, context = search_for(strategy="dda")
+    context = context.with_counts({"verdict.seeds": 3})
     paces, context, stored = paces_for(command, context), planned(command, context, 100), {}
     # A seed trains 3 policies for a second each, and has 4 trials.
     left = 12.8 + 4 + spare

@@ -60,9 +60,9 @@ def test_it_gets_a_budget(toy, search_for):
 
     plan = fit_budget(command, context, paces_for(command, context), 1, budget=29.5, spent=0)[0].plan
 
-    # 2 presets by 3 repeats by 135 steps, and, as the winner is one of the verdict's 2 baselines, 2 by 3 seeds by
-    # 270 steps. With 15 trials and the close that is 29.05 seconds.
-    assert (plan["steps"], plan["trial_steps"], plan["toy.repeats"]) == (270, 135, 3)
+    # 2 presets by 3 repeats by 110 steps, and, as the winner is one of the verdict's 2 baselines, 2 by 4 seeds by
+    # 220 steps. With 18 trials and the close that is 29.1 seconds.
+    assert (plan["steps"], plan["trial_steps"], plan["toy.repeats"]) == (220, 110, 3)
 
 
 def test_few_files_outside_the_strategies_name_one():

@@ -30,6 +30,13 @@ DIGESTS = {
     "surgical-manual": "ac13d4b1a66d",
     "swav": "9a58ca6f0338",
     "trivial": "f403576f0a09",
+    "local": "f351719cccbc",
+    "local-colour": "cb3c98e34dda",
+    "local-heads": "cc51619cadae",
+    "local-heads-turns": "444362b4b433",
+    "patches": "83af581e27b1",
+    "patches-heads": "45ba2a74148b",
+    "patches-strong": "aea2ebf432ee",
 }
 
 

@@ -67,7 +67,7 @@ def test_a_search_shows_each_seed_its_counts_and_what_is_unknown(tmp_path):
     generations = [[trial("abc", 80), trial("abd", 70), failed], [failed]]
     page = Page(report_page(stored_run(tmp_path, SCORES, generations, methods="simclr,byol"), None))
     assert "better than simclr: +9.7 points of accuracy (95% interval +8.7 to +10.7)" in page.text
-    assert "found 80.1, 81.2, 82.3 81.2" in page.text
+    assert "found 2 80.1, 81.2, 82.3 81.2" in page.text
     assert "1 trial collapsed or failed" in page.text
     assert "byol no data no data no data 0" in page.text
     sensitivity = page.labels("Sensitivity (Algorithm 1)")

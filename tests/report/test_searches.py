@@ -80,8 +80,8 @@ def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_
     result = {"rungs": [Rung(steps=9, standings=standings)], "finalists": [[won.key]]}
     history = stored_run(tmp_path, SCORES, result=result, trials=[won, trial("b", 1), trial("c", 2)])
     page = shown(rungs_section(history))
-    assert "After 2 short trials, 2 candidates" in page.text
-    assert f"in all rounds: {long}. The choice goes by the correlation" in page.text
+    assert "ran 2 short trials. 2 candidates" in page.text
+    assert f"Chosen: {long}. The choice goes by the correlation" in page.text
     assert f"#1 crop 71.00 (1) #2 {long} 70.00 (2)" in page.text
     assert "#1 crop" in page.labels("Did the ranking hold?")
 

@@ -32,8 +32,8 @@ def test_a_bare_run_on_masks_leaves_its_page_with_each_chart_and_table_as_a_file
         "pretraining-loss.svg": page.images["Pretraining loss"],
     }
     assert (tmp_path / "tables" / "summary.csv").read_text().splitlines()[1:] == [
-        "found,81,80,82,no data,no data,no data,miou",
-        "simclr,71,70,72,10,9,11,miou",
+        "found,81,80,82,no data,no data,no data,miou,2",
+        "simclr,71,70,72,10,9,11,miou,2",
     ]
     assert b"found,1000,0.25,2\nfound,1000,0.75,1\n" in as_csv(run_tables(history)["losses"])
 

@@ -1,5 +1,6 @@
 """A run's result in plain words, for the terminal and the report alike."""
 
+import math
 import os
 
 from augsearch.errors import InputError
@@ -40,7 +41,7 @@ RANKME_CAVEAT = (
 
 
 def cost_in_words(cost: float | None) -> str:
-    return "" if cost is None else f"{round(cost, 2):g}"
+    return "" if cost is None or math.isnan(cost) else f"{round(cost, 2):g}"
 
 
 def metric_name(metric: str) -> str:

@@ -36,13 +36,13 @@ def standings(history: History) -> pd.DataFrame:
             each.name,
             each.score,
             len(each.trials),
-            cost_of(history.trials[each.trials[0]].policy),
+            next((cost_of(history.trials[key].policy) for key in each.trials if key in history.trials), None),
         )
         for number, rung in enumerate(history.result.rungs, start=1)
         for each in rung.standings
     ]
     table = pd.DataFrame(rows, columns=["round", "steps", "candidate", "score", "trials", "cost"])
-    table = table.astype({"score": float})
+    table = table.astype({"score": float, "cost": float})
     return table.assign(place=table.groupby("round")["score"].rank(method="min", ascending=False))
 
 

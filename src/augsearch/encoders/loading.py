@@ -9,9 +9,10 @@ from torch.nn.functional import interpolate
 
 from augsearch.encoders.architectures import create_backbone, is_architecture
 from augsearch.encoders.encoder import Encoder, Running
+from augsearch.encoders.filling import load_into
 from augsearch.encoders.planning import OwnEncoder, made_by, weights_path
 from augsearch.encoders.trainable import Trainable
-from augsearch.encoders.weights import WeightsCard, load_into, read_weights
+from augsearch.encoders.weights import WeightsCard, read_weights
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.sizes import Size

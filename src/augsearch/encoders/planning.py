@@ -13,9 +13,10 @@ from torch import nn
 from augsearch.console import note, warn
 from augsearch.encoders.architectures import create_backbone
 from augsearch.encoders.encoder import Encoder, EncoderPlan
+from augsearch.encoders.filling import load_into
 from augsearch.encoders.fingerprint import fingerprint
 from augsearch.encoders.pretrained import is_delicate, is_pretrained
-from augsearch.encoders.weights import StartingWeights, WeightsCard, load_into, read_weights, serialise
+from augsearch.encoders.weights import StartingWeights, WeightsCard, read_weights, serialise
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.paths import expanded

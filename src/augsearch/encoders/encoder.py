@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
+from augsearch.encoders.inner_layers import inner_layers, pooled_with_output
 from augsearch.encoders.narrow_maps import guard_narrow_maps
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Trainable
@@ -45,6 +46,8 @@ class Encoder(nn.Module):
     std: Tensor
     architecture: str | None = None
     """The name that builds the same backbone. The user's own has none."""
+    layers: tuple[str, ...] = ()
+    """Inner layers whose means stand before the backbone's output."""
     is_reproducible = False
     """Whether building it again is sure to give the same weights. A user's function may draw its own."""
 
@@ -58,6 +61,7 @@ class Encoder(nn.Module):
     ) -> None:
         super().__init__()
         self.backbone, self.running = backbone, running
+        self.adapter: nn.Module = nn.Identity()
         if running.precision == "bf16":
             guard_narrow_maps(backbone)
         self.register_buffer("mean", torch.tensor(mean).view(1, -1, 1, 1))
@@ -99,8 +103,9 @@ class Encoder(nn.Module):
         """Features are always fp32, and so are the heads, losses and LID that follow."""
         standard = self.standardised(images)
         with self.mixed_precision(images):
-            features: Tensor = self.backbone(standard)
-        return features.flatten(1).to(images.dtype)
+            pooled = pooled_with_output(self.backbone, standard, self.layers)
+        features: Tensor = self.adapter(pooled.to(images.dtype))
+        return features
 
     def standardised(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std
@@ -149,11 +154,20 @@ class EncoderPlan:
         start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
         start |= {"weights": self.weights and self.weights.digest, "precision": self.running.precision}
         optional = {"fingerprint": self.fingerprint, "last_blocks": self.last_blocks}
+        optional |= {"layers": self.card.layers or None}
         return start | {name: value for name, value in optional.items() if value is not None}
 
     def starting_from(self, weights: bytes | None) -> "EncoderPlan":
         """The same plan with other starting weights, given as safetensors."""
         return replace(self, weights=None if weights is None else StartingWeights.of(weights))
+
+    @generators_kept()
+    def at_several_depths(self) -> "EncoderPlan":
+        """The same plan, with inner layers pooled beside the output."""
+        # At 64 px every stage of the usual networks still has a map.
+        size = self.card.size if self.factory else tuple(max(side, 64) for side in self.card.size)
+        layers = inner_layers(self.backbone(), torch.zeros(2, len(self.card.mean), *size))
+        return replace(self, card=self.card.model_copy(update={"layers": layers}))
 
     def without_weights(self) -> "EncoderPlan":
         return replace(
@@ -173,6 +187,7 @@ class EncoderPlan:
         if self.running.recompute:
             recompute_blocks(backbone, self.card.encoder)
         encoder = Encoder(backbone, self.card.mean, self.card.std, self.running, self.trainable).to(device)
+        encoder.layers = self.card.layers
         encoder.is_reproducible = self.factory is None or bool(start)
         if self.factory is None:
             encoder.architecture = self.card.encoder

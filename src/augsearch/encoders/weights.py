@@ -32,6 +32,8 @@ class WeightsCard(BaseModel):
     mean: tuple[float, ...]
     std: tuple[float, ...]
     scale: tuple[float, float] | None = None
+    layers: tuple[str, ...] = ()
+    """Inner layers of the backbone, whose means over positions stand before its output in the features."""
     trained_on: str | None = None
     """The key of the record, in the run's private file, of the images that were trained on."""
     groups: tuple[str, ...] = Field(default=(), exclude=True)

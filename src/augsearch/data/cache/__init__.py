@@ -25,7 +25,7 @@ VERSION = 7
 HOW_TO_MOVE = "move it to another disk with `augsearch cache --move DIR` or AUGSEARCH_CACHE"
 VARIABLE = "AUGSEARCH_CACHE"
 _WITHOUT_HOME = ".augsearch-cache"
-SECTIONS = ("pixels", "thumbnails", "unpacked", "downloads", "facts")
+SECTIONS = ("pixels", "thumbnails", "unpacked", "downloads", "facts", "features")
 _SPARE_BYTES = 200_000_000
 
 

@@ -1,4 +1,4 @@
-"""The one error that users are expected to act on."""
+"""The errors that users are expected to act on."""
 
 import difflib
 from collections.abc import Iterable
@@ -26,6 +26,10 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return for_caller(super().__str__())
+
+
+class UnavailableError(InputError):
+    """Published weights are not on this machine, and cannot be downloaded now."""
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:

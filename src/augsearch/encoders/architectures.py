@@ -19,8 +19,8 @@ def is_architecture(name: str) -> bool:
     return timm.is_model(name)
 
 
-def create_backbone(name: str, channels: int, size: Size, *, pretrained: bool = False) -> nn.Module:
-    """The network without a classifier. Only `pretrained`, with a timm tag, goes online."""
+def create_backbone(name: str, channels: int, size: Size, **changes: Any) -> nn.Module:
+    """The network without a classifier. `changes` are further arguments of `timm.create_model`."""
     if name in CONVNETS:
         return CONVNETS[name](channels)
 
@@ -32,7 +32,7 @@ def create_backbone(name: str, channels: int, size: Size, *, pretrained: bool = 
         raise InputError(
             f"Unknown encoder {name!r}.{hint} Use {', '.join(CONVNETS)} or a name in timm.list_models()."
         )
-    options: dict[str, Any] = {"pretrained": pretrained, "num_classes": 0, "in_chans": channels}
+    options = changes | {"num_classes": 0, "in_chans": channels}
     try:
         config = timm.get_pretrained_cfg(name)
     except RuntimeError as error:

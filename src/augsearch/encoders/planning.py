@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,16 @@ import cloudpickle
 from torch import nn
 
 from augsearch.console import note, warn
-from augsearch.encoders.architectures import create_backbone
+from augsearch.encoders import dinov2
+from augsearch.encoders.adapting import adapted
+from augsearch.encoders.architectures import create_backbone, is_architecture
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.filling import load_into
 from augsearch.encoders.fingerprint import fingerprint
+from augsearch.encoders.model_folders import ModelFolder, is_model_folder, model_folder
+from augsearch.encoders.normalisation import IMAGENET, Statistics, recorded_statistics, with_statistics
 from augsearch.encoders.pretrained import is_delicate, is_pretrained
+from augsearch.encoders.timm_tags import checked_tag, tagged_backbone
 from augsearch.encoders.weights import StartingWeights, WeightsCard, read_weights, serialise
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
@@ -24,8 +29,6 @@ from augsearch.runs.folder import RunFolder
 
 OwnEncoder = Callable[[], nn.Module] | nn.Module
 """A function that makes the user's backbone, or a backbone whose weights every training starts from."""
-
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 @generators_kept()
@@ -50,17 +53,24 @@ def plan_encoder(
     if path is not None:
         return _from_file(plan, path, named=named or own is not None)
     if own is not None:
-        raise InputError(f"init={init} is not a weights file, and a timm tag cannot fill your own encoder.")
-    return _from_timm(card, init, named=named)
+        raise InputError(f"init={init} is not a weights file, and only a file can fill your own encoder.")
+    if (folder := model_folder(init)) is not None:
+        return _from_folder(card, folder, named=named)
+    return _from_tag(card, init, named=named)
 
 
 def weights_path(name: str) -> Path | None:
-    """The weights file that `name` means, itself or inside a run folder, if it is a path that exists."""
+    """The weights file that `name` means, itself or inside a run folder, if it is a path that exists.
+
+    A folder that `save_pretrained` wrote has none, since its weights mean nothing without its other files.
+    """
     path = expanded(name)
     if not path.is_dir():
         return path if path.exists() else None
     weights = RunFolder(path).weights_path
     if not weights.is_file():
+        if is_model_folder(path):
+            return None
         raise InputError(f"{path} holds no {weights.name}. Name a finished search or pretraining, or a file.")
     return weights
 
@@ -110,88 +120,98 @@ def _copy_of(factory: Callable[[], nn.Module]) -> nn.Module:
 
 def _with_own_statistics(card: WeightsCard, backbone: nn.Module) -> WeightsCard:
     """Those that the user's backbone was trained with. An untrained one keeps the data's."""
-    parts = list(backbone.modules())
-    if any(isinstance(part, Encoder) for part in parts):
+    if any(isinstance(part, Encoder) for part in backbone.modules()):
         # One from `load_encoder` standardises its images itself.
-        return _with_statistics(card, (0.0,), (1.0,))
+        return with_statistics(card, ((0.0,), (1.0,)))
     if not card.published:
         return card
-    for part in parts:
-        config = getattr(part, "pretrained_cfg", None)
-        if isinstance(config, Mapping) and config.keys() >= {"mean", "std"}:
-            return _with_statistics(card, config["mean"], config["std"])
-    is_rgb = len(card.mean) == len(_IMAGENET_MEAN)
+    if statistics := recorded_statistics(backbone):
+        return with_statistics(card, statistics)
+    is_rgb = len(card.mean) == len(IMAGENET[0])
     whose = "ImageNet's" if is_rgb else "the data's"
     note(
         f"Your encoder is pretrained and does not record its normalisation, so {whose} is assumed. To give "
         'another, set its attribute pretrained_cfg = {"mean": (...), "std": (...)}.'
     )
-    return _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD) if is_rgb else card
+    return with_statistics(card, IMAGENET) if is_rgb else card
 
 
 def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     state, stored = read_weights(path)
     card = plan.card.model_copy(update={"published": stored is None or stored.published})
-    if stored is None:
-        note(f"{path} does not record its normalisation, so ImageNet's is assumed.")
-        card = _with_statistics(card, _IMAGENET_MEAN, _IMAGENET_STD)
-    elif len(stored.mean) != len(card.mean):
-        raise InputError(
-            f"{path} was trained on {len(stored.mean)} channels, and this data has {len(card.mean)}. "
-            "Use weights that were trained on the same kind of image."
-        )
-    else:
-        if stored.scale is not None and card.scale is not None and stored.scale != card.scale:
-            before, now = (f"{low:g},{high:g}" for low, high in (stored.scale, card.scale))
-            warn(
-                f"{path} was trained with stored values {before} as 0 and 1, and this data uses {now}. "
-                f"If the images are of one kind, add --set intensity_range={before}."
-            )
-        encoder = card.encoder if named else stored.encoder
-        card = card.model_copy(update={"encoder": encoder, "mean": stored.mean, "std": stored.std})
+    if stored is not None:
+        _compare(path, stored, card)
+        card = card if named else card.model_copy(update={"encoder": stored.encoder})
     plan = replace(plan, card=card)
     backbone = plan.backbone()
-    load_into(backbone, state, str(path), card.encoder)
-    return replace(plan, delicate=card.published and is_delicate(backbone)).starting_from(serialise(backbone))
+    # The user's own network has the grid that it was made with, whatever the size of the views.
+    built_at = stored.size if stored is not None and is_architecture(stored.encoder) else None
+    load_into(
+        backbone,
+        state,
+        str(path),
+        card.encoder,
+        adapt=partial(adapted, channels=len(card.mean), built_at=built_at),
+    )
+    statistics = _assumed_statistics(path, backbone) if stored is None else (stored.mean, stored.std)
+    return _filled(replace(plan, card=with_statistics(card, statistics)), backbone)
 
 
-def _from_timm(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
-    import timm
-
-    tag = init.removeprefix("hf_hub:").removeprefix("hf-hub:").removeprefix("timm/")
-    if named and not timm.is_model(tag):
-        tag = f"{card.encoder}.{tag}"
-    architecture = tag.partition(".")[0]
-    published = timm.list_pretrained(f"{architecture}.*") if timm.is_model(architecture) else []
-    if not published or ("." in tag and tag not in published):
-        hint = f" Those of {architecture}: {', '.join(published)}." if published else ""
-        raise InputError(
-            f"{init!r} is neither a weights file, a run folder nor a timm tag such as resnet18.a1_in1k.{hint}"
+def _compare(path: Path, stored: WeightsCard, card: WeightsCard) -> None:
+    if len(stored.mean) != len(card.mean):
+        note(
+            f"{path} was trained on {len(stored.mean)}-channel images, so its first layer is adapted to this "
+            f"data's {len(card.mean)}."
         )
-    if named and architecture != card.encoder.partition(".")[0]:
+    if stored.scale is not None and card.scale is not None and stored.scale != card.scale:
+        before, now = (f"{low:g},{high:g}" for low, high in (stored.scale, card.scale))
+        warn(
+            f"{path} was trained with stored values {before} as 0 and 1, and this data uses {now}. "
+            f"If the images are of one kind, add --set intensity_range={before}."
+        )
+
+
+def _assumed_statistics(source: object, backbone: nn.Module) -> Statistics:
+    statistics = recorded_statistics(backbone) or IMAGENET
+    mean, std = (",".join(f"{value:.3g}" for value in values) for values in statistics)
+    whose = "ImageNet's" if statistics == IMAGENET else f"the architecture's (mean {mean}, std {std})"
+    note(f"{source} does not record its normalisation, so {whose} is assumed.")
+    return statistics
+
+
+def _from_tag(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
+    tag = checked_tag(init, card.encoder if named else None)
+    architecture = tag.partition(".")[0]
+    if named:
+        _check_architecture(init, architecture, card)
+    backbone = tagged_backbone(tag, len(card.mean), card.size)
+    card = card.model_copy(update={"encoder": architecture, "published": True})
+    card = with_statistics(card, recorded_statistics(backbone) or IMAGENET)
+    return _filled(EncoderPlan(card), backbone)
+
+
+def _from_folder(card: WeightsCard, folder: ModelFolder, *, named: bool) -> EncoderPlan:
+    description = dinov2.timm_description(folder.config)
+    if description is None or description["model_args"]:
+        raise InputError(f"{folder.name} holds no DINOv2 of a usual size.")
+    architecture = description["architecture"]
+    if named:
+        _check_architecture(folder.name, architecture, card)
+    card = card.model_copy(update={"encoder": architecture, "published": True})
+    plan = EncoderPlan(with_statistics(card, folder.statistics() or IMAGENET))
+    backbone = create_backbone(architecture, len(card.mean), card.size, weight_init="skip")
+    adapt = partial(adapted, channels=len(card.mean), antialias=dinov2.has_registers(folder.config))
+    load_into(backbone, dinov2.as_timm_names(folder.state()), folder.name, architecture, "", adapt)
+    return _filled(plan, backbone)
+
+
+def _check_architecture(init: str, architecture: str, card: WeightsCard) -> None:
+    if architecture != card.encoder.partition(".")[0]:
         raise InputError(
             f"init={init} holds a {architecture}, but encoder is {card.encoder}. Drop one of them."
         )
-    note(f"Loading {tag}, which is downloaded on first use.")
-    try:
-        backbone = create_backbone(tag, len(card.mean), card.size, pretrained=True)
-    except InputError:
-        raise
-    except Exception as error:
-        # The hub's client lets through the errors of its HTTP library, which changes between its releases.
-        raise InputError(
-            f"Could not get {tag} ({type(error).__name__}: {error}). Check the connection and repeat the command, "
-            "or give init a weights file."
-        ) from None
-    config = timm.data.resolve_model_data_config(backbone)  # type: ignore[attr-defined, no-untyped-call]
-    card = card.model_copy(update={"encoder": architecture, "published": True})
-    card = _with_statistics(card, config["mean"], config["std"])
-    return EncoderPlan(card, delicate=is_delicate(backbone)).starting_from(serialise(backbone))
 
 
-def _with_statistics(card: WeightsCard, mean: tuple[float, ...], std: tuple[float, ...]) -> WeightsCard:
-    """Published statistics are for RGB; any other number of channels gets their average."""
-    channels = len(card.mean)
-    if len(mean) != channels:
-        mean, std = (sum(mean) / len(mean),) * channels, (sum(std) / len(std),) * channels
-    return card.model_copy(update={"mean": tuple(mean), "std": tuple(std)})
+def _filled(plan: EncoderPlan, backbone: nn.Module) -> EncoderPlan:
+    delicate = plan.card.published and is_delicate(backbone)
+    return replace(plan, delicate=delicate).starting_from(serialise(backbone))

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from augsearch.console import note
 from augsearch.sizes import Size
 
 _RGB = 3
@@ -69,6 +70,10 @@ def _on_own_grid(
         return positions
     if built_at is None:
         before = _grid_of(positions[0, extra:])
+        if before is not None and before[0] != before[1]:
+            note(
+                f"Going by their values, the weights' positions are a grid of {before[0]}x{before[1]} patches."
+            )
     else:
         before = built_at[0] // patches.patch_size[0], built_at[1] // patches.patch_size[1]
     if before is None or before == tuple(grid) or extra + math.prod(before) != positions.shape[1]:

@@ -18,6 +18,10 @@ def only_size(network: nn.Module) -> tuple[int, int] | None:
 
 
 def patch_side(network: nn.Module) -> int:
-    """What must divide an image's sides, where a timm transformer does not pad them."""
-    unpadded = (part for part in network.modules() if not getattr(part, "dynamic_img_pad", True))
-    return next((int(getattr(part, "patch_size", (1,))[0]) for part in unpadded), 1)
+    """What should divide an image's sides. A transformer refuses, pads or drops what is left over."""
+    for part in network.modules():
+        side = getattr(part, "patch_size", None)
+        side = side[0] if isinstance(side, tuple | list) and side else side
+        if isinstance(side, int):
+            return side
+    return 1

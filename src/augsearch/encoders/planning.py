@@ -14,13 +14,16 @@ from augsearch.console import note, warn
 from augsearch.encoders import dinov2
 from augsearch.encoders.adapting import adapted
 from augsearch.encoders.architectures import create_backbone, is_architecture
+from augsearch.encoders.described import describe, factory_for
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.filling import load_into
 from augsearch.encoders.fingerprint import fingerprint
-from augsearch.encoders.model_folders import ModelFolder, is_model_folder, model_folder
+from augsearch.encoders.model_folders import ModelFolder, is_model_folder, model_folder, processor_statistics
 from augsearch.encoders.normalisation import IMAGENET, Statistics, recorded_statistics, with_statistics
 from augsearch.encoders.pretrained import is_delicate, is_pretrained
 from augsearch.encoders.timm_tags import checked_tag, tagged_backbone
+from augsearch.encoders.transformers_backbone import TransformersBackbone, as_backbone
+from augsearch.encoders.transformers_models import transformers_state
 from augsearch.encoders.weights import StartingWeights, WeightsCard, read_weights, serialise
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
@@ -82,14 +85,16 @@ def made_by(own: OwnEncoder) -> nn.Module:
         raise InputError(
             f"encoder() must return a torch.nn.Module, but it returned {type(backbone).__name__}."
         )
-    return backbone
+    return as_backbone(backbone)
 
 
 def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> EncoderPlan:
     backbone = made_by(own)
     factory: Callable[[], nn.Module] = own
     if isinstance(own, nn.Module):
-        factory = partial(copy.deepcopy, own)
+        factory = partial(copy.deepcopy, backbone)
+    elif isinstance(backbone, TransformersBackbone):
+        factory = partial(_wrapped, own)
     elif not set(backbone.modules()).isdisjoint(made_by(own).modules()):
         # Such as `lambda: model`. Each training would go on from the last, and change the caller's module.
         factory = partial(_copy_of, own)
@@ -101,7 +106,7 @@ def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> Encoder
         ) from None
     structure = [(name, type(layer).__name__, layer.extra_repr()) for name, layer in backbone.named_modules()]
     name = f"{type(backbone).__name__}-{hashlib.sha256(repr(structure).encode()).hexdigest()[:8]}"
-    weights = StartingWeights.of(serialise(own)) if isinstance(own, nn.Module) else None
+    weights = StartingWeights.of(serialise(backbone)) if isinstance(own, nn.Module) else None
     card = card.model_copy(update={"encoder": name, "published": is_pretrained(backbone)})
     if normalise:
         card = _with_own_statistics(card, backbone)
@@ -112,6 +117,10 @@ def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> Encoder
         delicate=card.published and is_delicate(backbone),
         fingerprint=fingerprint(factory, len(card.mean), card.size),
     )
+
+
+def _wrapped(factory: Callable[[], nn.Module]) -> nn.Module:
+    return as_backbone(factory())
 
 
 def _copy_of(factory: Callable[[], nn.Module]) -> nn.Module:
@@ -125,7 +134,7 @@ def _with_own_statistics(card: WeightsCard, backbone: nn.Module) -> WeightsCard:
         return with_statistics(card, ((0.0,), (1.0,)))
     if not card.published:
         return card
-    if statistics := recorded_statistics(backbone):
+    if statistics := recorded_statistics(backbone) or _processors_statistics(backbone):
         return with_statistics(card, statistics)
     is_rgb = len(card.mean) == len(IMAGENET[0])
     whose = "ImageNet's" if is_rgb else "the data's"
@@ -136,23 +145,26 @@ def _with_own_statistics(card: WeightsCard, backbone: nn.Module) -> WeightsCard:
     return with_statistics(card, IMAGENET) if is_rgb else card
 
 
+def _processors_statistics(backbone: nn.Module) -> Statistics | None:
+    """Those of the folder or the hub id that a transformers model in the backbone was loaded from."""
+    sources = (getattr(part, "name_or_path", None) for part in backbone.modules())
+    source = next(filter(None, sources), None)
+    return processor_statistics(source) if isinstance(source, str) else None
+
+
 def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     state, stored = read_weights(path)
     card = plan.card.model_copy(update={"published": stored is None or stored.published})
     if stored is not None:
         _compare(path, stored, card)
-        card = card if named else card.model_copy(update={"encoder": stored.encoder})
-    plan = replace(plan, card=card)
+        if not named or card.encoder == stored.encoder:
+            card = card.model_copy(update={"encoder": stored.encoder, "config": stored.config})
+    plan = replace(plan, card=card, factory=plan.factory or factory_for(card))
     backbone = plan.backbone()
     # The user's own network has the grid that it was made with, whatever the size of the views.
-    built_at = stored.size if stored is not None and is_architecture(stored.encoder) else None
-    load_into(
-        backbone,
-        state,
-        str(path),
-        card.encoder,
-        adapt=partial(adapted, channels=len(card.mean), built_at=built_at),
-    )
+    built_at = stored.size if stored and (stored.config or is_architecture(stored.encoder)) else None
+    adapt = partial(adapted, channels=len(card.mean), built_at=built_at)
+    load_into(backbone, dinov2.with_timm_registers(state), str(path), card.encoder, adapt=adapt)
     statistics = _assumed_statistics(path, backbone) if stored is None else (stored.mean, stored.std)
     return _filled(replace(plan, card=with_statistics(card, statistics)), backbone)
 
@@ -191,18 +203,26 @@ def _from_tag(card: WeightsCard, init: str, *, named: bool) -> EncoderPlan:
 
 
 def _from_folder(card: WeightsCard, folder: ModelFolder, *, named: bool) -> EncoderPlan:
-    description = dinov2.timm_description(folder.config)
-    if description is None or description["model_args"]:
-        raise InputError(f"{folder.name} holds no DINOv2 of a usual size.")
-    architecture = description["architecture"]
+    name, config = describe(folder)
     if named:
-        _check_architecture(folder.name, architecture, card)
-    card = card.model_copy(update={"encoder": architecture, "published": True})
-    plan = EncoderPlan(with_statistics(card, folder.statistics() or IMAGENET))
-    backbone = create_backbone(architecture, len(card.mean), card.size, weight_init="skip")
-    adapt = partial(adapted, channels=len(card.mean), antialias=dinov2.has_registers(folder.config))
-    load_into(backbone, dinov2.as_timm_names(folder.state()), folder.name, architecture, "", adapt)
-    return _filled(plan, backbone)
+        _check_architecture(folder.name, name, card)
+    card = card.model_copy(update={"encoder": name, "config": config, "published": True})
+    plan = EncoderPlan(card, factory=factory_for(card))
+    channels, antialias = len(card.mean), True
+    if dinov2.timm_description(folder.config) is not None:
+        # As in its training and in transformers, only the variant with registers smooths its positions.
+        state, antialias = dinov2.as_timm_names(folder.state()), dinov2.has_registers(folder.config)
+    else:
+        state = transformers_state(folder) if "model_type" in (config or {}) else folder.state()
+    if config is None and name.startswith("vit_") and name.endswith("_dinov2"):
+        # Drawing weights that are replaced at once would take most of the time.
+        backbone = create_backbone(name, channels, card.size, weight_init="skip")
+    else:
+        backbone = plan.backbone()
+    adapt = partial(adapted, channels=channels, antialias=antialias)
+    load_into(backbone, state, folder.name, name, "Its config.json may be that of another model.", adapt)
+    statistics = folder.statistics() or _assumed_statistics(folder.name, backbone)
+    return _filled(replace(plan, card=with_statistics(card, statistics)), backbone)
 
 
 def _check_architecture(init: str, architecture: str, card: WeightsCard) -> None:

@@ -60,7 +60,7 @@ class Settings(DataSettings, Tuning):
     encoder: str | None = None
     """`small` (the default), `six-conv` or any timm architecture."""
     init: Annotated[str | None, Role.WEIGHTS] = None
-    """A timm tag such as `resnet18.a1_in1k`, or a weights file, that every training starts from."""
+    """What every training starts from: a timm tag such as `resnet18.a1_in1k`, a Hugging Face id, or a weights file."""
     size: SizeSetting | None = None
     """Of a view: the short side, which keeps the images' aspect, or `HxW`."""
     normalise: bool = True

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
 from augsearch.encoders.architectures import create_backbone, is_architecture
+from augsearch.encoders.described import factory_for
 from augsearch.encoders.encoder import Encoder, Running
 from augsearch.encoders.filling import load_into
 from augsearch.encoders.planning import OwnEncoder, made_by, weights_path
@@ -15,6 +16,7 @@ from augsearch.encoders.trainable import Trainable
 from augsearch.encoders.weights import WeightsCard, read_weights
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
+from augsearch.paths import expanded
 from augsearch.sizes import Size
 
 # Bicubic resizing and added noise overshoot 0..1 a little.
@@ -60,7 +62,8 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
         raise InputError(f"load_encoder takes a Run, a run's folder or a weights file, got {source!r:.80}.")
     path = weights_path(os.fspath(source))
     if path is None:
-        raise InputError(f"{os.fspath(source)} does not exist. Name a finished run, or its weights file.")
+        problem = "is no run of augsearch" if expanded(source).exists() else "does not exist"
+        raise InputError(f"{os.fspath(source)} {problem}. Name a finished run, or its weights file.")
     state, card = read_weights(path)
     if card is None:
         raise InputError(
@@ -68,7 +71,9 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
             "Load it with the library that did."
         )
     if encoder is not None:
-        backbone = copy.deepcopy(encoder if isinstance(encoder, nn.Module) else made_by(encoder)).cpu()
+        backbone = copy.deepcopy(made_by(encoder)).cpu()
+    elif (factory := factory_for(card)) is not None:
+        backbone = factory()
     elif is_architecture(card.encoder):
         backbone = create_backbone(card.encoder, len(card.mean), card.size)
     else:

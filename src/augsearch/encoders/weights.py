@@ -6,7 +6,7 @@ import pickle
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import safetensors
 import safetensors.torch
@@ -26,6 +26,8 @@ class WeightsCard(BaseModel):
 
     format: int = WEIGHTS_FORMAT
     encoder: str
+    config: dict[str, Any] | None = None
+    """What builds a published model that its name does not: transformers' configuration, or timm's arguments."""
     size: tuple[int, int]
     published: bool = False
     """Whether the weights are, or began as, ones that augsearch did not train. Training then spares them."""

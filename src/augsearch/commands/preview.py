@@ -20,6 +20,7 @@ from augsearch.paths import PathLike, expanded
 from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
+from augsearch.sizes import Sides
 
 _SHORT_SIDE = 128
 _IMAGES, _VIEWS_ACROSS = 6, 6
@@ -87,7 +88,7 @@ def preview(
     # Nothing is scored, so a split that leaks is no reason to refuse.
     leaks = "keep" if chosen.leaks == "remove" else chosen.leaks
     for_looking = {"sample": chosen.sample or _DECODED_IMAGES, "leaks": leaks}
-    session = open_session(source, chosen.updated(for_looking), _SHORT_SIDE)
+    session = open_session(source, chosen.updated(for_looking), Sides(_SHORT_SIDE))
     if len(session.dataset.development) == 0:
         raise InputError(
             f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."

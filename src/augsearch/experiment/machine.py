@@ -13,6 +13,7 @@ from augsearch.experiment.budget import Workload, planned, rehearse
 from augsearch.experiment.session import Session, open_session
 from augsearch.settings.model import Precision, Settings
 from augsearch.settings.plan import Hardware, Plan
+from augsearch.sizes import Sides
 from augsearch.training.devices import best_device, check_device, native_precision
 from augsearch.training.ranks import Ranks
 from augsearch.trials.context import SearchContext
@@ -61,12 +62,12 @@ def check_placement(workers: int | None, cluster: str | None) -> None:
 
 
 def open_on_every_rank(
-    source: Source, settings: Settings, short_side: int | None, hardware: Hardware
+    source: Source, settings: Settings, sides: Sides | None, hardware: Hardware
 ) -> Session:
     """A rank on another machine needs its own cache."""
-    session = open_session(source, settings, short_side, hardware)
+    session = open_session(source, settings, sides, hardware)
     if (first_rank := driver()) is not None:
-        first_rank.call_on_others(partial(open_session, source, settings, short_side, hardware))
+        first_rank.call_on_others(partial(open_session, source, settings, sides, hardware))
     return session
 
 

@@ -1,11 +1,11 @@
 """From a session to the context that trials are made on. Whatever can be refused is refused here."""
 
-import math
 from dataclasses import replace
 
 from augsearch.console import warn
 from augsearch.encoders.encoder import EncoderPlan, Running
 from augsearch.encoders.own_sizes import only_size, patch_side
+from augsearch.encoders.patch_sizes import named_patch_side
 from augsearch.encoders.planning import OwnEncoder, made_by, plan_encoder, weights_path
 from augsearch.encoders.pretrained import is_pretrained
 from augsearch.encoders.weights import WeightsCard, read_weights
@@ -18,6 +18,7 @@ from augsearch.policy.schema import View
 from augsearch.settings.model import Settings, other_unit
 from augsearch.settings.plan import Hardware, Plan
 from augsearch.settings.roles import Role
+from augsearch.sizes import Sides
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 
@@ -31,17 +32,20 @@ def check_methods(settings: Settings) -> None:
         method_class(method)
 
 
-def sized_for(settings: Settings, own: OwnEncoder | None, hardware: Hardware) -> tuple[Settings, int | None]:
-    """The settings and the short side to read the data with. A pretrained module gets the size that `init` would."""
-    if own is None or settings.size is not None:
+def sized_for(
+    settings: Settings, own: OwnEncoder | None, hardware: Hardware
+) -> tuple[Settings, Sides | None]:
+    """The settings and the sides to read the data with. A pretrained module gets the size that `init` would."""
+    if settings.size is not None:
         return settings, None
+    if own is None:
+        patch = named_patch_side(settings.encoder, settings.init)
+        return settings, Sides(default_short_side(settings, hardware), patch)
     backbone = made_by(own)
     if (size := only_size(backbone)) is not None:
         return settings.updated({"size": size}), None
-    if not is_pretrained(backbone):
-        return settings, None
-    side, patch = default_short_side(settings.updated({"init": "own"}), hardware), patch_side(backbone)
-    return settings, math.ceil(side / patch) * patch
+    like = settings.updated({"init": "own"}) if is_pretrained(backbone) else settings
+    return settings, Sides(default_short_side(like, hardware), patch_side(backbone))
 
 
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:

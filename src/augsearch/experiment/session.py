@@ -18,7 +18,7 @@ from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import CPU, Hardware
-from augsearch.sizes import Size
+from augsearch.sizes import Sides, Size
 
 _SMALLEST_SHORT_SIDE = 16
 _LONG_BUDGET_SECONDS = 2 * 3600
@@ -95,16 +95,16 @@ class Session:
 
 
 def open_session(
-    source: Source, settings: Settings, short_side: int | None = None, hardware: Hardware = CPU
+    source: Source, settings: Settings, sides: Sides | None = None, hardware: Hardware = CPU
 ) -> Session:
-    """Unless the settings give a size, views keep the images' aspect and are at most `short_side` across."""
-    most = short_side or default_short_side(settings, hardware)
+    """Unless the settings give a size, views keep the images' aspect and follow `sides`."""
+    sides = sides or Sides(default_short_side(settings, hardware))
 
     def view_size(native: Size) -> Size:
         if isinstance(settings.size, tuple):
             return settings.size
-        wanted = settings.size or max(min(most, *native), _SMALLEST_SHORT_SIDE)
-        return _scaled(native, wanted / min(native))
+        wanted = settings.size or max(min(sides.short, *native), _SMALLEST_SHORT_SIDE)
+        return sides.in_whole_patches(_scaled(native, wanted / min(native)))
 
     def cache_size(native: Size) -> Size:
         view = view_size(native)

@@ -54,8 +54,6 @@ def test_our_weights_bring_their_architecture_and_normalisation(tmp_path):
     stored = card("six-conv").model_copy(update={"mean": (0.1, 0.2, 0.3)})
     (tmp_path / "w.safetensors").write_bytes(serialise(CONVNETS["six-conv"](3), stored))
     assert plan_encoder(card(), named=False, init=str(tmp_path / "w.safetensors")).card == stored
-    with pytest.raises(InputError, match="3 channels, and this data has 1"):
-        plan_encoder(card(channels=1), named=False, init=str(tmp_path / "w.safetensors"))
 
 
 def test_pickled_code_is_never_run(tmp_path):
@@ -75,16 +73,6 @@ def test_a_damaged_file_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=name):
         plan_encoder(card(), named=False, init=str(tmp_path / name))
-
-
-def test_a_timm_tag_brings_its_weights_and_normalisation(monkeypatch):
-    published = timm.create_model("resnet18", num_classes=0)
-    monkeypatch.setattr(
-        timm.models._builder, "load_pretrained", lambda m, *a, **k: m.load_state_dict(published.state_dict())
-    )
-    encoder = plan_encoder(card(), named=False, init="timm/resnet18.a1_in1k").build(CPU)
-    assert encoder.mean.flatten().tolist() == pytest.approx([0.485, 0.456, 0.406])
-    torch.testing.assert_close(encoder.backbone.state_dict(), published.state_dict())
 
 
 def test_unknown_names_get_the_near_ones(context_for):

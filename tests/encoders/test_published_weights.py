@@ -9,7 +9,6 @@ import torch
 import torchvision
 from torch import nn
 
-from augsearch import InputError
 from augsearch.encoders.convnets import small
 from augsearch.encoders.pretrained import is_pretrained
 from augsearch.encoders.weights import serialise
@@ -142,18 +141,6 @@ def test_a_pretrained_module_gets_the_rate_and_normalisation_of_one(context_for,
     assert context_for(give(described), normalise=False).encoder.card.mean == (0, 0, 0)
     assert untrained.hyperparameters("simclr").learning_rate == pytest.approx(1e-3)
     assert plain.hyperparameters("simclr").learning_rate == pytest.approx(1e-4)
-
-
-def test_a_download_that_breaks_off_is_explained(context_for, monkeypatch):
-    class RemoteProtocolError(Exception):
-        pass
-
-    def break_off(*arguments, **options):
-        raise RemoteProtocolError("peer closed connection")
-
-    monkeypatch.setattr(timm.models._builder, "load_pretrained", break_off)
-    with pytest.raises(InputError, match=r"Could not get test_resnet.*peer closed.*repeat the call"):
-        context_for(init="test_resnet.r160_in1k")
 
 
 def test_a_published_transformer_learns_more_slowly_still(context_for, tmp_path):

@@ -95,6 +95,7 @@ def test_a_module_works_as_it_is_with_its_processors_normalisation(tmp_path, kin
     # A ViT gets a random pooler here.
     given = (transformers.AutoModel if kind == "vit" else type(model)).from_pretrained(tmp_path)
     keys = set(given.state_dict())
+    given(torch.rand(1, 3, 56, 56), output_hidden_states=True)
     plan = plan_encoder(card(), named=False, own=given if kind == "vit" else lambda: given)
     encoder = plan.build(CPU).eval()
     (tmp_path / "ours.safetensors").write_bytes(serialise(encoder.backbone, plan.card))

@@ -103,7 +103,7 @@ def _grid_of(positions: Tensor) -> Size | None:
 
 def _for_own_window(attention: nn.Module, table: Tensor, wanted: Tensor) -> Tensor:
     """Swin shrinks its windows to fit small maps, and BEiT's window is the whole grid."""
-    from timm.layers import resize_rel_pos_bias_table
+    from timm.layers.pos_embed_rel import resize_rel_pos_bias_table
 
     window = getattr(attention, "window_size", None)
     if not isinstance(window, tuple) or table.shape[1:] != wanted.shape[1:]:
@@ -112,4 +112,5 @@ def _for_own_window(attention: nn.Module, table: Tensor, wanted: Tensor) -> Tens
     # timm takes the old window for a square.
     if offsets < 1 or math.isqrt(offsets) ** 2 != offsets:
         return table
-    return resize_rel_pos_bias_table(table.float(), new_window_size=window, new_bias_shape=wanted.shape)
+    resized: Tensor = resize_rel_pos_bias_table(table.float(), window, wanted.shape)
+    return resized

@@ -32,7 +32,7 @@ def create_backbone(name: str, channels: int, size: Size, **changes: Any) -> nn.
         raise InputError(
             f"Unknown encoder {name!r}.{hint} Use {', '.join(CONVNETS)} or a name in timm.list_models()."
         )
-    options = changes | {"num_classes": 0, "in_chans": channels}
+    options: dict[str, Any] = {**changes, "num_classes": 0, "in_chans": channels}
     try:
         config = timm.get_pretrained_cfg(name)
     except RuntimeError as error:

@@ -2,13 +2,13 @@
 
 import copy
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cloudpickle
-from torch import nn
+from torch import Tensor, nn
 
 from augsearch.console import note, warn
 from augsearch.encoders import dinov2
@@ -161,12 +161,20 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
             card = card.model_copy(update={"encoder": stored.encoder, "config": stored.config})
     plan = replace(plan, card=card, factory=plan.factory or factory_for(card))
     backbone = plan.backbone()
+    if getattr(backbone, "reg_token", None) is not None:
+        state = dinov2.with_timm_registers(state)
     # The user's own network has the grid that it was made with, whatever the size of the views.
-    built_at = stored.size if stored and (stored.config or is_architecture(stored.encoder)) else None
+    is_of_own = stored is not None and not (stored.config or is_architecture(stored.encoder))
+    built_at = None if stored is None or is_of_own else stored.size
     adapt = partial(adapted, channels=len(card.mean), built_at=built_at)
-    load_into(backbone, dinov2.with_timm_registers(state), str(path), card.encoder, adapt=adapt)
+    is_unchanged = is_of_own and _shapes(state) == _shapes(backbone.state_dict())
+    load_into(backbone, state, str(path), card.encoder, adapt=None if is_unchanged else adapt)
     statistics = _assumed_statistics(path, backbone) if stored is None else (stored.mean, stored.std)
     return _filled(replace(plan, card=with_statistics(card, statistics)), backbone)
+
+
+def _shapes(state: Mapping[str, Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(value.shape) for name, value in state.items()}
 
 
 def _compare(path: Path, stored: WeightsCard, card: WeightsCard) -> None:

@@ -5,12 +5,14 @@ import inspect
 import re
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from augsearch.errors import InputError
+from augsearch.generators import generators_kept
 
 _BLOCK = re.compile(r".*?\.\d+(\.(layers?|blocks?)\.\d+)?(?=\.)|\w+\.\w+")
 
@@ -36,6 +38,14 @@ class TransformersBackbone(nn.Module):
         )
         if hasattr(self.model.config, "mask_ratio"):
             self.model.config.mask_ratio = 0.0
+        _drop_recording_hooks(self.model)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The library gives a class's hidden states only in a process that has constructed it, unlike a worker."""
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        # A user's subclass may take other arguments.
+        with suppress(TypeError), generators_kept(), torch.device("meta"):
+            type(self.model)(copy.deepcopy(self.model.config))
 
     def forward(self, images: Tensor) -> Tensor:
         output = self._output(images)
@@ -88,15 +98,22 @@ def as_backbone(module: nn.Module) -> nn.Module:
 
 
 def _vision_part(model: Any) -> Any:
-    part = model.base_model
-    # CLIP and its kin have a tower for text too, and a captioning model has a decoder.
-    if hasattr(part, "vision_model"):
-        part = part.vision_model
-    elif part.config.model_type == "vision-encoder-decoder":
-        part = part.encoder
-    if "pixel_values" not in inspect.signature(part.forward).parameters:
-        raise InputError(f"{type(model).__name__} takes no images. Choose a vision model.")
-    return part
+    """CLIP and its kin have a tower for text too, and a captioning model has a decoder."""
+    base = model.base_model
+    inner = base.encoder if model.config.model_type == "vision-encoder-decoder" else base
+    for part in (getattr(base, "vision_model", inner), model):
+        if "pixel_values" in inspect.signature(part.forward).parameters:
+            return part
+    raise InputError(f"{type(model).__name__} takes no images. Choose a vision model.")
+
+
+def _drop_recording_hooks(model: nn.Module) -> None:
+    """A model that once gave hidden states keeps these, and cannot be pickled. The library adds them again."""
+    for layer in model.modules():
+        vars(layer).pop("_output_capturing_hooks_installed", None)
+        for key, hook in list(layer._forward_hooks.items()):
+            if getattr(hook, "__module__", None) == "transformers.utils.output_capturing":
+                del layer._forward_hooks[key]
 
 
 def _accepts(model: nn.Module, argument: str) -> bool:

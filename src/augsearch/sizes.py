@@ -14,6 +14,8 @@ class Sides(NamedTuple):
     """The short side, for images that are large enough."""
     patch: int = 1
     """The side of a ViT's patches."""
+    enlargement: int = 1
+    """How many times their own size images may be given."""
 
     def in_whole_patches(self, size: Size) -> Size:
         """Rounded up, since a part of a patch costs as much as a whole one."""

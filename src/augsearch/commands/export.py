@@ -11,7 +11,7 @@ from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
 from augsearch.files import save_output
-from augsearch.methods.catalogue import method_names, method_views
+from augsearch.methods.catalogue import gradient_method, method_names, method_views
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.paths import PathLike, expanded
 from augsearch.policy.rewrites import argmax, on_views_of
@@ -117,7 +117,10 @@ def _loss(policy: Policy, settings: Settings, trained: TrainedInput) -> Loss:
     if "method" not in settings.model_fields_set:
         method = next((str(name) for name in known if name in method_names()), method)
     given = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
-    return Loss(method, SHARED_DEFAULTS.model_dump() | trained.hyperparameters.get(method, {}) | given)
+    return Loss(
+        gradient_method(method),
+        SHARED_DEFAULTS.model_dump() | trained.hyperparameters.get(method, {}) | given,
+    )
 
 
 def _say_what_is_unknown(trained: TrainedInput, settings: Settings, size: Size) -> None:
@@ -153,7 +156,7 @@ def _fitted(policy: Policy, settings: Settings, channels: int, size: Size) -> Po
         policy = argmax(policy)
     if "method" in settings.model_fields_set:
         kept = method_views(settings.method).kept
-        policy = on_views_of(policy, preset(settings.method), kept)
+        policy = on_views_of(policy, preset(gradient_method(settings.method)), kept)
     if not settings.exclude:
         return policy
     space = build_space(

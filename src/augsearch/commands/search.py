@@ -1,17 +1,19 @@
 """`search`: find a policy, then judge it on seeds and images that the search never met."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from augsearch.commands.arguments import named_policy, settings_of
 from augsearch.encoders.planning import OwnEncoder
+from augsearch.experiment.closed_form_search import closed_form_search
 from augsearch.experiment.finals import Entrant
 from augsearch.experiment.request import Request
 from augsearch.experiment.run import Run
-from augsearch.experiment.running import carry_out
+from augsearch.experiment.running import Command, carry_out
 from augsearch.experiment.search_command import search_command
+from augsearch.experiment.session import Session
 from augsearch.experiment.sources import Data, PerImage, source_of
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.paths import PathLike
 from augsearch.policy.schema import digest_of
 from augsearch.runs.anonymity import policy_stand_ins
@@ -53,7 +55,8 @@ def search(
             paths, "folder" or "none". For data in memory, a group for each image.
         test: Separate test data, in the same form as `data`.
         strategy: How to search, as `augsearch search --help` lists. Default: "auto".
-        method: The self-supervised method, such as "dino". Default: "simclr".
+        method: The self-supervised method, such as "dino". Default: "simclr", or "closed-form" with the
+            setting `init`.
         encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
             makes one.
         budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
@@ -86,4 +89,10 @@ def search(
     digests = [digest_of(policy) for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
     request = Request("search", source, chosen, out, workers, own, digests, cluster, stand_ins=stand_ins)
-    return carry_out(request, partial(search_command, request, baseline))
+
+    def command_for(session: Session, look: int) -> Command:
+        if session.settings.method == CLOSED_FORM:
+            return closed_form_search(baseline, session, look)
+        return search_command(request, baseline, session, look)
+
+    return carry_out(request, command_for)

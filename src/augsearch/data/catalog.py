@@ -174,6 +174,7 @@ class Catalog:
     grouping: Grouping | None = None
     group_ids: dict[str, str] = field(default_factory=dict)
     """What each pseudonym stands for."""
+    has_given_test: bool = False
     leaks_removed: int = 0
     removed: list[tuple[Item, str]] = field(default_factory=list)
     """The images that were left out, and why."""

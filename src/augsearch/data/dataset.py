@@ -151,6 +151,8 @@ class Dataset:
     grouping: "Grouping | None" = None
     placements: Callable[[], list[Placement]] = list
     """Of every image, also those that were left out."""
+    with_made_test: Samples | None = None
+    """All images, if the test split was made here and another would do as well."""
     seen: "TrainedOn | None" = None
     """What an encoder has seen once it is trained on `development`."""
 

@@ -134,7 +134,7 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         everything.select(np.flatnonzero((splits == "test") == side)) for side in (False, True)
     )
     if not group_names:
-        development, test = map(_grouped_only_with_copies, (development, test))
+        everything, development, test = map(_grouped_only_with_copies, (everything, development, test))
     is_validation = splits[splits != "test"] == "validation"
     counts = dict(zip(classes, findings.class_counts(everything).tolist(), strict=True))
     if classes:
@@ -180,6 +180,7 @@ def _assemble(catalog: Catalog, stored: Stored, masks: Masks | None, rows: Rows,
         files=list(catalog.files.values()),
         grouping=catalog.grouping,
         placements=partial(_placements, catalog, stored),
+        with_made_test=None if catalog.has_given_test else everything,
     )
 
 

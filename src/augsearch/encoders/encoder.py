@@ -9,13 +9,14 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _NormBase
+from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.inner_layers import inner_layers, pooled_with_output
 from augsearch.encoders.narrow_maps import guard_narrow_maps
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Trainable
-from augsearch.encoders.weights import StartingWeights, WeightsCard
+from augsearch.encoders.weights import StartingWeights, WeightsCard, adapter_from
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.settings.model import Compilation, Precision
@@ -140,6 +141,8 @@ class EncoderPlan:
     """Of the weights and the forward pass of what `factory` makes."""
     last_blocks: int | None = None
     """Only this many blocks at the backbone's end are trained. None trains all."""
+    adapter: StartingWeights | None = None
+    """A linear layer after the pooled features."""
 
     @property
     def trainable(self) -> Trainable:
@@ -154,7 +157,7 @@ class EncoderPlan:
         start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
         start |= {"weights": self.weights and self.weights.digest, "precision": self.running.precision}
         optional = {"fingerprint": self.fingerprint, "last_blocks": self.last_blocks}
-        optional |= {"layers": self.card.layers or None}
+        optional |= {"layers": self.card.layers or None, "adapter": self.adapter and self.adapter.digest}
         return start | {name: value for name, value in optional.items() if value is not None}
 
     def starting_from(self, weights: bytes | None) -> "EncoderPlan":
@@ -169,9 +172,25 @@ class EncoderPlan:
         layers = inner_layers(self.backbone(), torch.zeros(2, len(self.card.mean), *size))
         return replace(self, card=self.card.model_copy(update={"layers": layers}))
 
+    def bare(self) -> "EncoderPlan":
+        """The backbone alone, as a training takes it."""
+        return replace(self, adapter=None, card=self.card.model_copy(update={"layers": {}}))
+
+    @torch.no_grad()
+    @generators_kept()
+    def flops(self) -> int:
+        """Of a pass of one image."""
+        encoder = self.build(torch.device("cpu")).eval().requires_grad_(False)
+        with FlopCounterMode(display=False) as counter:
+            encoder(torch.zeros(1, len(self.card.mean), *self.card.size))
+        return max(int(counter.get_total_flops()), 1)
+
     def without_weights(self) -> "EncoderPlan":
         return replace(
-            self, weights=None, delicate=False, card=self.card.model_copy(update={"published": False})
+            self.bare(),
+            weights=None,
+            delicate=False,
+            card=self.card.model_copy(update={"published": False, "layers": {}}),
         )
 
     def backbone(self) -> nn.Module:
@@ -187,7 +206,9 @@ class EncoderPlan:
         if self.running.recompute:
             recompute_blocks(backbone, self.card.encoder)
         encoder = Encoder(backbone, self.card.mean, self.card.std, self.running, self.trainable).to(device)
-        encoder.layers = self.card.layers
+        encoder.layers = tuple(self.card.layers)
+        if self.adapter is not None:
+            encoder.adapter = adapter_from(self.adapter.content).to(device)
         encoder.is_reproducible = self.factory is None or bool(start)
         if self.factory is None:
             encoder.architecture = self.card.encoder

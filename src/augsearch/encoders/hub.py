@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from augsearch.console import note
-from augsearch.errors import UnavailableError
+from augsearch.errors import OfflineError, UnavailableError
 
 _SECONDS_TO_ANSWER = 3
 _REFUSALS = (401, 403, 404)
@@ -26,7 +26,7 @@ class Repository:
         """The first of these files that the cache holds, or else the first that the hub does."""
         path = self.optional_file(*names)
         if path is None:
-            raise self._unavailable(f"it holds no {names[0]}", "Check the name")
+            raise UnavailableError(self._said(f"it holds no {names[0]}", "Check the name"))
         return path
 
     def optional_file(self, *names: str) -> Path | None:
@@ -84,21 +84,21 @@ class Repository:
         from huggingface_hub import constants
 
         if constants.HF_HUB_OFFLINE:
-            return self._unavailable("it is not in the local cache, and HF_HUB_OFFLINE is set", "Unset that")
-        if isinstance(error, TimeoutError):
-            return self._unavailable(
-                "the hub did not answer in time",
-                "Check the connection, set HF_HUB_ETAG_TIMEOUT to more seconds",
+            return OfflineError(
+                self._said("it is not in the local cache, and HF_HUB_OFFLINE is set", "Unset that")
             )
+        if isinstance(error, TimeoutError):
+            fix = "Check the connection, set HF_HUB_ETAG_TIMEOUT to more seconds"
+            return OfflineError(self._said("the hub did not answer in time", fix))
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         if status in _REFUSALS:
-            return self._unavailable(
-                f"it is no file or run folder, and the hub answered {status}",
-                "Check the name, log in with `hf auth login` if the model is gated or private",
+            fix = "Check the name, log in with `hf auth login` if the model is gated or private"
+            return UnavailableError(
+                self._said(f"it is no file or run folder, and the hub answered {status}", fix)
             )
-        return self._unavailable(
-            f"{type(error).__name__}: {error}", "Check the connection and repeat the command"
+        return OfflineError(
+            self._said(f"{type(error).__name__}: {error}", "Check the connection and repeat the command")
         )
 
-    def _unavailable(self, cause: str, fix: str) -> UnavailableError:
-        return UnavailableError(f"Could not get {self.name} ({cause}). {fix}, or name a weights file.")
+    def _said(self, cause: str, fix: str) -> str:
+        return f"Could not get {self.name} ({cause}). {fix}, or name a weights file."

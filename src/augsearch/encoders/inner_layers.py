@@ -12,8 +12,8 @@ _DEPTHS = 3
 
 
 @torch.no_grad()
-def inner_layers(backbone: nn.Module, images: Tensor) -> tuple[str, ...]:
-    """The names of the layers to pool beside the backbone's own output.
+def inner_layers(backbone: nn.Module, images: Tensor) -> dict[str, int]:
+    """The layers to pool beside the backbone's own output, with their widths.
 
     In a stack of equal blocks, such as a ViT, they end each third of it. In a network that shrinks its maps, they end
     the two stages before the last, since the output is that one's mean.
@@ -27,7 +27,8 @@ def inner_layers(backbone: nn.Module, images: Tensor) -> tuple[str, ...]:
         gives_tokens = all(block in shapes and outputs[block].ndim == 3 for block in blocks)
         is_stack = gives_tokens and len(blocks) >= _DEPTHS and len(set(map(shapes.get, blocks))) == 1
         if is_stack and 2 * _size(stack) > _size(backbone):
-            return tuple(blocks[math.ceil(len(blocks) * part / _DEPTHS) - 1] for part in range(1, _DEPTHS + 1))
+            ends = (blocks[math.ceil(len(blocks) * part / _DEPTHS) - 1] for part in range(1, _DEPTHS + 1))
+            return {name: shapes[name][1] for name in ends}
     # Stages are the outermost layers among which the resolution changes. The last at each resolution ends one.
     stages: dict[int, str] = {}
     for name in sorted(shapes, key=_nesting):
@@ -35,7 +36,7 @@ def inner_layers(backbone: nn.Module, images: Tensor) -> tuple[str, ...]:
             break
         if (positions := shapes[name][0]) > 1 and _nesting(name) == _nesting(stages.get(positions, name)):
             stages[positions] = name
-    return tuple(stages[positions] for positions in sorted(stages, reverse=True)[-_DEPTHS:-1])
+    return {stages[each]: shapes[stages[each]][1] for each in sorted(stages, reverse=True)[-_DEPTHS:-1]}
 
 
 def pooled_with_output(backbone: nn.Module, images: Tensor, layers: Sequence[str]) -> Tensor:

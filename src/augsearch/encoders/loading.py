@@ -13,7 +13,7 @@ from augsearch.encoders.encoder import Encoder, Running
 from augsearch.encoders.filling import load_into
 from augsearch.encoders.planning import OwnEncoder, made_by, weights_path
 from augsearch.encoders.trainable import Trainable
-from augsearch.encoders.weights import WeightsCard, read_weights
+from augsearch.encoders.weights import WeightsCard, adapter_from, read_adapter, read_weights
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.paths import expanded
@@ -43,7 +43,8 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
 
     The module takes float images [B, C, H, W] in 0..1, and returns the features [B, D] that `augsearch.features`
     gives. It resizes the images to its attribute `size`, at which it was trained, and standardises them. Set `size`
-    to another (height, width), or to None to leave images as they are. Its `backbone` is the bare network.
+    to another (height, width), or to None to leave images as they are. Its `backbone` is the bare network,
+    without the map that the closed form puts after it.
 
     Args:
         source: A `Run`, a run's folder, or a weights file that augsearch wrote.
@@ -83,7 +84,10 @@ def load_encoder(source: str | os.PathLike[str], encoder: OwnEncoder | None = No
         )
     advice = "Give load_encoder the encoder that the run was given."
     load_into(backbone, state, str(path), card.encoder, advice)
-    return LoadedEncoder(backbone, card).eval()
+    loaded = LoadedEncoder(backbone, card)
+    if adapter := read_adapter(path, card):
+        loaded.layers, loaded.adapter = tuple(card.layers), adapter_from(adapter)
+    return loaded.eval()
 
 
 def _check(images: Tensor, channels: int) -> None:

@@ -24,7 +24,7 @@ from augsearch.encoders.pretrained import is_delicate, is_pretrained
 from augsearch.encoders.timm_tags import checked_tag, tagged_backbone
 from augsearch.encoders.transformers_backbone import TransformersBackbone, as_backbone
 from augsearch.encoders.transformers_models import transformers_state
-from augsearch.encoders.weights import StartingWeights, WeightsCard, read_weights, serialise
+from augsearch.encoders.weights import StartingWeights, WeightsCard, read_adapter, read_weights, serialise
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
 from augsearch.paths import expanded
@@ -170,6 +170,9 @@ def _from_file(plan: EncoderPlan, path: Path, *, named: bool) -> EncoderPlan:
     is_unchanged = is_of_own and _shapes(state) == _shapes(backbone.state_dict())
     load_into(backbone, state, str(path), card.encoder, adapt=None if is_unchanged else adapt)
     statistics = _assumed_statistics(path, backbone) if stored is None else (stored.mean, stored.std)
+    if stored is not None and (adapter := read_adapter(path, stored)):
+        card = card.model_copy(update={"layers": stored.layers})
+        plan = replace(plan, adapter=StartingWeights.of(adapter))
     return _filled(replace(plan, card=with_statistics(card, statistics)), backbone)
 
 

@@ -10,6 +10,8 @@ from augsearch.errors import InputError
 
 # The usual rates suit random weights. They would undo what pretrained ones know.
 PRETRAINED_RATE_SHARE, DELICATE_RATE_SHARE = 1 / 10, 1 / 100
+LAST_THIRD = -1
+"""As `last_blocks`: a third of however many there are."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,10 @@ class Trainable:
         if self.last_blocks == 0:
             return frozenset(name for name, _ in backbone.named_parameters())
         blocks = _blocks(backbone)
-        if not 0 < self.last_blocks <= len(blocks):
-            raise InputError(f"The encoder can train 0 to {len(blocks)} last blocks, not {self.last_blocks}.")
-        return frozenset(name for block in blocks[: -self.last_blocks] for name in block)
+        count = max(1, len(blocks) // 3) if self.last_blocks == LAST_THIRD else self.last_blocks
+        if not 0 < count <= len(blocks):
+            raise InputError(f"The encoder can train 0 to {len(blocks)} last blocks, not {count}.")
+        return frozenset(name for block in blocks[:-count] for name in block)
 
     def frozen_layers(self, backbone: nn.Module) -> frozenset[str]:
         """The names of the layers that stay in eval mode while the rest train."""

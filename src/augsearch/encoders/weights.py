@@ -1,4 +1,8 @@
-"""Weights files: a backbone's plain state dict as safetensors, with what is needed to use it."""
+"""Weights files: a backbone's state dict as safetensors, with what is needed to use it.
+
+In format 2 a linear adapter follows the backbone. Every key then has a prefix, so that code which expects a plain
+backbone fails, and does not load it without the adapter.
+"""
 
 import hashlib
 import json
@@ -18,13 +22,14 @@ from augsearch.errors import InputError, invalid_fields, refuse_newer_format
 from augsearch.runs.records import WEIGHTS_FORMAT
 
 _METADATA_KEY = "augsearch"
+_BACKBONE, _ADAPTER = "backbone", "adapter"
 _WRAPPER_KEYS = ("state_dict", "model", "teacher")
 
 
 class WeightsCard(BaseModel):
     """Stored as JSON in the file's metadata."""
 
-    format: int = WEIGHTS_FORMAT
+    format: int = 1
     encoder: str
     config: dict[str, Any] | None = None
     """What builds a published model that its name does not: transformers' configuration, or timm's arguments."""
@@ -34,8 +39,8 @@ class WeightsCard(BaseModel):
     mean: tuple[float, ...]
     std: tuple[float, ...]
     scale: tuple[float, float] | None = None
-    layers: tuple[str, ...] = ()
-    """Inner layers of the backbone, whose means over positions stand before its output in the features."""
+    layers: dict[str, int] = {}
+    """Inner layers of the backbone, with their widths. Their means stand before its output in the features."""
     trained_on: str | None = None
     """The key of the record, in the run's private file, of the images that were trained on."""
     groups: tuple[str, ...] = Field(default=(), exclude=True)
@@ -54,7 +59,12 @@ class StartingWeights:
         return cls(hashlib.sha256(content).hexdigest(), content)
 
 
-def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:
+def serialise(
+    backbone: nn.Module, card: WeightsCard | None = None, adapter: nn.Module | None = None
+) -> bytes:
+    if adapter is not None:
+        backbone = nn.ModuleDict({_BACKBONE: backbone, _ADAPTER: adapter})
+        card = card and card.model_copy(update={"format": 2})
     tensors = {
         name: value.detach().cpu().contiguous().clone() for name, value in backbone.state_dict().items()
     }
@@ -62,7 +72,7 @@ def serialise(backbone: nn.Module, card: WeightsCard | None = None) -> bytes:
 
 
 def read_weights(path: Path) -> tuple[dict[str, Tensor], WeightsCard | None]:
-    """A safetensors file or a PyTorch checkpoint. Pickled code is never run."""
+    """The backbone in a safetensors file or a PyTorch checkpoint. Pickled code is never run."""
     if path.suffix.lower() != ".safetensors":
         return _read_checkpoint(path), None
     try:
@@ -76,7 +86,29 @@ def read_weights(path: Path) -> tuple[dict[str, Tensor], WeightsCard | None]:
         card = None if stored is None else WeightsCard.model_validate(content)
     except ValidationError as error:
         raise invalid_fields(f"The metadata of {path}", error) from None
-    return safetensors.torch.load_file(path), card
+    state = safetensors.torch.load_file(path)
+    return _part(state, _BACKBONE) if card and card.format > 1 else state, card
+
+
+def read_adapter(path: Path, card: WeightsCard | None) -> bytes | None:
+    """As safetensors, if the file has one."""
+    if card is None or card.format == 1:
+        return None
+    state = _part(safetensors.torch.load_file(path), _ADAPTER)
+    if state.keys() != {"weight", "bias"}:
+        raise InputError(f"{path} is in format 2, but holds no adapter. Copy it again.")
+    return safetensors.torch.save(state)
+
+
+def adapter_from(content: bytes) -> nn.Linear:
+    state = safetensors.torch.load(content)
+    adapter = nn.Linear(*reversed(state["weight"].shape), device="meta")
+    adapter.load_state_dict(state, assign=True)
+    return adapter
+
+
+def _part(state: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
+    return {key.removeprefix(f"{name}."): value for key, value in state.items() if key.startswith(f"{name}.")}
 
 
 def _read_checkpoint(path: Path) -> dict[str, Tensor]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from augsearch.console import note, warn
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.policy.space import SearchSpace
 from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
 from augsearch.scoring.protocols import Scoring
@@ -14,6 +15,12 @@ from augsearch.trials.context import SearchContext
 def announce_training(context: SearchContext, steps: int, heading: str = "Training") -> None:
     settings, card, hardware = context.settings, context.encoder.card, context.plan.hardware
     start = "" if settings.init is None else f" from {settings.init}"
+    if settings.method == CLOSED_FORM:
+        note(
+            f"Closed form on the frozen {card.encoder}{start}, {card.size[0]}x{card.size[1]} px, with views of "
+            f"{len(context.shown.images()):,} images, on {hardware.device} with threads={hardware.threads}."
+        )
+        return
     note(
         f"{heading}: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
         f"{card.size[0]}x{card.size[1]} px, {steps:,} steps of "

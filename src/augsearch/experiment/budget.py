@@ -10,11 +10,13 @@ from typing import Protocol
 
 from augsearch.console import duration, note, warn
 from augsearch.errors import InputError
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.policy.schema import preset
 from augsearch.settings.model import largest
+from augsearch.strategies.auto.closed_form import CONTINUED_STEPS
 from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.calibration import Calibrate
-from augsearch.trials.context import SearchContext
+from augsearch.trials.context import MOST_CLOSED_FORM_STEPS, SearchContext
 from augsearch.trials.executors.base import Executor, run_all
 from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import job_for
@@ -26,6 +28,7 @@ _LENGTHS: list[int] = [
     for power in range(7)
     for leading in (*range(20, 40), *range(40, 100, 2), *range(100, 200, 5))
 ]
+DEFAULT_BUDGET = 600.0
 _MOST_EPOCHS = 1000
 _CALIBRATED_STEPS = 200
 _SECONDS_AROUND_A_TRIAL = 0.05
@@ -108,7 +111,12 @@ def fit_budget(
         return _wall_seconds(rehearsal, _costs(rehearsal, paces), workers)
 
     most = _MOST_EPOCHS * steps_in_epoch(len(context.development), context.settings.batch_size)
-    if "steps" not in context.plan.counts:
+    if context.settings.method == CLOSED_FORM and (
+        context.scoring is None or CONTINUED_STEPS in context.plan.counts
+    ):
+        # Further views would add little, so the rest of the budget is not spent.
+        most = MOST_CLOSED_FORM_STEPS
+    elif "steps" not in context.plan.counts:
         # One training alone must fit, which spares rehearsing long searches that cannot.
         most = min(most, math.ceil(budget / min(pace for name, pace in paces.items() if "step" in name)))
     steps = longest_within(budget, spent, seconds, most, is_firm=context.settings.budget is not None)
@@ -185,7 +193,7 @@ def makespan(
 
 def _costs(rehearsal: Rehearsal, paces: Mapping[str, float]) -> dict[str, float]:
     """Each trial's seconds. A pace that was not sampled is of a variant of a step, and the slowest stands in."""
-    slowest = max(seconds for pace, seconds in paces.items() if "step" in pace)
+    slowest = max((seconds for pace, seconds in paces.items() if "step" in pace), default=max(paces.values()))
     return {
         trial.key: _SECONDS_AROUND_A_TRIAL
         + sum(work.units * paces.get(work.pace, slowest) for work in trial.task.work())

@@ -9,12 +9,16 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.experiment.references import Reference
+from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.policy.changes import changes_nothing
 from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
-from augsearch.runs.records import LABEL_FREE_MEASURE, Row, Status
+from augsearch.runs.records import LABEL_FREE_MEASURE, ReferenceRecord, Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
+from augsearch.trials.encoding_first import EncodingFirst
 from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
 
@@ -23,6 +27,8 @@ class Entrant(NamedTuple):
     name: str
     policy: Policy | None
     """None stands for the encoder before pretraining."""
+    continued_steps: int = 0
+    """In the closed form, of a pretraining that comes first."""
 
 
 @dataclass(frozen=True)
@@ -34,33 +40,66 @@ class Finals:
     scoring: Scoring | None
     look: int = 1
     """How often the test split will have judged this run."""
+    references: Sequence[Reference] = ()
+    keeps_weights: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        """Of the rows."""
+        return [*(each.name for each in self.entrants), *(each.name for each in self.references)]
 
     def trials(self, context: SearchContext) -> list[Trial]:
-        """By entrant, then by seed. Each entrant's first seed keeps its weights."""
-        trials = []
-        for entrant in self.entrants:
-            steps = 0 if entrant.policy is None else self.steps
-            for seed in self.seeds:
-                training = context.pretraining(entrant.policy or context.space.base, self.method, steps, seed)
-                task = TrainAndScore(training, self.scoring, seed == self.seeds[0], keep_predictions=True)
-                trial = context.training_trial(task, "final", entrant.name)
-                trials.append(replace(trial, essential=True, hyperparameters=training.hyper.model_dump()))
-        return trials
+        """By row, then by seed. No seed changes a frozen encoder, so its one trial stands for all."""
+        trials = [self._trial(context, entrant, seed) for entrant in self.entrants for seed in self.seeds]
+        for reference in self.references:
+            assert self.scoring is not None
+            trial = context.training_trial(
+                reference.objective(context, self.scoring), "final", reference.name
+            )
+            trials += [trial] * len(self.seeds)
+        return [replace(trial, essential=True) for trial in trials]
 
     def run(self, context: SearchContext, run_trials: RunTrials) -> "Standings":
-        results, count = run_trials(self.trials(context)), len(self.seeds)
-        # A lost worker says nothing of a policy, and counting it as a guess would flatter the others.
-        for record in (result.record for result in results):
-            if record.status == "failed":
-                raise lost_its_workers(f"The training of {record.name} on seed {record.seed}", record)
-        return Standings(self, [results[start : start + count] for start in range(0, len(results), count)])
+        return run_folds([self], [context], self.scoring, EncodingFirst(run_trials))
+
+    def _trial(self, context: SearchContext, entrant: Entrant, seed: int) -> Trial:
+        """Each entrant's first seed keeps its weights."""
+        policy, keeps = entrant.policy, self.keeps_weights and seed == self.seeds[0]
+        if self.method == CLOSED_FORM and policy is not None:
+            keeps = self.keeps_weights if changes_nothing(policy) else keeps
+            fit = context.closed_form(policy, seed, self.scoring, entrant.continued_steps)
+            return context.training_trial(
+                replace(fit, keep_weights=keeps, keep_predictions=True), "final", entrant.name
+            )
+        steps = 0 if policy is None else self.steps
+        training = context.pretraining(policy or context.space.base, self.method, steps, seed)
+        task = TrainAndScore(training, self.scoring, keeps, keep_predictions=True)
+        trial = context.training_trial(task, "final", entrant.name)
+        return replace(trial, hyperparameters=training.hyper.model_dump())
+
+
+def run_folds(
+    folds: Sequence[Finals], contexts: Sequence[SearchContext], pooled: Scoring | None, run_trials: RunTrials
+) -> "Standings":
+    """`pooled` judges the images of all folds, one fold after the other."""
+    trials = [trial for each, context in zip(folds, contexts, strict=True) for trial in each.trials(context)]
+    results = run_trials(trials)
+    # A lost worker says nothing of a policy, and counting it as a guess would flatter the others.
+    for record in (result.record for result in results):
+        if record.status == "failed":
+            raise lost_its_workers(f"The training of {record.name} on seed {record.seed}", record)
+    remaining = iter(results)
+    by_fold = [[[next(remaining) for _ in each.seeds] for _ in each.names] for each in folds]
+    return Standings(replace(folds[0], scoring=pooled), [each.scoring for each in folds], by_fold)
 
 
 @dataclass(frozen=True)
 class Standings:
     finals: Finals
-    results: Sequence[Sequence[TrialResult]]
-    """By entrant, then by seed."""
+    """Of the run's own split, with the scoring of all folds."""
+    scorings: Sequence[Scoring | None]
+    results: Sequence[Sequence[Sequence[TrialResult]]]
+    """By fold, then by row, then by seed."""
 
     @property
     def metric(self) -> str:
@@ -69,8 +108,12 @@ class Standings:
     def policies(self) -> dict[str, dict[str, Any]]:
         return {e.name: as_json(e.policy) for e in self.finals.entrants if e.policy}
 
+    def references(self) -> dict[str, ReferenceRecord]:
+        scoring = self.finals.scoring
+        return {each.name: each.record(scoring) for each in self.finals.references} if scoring else {}
+
     def rows(self) -> tuple[Row, ...]:
-        return tuple(self._row(index) for index in range(len(self.results)))
+        return tuple(map(self._row, range(len(self.finals.names))))
 
     def gain(self, candidate: int, baseline: int) -> Estimate:
         scoring = self.finals.scoring
@@ -82,13 +125,13 @@ class Standings:
 
     def weights(self, name: str) -> bytes | None:
         """Of that entrant's first seed, unless it diverged."""
-        names = [entrant.name for entrant in self.finals.entrants]
-        return self.results[names.index(name)][0].file(WEIGHTS)
+        return self.results[0][self.finals.names.index(name)][0].file(WEIGHTS)
 
     def _row(self, index: int) -> Row:
-        records = [result.record for result in self.results[index]]
-        status = max((record.status for record in records), key=get_args(Status).index)
-        name, keys = self.finals.entrants[index].name, tuple(record.key for record in records)
+        records = [result.record for result in self.results[0][index]]
+        statuses = (result.record.status for fold in self.results for result in fold[index])
+        status = max(statuses, key=get_args(Status).index)
+        name, keys = self.finals.names[index], tuple(record.key for record in records)
         scoring = self.finals.scoring
         if scoring is None:
             ranks = tuple(record.measures.get(LABEL_FREE_MEASURE, 0.0) for record in records)
@@ -110,7 +153,9 @@ class Standings:
 
     def _predictions(self, index: int) -> NDArray[np.float32]:
         """[seeds, n, classes]. A seed that diverged counts, as a constant guess: dropping it would flatter."""
-        assert self.finals.scoring is not None
-        guess = self.finals.scoring.guess()
-        stored = (result.file(PREDICTIONS) for result in self.results[index])
-        return np.stack([guess if content is None else np.load(io.BytesIO(content)) for content in stored])
+        parts = []
+        for scoring, results in zip(self.scorings, self.results, strict=True):
+            assert scoring is not None
+            stored = (result.file(PREDICTIONS) for result in results[index])
+            parts.append([scoring.guess() if each is None else np.load(io.BytesIO(each)) for each in stored])
+        return np.concatenate(parts, axis=1)

@@ -60,5 +60,7 @@ def _open(
     session = open_session(honouring(source, settings, own), *sized_for(settings, own, hardware), hardware)
     session.announce()
     plan = encoder_for(session, settings.init, own)
+    if settings.protocol in ("finetune", "segment") or session.dataset.task == "segmentation":
+        plan = plan.bare()
     plan.check_sizes([session.size])
     return session, plan

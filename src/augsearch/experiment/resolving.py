@@ -12,6 +12,7 @@ from augsearch.encoders.weights import WeightsCard, read_weights
 from augsearch.errors import InputError
 from augsearch.experiment.judging import validation_scoring
 from augsearch.experiment.session import Session, default_short_side
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.registry import hyperparameters, method_class
 from augsearch.policy.designs import LAYOUTS, PAIR
 from augsearch.policy.schema import View
@@ -23,6 +24,7 @@ from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 
 _LEAST_STD = 1e-3
+_MOST_ENLARGEMENT = 4
 _SMALLEST_SIDE = 8
 """Of a view that a search proposes, in pixels."""
 
@@ -30,6 +32,8 @@ _SMALLEST_SIDE = 8
 def check_methods(settings: Settings) -> None:
     for method in (settings.method, *settings.methods, *settings.per_method):
         method_class(method)
+    if CLOSED_FORM in settings.methods:
+        raise InputError("methods lists methods that train. For closed-form, use --method.")
 
 
 def sized_for(
@@ -38,14 +42,16 @@ def sized_for(
     """The settings and the sides to read the data with. A pretrained module gets the size that `init` would."""
     if settings.size is not None:
         return settings, None
+    # A frozen encoder sees more in an image of the size that it knows, even without further detail.
+    enlargement = _MOST_ENLARGEMENT if settings.method == CLOSED_FORM else 1
     if own is None:
         patch = named_patch_side(settings.encoder, settings.init)
-        return settings, Sides(default_short_side(settings, hardware), patch)
+        return settings, Sides(default_short_side(settings, hardware), patch, enlargement)
     backbone = made_by(own)
     if (size := only_size(backbone)) is not None:
         return settings.updated({"size": size}), None
     like = settings.updated({"init": "own"}) if is_pretrained(backbone) else settings
-    return settings, Sides(default_short_side(like, hardware), patch_side(backbone))
+    return settings, Sides(default_short_side(like, hardware), patch_side(backbone), enlargement)
 
 
 def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> EncoderPlan:
@@ -72,11 +78,12 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
         raise InputError(
             f"Pretraining needs at least 2 images outside the test split, and there are {images}."
         )
-    encoder = encoder_for(session, settings.init, own)
+    encoder = encoder_for(session, settings.init, own).bare()
+    encoder = encoder.at_several_depths() if settings.method == CLOSED_FORM else encoder
     methods = dict.fromkeys((settings.method, *settings.methods))
     spaces = {method: session.space(method) for method in methods}
     encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
-    layouts = _layouts(session, encoder)
+    layouts = (PAIR,) if settings.method == CLOSED_FORM else _layouts(session, encoder)
     spaces = {
         method: space.model_copy(update={"layouts": layouts}) if 2 in space.kept_views else space
         for method, space in spaces.items()

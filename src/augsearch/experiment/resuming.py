@@ -54,8 +54,8 @@ def needs_nothing_more(
         key: TrialResult(record, partial(folder.checkpoint, key)) for key, record in folder.trials().items()
     }
     rehearsal = rehearse(workload, context, finished=lambda trial: known.get(trial.key))
-    judged = [key for row in stored.finished.rows for key in row.trials]
-    return judged == [each.key for each in rehearsal.rounds[-1]] and all(
+    judged = {key for row in stored.finished.rows for key in row.trials}
+    return judged <= {each.key for each in rehearsal.rounds[-1]} and all(
         each.key in known for each in rehearsal.trials
     )
 

@@ -10,6 +10,7 @@ from typing import Protocol
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.experiment.budget import (
+    DEFAULT_BUDGET,
     SECONDS_TO_START,
     Planner,
     Workload,
@@ -18,6 +19,7 @@ from augsearch.experiment.budget import (
     planned,
     rehearse,
 )
+from augsearch.experiment.closed_form_choice import with_method
 from augsearch.experiment.device_choice import on_working_device, steps_of_workload, try_steps
 from augsearch.experiment.machine import (
     check_placement,
@@ -26,6 +28,7 @@ from augsearch.experiment.machine import (
     executor_for,
     open_on_every_rank,
 )
+from augsearch.experiment.references import with_references
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
 from augsearch.experiment.resuming import (
@@ -39,6 +42,7 @@ from augsearch.experiment.resuming import (
 from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
 from augsearch.experiment.training_records import check_split, honouring, private_arrays
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.page import write_report
 from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
@@ -46,6 +50,7 @@ from augsearch.runs.folder import RunFolder
 from augsearch.runs.private import Names
 from augsearch.runs.records import LABEL_FREE_MEASURE, Result, RunRecord, Timing
 from augsearch.scoring.intervals import level_of_look
+from augsearch.scoring.protocols import Scoring
 from augsearch.settings.model import Settings, flattened, has_role, nested, other_unit
 from augsearch.settings.plan import Hardware
 from augsearch.settings.roles import Role
@@ -56,7 +61,7 @@ from augsearch.trials.executors.ray_attaching import attached
 from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import Runner
 
-_DEFAULT_BUDGET, _DEMO_BUDGET = 600.0, 90.0
+_DEMO_BUDGET = 90.0
 # A first, long decoding must not leave the search nothing.
 _READING_SHARE_OF_BUDGET = 0.25
 _OF_ONE_COMMAND = {
@@ -66,7 +71,11 @@ _OF_ONE_COMMAND = {
 
 
 class Command(Workload, Protocol):
-    """What a command does with its data."""
+    """What a command does with its data. It is a dataclass, with a field `references`."""
+
+    @property
+    def scoring(self) -> Scoring | None:
+        """On the test split, if the command scores there."""
 
     def check(self, context: SearchContext) -> None:
         """Refuse the user's policies if they cannot be trained."""
@@ -101,7 +110,7 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         if is_locked:
             stack.enter_context(folder.locked())
         stored = folder.record() if folder.record_path.exists() else None
-        settings = request.settings if stored is None else resumed_settings(folder, stored, request)
+        settings = with_method(request) if stored is None else resumed_settings(folder, stored, request)
         if request.cluster is not None:
             stack.enter_context(attached(request.cluster))
         earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
@@ -174,11 +183,17 @@ def _prepare(
     source = replace(request.source, is_scored=request.command != "pretrain")
     source = source if source.as_format_1 else honouring(source, settings, request.encoder)
     session = open_on_every_rank(source, *sized_for(settings, request.encoder, hardware), hardware)
+    if settings.method == CLOSED_FORM and session.dataset.task == "segmentation":
+        return _prepare(request, with_method(request, has_masks=True), hardware, command_for)
     reading_seconds = time.monotonic() - before_reading
     session.announce()
     context = make_context(session, request.encoder)
     command = command_for(session)
     command.check(context)
+    judged = getattr(command, "session", session), getattr(command, "final", None) or context
+    chosen, references = with_references(*judged, command.scoring, request.workers)
+    context = replace(context, settings=context.settings.updated(chosen)) if chosen else context
+    command = replace(command, references=references)  # type: ignore[type-var]
     check_ranks(command, context)
     return _Prepared(command, session, context, reading_seconds)
 
@@ -283,7 +298,7 @@ def _planned(
             return filled, None
     note("Timing a few steps, to turn the budget into counts.")
     paces = measure_paces(command, context, executor)
-    budget = budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else _DEFAULT_BUDGET)
+    budget = budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else DEFAULT_BUDGET)
     forgiven = max(0.0, prepared.reading_seconds - _READING_SHARE_OF_BUDGET * budget)
     spent = time.monotonic() - started + SECONDS_TO_START - forgiven
     context, seconds = fit_budget(command, context, paces, executor.free, budget, spent)

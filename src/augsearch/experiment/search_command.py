@@ -1,9 +1,9 @@
 """A search from start to end: the strategy, the ablation, and the verdict's trainings."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
@@ -12,6 +12,7 @@ from augsearch.experiment.announcing import announce_space, announce_test, annou
 from augsearch.experiment.finals import Entrant, Finals, Standings
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.machine import open_on_every_rank
+from augsearch.experiment.references import Reference
 from augsearch.experiment.request import Request
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import Session
@@ -74,6 +75,7 @@ class SearchCommand:
     baseline: Entrant | None
     scoring: Scoring | None
     look: int
+    references: Sequence[Reference] = ()
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         seeds = 3 + sum(steps >= each for each in _STEPS_FOR_ANOTHER_SEED)
@@ -143,9 +145,7 @@ class SearchCommand:
         trained = Trained(encoder=encoder, size=self.session.size, steps=standings.finals.steps)
         verdict = give_verdict(standings, trained, self.session.dataset.group_names)
         policies, name = standings.policies(), verdict.recommended
-        recommended = Policy.model_validate(policies[name])
-        if name != FOUND:
-            recommended = with_origin(recommended, method=method, baseline=name, **{_CHOSEN_BY: "test"})
+        recommended = handed_on(policies, name, method)
         two_views = None if is_pair(recommended) else _two_views(findings, folder, context.settings.strategy)
         pair = Policy.model_validate(two_views.policy) if two_views else recommended
         folder.hand_on(recommended, standings.weights(name), policy, pair if is_pair(pair) else None)
@@ -154,6 +154,7 @@ class SearchCommand:
             metric=standings.metric,
             rows=standings.rows(),
             policies=policies | {name: as_json(recommended)},
+            references=standings.references(),
             verdict=verdict,
             method=method,
             fitness=findings.fitness,
@@ -185,7 +186,16 @@ class SearchCommand:
         )
         fresh = context.fresh_seeds("verdict", 1 if self.scoring is None else seeds)
         entrants = [*found, *fitted, Entrant(UNTRAINED, None)]
-        return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look)
+        references = self.references if found else ()
+        return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look, references)
+
+
+def handed_on(policies: Mapping[str, dict[str, Any]], name: str, method: str) -> Policy:
+    """The recommended row's policy. A baseline's says that the test chose it."""
+    policy = Policy.model_validate(policies[name])
+    return (
+        policy if name == FOUND else with_origin(policy, method=method, baseline=name, **{_CHOSEN_BY: "test"})
+    )
 
 
 def _two_views(findings: Findings, folder: RunFolder, strategy: str) -> TwoViews | None:

@@ -12,7 +12,7 @@ from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.data.trained_on import TrainedOn
-from augsearch.methods.catalogue import method_views
+from augsearch.methods.catalogue import CLOSED_FORM, gradient_method, method_views
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
@@ -52,7 +52,7 @@ class Session:
 
     def space(self, method: str | None = None) -> SearchSpace:
         return build_space(
-            standard=preset(method or self.settings.method),
+            standard=preset(gradient_method(method or self.settings.method)),
             channels=self.dataset.channels,
             grey=self.dataset.grey,
             size=self.size,
@@ -103,13 +103,13 @@ def open_session(
     def view_size(native: Size) -> Size:
         if isinstance(settings.size, tuple):
             return settings.size
-        wanted = settings.size or max(min(sides.short, *native), _SMALLEST_SHORT_SIDE)
-        return sides.in_whole_patches(_scaled(native, wanted / min(native)))
+        wanted = settings.size or max(min(sides.short, sides.enlargement * min(native)), _SMALLEST_SHORT_SIDE)
+        return sides.in_whole_patches(scaled(native, wanted / min(native)))
 
     def cache_size(native: Size) -> Size:
         view = view_size(native)
         frame = enclosing_size(native, view) if settings.resize == "pad" else native
-        return _scaled(frame, min(_CACHE_TO_VIEW * max(view[0] / frame[0], view[1] / frame[1]), 1))
+        return scaled(frame, min(_CACHE_TO_VIEW * max(view[0] / frame[0], view[1] / frame[1]), 1))
 
     dataset = with_fewer_labels(
         load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed
@@ -118,7 +118,14 @@ def open_session(
 
 
 def default_short_side(settings: Settings, hardware: Hardware) -> int:
-    """32 px, doubled for each of: a standard architecture, a GPU, a long budget, segmentation. At most 224."""
+    """32 px, doubled for each of: a standard architecture, a GPU, a long budget, segmentation. At most 224.
+
+    The closed form runs each image only a few times, so it affords more.
+    """
+    if settings.method == CLOSED_FORM:
+        budget = settings.budget or 0
+        is_ample = hardware.is_cuda or budget >= _LONG_BUDGET_SECONDS
+        return 224 if is_ample else 160 if budget >= _LONG_BUDGET_SECONDS / 4 else 96
     doublings = (
         settings.init is not None or settings.encoder not in (None, "small", "six-conv"),
         hardware.is_cuda,
@@ -128,5 +135,5 @@ def default_short_side(settings: Settings, hardware: Hardware) -> int:
     return min(32 << sum(doublings), 224)
 
 
-def _scaled(size: Size, factor: float) -> Size:
+def scaled(size: Size, factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

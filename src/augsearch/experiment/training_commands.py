@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings
+from augsearch.experiment.references import Reference
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.scoring.protocols import Scoring
@@ -19,6 +20,7 @@ class _Trainings:
     seeds: int = 1
     scoring: Scoring | None = None
     look: int = 1
+    references: Sequence[Reference] = ()
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         return {}
@@ -33,7 +35,10 @@ class _Trainings:
     def train(self, context: SearchContext, scheduler: Scheduler) -> Standings:
         settings = context.settings
         seeds = range(settings.seed, settings.seed + self.seeds)
-        finals = Finals(self.entrants, settings.method, context.plan["steps"], seeds, self.scoring, self.look)
+        steps = context.plan["steps"]
+        finals = Finals(
+            self.entrants, settings.method, steps, seeds, self.scoring, self.look, self.references
+        )
         return finals.run(context, scheduler.run)
 
 
@@ -49,7 +54,7 @@ class CompareCommand(_Trainings):
 class PretrainCommand(_Trainings):
     def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
         standings, ((name, policy),) = self.train(context, scheduler), self.entrants
-        record = standings.results[0][0].record
+        record = standings.results[0][0][0].record
         if policy is None or not record.files:
             raise cannot_go_on("The training", record, "Lower learning_rate")
         folder.hand_on(policy, standings.weights(name))
@@ -59,5 +64,9 @@ class PretrainCommand(_Trainings):
 def _result(standings: Standings) -> Result:
     method = standings.finals.method
     return Result(
-        metric=standings.metric, rows=standings.rows(), policies=standings.policies(), method=method
+        metric=standings.metric,
+        rows=standings.rows(),
+        policies=standings.policies(),
+        references=standings.references(),
+        method=method,
     )

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 from augsearch.experiment.finals import Standings
-from augsearch.runs.records import FOUND, UNTRAINED, BaselineGain, Trained, Verdict
+from augsearch.runs.records import FOUND, BaselineGain, Trained, Verdict
 from augsearch.scoring.intervals import outcome, settling_test
 
 
-def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[str]) -> Verdict:
-    """The second entrant is the one that the outcome is against."""
+def give_verdict(
+    standings: Standings, trained: Trained, group_names: Sequence[str], against_name: str | None = None
+) -> Verdict:
+    """The outcome is against the second row, unless another is named."""
     finals = standings.finals
-    names = [entrant.name for entrant in finals.entrants[1:]]
+    names = sorted(finals.names[1:], key=lambda name: name != against_name)
     if finals.scoring is None:
         return Verdict(
             outcome="unverified",
@@ -21,7 +23,7 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
             baselines=tuple(BaselineGain(name=name, gain=None, interval=None) for name in names[1:]),
             trained=trained,
         )
-    estimates = [standings.gain(0, index) for index in range(1, len(finals.entrants))]
+    estimates = [standings.gain(0, finals.names.index(name)) for name in names]
     against, *others = (
         BaselineGain(
             name=name,
@@ -44,11 +46,11 @@ def give_verdict(standings: Standings, trained: Trained, group_names: Sequence[s
         covers=estimates[0].covers,
         by_group=against.by_group,
         settled_by=against.settled_by,
-        recommended=_recommended([against, *others]),
+        recommended=_recommended([each for each in (against, *others) if each.name in standings.policies()]),
     )
 
 
 def _recommended(gains: Sequence[BaselineGain]) -> str:
     """The best of the baseline policies that clearly beat the found one, if any did."""
-    winners = [each for each in gains if each.name != UNTRAINED and outcome(each.interval) == "worse"]
+    winners = [each for each in gains if outcome(each.interval) == "worse"]
     return min(winners, key=lambda each: each.gain or 0.0).name if winners else FOUND

@@ -22,9 +22,13 @@ class MethodViews:
 _ANY = MethodViews(kept=ViewCounts(2), accepted=ViewCounts(2))
 _MULTI_CROP = MethodViews(kept=ViewCounts(3), accepted=ViewCounts(2))
 
-# Each name is also that of a module here, of the class in it (in any case), and of a preset.
+CLOSED_FORM = "closed-form"
+"""The method without gradient steps."""
+
+# Each other name is also that of a module here, of the class in it (in any case), and of a preset.
 _VIEWS = {
     "byol": _ANY,
+    CLOSED_FORM: MethodViews(kept=ViewCounts(1), accepted=ViewCounts(1)),
     "dino": _MULTI_CROP,
     "moco": _ANY,
     "nnclr": _ANY,
@@ -36,6 +40,11 @@ _VIEWS = {
 
 def method_names() -> list[str]:
     return sorted(_VIEWS)
+
+
+def gradient_method(name: str) -> str:
+    """The method whose standard policy `name` has, and whose loss its gradient steps follow."""
+    return "simclr" if name == CLOSED_FORM else name
 
 
 def method_views(name: str) -> MethodViews:

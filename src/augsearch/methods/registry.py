@@ -5,7 +5,7 @@ import math
 
 from augsearch.errors import unknown_name
 from augsearch.methods.base import Method
-from augsearch.methods.catalogue import method_names
+from augsearch.methods.catalogue import CLOSED_FORM, gradient_method, method_names
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.settings.model import Settings
 from augsearch.settings.tuning import Hyperparameters, Tuning
@@ -20,13 +20,13 @@ def _class_in(name: str) -> type[Method]:
     return found
 
 
-METHODS = {name: _class_in(name) for name in method_names()}
+METHODS = {name: _class_in(name) for name in method_names() if name != CLOSED_FORM}
 
 
 def method_class(name: str) -> type[Method]:
-    if name not in METHODS:
-        raise unknown_name("method", name, METHODS)
-    return METHODS[name]
+    if name not in method_names():
+        raise unknown_name("method", name, method_names())
+    return METHODS[gradient_method(name)]
 
 
 def hyperparameters(

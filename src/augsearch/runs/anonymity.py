@@ -24,6 +24,7 @@ POLICY_OBJECT = "policy"
 _GIVEN_POLICY, _GIVEN_WEIGHTS = "given policy", "given weights"
 _WEIGHTS_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
 _TIMM_TAG = re.compile(r"(hf[-_]hub:)?(timm/)?[\w-]+\.[\w.-]+")
+_HUB_ID = re.compile(r"(hf[-_]hub:)?\w[\w.-]*/\w[\w.-]*(@[\w.-]+)?")
 
 
 def hide_inputs(record: RunRecord) -> tuple[RunRecord, Names]:
@@ -41,7 +42,9 @@ def hide_inputs(record: RunRecord) -> tuple[RunRecord, Names]:
             return [groups[name] for name in value]
         if key == "operation_modules":
             return [PureWindowsPath(module).name for module in value]
-        return policy_stand_in(value) if key == "baseline" else _weights_stand_in(value, settings["encoder"])
+        if key == "baseline":
+            return policy_stand_in(value)
+        return weights_stand_in(value, settings["encoder"], takes_ids=record.format > 1)
 
     stand_ins = {key: shown(key, value) for key, value in hidden.items()}
     # A source's paths are absolute, so a bare word is the name of a published set.
@@ -135,11 +138,15 @@ def _numbered(groups: Iterable[str], noun: str) -> dict[str, str]:
     return {name: f"{noun.removesuffix('s')} {place}" for place, name in enumerate(dict.fromkeys(groups), 1)}
 
 
-def _weights_stand_in(name: str, encoder: str | None) -> str:
-    """Published weights keep their name, and so does a weights file, without its folders."""
+def weights_stand_in(name: str, encoder: str | None, *, takes_ids: bool = True) -> str:
+    """Published weights keep their name, and so does a weights file, without its folders.
+
+    Format 1 took no Hugging Face ids, so what looks like one there is a folder that has moved.
+    """
     if name.lower().endswith(_WEIGHTS_SUFFIXES):
         return PureWindowsPath(name).name
-    is_published = (name == encoder or _TIMM_TAG.fullmatch(name)) and not expanded(name).exists()
+    is_name = name == encoder or _TIMM_TAG.fullmatch(name) or (takes_ids and _HUB_ID.fullmatch(name))
+    is_published = is_name and not expanded(name).exists()
     return name if is_published else _GIVEN_WEIGHTS
 
 

@@ -10,18 +10,20 @@ LABEL_FREE_MEASURE = "rankme"
 """Every pretraining has it among its measures. It stands in for a score where there are no labels."""
 FORMAT = 2
 """Of run.json, the journal and private.npz."""
-WEIGHTS_FORMAT = 1
-"""Of the metadata in a weights file."""
+WEIGHTS_FORMAT = 2
+"""The newest of a weights file. A plain backbone is written in format 1."""
 
 FOUND, UNTRAINED = "found", "untrained"
 """The names of two rows: what a search found, and the encoder before pretraining."""
+FROZEN = "frozen "
+"""How the name of a reference's row begins."""
 FIRST_LEVEL = 0.95
 """Of the intervals of a run's first result."""
 GAIN_THAT_MATTERS = 1.0
 """In points. A baseline did as well only if the interval rules out that the found policy gains this much."""
 
 Status = Literal["ok", "collapsed", "nan", "failed"]
-Phase = Literal["encoder", "search", "check", "finalist", "part", "final"]
+Phase = Literal["encoder", "features", "search", "check", "finalist", "part", "final"]
 VerdictOutcome = Literal["better", "no_clear_difference", "worse", "unverified"]
 Interval = tuple[float, float]
 
@@ -38,7 +40,7 @@ class TrialRecord(Record):
     key: str
     """Hashes everything that decides the result."""
     phase: Phase
-    """`encoder` and `check` serve a search by LID; `final` trainings are scored on the test split."""
+    """`encoder` and `check` serve a search by LID; `features` fills the cache; `final` trainings are scored on the test split."""
     name: str
     method: str
     seed: int
@@ -156,6 +158,28 @@ class Part(Record):
     steps: int
 
 
+class Effect(Record):
+    """What one change does to a frozen encoder's features, and whether ignoring it helps the task."""
+
+    name: str
+    scatter: float
+    """The mean squared distance from an image to its changed view, as a share of the images' own variance."""
+    gain: float
+    """By how many percent the squared error on left-out labels falls when the change is ignored."""
+    standard_errors: float
+    """How many of its standard errors that gain is."""
+    weight: float
+    """In the found policy, from 0 to 1."""
+
+
+class ReferenceRecord(Record):
+    """How a frozen encoder was scored."""
+
+    size: tuple[int, int]
+    labels: int
+    """The labelled images that fitted its probe."""
+
+
 class TwoViews(Record):
     """A search's best policy with two views of one size, where the found one has others."""
 
@@ -200,6 +224,13 @@ class Result(Record):
     rungs: tuple[Rung, ...] = ()
     """From the shortest trials to the longest, in successive halving."""
     parts: tuple[Part, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    references: dict[str, ReferenceRecord] = {}
+    """The rows of frozen encoders, by name. They come last."""
+    folds: PositiveInt = 1
+    """Above 1, the search was repeated with each fold as its test split, and the rows pool them."""
+    tested: int | None = None
+    """The labelled images in all those folds."""
     two_views: TwoViews | None = None
     policies: dict[str, dict[str, Any]] = {}
     """Each row's policy as it was trained, by the row's name. The untrained encoder has none."""

@@ -47,7 +47,7 @@ class Settings(DataSettings, Tuning):
     strategy: Annotated[str, Role.SEARCH] = "auto"
     """As `--strategy`."""
     method: str = "simclr"
-    """As `--method`."""
+    """As `--method`. A search from `init` takes `closed-form` by default."""
     methods: Annotated[Names, Role.SEARCH] = ()
     """The methods to choose among, for a strategy that can search the method too."""
     seed: int = Field(default=0, ge=0, lt=2**31)
@@ -90,6 +90,13 @@ class Settings(DataSettings, Tuning):
     """At most this many labelled images fit a frozen probe."""
     label_fraction: float = Field(default=1, gt=0, le=1)
     """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
+
+    reference: Names = ()
+    """Published weights that are scored frozen beside the policies, or `none`. By default ResNet-18, and DINOv2-S if it fits."""
+    reference_size: int | None = Field(default=None, ge=32, le=1024)
+    """The short side that the references get. By default the largest that fits, up to 224."""
+    reference_labels: int | None = Field(default=None, ge=10)
+    """At most this many labelled images fit a reference's probe. By default as many as fit."""
 
     views: Annotated[Literal["any", "2"], BeforeValidator(str), Role.SEARCH] = "any"
     """`2` searches only policies with two views of one size, for a training loop that can take no others."""

@@ -1,6 +1,7 @@
 """One self-supervised training, described by value."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -38,6 +39,8 @@ class Pretraining:
     steps: int
     batch_size: int
     seed: int
+    warm_up: int = 0
+    """Steps before those, in which only the heads learn. Random heads would send noise into published weights."""
 
     def identity(self) -> dict[str, Any]:
         start = {"encoder": self.encoder.identity, "seed": self.seed}
@@ -45,6 +48,8 @@ class Pretraining:
             start["published"] = True
         if self.steps == 0:
             return start
+        if self.warm_up:
+            start["warm_up"] = self.warm_up
         return start | {
             "policy": digest_of(self.policy),
             "method": self.method,
@@ -72,17 +77,16 @@ class Pretraining:
             compared = self.policy.heads.values()
             learner = Learner(method_class(self.method), encoder, width, self.hyper, compared).to(device)
             self.encoder.compile_in(learner)
-            losses = train(
-                learner,
-                batches.views,
-                create_optimiser(learner, self.hyper),
-                steps=self.steps,
-                schedule=self.hyper.schedule,
-                seed=self.seed,
-                monitor=monitor,
-                stage="pretraining",
-                after_step=learner.after_step,
-                ranks=ranks,
+            run = partial(
+                train, learner, seed=self.seed, monitor=monitor, after_step=learner.after_step, ranks=ranks
+            )
+            if self.warm_up:
+                rate = self.hyper.learning_rate / self.encoder.trainable.rate_share
+                heads = create_optimiser(learner.heads, self.hyper.model_copy(update={"learning_rate": rate}))
+                run(batches.views, heads, steps=self.warm_up, schedule="constant", stage="warm-up")
+            optimiser = create_optimiser(learner, self.hyper)
+            losses = run(
+                batches.views, optimiser, steps=self.steps, schedule=self.hyper.schedule, stage="pretraining"
             )
         ranks.take_buffers_of_first(encoder)
         if ranks.count > 1:

@@ -6,7 +6,8 @@ from typing import Literal, get_args
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
+from augsearch.encoders.trainable import LAST_THIRD, PRETRAINED_RATE_SHARE
+from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
@@ -16,12 +17,15 @@ from augsearch.settings.model import Settings
 from augsearch.settings.plan import Plan
 from augsearch.settings.tuning import Hyperparameters
 from augsearch.training.pretraining import Pretraining
+from augsearch.trials.frozen import FitFrozen, Shown
 from augsearch.trials.objectives import Objective, TrainAndScore
 from augsearch.trials.trial import Trial
 
 Stage = Literal["verdict", "finalists", "retraining", "ablation", "rounds"]
 """In the order of their seeds. Each has 100, and the last has the rest."""
 _SEEDS_OF_A_RUN, _SEEDS_OF_A_STAGE = 1000, 100
+MOST_CLOSED_FORM_STEPS, _VIEWS_IN_A_STEP = 32, 12
+_WARM_UP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,26 @@ class SearchContext:
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))
-        return Pretraining(self.development, self.encoder, policy, method, hyper, steps, batch_size, seed)
+        encoder, method = self.encoder.bare(), gradient_method(method)
+        return Pretraining(self.development, encoder, policy, method, hyper, steps, batch_size, seed)
+
+    @property
+    def shown(self) -> Shown:
+        """The images whose views the closed form encodes."""
+        views = _VIEWS_IN_A_STEP * min(self.plan["steps"], MOST_CLOSED_FORM_STEPS)
+        return Shown(self.development, views / len(self.development))
+
+    def closed_form(
+        self, policy: Policy, seed: int, scoring: Scoring | None, continued_steps: int = 0
+    ) -> FitFrozen:
+        """With `continued_steps`, the encoder's last blocks are first pretrained under the policy."""
+        task = FitFrozen(self.encoder, self.shown, policy, seed, scoring)
+        if not continued_steps:
+            return task
+        training = self.pretraining(policy, CLOSED_FORM, continued_steps, seed)
+        encoder = replace(training.encoder, last_blocks=LAST_THIRD)
+        warm_up = round(_WARM_UP_SHARE * continued_steps)
+        return replace(task, continued=replace(training, encoder=encoder, warm_up=warm_up))
 
     def training_trial(self, task: Objective, phase: Phase, name: str) -> Trial:
         return task.trial(self.fingerprint, phase, name)

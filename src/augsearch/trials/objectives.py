@@ -130,7 +130,7 @@ class TrainAndScore(Objective):
         encoder, losses = self.pretraining.run(device, monitor)
         diagnosed = at_most(self.pretraining.samples, _DIAGNOSED_IMAGES)
         features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
-        outcome = Outcome(measures={"rankme": rankme(features)}, losses=_thinned(losses))
+        outcome = Outcome(measures={"rankme": rankme(features)}, losses=thinned_losses(losses))
         if self._has_collapsed(encoder, features, device):
             message = "Every image has nearly the same features."
             outcome = replace(outcome, status="collapsed", message=message)
@@ -159,7 +159,7 @@ def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
     size, protocol = plan.card.size, scoring.protocol
     if isinstance(protocol, str):
         images = len(scoring.fit) + len(scoring.held_out or ())
-        return [_encoding_work(plan, scoring.fit, images), _probe_work(plan, scoring)]
+        return [_encoding_work(plan, scoring.fit, images), probe_work(plan, scoring)]
     if isinstance(protocol, MaskProbe):
         return [_mask_probe_work(plan, scoring)]
     steps = Work(
@@ -186,7 +186,7 @@ def _mask_probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
     )
 
 
-def _probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
+def probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
     """Its cost hangs on the labels' pattern and the features' width, so it is timed on random features."""
 
     def sample(device: torch.device, monitor: Monitor) -> None:
@@ -213,6 +213,6 @@ def _kind(plan: EncoderPlan) -> str:
     return f"by {plan.card.encoder} at {plan.card.size}"
 
 
-def _thinned(losses: Tensor) -> tuple[float, ...]:
+def thinned_losses(losses: Tensor) -> tuple[float, ...]:
     stretches = losses.tensor_split(_LOSS_POINTS)
     return tuple(round(float(stretch.mean()), 4) for stretch in stretches if len(stretch))

@@ -48,6 +48,7 @@ def complete_splits(catalog: Catalog, source: Source, settings: DataSettings, ke
     _drop_useless_splits(catalog, keep_test, keep_validation=not source.as_format_1)
     _follow_groups(catalog, source)
     cleans, is_given = settings.leaks != "keep", bool(catalog.inside("test"))
+    catalog.has_given_test = is_given
     if not is_given:
         if cleans:
             clean_validation(catalog)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch.analysis.history import History
 from augsearch.encoders.encoder import EncoderPlan
@@ -12,7 +11,6 @@ from augsearch.errors import InputError
 from augsearch.experiment.request import encoder_digest
 from augsearch.experiment.resolving import encoder_for, make_context, strategies_weights
 from augsearch.experiment.session import Session
-from augsearch.generators import generators_kept
 from augsearch.runs.folder import WEIGHTS
 
 LONGEST_UNASKED = 180.0
@@ -81,12 +79,8 @@ def frozen_encoder(history: History, searched: Session, judged: Session, own: Ow
     return Frozen("", "it is measured under an encoder pretrained with crop, and this run has none.", judged)
 
 
-@generators_kept()
 def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:
-    encoder = plan.build(torch.device("cpu"))
-    with FlopCounterMode(display=False) as counter:
-        encoder.eval()(torch.zeros(1, len(plan.card.mean), *plan.card.size))
-    return max(counter.get_total_flops(), 1) / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
+    return plan.flops() / _FLOPS_A_SECOND.get(device.type, _FLOPS_A_SECOND["cpu"])
 
 
 def _given_encoder(history: History, session: Session, key: str, own: OwnEncoder | None) -> EncoderPlan | str:

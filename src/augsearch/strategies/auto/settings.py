@@ -17,6 +17,8 @@ class AutoSettings(Section):
     """Rounds of 8 short trials, each of which then changes a few operations of the best policy."""
     finalist_steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1)
     """Length of the longest trials, which decide among the finalists."""
+    continued_steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=0)
+    """Of the pretraining that the closed form tries beside the frozen weights. By default 0, or 200 and more."""
 
 
 SETTINGS = AutoSettings

@@ -2,13 +2,9 @@
 
 from augsearch.analysis.history import History
 from augsearch.report.strategies import StrategyReport
-from augsearch.report.strategies.ascent import (
-    argmax_in_words,
-    frozen_encoder_in_words,
-    gradient_section,
-    training_in_words,
-)
+from augsearch.report.strategies.ascent import argmax_in_words, gradient_section
 from augsearch.report.strategies.papers import DDA
+from augsearch.report.strategies.searched_under import encoder_in_words, search_in_words
 
 
 def _methods(history: History) -> list[str]:
@@ -22,7 +18,7 @@ def _methods(history: History) -> list[str]:
             f"a choice was credited with the exact change in log LID that it made{drift}."
         )
     return [
-        f"The augmentation policy was searched with {name}: {training_in_words(history)} to raise the local "
+        f"The augmentation policy was searched with {name}: {search_in_words(history)} to raise the local "
         f"intrinsic dimension of the features (LID; {settings['dda.neighbours']} neighbours in batches of "
         f"{settings['dda.batch_size']}).",
         *departures,
@@ -32,7 +28,7 @@ def _methods(history: History) -> list[str]:
 
 def _introduction(history: History) -> str:
     return (
-        f"Under {frozen_encoder_in_words(history.settings)}, DDA moved the policy so as to raise the local "
+        f"Under {encoder_in_words(history)}, DDA moved the policy so as to raise the local "
         "intrinsic dimension (LID) of the features. LID guides the search; it does not judge the result."
     )
 

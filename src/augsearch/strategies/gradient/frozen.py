@@ -35,10 +35,21 @@ def given_encoder(context: SearchContext) -> EncoderPlan | None:
     return context.other_encoders.get("dda.encoder")
 
 
+def needs_first_phase(context: SearchContext) -> bool:
+    """Published weights already have features to measure, so they are pretrained only if a setting asks for it."""
+    if given_encoder(context) is not None:
+        return False
+    settings = context.settings.section(DdaSettings)
+    is_asked_for = settings.encoder_steps is not None or settings.first_augmentation != "crop"
+    return is_asked_for or context.settings.init is None or not context.encoder.card.published
+
+
 def frozen_encoder(context: SearchContext, run_trials: RunTrials) -> EncoderPlan:
-    """The one that the user gave, or else one that is pretrained now."""
+    """The one that the user gave, `init` if the plan has no first phase, or else one that is pretrained now."""
     if (given := given_encoder(context)) is not None:
         return given
+    if "dda.encoder_steps" not in context.plan.counts:
+        return context.encoder
     settings, policy = context.settings, context.space.base
     if settings.section(DdaSettings).first_augmentation == "rotation":
         turning = (view.model_copy(update={"crop": None, "stages": (_TURN,)}) for view in policy.views)

@@ -15,7 +15,7 @@ from augsearch.policy.space import SearchSpace
 from augsearch.strategies.gradient.analysis import pooled_shares, read_ascent
 from augsearch.strategies.gradient.ascent import Ascent, Objective
 from augsearch.strategies.gradient.dda import LidObjective
-from augsearch.strategies.gradient.frozen import frozen_encoder, given_encoder, lid_trial, neighbourhoods
+from augsearch.strategies.gradient.frozen import frozen_encoder, lid_trial, needs_first_phase, neighbourhoods
 from augsearch.strategies.gradient.selfaugment import SelfAugmentObjective
 from augsearch.strategies.gradient.settings import DdaSettings
 from augsearch.strategies.strategy import Finalist, Findings, Strategy
@@ -38,7 +38,7 @@ class GradientSearch(Strategy):
         settings, length = context.settings.section(DdaSettings), 2 * steps // shortened
         if settings.epochs is not None:
             length = round(settings.epochs * steps_in_epoch(len(context.train), settings.batch_size))
-        first = {} if given_encoder(context) else {"dda.encoder_steps": max(steps // shortened, 1)}
+        first = {"dda.encoder_steps": max(steps // shortened, 1)} if needs_first_phase(context) else {}
         return first | {"dda.steps": max(length, 1)}
 
     def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:

@@ -9,6 +9,7 @@ from .commands.inspect import inspect as inspect
 from .commands.pretrain import pretrain as pretrain
 from .commands.preview import preview as preview
 from .commands.search import search as search
+from .commands.select import select as select
 from .encoders.loading import load_encoder as load_encoder
 from .errors import InputError as InputError
 from .experiment.run import Run as Run

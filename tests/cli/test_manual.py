@@ -22,6 +22,7 @@ SHORTENED = {
     "search": f"{TINY} encoder=small parts=false auto.rounds=0 evolve.population=3 evolve.generations=0 "
     "evolve.finalists=1 evolve.finalist_seeds=1",
     "explain": "landscape.points=3 landscape.images=8 finetune.steps=2",
+    "select": "init=untrained size=16",
     **dict.fromkeys(("compare", "pretrain", "evaluate"), TINY),
 }
 NEEDS_A_NETWORK = re.compile(r"--cluster|in1k")

@@ -20,6 +20,7 @@ from augsearch.cli.options import Command, Quiet
 from augsearch.cli.pretrain import pretrain
 from augsearch.cli.preview import preview
 from augsearch.cli.search import search
+from augsearch.cli.select import select
 from augsearch.console import in_shell, logger, printable
 from augsearch.errors import InputError
 from augsearch.settings.assignments import parse_assignments
@@ -79,7 +80,8 @@ def _stop(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-for _command in (search, compare, pretrain, evaluate, explain, inspect, preview, export, features, cache):
+_COMMANDS = (search, compare, pretrain, evaluate, explain, inspect, select, preview, export, features, cache)
+for _command in _COMMANDS:
     app.command()(_without_tracebacks(_command))
 
 

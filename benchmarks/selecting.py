@@ -1,7 +1,8 @@
 """Does a probe learn more from the images that `augsearch select` picks than from as many random ones?
 
 The pick and the probe both use the features that `select` does. `--rules` compares rules of picking on the
-validation split, which is how the rule was chosen. Without it, the chosen rule is scored on the test split.
+validation split, which is how the rule was chosen. Without it, the chosen rule is scored on the test split,
+also with the untrained network that picks where the weights cannot be had.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import t
 
 from augsearch.data.dataset import Rows
+from augsearch.experiment.resolving import encoder_for
 from augsearch.experiment.selecting.encoding import ENCODER, SHORT_SIDE
 from augsearch.scoring.encoding import at_most
 from augsearch.scoring.frozen import FrozenEncoder
@@ -47,20 +49,21 @@ def typiclust(features: Features, count: int, seed: int) -> Rows:
 
 def farthest_first(features: Features, count: int, seed: int) -> Rows:
     points = embedded(features, seed)
-    chosen, nearest = list(at_random(points, 1, seed)), np.full(len(points), -np.inf)
+    chosen, nearest = list(at_random(points, 1, seed)), np.full(len(points), np.inf)
     while len(chosen) < count:
-        nearest = np.maximum(nearest, points @ points[chosen[-1]])
-        chosen.append(nearest.argmin())
+        nearest = np.minimum(nearest, np.linalg.norm(points - points[chosen[-1]], axis=1))
+        chosen.append(nearest.argmax())
     return np.array(chosen)
 
 
 def facility_location(features: Features, count: int, seed: int) -> Rows:
-    """Greedily, the image that most raises every image's similarity to its nearest pick."""
+    """Greedily, the image that most lowers every image's squared distance to its nearest pick."""
     points = embedded(features, seed)
-    similarity, nearest, chosen = points @ points.T, np.full(len(points), -1, np.float32), []
+    distances = cdist(points, points, "sqeuclidean").astype(np.float32)
+    nearest, chosen = distances.max(axis=0), []
     for _ in range(count):
-        chosen.append(np.maximum(similarity, nearest).sum(axis=1).argmax())
-        nearest = np.maximum(nearest, similarity[chosen[-1]])
+        chosen.append(np.minimum(distances, nearest).sum(axis=1).argmin())
+        nearest = np.minimum(nearest, distances[chosen[-1]])
     return np.array(chosen)
 
 
@@ -84,18 +87,22 @@ class Task:
         else:
             test = at_most(dataset.test, TEST_IMAGES)
             self.pool, self.held_out = (features, targets), (encoder.of_images(test), test.targets)
+            untrained = encoder_for(session, None, None).at_several_depths()
+            self.untrained = FrozenEncoder(untrained, torch.device("cpu"), Monitor()).of_images(
+                dataset.development
+            )
 
-    def draws(self, rule: Rule, count: int) -> Iterator[float]:
+    def draws(self, rule: Rule, count: int, picked_by: Features) -> Iterator[float]:
         (features, targets), (held_out, truth) = self.pool, self.held_out
         for seed in range(DRAWS):
             pool = np.random.default_rng([1, seed]).permutation(len(features))
             pool = pool[: round(POOL_SHARE * len(pool))]
-            rows = pool[rule(features[pool], count, seed)]
+            rows = pool[rule(picked_by[pool], count, seed)]
             predictions = predict("linear", features[rows], targets[rows], held_out, balanced=True)
             yield score("balanced_accuracy", truth, predictions)
 
-    def scores(self, rule: Rule, count: int) -> np.ndarray:
-        return np.fromiter(self.draws(rule, count), float)
+    def scores(self, rule: Rule, count: int, *, untrained: bool = False) -> np.ndarray:
+        return np.fromiter(self.draws(rule, count, self.untrained if untrained else self.pool[0]), float)
 
 
 def compare_rules(root: Path, count: int) -> None:
@@ -110,16 +117,19 @@ def compare_rules(root: Path, count: int) -> None:
 
 def against_random(root: Path, counts: list[int]) -> None:
     tasks = {name: Task(root, name, on_validation=False) for name in SETS}
-    print_head("labels", "set", "random", "picked", "gain", "95% interval over draws")
+    print_head("labels", "set", "random", "picked", "gain", "95% interval over draws", "gain, untrained")
     for count in counts:
-        gains = []
+        gains, offline = [], []
         for name, task in tasks.items():
             drawn, picked = task.scores(at_random, count), task.scores(pick, count)
             gains.append(gain := (picked - drawn).mean())
+            offline.append((task.scores(pick, count, untrained=True) - drawn).mean())
             half = t.ppf(0.975, DRAWS - 1) * (picked - drawn).std(ddof=1) / DRAWS**0.5
             interval = f"{gain - half:+.1f} to {gain + half:+.1f}"
-            print_row(count, name, spread(drawn), spread(picked), f"{gain:+.1f}", interval)
-        print_row(count, "mean", "", "", f"{np.mean(gains):+.1f}", "")
+            print_row(
+                count, name, spread(drawn), spread(picked), f"{gain:+.1f}", interval, f"{offline[-1]:+.1f}"
+            )
+        print_row(count, "mean", "", "", f"{np.mean(gains):+.1f}", "", f"{np.mean(offline):+.1f}")
 
 
 if __name__ == "__main__":

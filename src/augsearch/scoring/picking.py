@@ -15,12 +15,13 @@ _COMPONENTS = 64
 
 
 def embedded(features: Features, seed: int) -> Features:
-    """Unit vectors in the leading components. Standardising first gives each layer's features their say."""
-    components = min(_COMPONENTS, *features.shape)
+    """The leading components of unit vectors. Equal spreads give each layer's features their say."""
+    # Centred first, a kind of image that makes up most of the data would spread over the whole sphere.
+    directions = normalize(scale(features.astype(np.float64), with_mean=False))
+    reduction = PCA(min(_COMPONENTS, *features.shape), random_state=seed)
     # Blank images have no variance to share out among the components.
     with np.errstate(invalid="ignore", divide="ignore"):
-        reduced = PCA(components, random_state=seed).fit_transform(scale(features.astype(np.float64)))
-    points: Features = normalize(reduced).astype(np.float32)
+        points: Features = reduction.fit_transform(directions).astype(np.float32)
     return points
 
 

@@ -28,11 +28,13 @@ class Selection:
 
     @property
     def rows(self) -> Rows:
-        return np.concatenate([self.picked, self.tested])
+        """Picked and tested ones in turn, so that whoever stops labelling early has some of each."""
+        places = np.concatenate([np.arange(len(part)) / len(part) for part in (self.picked, self.tested)])
+        return np.concatenate([self.picked, self.tested])[np.argsort(places, kind="stable")]
 
     @property
     def splits(self) -> list[str]:
-        return ["train"] * len(self.picked) + ["test"] * len(self.tested)
+        return ["test" if is_tested else "train" for is_tested in np.isin(self.rows, self.tested)]
 
 
 def check_count(count: object) -> None:
@@ -54,7 +56,7 @@ def choose(
             "choose from. Lower it, or add images."
         )
     wanted = max(count // 2, count - len(development))
-    drawn = np.sort(np.random.default_rng(seed).permutation(len(test))[:wanted])
+    drawn = np.random.default_rng(seed).permutation(len(test))[:wanted]
     tested = test.rows[drawn]
     candidates = _apart_from(development, tested, items)
     if len(candidates) < count - len(tested) or not len(tested):

@@ -38,7 +38,8 @@ def self_contained_table(session: Session, items: Sequence[Item], selection: Sel
     if is_one_recording(items):
         are_tested = [item.split == "test" for item in others]
     else:
-        groups = {item.group for item in chosen[len(selection.picked) :]} - {None}
+        pairs = zip(chosen, selection.splits, strict=True)
+        groups = {item.group for item, split in pairs if split == "test" and item.group}
         are_tested = [item.group in groups for item in others]
     if others:
         note(

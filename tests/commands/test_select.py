@@ -164,7 +164,7 @@ def test_rows_of_an_array_file_are_read_back_and_its_own_labels_give_way(stripes
     items = read_back(stripes_file, out)
     assert_read_as_filled(items, table)
     assert len(pretrained(items)) == 120
-    assert "already labels 180 images" in capsys.readouterr().err
+    assert "already has labels" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("videos", [1, 5])

@@ -73,8 +73,8 @@ def select(
 
     session, plan, encoder = opened(source, given, count)
     items = plan_splits(session.source, session.settings).catalog.items
-    if labelled := sum(item.is_labelled for item in items):
-        warn(f"The data already labels {counted(labelled, 'image')}. The filled table replaces those labels.")
+    if any(item.is_labelled for item in items):
+        warn("The data already has labels. The filled table replaces them.")
     selection = choose(
         session.dataset,
         items,

@@ -44,7 +44,9 @@ def _available(name: str) -> str:
             card = WeightsCard(encoder="small", size=(224, 224), mean=IMAGENET[0], std=IMAGENET[1])
             plan_encoder(card, named=False, init=name)
     except UnavailableError as error:
-        warn(f"{error.args[0]} An untrained network picks the images instead, by their colours and textures.")
+        warn(
+            f"{error.args[0]} An untrained network picks the images instead, about as well as a random draw."
+        )
         return UNTRAINED
     return name
 

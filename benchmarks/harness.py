@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from augsearch.experiment.machine import choose_hardware
-from augsearch.experiment.resolving import make_context
+from augsearch.experiment.resolving import make_context, sized_for
 from augsearch.experiment.session import Session, open_session
 from augsearch.experiment.sources import source_of
 from augsearch.runs.folder import RunFolder
@@ -65,7 +65,8 @@ def open_context(
     data, labels, group_by = located(root, name)
     source = source_of(data, labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
-    session = open_session(source, chosen, hardware=choose_hardware(chosen))
+    hardware = choose_hardware(chosen)
+    session = open_session(source, *sized_for(chosen, None, hardware), hardware)
     return session, make_context(session, None)
 
 

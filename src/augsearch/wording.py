@@ -13,7 +13,7 @@ _FLAGS = (
     "budget|cluster|config|data|encoder|group-by|labels|masks|method|no-labels|out|policy|protocol|recipe|seeds?"
     "|set|size|strategy|test|to|workers"
 )
-_FUNCTIONS = "compare|evaluate|explain|export|features|inspect|pretrain|preview|search"
+_FUNCTIONS = "compare|evaluate|explain|export|features|inspect|pretrain|preview|search|select"
 # They take names, which may look like numbers.
 _TEXT_SETTINGS = ("target", "path_column", "split_column", "mask_ignore")
 _END_OF_WORD = r"(?=[.,;:)`]*(?:\s|$))"

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from augsearch.errors import InputError
+from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import LABEL_FREE_MEASURE, Interval, Result, RunRecord, Trained, TrialRecord
@@ -41,7 +42,21 @@ class History:
         """How the rows were trained. A verdict may use another encoder, size or length than its search."""
         if self.result.verdict is not None:
             return self.result.verdict.trained
-        return Trained(**{key: self.settings[key] for key in Trained.model_fields})
+        steps = 0 if self.result.method == CLOSED_FORM else self.settings["steps"]
+        return Trained(encoder=self.settings["encoder"], size=self.settings["size"], steps=steps)
+
+    @property
+    def seeds(self) -> list[int]:
+        """Of each row's trials. A frozen encoder's one trial stands for them all."""
+        by_row = ([self.trials[key].seed for key in row.trials] for row in self.result.rows)
+        return max(by_row, key=lambda seeds: len(set(seeds)))
+
+    @property
+    def tested(self) -> str:
+        """The images that scored the rows, in words."""
+        if self.result.folds > 1:
+            return f"{self.result.folds} folds of all {self.result.tested:,} labelled images"
+        return "the test split"
 
     @property
     def has_own_verdict_encoder(self) -> bool:
@@ -85,9 +100,14 @@ class History:
         if result.verdict is None:
             return list(result.policies)
         names = dict.fromkeys(
-            (result.rows[0].policy, result.verdict.against, result.method, result.recommended)
+            (
+                result.rows[0].policy,
+                result.verdict.against,
+                gradient_method(result.method),
+                result.recommended,
+            )
         )
-        return [name for name in names if name in result.policies]
+        return [name for name in names if name in result.policies.keys() - result.references.keys()]
 
 
 def read_history(folder: RunFolder, record: RunRecord) -> History:

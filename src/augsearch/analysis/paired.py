@@ -119,7 +119,7 @@ def _test(candidate: Side, against: Side, level: float) -> dict[str, object]:
 def _by_seed(history: History, position: int) -> dict[int, _Scored]:
     rows: Sequence[Row] = history.result.rows[position : position + 1]
     return {
-        history.trials[key].seed: _Scored(key, score)
+        seed: _Scored(key, score)
         for row in rows
-        for key, score in zip(row.trials, row.scores, strict=True)
+        for seed, key, score in zip(history.seeds, row.trials, row.scores, strict=True)
     }

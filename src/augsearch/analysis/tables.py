@@ -23,6 +23,8 @@ def run_tables(history: History) -> dict[str, pd.DataFrame]:
         tables["summary"] = _summary(history)
     if history.result.parts:
         tables["parts"] = worth_by_seed(history.result.parts)
+    if history.result.effects:
+        tables["changes"] = pd.DataFrame([dict(each) for each in history.result.effects])
     return tables
 
 
@@ -39,10 +41,10 @@ def scores(history: History) -> pd.DataFrame:
     """One row for each final training. One that failed has no label-free measure."""
     rows = []
     for row in history.result.rows:
-        for key, score in zip(row.trials, row.scores, strict=True):
+        for seed, key, score in zip(history.seeds, row.trials, row.scores, strict=True):
             trial = history.trials[key]
             value = score if history.has_scores else trial.measures.get("rankme", np.nan)
-            rows.append((row.policy, trial.seed, trial.status, history.result.metric, value))
+            rows.append((row.policy, seed, trial.status, history.result.metric, value))
     return pd.DataFrame(rows, columns=["policy", "seed", "status", "metric", "score"])
 
 

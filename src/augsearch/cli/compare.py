@@ -19,17 +19,19 @@ _Policies = Annotated[
 @command("workers", "cluster", *USUAL, seeds=option(int, "N", "Trainings under each policy. Default: 3."))
 def compare(data: Data, policies: _Policies, *, as_json: bool, **given: Any) -> None:
     """Train under each policy on the same seeds, and print their test scores with intervals."""
+    from augsearch.report.advice import advice
     from augsearch.report.sentences import cautions
     from augsearch.runs.folder import RunFolder
 
     run = augsearch.compare(data, policies, **given)
-    result = RunFolder(run.path).named_record().finished
+    record = RunFolder(run.path).named_record()
+    result = record.finished
     if as_json:
         rows = rows_of(result, "gain", "gain_interval")
-        facts = picked(result, "metric", "split", "look", "level", "seconds")
+        facts = picked(result, "metric", "split", "look", "level", "seconds", "references")
         print_json({"run": run.path, "report": run.report, **facts, "rows": rows})
     else:
-        print_lines(["", *_table(result), *cautions(result), f"Report: {run.report}"])
+        print_lines(["", *_table(result), *cautions(result), *advice(record), f"Report: {run.report}"])
 
 
 def _table(result: "Result") -> list[str]:

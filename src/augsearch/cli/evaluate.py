@@ -15,7 +15,7 @@ from augsearch.cli.printing import print_json, print_lines, table
 )
 def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> None:
     """Score an encoder on the test split."""
-    from augsearch.report.sentences import metric_name
+    from augsearch.report.sentences import metric_name, span
 
     as_setting("method", given)
     result = augsearch.evaluate(data, encoder, **given)
@@ -27,6 +27,8 @@ def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> No
     rows += [
         [name, "no data" if value is None else f"{value:.1f}"] for name, value in result["per_class"].items()
     ]
-    print_lines(["", *table(rows), f"Overall {metric}: {result['score']:.1f}"])
+    ends = result["interval"]
+    interval = f"95% interval {span(ends, sign='')}" if ends else "too few test groups for an interval"
+    print_lines(["", *table(rows), f"Overall {metric}: {result['score']:.1f} ({interval})"])
     if result["files"]:
         print_lines(["Files:", *(f"  {path}" for path in result["files"])])

@@ -42,7 +42,12 @@ _SHARED = {
         str, "COLUMN_OR_PATTERN", "What no split may divide: a video, a patient.", panel="Data"
     ),
     "test": option(str, "DATA", "Separate test data.", panel="Data"),
-    "method": option(str, "NAME", f"One of {', '.join(method_names())}. Default: simclr.", panel="Settings"),
+    "method": option(
+        str,
+        "NAME",
+        f"One of {', '.join(method_names())}. Default: simclr; closed-form in a search from init.",
+        panel="Settings",
+    ),
     "budget": option(str, "TIME", "Wall time for the whole command. Default: 10m.", panel="Settings"),
     "recipe": option(str, "NAME", f"Named settings: {either(recipe_names())}.", panel="Settings"),
     "config": option(Path, "FILE.toml", "Settings; beats --recipe.", panel="Settings"),

@@ -3,9 +3,10 @@
 from typing import Any
 
 import augsearch
-from augsearch.cli.options import USUAL, Data, command, either, option
+from augsearch.cli.options import DATA, USUAL, Data, command, either, option
 from augsearch.cli.printing import carried_over, command_line, picked, print_json, print_lines, rows_of
 from augsearch.console import duration
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.settings.strategies import strategy_names
 
 _STRATEGIES = [f"{name} (the default)" if name == "auto" else name for name in strategy_names()]
@@ -38,7 +39,18 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
                 },
                 "report": run.report,
                 "weights": run.weights,
-                **picked(result, "trials", "seconds", "method", "split", "look", "level", "notes"),
+                **picked(
+                    result,
+                    "trials",
+                    "seconds",
+                    "method",
+                    "split",
+                    "look",
+                    "level",
+                    "notes",
+                    "references",
+                    "folds",
+                ),
                 "verdict": picked(verdict, *_VERDICT) | {"baselines": baselines, "trained": trained},
                 # A row's gain is over the found policy: the verdict's, with the opposite sign.
                 "rows": rows_of(result),
@@ -51,6 +63,10 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
         command_line("explain", folder.path),
         command_line("pretrain", data, policy=folder.path, **shared),
     ]
+    if result.method == CLOSED_FORM:
+        # Its weights are final, and the encoder's settings are in them.
+        reading = {name: given[name] for name in DATA}
+        next_steps[1] = command_line("features", data, encoder=folder.path, out="features.npz", **reading)
     if verdict.outcome == "unverified":
         with_labels = shared | {"labels": given["labels"] or "LABELS.csv", "no_labels": False}
         next_steps.append(command_line("compare", data, policy=[verdict.against, folder.path], **with_labels))

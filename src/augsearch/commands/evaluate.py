@@ -20,6 +20,7 @@ from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.experiment.training_records import check_split, remember
 from augsearch.paths import PathLike, expanded
 from augsearch.report.sentences import split_doubts
+from augsearch.scoring.intervals import interval_of_one
 from augsearch.scoring.metrics import per_class, score
 from augsearch.scoring.protocols import Scoring
 from augsearch.scoring.supervised import Supervised
@@ -75,8 +76,9 @@ def evaluate(
             was trained.
 
     Returns:
-        A dict of the `metric`, the `score` in points from 0 to 100, the scores `per_class` (None for a class
-        that the test split lacks), what is known of the `split`, and the `files` written.
+        A dict of the `metric`, the `score` in points from 0 to 100, its 95% `interval` over test data (None with
+        fewer than five test groups), the scores `per_class` (None for a class that the test split lacks), what is
+        known of the `split`, and the `files` written.
 
     Example:
         >>> result = augsearch.evaluate("demo", "untrained", protocol="knn", settings={"sample": 100})
@@ -124,6 +126,7 @@ def evaluate(
     result = {
         "metric": scoring.metric,
         "score": score(scoring.metric, scoring.targets, predictions),
+        "interval": interval_of_one(scoring.metric, scoring.targets, scoring.judged.groups, predictions),
         "per_class": dict(zip(session.dataset.class_names, by_class, strict=True)),
         "split": split.model_dump(),
     }

@@ -156,7 +156,7 @@ class EncoderPlan:
     def identity(self) -> dict[str, Any]:
         start = self.card.model_dump(include={"encoder", "size", "mean", "std"})
         start |= {"weights": self.weights and self.weights.digest, "precision": self.running.precision}
-        optional = {"fingerprint": self.fingerprint, "last_blocks": self.last_blocks}
+        optional: dict[str, object] = {"fingerprint": self.fingerprint, "last_blocks": self.last_blocks}
         optional |= {"layers": self.card.layers or None, "adapter": self.adapter and self.adapter.digest}
         return start | {name: value for name, value in optional.items() if value is not None}
 

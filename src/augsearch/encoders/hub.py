@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import cache
 from pathlib import Path
 
 from augsearch.console import note
@@ -11,6 +12,12 @@ from augsearch.errors import OfflineError, UnavailableError
 
 _SECONDS_TO_ANSWER = 3
 _REFUSALS = (401, 403, 404)
+
+
+@cache
+def _announce(name: str, into: str) -> None:
+    """Once for each cache, though a model's configuration and its weights may be fetched at different times."""
+    note(f"Downloading {name} from the Hugging Face hub. Later runs use the local copy.")
 
 
 class Repository:
@@ -44,7 +51,7 @@ class Repository:
         return Path(found)
 
     def _download(self, names: Sequence[str]) -> str | None:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
         from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
         for name in names:
@@ -52,7 +59,7 @@ class Repository:
                 if not self._has_answered:
                     self._ask()
                     self._has_answered = True
-                    note(f"Downloading {self.name} from the Hugging Face hub. Later runs use the local copy.")
+                    _announce(self.name, constants.HF_HUB_CACHE)
                 return hf_hub_download(self._id, name, revision=self._revision)
             except Exception as error:
                 # The hub's client lets through the errors of its HTTP library, which changes between its releases.

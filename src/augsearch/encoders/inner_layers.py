@@ -1,4 +1,4 @@
-"""Features from several depths. The last layer of published weights is fitted to their own task, and inner ones less so."""
+"""Features from several depths. Published weights fit their last layer to their own task, and inner ones less so."""
 
 import math
 from collections.abc import Iterator, Sequence

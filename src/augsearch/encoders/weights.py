@@ -101,10 +101,14 @@ def read_adapter(path: Path, card: WeightsCard | None) -> bytes | None:
 
 
 def adapter_from(content: bytes) -> nn.Linear:
-    state = safetensors.torch.load(content)
-    adapter = nn.Linear(*reversed(state["weight"].shape), device="meta")
-    adapter.load_state_dict(state, assign=True)
-    return adapter
+    return linear_layer(**safetensors.torch.load(content))
+
+
+def linear_layer(weight: Tensor, bias: Tensor) -> nn.Linear:
+    """It draws no random numbers."""
+    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+    layer.load_state_dict({"weight": weight, "bias": bias}, assign=True)
+    return layer
 
 
 def _part(state: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:

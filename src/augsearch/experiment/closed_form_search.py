@@ -32,7 +32,7 @@ from augsearch.trials.rehearsal import Scheduler
 
 def closed_form_search(baseline: Entrant | None, session: Session, look: int) -> "ClosedFormSearch":
     scoring = held_back_scoring(session)
-    return ClosedFormSearch(session, baseline, scoring and folds_of(session, scoring), look)
+    return ClosedFormSearch(session, baseline, None if scoring is None else folds_of(session, scoring), look)
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ClosedFormSearch:
 
     @property
     def scoring(self) -> Scoring | None:
-        return self.folds and self.folds.pooled
+        return None if self.folds is None else self.folds.pooled
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         may_continue = context.scoring is not None and steps >= FEWEST_CONTINUED_STEPS

@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -37,8 +38,8 @@ NONE = "none"
 _SHARE_OF_BUDGET, _DECODING_SHARE = 0.1, 0.5
 _BUDGET_OF_CLOSED_FORM = 180
 _SIDES, _LEAST_SIDE_OF_DINOV2, _FIRST_SIDE = (224, 160, 128, 112, 96, 64, 48, 32), 112, 64
-_DINOV2_TO_RESNET = 3.3
-"""Its operations for an image of one size, which must be known before it is downloaded."""
+_DINOV2_TO_RESNET = 4.5
+"""Its cost for an image of one size, which must be known before it is downloaded."""
 _LABELS_BEFORE_SIZE, _FEWEST_LABELS, _STANDARDISING_IMAGES = 5000, 200, 128
 _TRAININGS, _PASSES_IN_A_STEP = 10, 6
 _GPU_FLOPS = 3e12
@@ -101,20 +102,32 @@ def with_references(
     if not plans and not wants_dinov2:
         return {"reference": [settings.init if own else NONE]}, own
 
-    gauge = next(iter(plans.values()), context.encoder)
-    allowed, flops = _allowed_flops(session, context, gauge, workers), sum(map(_per_pixel, plans.values()))
-    with_dinov2 = flops + _DINOV2_TO_RESNET * _per_pixel(gauge)
+    allowed, cost_of = _allowance(session, context, workers)
+    cost = sum(map(cost_of, plans.values()))
+    with_dinov2 = cost + _DINOV2_TO_RESNET * (cost or cost_of(context.encoder))
     if wants_dinov2 and _fitting(session, scoring, allowed / with_dinov2)[0] >= _LEAST_SIDE_OF_DINOV2:
-        plans |= _available(session, [DINOV2], _FIRST_SIDE, is_default)
-        flops = sum(map(_per_pixel, plans.values()))
+        dinov2 = _available(session, [DINOV2], _LEAST_SIDE_OF_DINOV2, is_default)
+        plans, cost = plans | dinov2, cost + sum(map(cost_of, dinov2.values()))
     if not plans:
         return {"reference": [settings.init if own else NONE]}, own
-    side, labels = _fitting(session, scoring, allowed / flops)
+    side, labels = _fitting(session, scoring, allowed / cost)
     side, labels = settings.reference_size or side, settings.reference_labels or labels
-    pixels = _sharpest(session, side, flops * (labels + len(scoring.judged)) * _pixels(session, side))
-    sized = _available(session, list(plans), side, is_default)
+    sized = {name: _at_side(session, name, side, plan) for name, plan in plans.items()}
+    pixels = _sharpest(
+        session, side, (labels + len(scoring.judged)) * sum(each.flops() for each in sized.values())
+    )
     chosen = {"reference": list(plans), "reference_size": side, "reference_labels": labels}
     return chosen, [*own, *(Reference(FROZEN + name, plan, pixels, labels) for name, plan in sized.items())]
+
+
+def _at_side(session: Session, name: str, side: int, known: EncoderPlan | None = None) -> EncoderPlan:
+    size = Sides(side, named_patch_side(None, name)).in_whole_patches(
+        scaled(session.size, side / min(session.size))
+    )
+    if known is not None and known.card.size == size:
+        return known
+    plain = session.settings.updated({"encoder": None, "compile": "off", "recompute": False})
+    return encoder_for(replace(session, settings=plain, size=size), name, None).at_several_depths()
 
 
 def _available(session: Session, names: Sequence[str], side: int, is_default: bool) -> dict[str, EncoderPlan]:
@@ -126,55 +139,53 @@ def _available(session: Session, names: Sequence[str], side: int, is_default: bo
                 "Score a file or a run with augsearch evaluate."
             )
         try:
-            size = scaled(session.size, side / min(session.size))
-            size = Sides(side, named_patch_side(None, name)).in_whole_patches(size)
-            plain = session.settings.updated({"encoder": None, "compile": "off", "recompute": False})
-            plan = encoder_for(replace(session, settings=plain, size=size), name, None)
+            plans[name] = _at_side(session, name, side)
         except UnavailableError as error:
             if not (is_default or isinstance(error, OfflineError)):
                 raise
             note(f"The run goes on without the reference {name}, since {error.cause}.")
-        else:
-            plans[name] = plan.at_several_depths()
     return plans
 
 
-def _allowed_flops(
-    session: Session, context: SearchContext, gauge: EncoderPlan, workers: int | None
-) -> float:
-    """A share of the budget. Where counts stand in for one, of the trainings, so that no clock decides."""
+def _allowance(
+    session: Session, context: SearchContext, workers: int | None
+) -> tuple[float, Callable[[EncoderPlan], float]]:
+    """What the references may cost, and what a pixel through one of them costs.
+
+    It is a share of the budget. Where counts stand in for one, it is a share of the trainings, so no clock decides.
+    """
     settings, is_closed_form = session.settings, session.settings.method == CLOSED_FORM
     if settings.budget is None and "steps" in context.plan.counts and not is_closed_form:
         images = _TRAININGS * context.plan["steps"] * min(settings.batch_size, len(context.development))
-        return _SHARE_OF_BUDGET * images * _PASSES_IN_A_STEP * context.encoder.flops()
-    seconds = settings.budget or (_BUDGET_OF_CLOSED_FORM if is_closed_form else DEFAULT_BUDGET)
+        return _SHARE_OF_BUDGET * images * _PASSES_IN_A_STEP * context.encoder.flops(), _flops_for_a_pixel
+    seconds = _SHARE_OF_BUDGET * (
+        settings.budget or (_BUDGET_OF_CLOSED_FORM if is_closed_form else DEFAULT_BUDGET)
+    )
     if session.hardware.device != "cpu":
-        return _SHARE_OF_BUDGET * seconds * _GPU_FLOPS
-    cores = session.hardware.threads * (1 if settings.inline else workers or cpu_count())
-    return _SHARE_OF_BUDGET * seconds * min(cores, cpu_count()) * _flops_of_a_core(gauge)
+        return seconds * _GPU_FLOPS, _flops_for_a_pixel
+    threads = session.hardware.threads * (1 if settings.inline else workers or cpu_count())
+    return seconds, partial(_seconds_for_a_pixel, threads=min(threads, cpu_count()))
+
+
+def _flops_for_a_pixel(plan: EncoderPlan) -> float:
+    return plan.flops() / math.prod(plan.card.size)
 
 
 @torch.no_grad()
 @generators_kept()
-def _flops_of_a_core(plan: EncoderPlan) -> float:
-    encoder, images = (
-        plan.build(torch.device("cpu")).eval(),
-        torch.rand(16, len(plan.card.mean), *plan.card.size),
-    )
-    threads, seconds = torch.get_num_threads(), []
-    torch.set_num_threads(1)
+def _seconds_for_a_pixel(plan: EncoderPlan, threads: int) -> float:
+    encoder = plan.build(torch.device("cpu")).eval()
+    images = torch.rand(8 * threads, len(plan.card.mean), *plan.card.size)
+    before, seconds = torch.get_num_threads(), []
+    torch.set_num_threads(threads)
     try:
         for _ in range(2):
             start = time.perf_counter()
             encoder(images)
             seconds.append(time.perf_counter() - start)
     finally:
-        torch.set_num_threads(threads)
-    return len(images) * plan.flops() / min(seconds)
-
-
-def _per_pixel(plan: EncoderPlan) -> float:
-    return plan.flops() / math.prod(plan.card.size)
+        torch.set_num_threads(before)
+    return min(seconds) / len(images) / math.prod(plan.card.size)
 
 
 def _pixels(session: Session, side: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, ClassVar, Protocol
 
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
@@ -72,6 +72,8 @@ _OF_ONE_COMMAND = {
 
 class Command(Workload, Protocol):
     """What a command does with its data. It is a dataclass, with a field `references`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
 
     @property
     def scoring(self) -> Scoring | None:
@@ -190,10 +192,9 @@ def _prepare(
     context = make_context(session, request.encoder)
     command = command_for(session)
     command.check(context)
-    judged = getattr(command, "session", session), getattr(command, "final", None) or context
-    chosen, references = with_references(*judged, command.scoring, request.workers)
+    chosen, references = with_references(session, context, command.scoring, request.workers)
     context = replace(context, settings=context.settings.updated(chosen)) if chosen else context
-    command = replace(command, references=references)  # type: ignore[type-var]
+    command = replace(command, references=references)
     check_ranks(command, context)
     return _Prepared(command, session, context, reading_seconds)
 

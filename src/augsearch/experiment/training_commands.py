@@ -53,7 +53,7 @@ class CompareCommand(_Trainings):
 
 class PretrainCommand(_Trainings):
     def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
-        standings, ((name, policy),) = self.train(context, scheduler), self.entrants
+        standings, ((name, policy, _),) = self.train(context, scheduler), self.entrants
         record = standings.results[0][0][0].record
         if policy is None or not record.files:
             raise cannot_go_on("The training", record, "Lower learning_rate")

@@ -46,7 +46,7 @@ class FeatureSpace:
     def scatter(self, shifts: Floats) -> Floats:
         """S, from the features of views less those of their plain images. A mean diagonal of 1 is the images' own."""
         scaled = shifts * self.gain
-        return scaled.T @ scaled / len(shifts)
+        return np.asarray(scaled.T @ scaled / len(shifts), np.float32)
 
     @cached_property
     def _covariance_root(self) -> Floats:
@@ -68,7 +68,7 @@ class FeatureSpace:
         It ends in a rotation that spreads every direction over all outputs. A probe that standardises each output,
         as most do, would otherwise undo much of the map.
         """
-        signs = np.random.default_rng(0).choice(np.float32([-1, 1]), len(self.gain))
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), len(self.gain))
         weight = scipy.fft.dct(self.mapped(np.diag(self.gain), scatter) * signs, norm="ortho")
         weight /= np.sqrt(np.square((self.plain - self.mean) @ weight).mean()) + _ROUNDING
         return np.ascontiguousarray(weight.T), -self.mean @ weight

@@ -1,6 +1,7 @@
 """What a run did, as a paragraph for a paper."""
 
 from augsearch.analysis.history import History
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.blocks import References, Section, counted
 from augsearch.report.citations import METHODS, cited_method
 from augsearch.report.sentences import listed, metric_name, percent
@@ -60,6 +61,8 @@ def _training(history: History) -> str:
     settings, result, images = history.settings, history.result, history.record.data.images
     development = images["train"] + images["validation"]
     trained, init = history.trained, settings["verdict.init" if history.has_own_verdict_encoder else "init"]
+    if result.method == CLOSED_FORM:
+        return _closed_form(history)
     hyper = history.trials[result.rows[0].trials[0]].hyperparameters
     names = list(result.policies)
     if result.verdict is not None:
@@ -78,6 +81,18 @@ def _training(history: History) -> str:
     )
 
 
+def _closed_form(history: History) -> str:
+    trained, init = history.trained, history.settings["init"]
+    before = (
+        f"after {counted(trained.steps, 'step')} of SimCLR on its last blocks" if trained.steps else "frozen"
+    )
+    return (
+        f"The encoder {init or trained.encoder}, {before}, gave features from several depths at "
+        f"{trained.size[0]}x{trained.size[1]} px. For each policy, one linear map was solved in closed form to "
+        "suppress the scatter of its views of training and validation images."
+    )
+
+
 def _scoring(history: History) -> list[str]:
     if not history.has_scores:
         return ["No labels judged the result."]
@@ -90,9 +105,15 @@ def _scoring(history: History) -> list[str]:
     if (fraction := history.settings.get("label_fraction", 1)) < 1:
         how += f", with {100 * fraction:g}% of the labels"
     unread = "" if result.verdict is None else ", which the search never read"
+    if result.folds > 1:
+        unread = ", with the whole search repeated without each fold"
     sentences = [
-        f"The encoders were scored by {how}, in {metric_name(result.metric)} on the test split{unread}."
+        f"The encoders were scored by {how}, in {metric_name(result.metric)} on {history.tested}{unread}."
     ]
+    if others := [name for name in result.references if name not in result.policies]:
+        sentences.append(
+            f"A frozen probe on several of their layers scored {listed(others)} on the same images."
+        )
     if len(result.rows) > 1 and result.rows[1].gain_interval is not None:
         sentences.append(
             f"Gains are paired by seed, with {percent(result.level)} intervals that cover {history.intervals_cover}."

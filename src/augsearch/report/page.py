@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from augsearch.analysis.history import History, read_history
 from augsearch.analysis.tables import run_tables
 from augsearch.data.dataset import Dataset
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.ablation import ablation_section
 from augsearch.report.blocks import Document, Section
 from augsearch.report.methods_paragraph import methods_section
@@ -40,10 +41,18 @@ def report_page(
         *([] if command == "compare" else [usage_section(history)]),
         scores_section(history),
         policy_section(history),
-        *([ablation_section(history)] if command == "search" else []),
+        *(
+            [ablation_section(history)]
+            if command == "search" and history.result.method != CLOSED_FORM
+            else []
+        ),
         views_section(history, dataset, shown),
         *report_of(history).sections(history),
-        training_section(history),
+        *(
+            [training_section(history)]
+            if history.result.method != CLOSED_FORM or history.trained.steps
+            else []
+        ),
         *measured,
         methods_section(history),
         data_section(history, dataset),

@@ -34,6 +34,10 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
         for name, count in data.images.items()
     ]
     caption = f"Pretraining uses train and validation, never test. Fingerprint {data.fingerprint}."
+    if history.result.folds > 1:
+        caption += (
+            " The policy and the weights are of this split. The verdict also makes each other fold the test."
+        )
     blocks += [Table(heads, rows, caption=caption), *map(Caution, data.warnings)]
     if dataset is not None and dataset.skipped:
         blocks.append(

@@ -6,6 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
+from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
+from augsearch.report.advice import advice
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted, number
 from augsearch.report.charts import BLUE, GREY, chart, colour, height_for, label, mark_no_data, name_rows
 from augsearch.report.sentences import (
@@ -19,7 +21,7 @@ from augsearch.report.sentences import (
     span,
     verdict_details,
 )
-from augsearch.runs.records import Interval, Row
+from augsearch.runs.records import UNTRAINED, Interval, Row
 from augsearch.runs.stored import cost_of
 
 Gain = tuple[str, float | None, Interval | None]
@@ -32,6 +34,11 @@ def answer(history: History) -> str:
         return headline(record)
     if record.command == "pretrain":
         ending = "" if rows[0].status == "ok" else f", and is marked {rows[0].status}"
+        if history.result.method == CLOSED_FORM:
+            return (
+                f"The frozen {history.settings['encoder']} encoder was adapted in closed form to the policy "
+                f"{rows[0].policy}; no labels have judged it."
+            )
         return (
             f"The {history.settings['encoder']} encoder was pretrained with {history.result.method} under "
             f"the policy {rows[0].policy} for {counted(history.settings['steps'], 'step')}{ending}; "
@@ -40,6 +47,7 @@ def answer(history: History) -> str:
     if not history.has_scores:
         return "No labels judged this comparison, so it cannot say which policy is better."
     metric, first = metric_name(history.result.metric), rows[0]
+    rows = tuple(row for row in rows if row.policy not in history.result.references)
     if len(rows) == 1:
         interval = _interval(history, first.interval, "")
         return f"{first.policy} scores {number(first.mean)} points of {metric} ({interval})."
@@ -61,7 +69,11 @@ def answer(history: History) -> str:
 
 def scores_section(history: History) -> Section:
     result = history.result
-    remarks = cautions(result) if result.verdict is None else verdict_details(history.record)
+    remarks = (
+        [*cautions(result), *advice(history.record)]
+        if result.verdict is None
+        else verdict_details(history.record)
+    )
     blocks: list[Block] = [*remarks]
     if history.has_scores:
         gains = [(name, *gain) for name, gain in history.gains.items()]
@@ -95,7 +107,7 @@ def training_section(history: History) -> Section:
                     middles, losses, style, color=colour(index), lw=1, label=None if seed else label(name)
                 )
         axes.locator_params(axis="x", integer=True)
-        axes.set(xlabel="step", ylabel=f"{history.result.method} loss", xlim=(0, steps))
+        axes.set(xlabel="step", ylabel=f"{gradient_method(history.result.method)} loss", xlim=(0, steps))
 
     title = "Pretraining loss"
     caption = f"From {counted(sum(map(len, curves.values())), 'trial')}, a line for each."
@@ -124,7 +136,10 @@ def _scores_chart(history: History) -> Figure:
 
     caption = (
         f"Rings are seeds; dots are their means{_bars(history)}. From {counted(_trial_count(rows), 'trial')}, "
-        f"scored on the test split ({counted(history.record.data.images['test'], 'image')})."
+        f"scored on {history.tested}"
+    )
+    caption += (
+        "." if history.result.folds > 1 else f" ({counted(history.record.data.images['test'], 'image')})."
     )
     return chart("Test score", caption, draw, height_for(len(rows)))
 
@@ -161,7 +176,7 @@ def _estimate(axes: Axes, height: float, value: float | None, interval: Interval
 
 def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
     rows = history.result.rows
-    seeds = ", ".join(str(history.trials[key].seed) for key in rows[0].trials)
+    seeds = ", ".join(map(str, history.seeds))
     in_words = {name: f"{number(gain, '+.1f')} ({span(interval)})" for name, gain, interval in gains}
 
     def each_seed(row: Row) -> str:
@@ -193,8 +208,10 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
     width = 6 if gains else 5
     metric = metric_name(history.result.metric)
     caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}. {COST_EXPLAINED}"
-    if history.result.verdict is not None:
+    if any(row.policy == UNTRAINED for row in rows):
         caption += " untrained is the encoder before pretraining."
+    if history.result.references:
+        caption += " A frozen encoder is not trained, and a probe reads it at several depths."
     return Table(heads[:width], [row[:width] for row in cells], caption=caption)
 
 

@@ -5,6 +5,7 @@ import os
 
 from augsearch.errors import InputError
 from augsearch.paths import expanded
+from augsearch.report.advice import advice
 from augsearch.runs.records import (
     FIRST_LEVEL,
     FOUND,
@@ -82,7 +83,7 @@ def verdict_line(policy: str | os.PathLike[str]) -> str | None:
         return None
     if record.result is None:
         return "The search for this policy is not finished, so it has no verdict."
-    return " ".join([headline(record), *_winner(record.verdict)])
+    return " ".join([headline(record), *_winner(record.finished, record.verdict)])
 
 
 def headline(record: RunRecord) -> str:
@@ -122,20 +123,29 @@ def verdict_details(record: RunRecord) -> list[str]:
             f"Against {_called(each)}: {each.gain:+z.1f} ({span(each.interval)})."
             for each in verdict.baselines
         ]
-        lines += _winner(verdict)
+        lines += _winner(result, verdict)
         if verdict.recommended != FOUND:
             lines.append(
                 "The test made that choice, so it may flatter its winner a little. found.json holds the found policy."
             )
         lines += _unbeaten(record)
-        trained = verdict.trained
         covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"
-        lines.append(
-            f"Measured with {result.method} and the {trained.encoder} encoder at "
-            f"{trained.size[0]}x{trained.size[1]} px, {trained.steps:,} steps, on {len(verdict.seeds)} fresh seeds. "
-            f"Intervals cover {covered}."
-        )
-    return lines + _two_views(result) + cautions(result)
+        lines.append(f"{_measured(result, verdict)} Intervals cover {covered}.")
+    return lines + _two_views(result) + cautions(result) + advice(record)
+
+
+def _measured(result: Result, verdict: Verdict) -> str:
+    trained = verdict.trained
+    steps = f"{trained.steps:,} steps, " if trained.steps else ""
+    folds = (
+        f" Each of {result.tested:,} labels was tested once, by a search that never saw it."
+        if result.folds > 1
+        else ""
+    )
+    return (
+        f"Measured with {result.method} and the {trained.encoder} encoder at {trained.size[0]}x{trained.size[1]} px, "
+        f"{steps}on {len(verdict.seeds)} fresh seeds.{folds}"
+    )
 
 
 def _two_views(result: Result) -> list[str]:
@@ -201,13 +211,13 @@ def _has_won(baseline: BaselineGain) -> bool:
     return baseline.interval is not None and baseline.interval[1] < 0
 
 
-def _winner(verdict: Verdict) -> list[str]:
+def _winner(result: Result, verdict: Verdict) -> list[str]:
     """A run of an earlier version handed on the found policy even if it lost."""
     if (name := verdict.recommended) != FOUND:
         return [
             f"{name} did better than the found policy, so policy.json and the weights are those of {name}."
         ]
-    winners = [each for each in verdict.gains if each.name != UNTRAINED and _has_won(each)]
+    winners = [each for each in verdict.gains if each.name in result.policies and _has_won(each)]
     if not winners:
         return []
     name = min(winners, key=lambda each: each.gain or 0.0).name
@@ -219,7 +229,8 @@ def _unbeaten(record: RunRecord) -> list[str]:
     verdict, lines, unsettled = record.verdict, [], []
     points = f"{GAIN_THAT_MATTERS:g} point"
     where = f" on these {record.data.group_noun}" if verdict.by_group else ""
-    for each in verdict.gains:
+    references = record.finished.references.keys() - record.finished.policies.keys()
+    for each in (each for each in verdict.gains if each.name not in references):
         name, is_policy = _called(each), each.name != UNTRAINED
         if _has_won(each) and not is_policy:
             lines.append(
@@ -248,9 +259,10 @@ def _largest_gain(record: RunRecord, baseline: BaselineGain) -> float:
     """Few images may all agree by luck, and leave the interval no width. The rule of three covers that."""
     assert baseline.interval is not None
     trials = {row.policy: row.trials for row in record.finished.rows}
-    if trials[baseline.name] == trials[FOUND]:
+    if trials[baseline.name] == trials[FOUND] and record.finished.folds == 1:
         return 0.0
-    return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / record.data.images["test"])
+    tested = record.finished.tested or record.data.images["test"]
+    return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / tested)
 
 
 def _remedy(record: RunRecord, baseline: BaselineGain) -> str:

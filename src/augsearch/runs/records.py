@@ -40,7 +40,7 @@ class TrialRecord(Record):
     key: str
     """Hashes everything that decides the result."""
     phase: Phase
-    """`encoder` and `check` serve a search by LID; `features` fills the cache; `final` trainings are scored on the test split."""
+    """`encoder` and `check` serve a search by LID; `features` fills the cache; `final` is scored on the test split."""
     name: str
     method: str
     seed: int

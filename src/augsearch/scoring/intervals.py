@@ -112,6 +112,14 @@ def estimate_score(
     return _estimate(metric, targets, groups, [(1, predictions)], (0.0, 100.0), look)
 
 
+def interval_of_one(
+    metric: Metric, targets: Targets, groups: Rows | None, predictions: Predictions
+) -> Interval | None:
+    """Of one encoder's score, over the choice of test data alone. None where the test groups are too few."""
+    estimate = estimate_score(metric, targets, groups, np.stack([predictions, predictions]))
+    return estimate.interval if estimate.covers == "seeds_and_groups" else None
+
+
 def estimate_gain(
     metric: Metric,
     targets: Targets,

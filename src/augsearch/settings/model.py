@@ -92,7 +92,7 @@ class Settings(DataSettings, Tuning):
     """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
 
     reference: Names = ()
-    """Published weights that are scored frozen beside the policies, or `none`. By default ResNet-18, and DINOv2-S if it fits."""
+    """Published weights to score frozen beside the policies, or `none`. By default ResNet-18, and DINOv2 if it fits."""
     reference_size: int | None = Field(default=None, ge=32, le=1024)
     """The short side that the references get. By default the largest that fits, up to 224."""
     reference_labels: int | None = Field(default=None, ge=10)

@@ -8,11 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from torch import nn
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.encoders.weights import serialise
+from augsearch.encoders.weights import linear_layer, serialise
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.closed_form import FeatureSpace, Floats
 from augsearch.policy.changes import changes_nothing
@@ -163,8 +162,7 @@ class FitFrozen(Objective, NeedsFeatures):
         matrix, bias = space.adapter(scatter)
 
         def weights() -> bytes:
-            adapter = nn.Linear(*matrix.shape, device="meta")
-            adapter.load_state_dict({"weight": torch.tensor(matrix), "bias": torch.tensor(bias)}, assign=True)
+            adapter = linear_layer(torch.tensor(matrix), torch.tensor(bias))
             return serialise(encoder.network.backbone, self.plan.card, adapter)
 
         measures = {LABEL_FREE_MEASURE: rankme(space.plain @ matrix.T + bias)}

@@ -72,6 +72,15 @@ def frozen_encoder(history: History, searched: Session, judged: Session, own: Ow
         return Frozen(
             "the search's frozen encoder", kept_encoder(history, searched, firsts[-1], own), searched
         )
+    if searched.settings.init is not None:
+        try:
+            return Frozen(
+                "the weights that the run started from",
+                encoder_for(searched, searched.settings.init, own).bare(),
+                searched,
+            )
+        except InputError:
+            return Frozen("", "the weights of init cannot be read.", searched)
     for row in history.result.rows:
         if row.policy == "crop":
             plan = kept_encoder(history, judged, row.trials[0], own)

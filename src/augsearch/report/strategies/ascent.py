@@ -61,15 +61,6 @@ def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
     return f"a frozen encoder that was pretrained with {f'{used} alone' if used else 'no augmentation'}"
 
 
-def training_in_words(history: History) -> str:
-    settings = history.settings
-    steps = "" if settings["dda.steps"] is None else f" for {counted(settings['dda.steps'], 'step')}"
-    return (
-        f"under {frozen_encoder_in_words(settings)}, a policy of {counted(settings['dda.stages'], 'stage')} "
-        f"was trained{steps}, without labels,"
-    )
-
-
 def argmax_in_words(history: History) -> list[str]:
     return (
         ["Each stage then kept only its likeliest choice."]

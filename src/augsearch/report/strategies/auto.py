@@ -1,10 +1,12 @@
 """`auto` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import counted
+from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.report.blocks import Section, counted
 from augsearch.report.citations import Paper
 from augsearch.report.sentences import listed
 from augsearch.report.strategies import StrategyReport
+from augsearch.report.strategies.closed_form import changes_methods, changes_section
 from augsearch.report.strategies.papers import DDA, HALVING, RANKME
 from augsearch.report.strategies.rounds import rungs_section
 from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_trials
@@ -12,6 +14,8 @@ from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_tria
 
 def _methods(history: History) -> list[str]:
     result = history.result
+    if result.method == CLOSED_FORM:
+        return changes_methods(history)
     if not result.rungs:
         return [
             "There were no labels to search with, so the augmentation policy was augsearch's all-round preset."
@@ -37,4 +41,8 @@ def _papers(history: History) -> list[Paper]:
     return [own, DDA] if ran_a_gradient_search(history) else [own]
 
 
-REPORT = StrategyReport(_methods, papers=_papers, sections=lambda run: [rungs_section(run)])
+def _sections(history: History) -> list[Section]:
+    return [changes_section(history) if history.result.method == CLOSED_FORM else rungs_section(history)]
+
+
+REPORT = StrategyReport(_methods, papers=_papers, sections=_sections)

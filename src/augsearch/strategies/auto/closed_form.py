@@ -84,7 +84,7 @@ class WeighChanges(NeedsFeatures):
                 total += weight * change.chance * scatters[change]
             return space.mapped(standard, total)
 
-        strength, weights, measures = left_out.best_strength(mapped(usual)), {}, {}
+        strength, weights, measures = left_out.best_strength(mapped(usual)), {}, dict[str, float]()
         for done, change in enumerate(changes, start=1):
             off, on = (left_out.errors(mapped(usual | {change: weight}), strength) for weight in (0, 1))
             errors = standard_errors(off - on)

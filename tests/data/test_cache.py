@@ -113,7 +113,7 @@ def test_no_room_is_refused_before_decoding(read, data, pictures, monkeypatch):
     monkeypatch.setattr(cache, "free_bytes", lambda: 100)
     with pytest.raises(InputError, match=r"Caching 20 images takes about .* even compressed"):
         read(data)
-    assert describe_cache()["bytes"] == 0
+    assert {part for part, size in describe_cache()["parts"].items() if size} <= {"facts"}
 
 
 def test_space_is_reserved_first(read, data, pictures, decoded, monkeypatch):

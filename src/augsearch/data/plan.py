@@ -6,9 +6,13 @@ from typing import NamedTuple
 from augsearch.data import cache
 from augsearch.data.cache.thumbnails import Thumbnails
 from augsearch.data.catalog import Catalog, Item, some, without_suffix
+from augsearch.data.discover import saved_rows
 from augsearch.data.discover.annotations.objects import NoImagesNamedError
-from augsearch.data.discover.arrange import discover, list_unknown_files
-from augsearch.data.discover.tables.finding import SUFFIXES, read_given_table
+from augsearch.data.discover.arrange import discover
+from augsearch.data.discover.masks.strays import refuse_stray_masks
+from augsearch.data.discover.split_folders import read_split_prefixes
+from augsearch.data.discover.tables.finding import read_given_table
+from augsearch.data.discover.unread import list_unknown_files, warn_of_unread_labels, warn_of_unread_splits
 from augsearch.data.first_look import FirstLook
 from augsearch.data.groups.inference import infer_groups
 from augsearch.data.groups.paths import assign_groups, assign_times
@@ -34,6 +38,14 @@ def plan(source: Source, settings: DataSettings) -> Plan:
     if source.labels and "labels" not in catalog.used_options:
         read_given_table(catalog, source.labels, source.group_by, settings)
     list_unknown_files(catalog)
+    may_guess = not (source.as_format_1 or saved_rows.are_given(source))
+    if may_guess and settings.folders == "auto":
+        refuse_stray_masks(catalog)
+    if may_guess and not (
+        tested or settings.split_column or settings.test_groups or settings.leaks == "resplit"
+    ):
+        read_split_prefixes(catalog)
+        warn_of_unread_splits(catalog)
     if settings.leaks == "resplit":
         for item in catalog.items:
             item.split = None
@@ -155,8 +167,5 @@ def _settle_task(catalog: Catalog, source: Source, settings: DataSettings) -> No
             "The setting target names columns of a label table, or a word in the paths of some masks. "
             "Give the table with --labels."
         )
-    has_table = catalog.unclaimed(*SUFFIXES)
-    if has_table and catalog.task == "none" and not (source.labels or source.no_labels):
-        catalog.warnings.append(
-            "No labels were read. If a table among the data holds them, give it with --labels."
-        )
+    if catalog.task == "none" and not (source.labels or source.no_labels):
+        warn_of_unread_labels(catalog)

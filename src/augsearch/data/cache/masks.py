@@ -18,7 +18,7 @@ from augsearch.data.cache.writer import Addresses, Decoded
 from augsearch.data.catalog import Catalog, Item, Mask, MaskFiles, Outlines, Tags, counted, some
 from augsearch.data.dataset import IGNORED, Skipped
 from augsearch.data.decode.lossy_masks import count_other_shades, with_further_classes
-from augsearch.data.decode.mask_classes import mask_classes, spelt
+from augsearch.data.decode.mask_classes import MOST_VALUES, mask_classes, spelt
 from augsearch.data.decode.mask_values import read_masks
 from augsearch.data.decode.resize import Form
 from augsearch.data.labels import Labels
@@ -28,7 +28,6 @@ from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
 
-_MOST_VALUES = 1_000
 _BACKGROUND = "background"
 
 
@@ -175,7 +174,7 @@ def _scan(runs: Sequence[tuple[Mask, list[int | None]]], numbers: dict[str, int]
             found.append(mask)
             continue
         values, pixels = np.unique(mask.values, return_counts=True)
-        if len(values) > _MOST_VALUES:
+        if len(values) > MOST_VALUES:
             found.append(f"holds {len(values):,} different values, so it is not a mask")
         else:
             counts = list(zip(values.tolist(), pixels.tolist(), strict=True))
@@ -206,6 +205,6 @@ class _MaskDecoder:
                 )
                 classes = np.full(form.shape, IGNORED, np.uint8)
                 inside = classes[0][centred(size, form.size)]
-                for value, index in self.indices.items():
-                    inside[resized == value] = index
+                for value in self.indices.keys() & np.unique(resized).tolist():
+                    inside[resized == value] = self.indices[value]
                 yield Decoded(classes, found.values.shape[:2])

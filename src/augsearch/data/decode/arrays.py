@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,13 @@ def key_role(key: str) -> str | None:
     """What the array of that name holds: `images`, `labels`, `groups` or `class_names`."""
     name = "".join(word for word in re.findall("[a-z]+", key.lower()) if word not in (*SPLIT_WORDS, "set"))
     return "labels" if key == "arr_1" else KEY_ROLES.get(name or "images")
+
+
+def unread_masks(keys: Iterable[str]) -> str | None:
+    """A warning, if one of the arrays is named like masks."""
+    if not any(re.search("mask|seg|(?<![a-z])gt|truth", key.lower()) for key in keys):
+        return None
+    return "An array of masks is not read. To judge policies by them, save images and masks as PNG or NIfTI files."
 
 
 def group_names(groups: NDArray[Any], split: Split | None) -> list[str]:

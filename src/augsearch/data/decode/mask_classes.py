@@ -10,7 +10,10 @@ from augsearch.data.decode.mask_values import COLOUR
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
+MOST_VALUES = 1_000
 _STRAY_SHARE = 0.2
+_FEWEST_COUNTS = 5
+"""Of objects. Fewer may be classes that lie inside one another, as a tumour does in its organ."""
 
 Counts = dict[int, int]
 """A mask's pixels of each value."""
@@ -29,7 +32,14 @@ def mask_classes(
         ignored = ignored or {IGNORED}
     else:
         values = sorted({value for mask in masks for value in mask} - ignored)
-        if not ignored and not catalog.mask_names and _is_binary(masks):
+        is_undeclared = not ignored and not catalog.mask_names
+        if is_undeclared and _are_instances(masks):
+            catalog.warnings.append(
+                "Each mask numbers its objects from 1, so all are taken as one class. If the numbers are classes, "
+                "declare them with --set mask_values=0,1,2."
+            )
+            return {0: "background"} | dict.fromkeys(range(1, MOST_VALUES), "foreground"), negative
+        if is_undeclared and _is_binary(masks):
             classes = {0: "background", 255: "foreground"}
         elif indices := _indices([value for value in values if value != IGNORED], masks):
             # Beside a single class, 255 is the other.
@@ -44,6 +54,12 @@ def mask_classes(
             "Check that they are masks, or declare the classes with --set mask_values=0,1,2."
         )
     return classes, ignored | negative
+
+
+def _are_instances(masks: Sequence[Counts]) -> bool:
+    """Masks of classes leave out the numbers of those that they do not show."""
+    have_no_gaps = all(0 in mask and max(mask) == len(mask) - 1 for mask in masks)
+    return have_no_gaps and len({len(mask) for mask in masks} - {1}) >= _FEWEST_COUNTS
 
 
 def _is_binary(masks: Sequence[Counts]) -> bool:

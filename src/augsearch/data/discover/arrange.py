@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from augsearch.data.catalog import Catalog, counted
-from augsearch.data.dataset import Skipped
+from augsearch.data.catalog import Catalog
 from augsearch.data.discover import saved_rows
 from augsearch.data.discover.annotations.applying import read_annotations
 from augsearch.data.discover.layouts import annotated_videos, chexpert, cholecseg8k, class_folders
@@ -22,7 +21,7 @@ from augsearch.settings.data import DataSettings
 
 def discover(source: Source, settings: DataSettings) -> tuple[Catalog, Source]:
     """Also gives the source with the places of `labels` and `masks`, which may lie inside an archive."""
-    if source.labels and source.labels.name == saved_rows.ROWS and source.labels.is_file():
+    if source.labels and saved_rows.are_given(source):
         return saved_rows.read_catalog(source.labels), source
     catalog = list_images(source.data, settings)
     source = replace(
@@ -49,16 +48,6 @@ def discover(source: Source, settings: DataSettings) -> tuple[Catalog, Source]:
         for item in catalog.items:
             item.label = listed_classes.get(item.path)
     return catalog, source
-
-
-def list_unknown_files(catalog: Catalog) -> None:
-    """Last, when every option has named its files."""
-    unknown = [file for file in catalog.files.values() if file.role == "unknown" and not file.passed_over]
-    for file in unknown:
-        file.passed_over = "fits no role"
-        catalog.left_out.append(Skipped(file.name, file.passed_over))
-    if unknown:
-        catalog.warnings.append(f"Left out {counted(len(unknown), 'file')} of no known kind.")
 
 
 def _located(path: Path | None, catalog: Catalog, source: Source) -> Path | None:

@@ -8,7 +8,7 @@ one side has.
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from augsearch.data.catalog import without_suffix
@@ -22,6 +22,7 @@ MASK_WORD = re.compile(
 IMAGE_WORD = re.compile("images?|imgs?|frames?|jpegimages|originals?|imaging|volumes?")
 _PIECE = re.compile(r"[^\W_]+")
 _NUMBERED_WORD = re.compile("([0-9]*)([a-z]+)([0-9]*)")
+_ORDINAL = re.compile("(1st|2nd|3rd)[a-z]*")
 _JOINT = re.compile("(?<=[a-z])(?=[A-Z])|(?<=train)(?=[a-z]{4})|(?<=val|est)(?=annot|mask|label|image|list)")
 _FIRST_CHANNEL = "0000"
 """As nnU-Net ends the name of every image."""
@@ -42,10 +43,11 @@ class Match(NamedTuple):
 
 
 def words_of(text: str) -> Words:
-    """`img_012` and `img012` give the same two. A hash stays whole."""
+    """`img_012` and `img012` give the same two. A hash stays whole, as does `1st`."""
     words: list[str] = []
     for piece in _PIECE.findall(text.casefold()):
-        parts = None if piece.isalpha() or piece.isdigit() else _NUMBERED_WORD.fullmatch(piece)
+        is_whole = piece.isalpha() or piece.isdigit() or _ORDINAL.fullmatch(piece)
+        parts = None if is_whole else _NUMBERED_WORD.fullmatch(piece)
         words += filter(None, parts.groups()) if parts else [piece]
     return tuple(words)
 
@@ -60,9 +62,23 @@ def parse(name: str) -> Name:
     return Name(folder_words(folder), words_of(stem))
 
 
-def pair(images: Sequence[str], others: Sequence[str]) -> list[Match | None]:
+def unpadded(stem: Words) -> Words:
+    return tuple(word.lstrip("0") or "0" if word.isdigit() else word for word in stem)
+
+
+def without_number(place: int, stem: Words) -> Words:
+    """`place` counts from the end."""
+    return stem[:place] + stem[place:][1:] if len(stem) >= -place and stem[place].isdigit() else stem
+
+
+def pair(
+    images: Sequence[str], others: Sequence[str], respelt: Callable[[Words], Words] = tuple
+) -> list[Match | None]:
     """For each of `others`, the places of the `images` that fit it best. Both are paths below the data's folder."""
-    ours, theirs = (list(map(parse, names)) for names in (images, others))
+    ours, theirs = (
+        [Name(folders, respelt(stem)) for folders, stem in map(parse, names)]
+        for names in (images, _named_by_folder(others, images))
+    )
     in_both = _folder_vocabulary(ours) & _folder_vocabulary(theirs)
     image_marks, their_marks = _marks(ours, theirs), _marks(theirs, ours)
     common, our_words = _marks(ours, ()), {word for name in ours for word in name.stem}
@@ -101,6 +117,24 @@ def pair(images: Sequence[str], others: Sequence[str]) -> list[Match | None]:
         return Match(in_folder[home], own) if home and own and len(in_folder.get(home, ())) == 1 else None
 
     return list(map(match, theirs))
+
+
+def _named_by_folder(others: Sequence[str], images: Sequence[str]) -> list[str]:
+    """`gt/007/000.png` is one of the masks of `007.png`, where the folders differ and the few names in them recur."""
+    folders, stems = defaultdict(set), defaultdict(set)
+    paths = [("", "", *without_suffix(name).rsplit("/", 2))[-3:] for name in others]
+    for parent, folder, stem in paths:
+        folders[parent].add(folder)
+        stems[parent].add(stem)
+    if not (parents := {parent for parent in folders if len(folders[parent]) > len(stems[parent])}):
+        return list(others)
+    known = {without_suffix(name).rpartition("/")[2] for name in images}
+    known -= {part for name in images for part in name.split("/")[:-1]}
+    parents = {parent for parent in parents if 2 * len(folders[parent] & known) > len(folders[parent])}
+    return [
+        f"{parent}/{folder} {re.sub('[0-9]', '', stem)}.png" if parent in parents else name
+        for name, (parent, folder, stem) in zip(others, paths, strict=True)
+    ]
 
 
 def _are_nested(some: Words, others: Words) -> bool:

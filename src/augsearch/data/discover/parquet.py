@@ -59,6 +59,13 @@ def image_column(path: Path) -> str | None:
         return _image_and_mask(file)[0]
 
 
+def unread_pictures(path: Path) -> list[str]:
+    """The columns that may be the masks, if none is named so."""
+    with _open(path) as file:
+        image, mask = _image_and_mask(file)
+        return [] if mask else [column for column in _picture_columns(file) if column != image]
+
+
 def _own_names(file: Any, column: str) -> list[str] | None:
     """The names that the images had as files, which may show their groups. None unless each has its own."""
     if "path: " not in str(file.schema_arrow.field(column).type):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from augsearch.data import cache
 from augsearch.data.catalog import Catalog, File, Grouping, Item, Label, MaskFiles, Split, Tags
+from augsearch.data.source import Source
 
 ROWS = "augsearch-rows.json"
 
@@ -25,6 +26,10 @@ class SavedRows(NamedTuple):
 
     def write(self, folder: Path) -> None:
         (folder / ROWS).write_text(json.dumps(self), "ascii")
+
+
+def are_given(source: Source) -> bool:
+    return source.labels is not None and source.labels.name == ROWS and source.labels.is_file()
 
 
 def read_catalog(path: Path) -> Catalog:

@@ -20,6 +20,7 @@ from augsearch.data.decode.arrays import (
     group_names,
     holds_frames,
     key_role,
+    unread_masks,
 )
 from augsearch.data.decode.format import (
     Contents,
@@ -36,13 +37,15 @@ from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
 
 _BLOCK_BYTES = 16_000_000
+_UNREAD_LABELS = "An array with a value for each image is not read. If it holds the labels, name it `labels`."
 
 Arrays = dict[tuple[str, Split | None], Any]
 """By their role and split."""
 
 
 @contextmanager
-def _open(path: str) -> Iterator[Arrays]:
+def _open(path: str) -> Iterator[tuple[Arrays, str | None]]:
+    """Also a warning of an array that is not read."""
     require_extra("h5py", "hdf5", path)
     import h5py
 
@@ -58,21 +61,24 @@ def _open(path: str) -> Iterator[Arrays]:
                 raise InputError(
                     f"{path} has several arrays of {role}: {some(found)}. Keep one for each split."
                 )
-        stacks = [array for array in found.values() if array.ndim in (3, 4)]
-        is_nameless = not arrays and len(stacks) == 1 and "mask" not in stacks[0].name + Path(path).name
-        arrays = {("images", None): stacks[0]} if is_nameless else arrays
-        if not any(role in ("images", "labels") for role, _ in arrays) and "mask" not in Path(path).name:
-            raise UnreadableError(
-                f"has the keys {some(found, 10)}. Name the images `images` or `train_images`"
-            )
+        others = [array for array in found.values() if array not in arrays.values()]
+        stacks = [array for array in others if array.ndim in (3, 4) and "mask" not in array.name]
+        roles = {role for role, _ in arrays}
+        if "images" not in roles and "mask" not in Path(path).name:
+            if len(stacks) == 1 and all(split is None for _, split in arrays):
+                arrays["images", None] = stacks[0]
+            elif stacks or "labels" not in roles:
+                raise UnreadableError(
+                    f"has the keys {some(found, 10)}. Name the images `images` or `train_images`"
+                )
         if any(array.external or array.is_virtual for array in arrays.values()):
             raise UnreadableError("keeps its values in other files. Copy them into it")
         check_unpacked_size(path, sum(array.nbytes for array in arrays.values()))
         lengths = {array.shape[:1] for (role, _), array in arrays.items() if role == "images"}
-        unread = [
-            array for array in found.values() if array.shape in lengths and array not in arrays.values()
-        ]
-        yield arrays | ({("unread", None): unread[0]} if unread else {})
+        if "labels" not in roles and any(array.shape in lengths for array in others):
+            yield arrays, _UNREAD_LABELS
+        else:
+            yield arrays, unread_masks(found) if lengths else None
 
 
 def _values(array: Any) -> NDArray[Any]:
@@ -98,7 +104,7 @@ def _count(arrays: Arrays, split: Split | None, path: str) -> int | None:
 
 
 def index(path: str, settings: DataSettings) -> Contents:
-    with _open(path) as arrays:
+    with _open(path) as (arrays, warning):
         named = arrays.get(("class_names", None))
         class_names: Sequence[str] = [] if named is None else _values(named).astype(str).ravel().tolist()
         has_images = any(role == "images" for role, _ in arrays)
@@ -117,13 +123,8 @@ def index(path: str, settings: DataSettings) -> Contents:
             if (array := arrays.get(("groups", split))) is not None:
                 groups = group_names(_one_each(array, count, path), split)
             frames += [Frame(len(frames) + n, None, groups[n], split, labels[n]) for n in range(count)]
-    has_unread = ("unread", None) in arrays and not any(role == "labels" for role, _ in arrays)
-    guess = "An array with a value for each image is not read. If it holds the labels, name it `labels`."
     return Contents(
-        frames,
-        class_names,
-        guess if has_unread else None,
-        role="image" if has_images else "label" if frames else "sidecar",
+        frames, class_names, warning, role="image" if has_images else "label" if frames else "sidecar"
     )
 
 
@@ -144,7 +145,7 @@ def _one_each(array: Any, count: int, path: str) -> NDArray[Any]:
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:
     wanted, first = [frame or 0 for frame in frames], 0
-    with _open(path) as arrays:
+    with _open(path) as (arrays, _):
         for split in (split for split in SPLIT_ORDER if ("images", split) in arrays):
             images, count = arrays["images", split], _count(arrays, split, path)
             end = first + (count or 1)

@@ -16,6 +16,7 @@ from augsearch.data.decode.arrays import (
     column_names,
     group_names,
     key_role,
+    unread_masks,
 )
 from augsearch.data.decode.format import Contents, Format, Frame, Picture, check_size, check_unpacked_size
 from augsearch.errors import InputError
@@ -106,7 +107,7 @@ def index(path: str, settings: DataSettings) -> Contents:
                     groups = group_names(_array(archive, member, count), split)
                 first = len(frames)
                 frames += [Frame(first + n, None, groups[n], split, labels[n]) for n in range(count)]
-    return Contents(frames, class_names)
+        return Contents(frames, class_names, unread_masks(archive.namelist()))
 
 
 def decode(path: str, frames: Sequence[int | None], size: Size | None) -> Iterator[Picture]:

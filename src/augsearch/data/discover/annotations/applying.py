@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from augsearch.data.catalog import Catalog, File, Item, Outlines, Tags, counted, natural_order
+from augsearch.data.catalog import Catalog, File, Item, MaskFiles, Outlines, Tags, counted, natural_order
 from augsearch.data.dataset import IGNORED
 from augsearch.data.decode.format import require_extra
-from augsearch.data.discover.annotations import coco, sidecars, voc, yolo
+from augsearch.data.discover.annotations import coco, kitti, sidecars, voc, yolo
 from augsearch.data.discover.annotations.objects import Annotated, Annotations, NoImagesNamedError
 from augsearch.data.discover.files import describe, list_files
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
-_READERS = (coco.read, yolo.read, voc.read, sidecars.read)
+_READERS = (coco.read, yolo.read, kitti.read, voc.read, sidecars.read)
 _AS_LABELS = ("boxes",)
 """The `target` that takes an image's classes in place of its polygons."""
 
@@ -21,7 +21,9 @@ def read_annotations(catalog: Catalog, source: Source, settings: DataSettings) -
     """From the file or folder that `--labels` names, or else from among the data."""
     if source.labels:
         files = _given(catalog, source.labels)
-    elif catalog.task == "segmentation" or settings.folders == "classes":
+    elif (
+        catalog.task == "segmentation" and (source.masks or not _are_panoptic(catalog))
+    ) or settings.folders == "classes":
         return
     else:
         files = [file for file in catalog.files.values() if file.role == "sidecar"]
@@ -63,6 +65,8 @@ def read_annotations(catalog: Catalog, source: Source, settings: DataSettings) -
         catalog.files.setdefault(file.path, file)
         catalog.assign(file.path, "label")
     for item in catalog.items:
+        for path in item.mask.paths if isinstance(item.mask, MaskFiles) else ():
+            catalog.assign(path, "mask", "is a mask, and the annotations give the labels")
         item.label = item.mask = None
     if are_masks:
         _draw(catalog, pairs, found, source)
@@ -71,6 +75,12 @@ def read_annotations(catalog: Catalog, source: Source, settings: DataSettings) -
     if found.missing:
         catalog.left_out += found.missing
         catalog.warnings.append("The annotations name images that are missing. `inspect` lists them.")
+
+
+def _are_panoptic(catalog: Catalog) -> bool:
+    """The colours of COCO's panoptic masks number each image's segments, and only its JSON file has their classes."""
+    masks = [item.mask.paths[0] for item in catalog.items if isinstance(item.mask, MaskFiles)]
+    return bool(masks) and all("panoptic" in catalog.files[path].name for path in masks)
 
 
 def _given(catalog: Catalog, path: Path) -> list[File]:

@@ -18,6 +18,10 @@ _MOST_NUMBERED_CLASSES = 10
 """More numbered folders than this are patients, if the same few folders lie in each."""
 _PARENTS_FOR_A_CLASS = 4
 _CONTAINERS = {"images", "imgs", "img", "frames", "videos", "jpegimages", "dicom"}
+_PORTION = re.compile(
+    "(.*[-_ ])?((images|imgs)([-_ ]?(part|batch))?|fold|chunk|shard)[-_ ]?[0-9]+", re.IGNORECASE
+)
+"""Such as `images_001`: a data set that is too large for one folder."""
 
 
 def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
@@ -25,6 +29,8 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         return False
     paths = _class_parts(catalog, guess=settings.folders == "auto")
     seen = {folder_of(item) for item in catalog.items if item.split != "test"}
+    if _class_depth([parts for folder, parts in paths.items() if folder in seen]) is None and seen:
+        seen = _as_anomaly_set(catalog, paths, seen, settings)
     known = [parts for folder, parts in paths.items() if folder in seen or not seen]
     depth = _class_depth(known)
     if depth is not None and settings.folders == "auto" and not source.as_format_1 and _are_ids(known, depth):
@@ -51,6 +57,22 @@ def apply(catalog: Catalog, source: Source, settings: DataSettings) -> bool:
         item.label = names.get(folder_of(item))
     catalog.task, catalog.classes_are_folders = "multiclass", True
     return True
+
+
+def _as_anomaly_set(
+    catalog: Catalog, paths: dict[str, list[str]], seen: set[str], settings: DataSettings
+) -> set[str]:
+    """The folders that show the classes, where those outside the test split are all of one."""
+    ours = {tuple(parts) for folder, parts in paths.items() if folder in seen and parts}
+    theirs = {tuple(parts) for folder, parts in paths.items() if folder not in seen and parts}
+    if ours and ours < theirs:
+        if settings.leaks == "resplit":
+            return set(paths)
+        catalog.warnings.append(
+            "Only the test split shows more than one class, so no probe can learn them, and policies are judged "
+            "without labels. To judge them by the classes, divide those among the splits with --set leaks=resplit."
+        )
+    return seen
 
 
 def _class_names(names: dict[str, str], seen: set[str]) -> dict[str, str]:
@@ -96,7 +118,9 @@ def _is_container(path: str, children: dict[str, set[str]]) -> bool:
     """Beside `lenses` and `cases`, `frames` is a class."""
     name = path.rpartition("/")[2]
     if name.casefold() not in _CONTAINERS:
-        return False
+        return bool(_PORTION.fullmatch(name)) and all(
+            map(_PORTION.fullmatch, children[path.removesuffix(name)])
+        )
     others = [each for each in children[path.removesuffix(name)] if each.casefold() not in _CONTAINERS]
     return len(others) < 2 or f"{path}/" in children
 

@@ -8,6 +8,7 @@ from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Split, counted, s
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.pairing import folder_words
 from augsearch.data.discover.tables.cells import MAX_BYTES, read_text
+from augsearch.data.discover.tables.finding import LABEL_LIST
 from augsearch.data.discover.tables.matching import FileFinder
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
@@ -22,9 +23,7 @@ Lines = list[tuple[int, str, list[str]]]
 
 def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]:
     """Returns the class that the lists give each file, by its path."""
-    lists = [
-        (file, kind) for file in catalog.unclaimed(".txt") if (kind := _kind(file)) and file.size <= MAX_BYTES
-    ]
+    lists = _lists(catalog)
     if not lists or settings.split_column == "none":
         return {}
     finder, frames = FileFinder(catalog.items), defaultdict(list)
@@ -62,14 +61,23 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
     return _classes([lines for *_, lines in chosen])
 
 
-def _kind(file: File) -> str | None:
-    """Unlike VOC's `cat_train.txt`, which is about one class."""
-    words = [
-        word for word in folder_words(Path(file.name).stem) if word not in _FILLERS and not word.isdigit()
-    ]
-    if "".join(words) == "trainval":
-        return "trainval"
-    return SPLIT_WORDS.get(words[0]) if len(words) == 1 else None
+def _lists(catalog: Catalog) -> list[tuple[File, str]]:
+    """Each with its split. `tiles-train.txt` is one, unlike the `cat_train.txt` beside `dog_train.txt` in VOC."""
+    families: dict[tuple[str, ...], list[tuple[File, str]]] = defaultdict(list)
+    for file in catalog.unclaimed(".txt"):
+        words = [
+            word for word in folder_words(Path(file.name).stem) if word not in _FILLERS and not word.isdigit()
+        ]
+        named = "".join(word for word in words if word in SPLIT_WORDS)
+        if named in SPLIT_WORDS and file.size <= MAX_BYTES:
+            family = tuple(word for word in words if word not in SPLIT_WORDS)
+            families[family].append((file, named if named == "trainval" else SPLIT_WORDS[named]))
+    if () in families or len(families) != 1:
+        return families[()]
+    ((family, lists),) = families.items()
+    # Those named after labels are read as tables.
+    is_divided = len({kind for _, kind in lists}) > 1 and not LABEL_LIST.search(" ".join(family))
+    return lists if is_divided else []
 
 
 def _lines(file: File, finder: FileFinder) -> Lines:

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from augsearch.data.catalog import Catalog, Item
-from augsearch.data.decode.format import format_of
-from augsearch.data.discover.looks import Look, look_at
+from augsearch.data.discover.looks import Look, holds_pictures, look_at
 from augsearch.data.discover.pairing import IMAGE_WORD, MASK_WORD, folder_words, parse
 
 Frames = list[Item]
@@ -17,6 +16,7 @@ _COMMON = 1 / 200
 """A word in fewer of the paths names one image or class, and not a sort of file."""
 _MOST_SORTS = 400
 _FILES_TRIED = 4
+_MOST_NUMBERED_KINDS = 4
 
 
 @dataclass(eq=False)
@@ -28,6 +28,8 @@ class Sort:
     """Whether a word in their paths speaks of masks."""
     is_plainly_named: bool = False
     """Whether they lie in a folder such as `masks`, and other files in one such as `images`."""
+    numbered_at: int | None = None
+    """The word, counted from the end of a name, whose number alone tells them from their images."""
     look: Look | None = None
     """Of the most varied of those that were looked at."""
 
@@ -68,18 +70,37 @@ def mask_sorts(catalog: Catalog, files: list[Frames]) -> list[Sort]:
         if key not in sorts:
             sorts[key] = Sort([], is_named, is_named and roles[folder] == "masks")
         sorts[key].files.append(frames)
-    if len(sorts) == 1:
-        return []
     has_images = "images" in roles.values()
     found = []
     for sort in sorted(sorts.values(), key=lambda sort: (not sort.is_named, -len(sort.files)))[:_MOST_SORTS]:
         sort.is_plainly_named &= has_images
         if _may_be_masks(catalog, sort):
             found.append(sort)
+        elif not sort.is_named:
+            found += [part for part in _by_number(sort) if _may_be_masks(catalog, part)]
     # Where the images hold few values too, as drawings do, only names can tell.
     if sum(len(sort.files) for sort in found) == len(files):
         found = [sort for sort in found if sort.is_named]
     return found if sum(len(sort.files) for sort in found) < len(files) else []
+
+
+def _by_number(sort: Sort) -> list[Sort]:
+    """`5_0.png` and `5_1.png` are of two sorts, if that place holds only a few numbers."""
+    stems = [parse(frames[0].name).stem for frames in sort.files]
+    length = min(map(len, stems))
+    numbers = {place: {stem[place] for stem in stems} for place in range(-1, -length - 1, -1) if length > 1}
+    places = [
+        place
+        for place, found in numbers.items()
+        if 1 < len(found) <= min(_MOST_NUMBERED_KINDS, len(stems) / 2) and all(map(str.isdigit, found))
+    ]
+    if not places:
+        return []
+    place = min(places, key=lambda place: len(numbers[place]))
+    parts = {number: Sort([], False, numbered_at=place) for number in sorted(numbers[place])}
+    for frames, stem in zip(sort.files, stems, strict=True):
+        parts[stem[place]].files.append(frames)
+    return list(parts.values())
 
 
 def _folder_role(folder: str) -> str | None:
@@ -92,8 +113,7 @@ def _folder_role(folder: str) -> str | None:
 
 
 def _may_be_masks(catalog: Catalog, sort: Sort) -> bool:
-    format = format_of(sort.files[0][0].path)
-    if format is None or format.frames_alike or format.whole_data_set:
+    if not holds_pictures(sort.files[0][0].path):
         return False
     # Many masks are empty, so the largest file comes first.
     largest = max(sort.files, key=lambda frames: catalog.files[frames[0].path].size)
@@ -104,7 +124,9 @@ def _may_be_masks(catalog: Catalog, sort: Sort) -> bool:
             looks.append(look)
             if not sort.is_named and look.kind not in ("blank", "regions"):
                 return False
+            if sort.numbered_at and look.is_noisy:
+                return False
     sort.look = max(looks, key=lambda look: look.values, default=None)
     if sort.is_named:
         return sort.is_plainly_named or any(look.kind != "photograph" for look in looks)
-    return any(look.kind == "regions" for look in looks)
+    return bool(looks)

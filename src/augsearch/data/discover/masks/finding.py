@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from augsearch.data.discover.listing import list_images
 from augsearch.data.discover.looks import look_at
 from augsearch.data.discover.masks.candidates import Frames, Sort, by_file, mask_sorts
 from augsearch.data.discover.masks.variants import chosen_variants
-from augsearch.data.discover.pairing import MASK_WORD, Match, Words, pair, parse
+from augsearch.data.discover.pairing import MASK_WORD, Match, Words, pair, parse, unpadded, without_number
 from augsearch.data.letterbox import same_aspect
 from augsearch.data.source import Source
 from augsearch.errors import InputError
@@ -47,7 +48,9 @@ def find_masks(catalog: Catalog, source: Source, settings: DataSettings) -> None
         images = [frames for frames in files if frames[0].path not in taken]
         masks = _paired(images, sorts)
         kept = [sort for sort in sorts if _are_masks(catalog, masks[sort], images, are_classes)]
-        if not any(sort.is_named for sort in kept) and sum(len(sort.files) for sort in kept) < max(
+        # Blank files are empty masks only beside some that show something.
+        marked = sum(len(sort.files) for sort in kept if sort.look and sort.look.kind != "blank")
+        if not any(sort.is_named for sort in kept) and marked < max(
             _FEWEST_UNNAMED, _LEAST_SHARE * len(images)
         ):
             kept = []
@@ -84,9 +87,19 @@ def _given(catalog: Catalog, folder: Path, settings: DataSettings) -> Sort | Non
 
 
 def _paired(images: list[Frames], sorts: list[Sort]) -> dict[Sort, list[_Mask]]:
-    names = [frames[0].name for sort in sorts for frames in sort.files]
-    matches = iter(pair([frames[0].name for frames in images], names))
-    return {sort: [_Mask(frames, sort, next(matches)) for frames in sort.files] for sort in sorts}
+    ours = [frames[0].name for frames in images]
+    matches: dict[str, Match | None] = {}
+    for place in {sort.numbered_at for sort in sorts}:
+        names = [frames[0].name for sort in sorts if sort.numbered_at == place for frames in sort.files]
+        found = pair(ours, names, partial(without_number, place)) if place else pair(ours, names)
+        matches |= zip(names, found, strict=True)
+    # 0005.png is the mask of 5.jpg, unless that has one under its own name.
+    named = (frames[0].name for sort in sorts if sort.is_named for frames in sort.files)
+    if left := [name for name in named if not matches[name]]:
+        served = {match.images[0] for match in matches.values() if match}
+        for name, match in zip(left, pair(ours, left, unpadded), strict=True):
+            matches[name] = match if match and served.isdisjoint(match.images) else None
+    return {sort: [_Mask(frames, sort, matches[frames[0].name]) for frames in sort.files] for sort in sorts}
 
 
 def _are_masks(catalog: Catalog, masks: list[_Mask], images: list[Frames], are_classes: bool) -> bool:

@@ -13,7 +13,7 @@ _RANKS = (
     (
         -1,
         re.compile(
-            "inst.*|objects?|colou?r.*|rgb|vis.*|overlays?|edges?|bound.*|panoptic|superpixels|depth|fov"
+            "inst.*|objects?|colou?r.*|rgb|vis.*|overlays?|edges?|bound.*|panoptic|superpixels|depth|fov|parts"
         ),
     ),
     (3, re.compile("(label)?trainids?")),
@@ -21,7 +21,7 @@ _RANKS = (
     (1, re.compile("manual")),
 )
 """By the first that fits any word of a kind. Others have 0."""
-_LESSER = ("gtcoarse", "aug", "nd")
+_LESSER = re.compile("gtcoarse|aug|(2nd|3rd).*")
 """Cityscapes' coarse masks, VOC's augmented ones, and those of a `2nd_manual` observer."""
 
 
@@ -42,7 +42,11 @@ def chosen_variants(
 
     def rank(variant: Words) -> tuple[float, ...]:
         by_words = next((rank for rank, word in _RANKS if any(map(word.fullmatch, variant))), 0)
-        return -len(variant) if asked else 0, by_words, -sum(word in _LESSER for word in variant)
+        return (
+            -len(variant) if asked else 0,
+            by_words,
+            -sum(bool(_LESSER.fullmatch(word)) for word in variant),
+        )
 
     chosen = set(named)
     for each in sorted(filter(None, rivals)):

@@ -19,9 +19,16 @@ from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
-_CONVENTIONAL = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv", "_annotations.csv")
+_CONVENTIONAL = (
+    "metadata.csv",
+    "metadata.jsonl",
+    "metadata.parquet",
+    "_classes.csv",
+    "_annotations.csv",
+    "_annotations.createml.json",
+)
 """As Hugging Face and Roboflow name the table in each split's folder."""
-_LABEL_LIST = re.compile("annotation|label", re.IGNORECASE)
+LABEL_LIST = re.compile("annotation|label", re.IGNORECASE)
 _NO_LABELS = re.compile("submission|predict", re.IGNORECASE)
 _MOST_GUESSES = 12
 _CAPTION_SHARE = 0.9
@@ -94,7 +101,7 @@ def _folder_classes(catalog: Catalog) -> set[str]:
 def _guessed(catalog: Catalog) -> list[File]:
     """Tables that are named after a split or lie in one's folder; or the only table in an archive."""
     tables = [file for file in catalog.unclaimed(*SUFFIXES) if not _NO_LABELS.search(_name(file))]
-    lists = [file for file in catalog.unclaimed(".txt") if _LABEL_LIST.search(_name(file))]
+    lists = [file for file in catalog.unclaimed(".txt") if LABEL_LIST.search(_name(file))]
     of_splits = [
         file for file in tables if split_named(_name(file)) or split_named(Path(file.name).parent.name)
     ]
@@ -186,6 +193,10 @@ def _read_shards(catalog: Catalog, shards: list[File], source: Source, settings:
         )
         for item in finder.items:
             item.split = item.split or split_named(file.name)
+    if unread := parquet.unread_pictures(Path(shards[0].path)):
+        catalog.warnings.append(
+            f"The pictures in the column {unread[0]!r} are not read. If they are the masks, name the column `mask`."
+        )
     catalog.has_made_up_names = not parquet.has_own_names(Path(shards[0].path))
     apply_tables(catalog, readings)
 

@@ -55,7 +55,7 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     rows = read_rows(path)
     first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
     if first == 0:
-        return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
+        return as_table(path, _made_up_header(rows[0][1]), rows)
     above, below = rows[: min(first, _TITLE_ROWS)], rows[first : first + _ROWS_TRIED]
     top = _header_place([cells for _, cells in above], [cells for _, cells in below])
     header = rows[top][1]
@@ -63,6 +63,14 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     if not body:
         raise InputError(f"{path} has no rows below its header. Give a row for each labelled image.")
     return as_table(path, header, body)
+
+
+def _made_up_header(cells: list[str]) -> list[str]:
+    """RetinaNet's table has a file, the corners of a box and a class in each row."""
+    are_numbers = [columns.seconds(cell) is not None for cell in cells[1:]]
+    if are_numbers == [True] * 4 + [False]:
+        return ["column1", "xmin", "ymin", "xmax", "ymax", "column6"]
+    return [f"column{n + 1}" for n in range(len(cells))]
 
 
 def _header_place(rows: list[list[str]], data: list[list[str]]) -> int:

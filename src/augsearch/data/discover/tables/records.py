@@ -16,6 +16,8 @@ from augsearch.errors import InputError
 
 _OBJECT_KEYS = ("category", "categories", "label", "labels", "category_id", "class", "name")
 """Where a detection set's `objects` has their classes."""
+_CREATE_ML = "annotations"
+"""The column of its objects."""
 
 
 def read_json_table(path: Path) -> Table:
@@ -58,7 +60,7 @@ def from_columns(
         values, names = [_classes_of_objects(value) for value in values], class_names.get(name, ())
         filled = [value for value in values if value is not None]
         if any(isinstance(value, list) for value in filled):
-            if _are_lists_of_classes(filled) and (names or is_label_name(name)):
+            if _are_lists_of_classes(filled) and (names or is_label_name(name) or name == _CREATE_ML):
                 declared[name] = _tags(values, names, f"{path}: {name}")
         elif names or (is_typed and is_label_name(name) and all(isinstance(value, str) for value in filled)):
             declared[name] = [_class(value, names, f"{path}: {name}") for value in values]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from augsearch.errors import InputError
 
@@ -71,6 +71,45 @@ def test_what_may_be_masks_or_a_class_is_refused_with_both_readings(read, tree, 
     with pytest.raises(InputError, match=f'such as b/.*unlike a/0.jpg.*{fix}.*"folders": "classes"'):
         read(tree.root)
     assert dict(read(tree.root, folders="classes", leaks="keep").dataset.class_counts) == {"a": 6, "b": 6}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "picture"),
+    [
+        ("jpg", lambda tree: (COLOURS + np.uint8(90))[areas(tree)]),
+        ("jpg", lambda tree: (255 - COLOURS)[areas(tree)]),
+        ("jpg", lambda tree: COLOURS[tree.noise((4, 4), 4).repeat(16, 0).repeat(20, 1)]),
+        ("png", lambda tree: Image.fromarray((areas(tree) == 1) * np.uint8(255)).filter(ImageFilter.GaussianBlur())),
+    ],
+    ids=["on a colour", "on white", "without a ground", "soft edges"],
+)
+def test_level_namesakes_of_a_few_photographs_are_refused(read, tree, suffix, picture):
+    for n in range(30):
+        tree.save(f"a/{n}.jpg", tree.noise((*SIZE, 3)))
+    for n in range(4):
+        tree.save(f"b/{n}.{suffix}", np.asarray(picture(tree)))
+    with pytest.raises(InputError, match=r"such as b/.*export them again as PNG"):
+        read(tree.root)
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg"])
+@pytest.mark.parametrize("widths", [(1, 9), (1, 1, 5, 9)])
+def test_classes_of_line_drawings_are_not_refused(read, tree, suffix, widths):
+    for place, width in enumerate(widths):
+        for n in range(10):
+            picture = Image.new("L", (256, 256))
+            ImageDraw.Draw(picture).line(tree.noise(2 * (2 + n % 5)).tolist(), 255, 4 * width)
+            picture.resize((64, 64), Image.Resampling.LANCZOS).save(tree.path(f"{place}/{n}.{suffix}"))
+    assert len(read(tree.root, leaks="keep").dataset.class_names) == len(widths)
+
+
+@pytest.mark.parametrize(("first", "ink", "ground"), [(0, 0, 255), (10, 255, 0)])
+def test_one_class_of_three_may_hold_drawings(read, tree, first, ink, ground):
+    for n in range(6):
+        tree.image(f"painting/{n}.png")
+        tree.image(f"photo/{n}.png")
+        tree.mask(f"sketch/{first + n}.png", ink, ground)
+    assert read(tree.root, leaks="keep").labels == ["painting"] * 6 + ["photo"] * 6 + ["sketch"] * 6
 
 
 def test_masks_among_the_images_are_refused_unless_a_table_labels_them(read, tree):

@@ -120,6 +120,9 @@ def _are_masks(catalog: Catalog, masks: list[_Mask], images: list[Frames], are_c
         return True
     # A class may be called `ski_mask`, or hold drawings. Masks are plainer than their images.
     assert sort.look is not None
+    # Class folders often number their files alike.
+    if not sort.is_named and sort.look.is_on_white and all(len(m.match.images) > 1 for m in masks if m.match):
+        return False
     for mask, image in pairs[:: len(pairs) // _PAIRS_TRIED + 1]:
         ours, theirs = look_at(catalog, mask.frames), look_at(catalog, image)
         if ours and theirs:

@@ -79,7 +79,12 @@ def test_what_may_be_masks_or_a_class_is_refused_with_both_readings(read, tree, 
         ("jpg", lambda tree: (COLOURS + np.uint8(90))[areas(tree)]),
         ("jpg", lambda tree: (255 - COLOURS)[areas(tree)]),
         ("jpg", lambda tree: COLOURS[tree.noise((4, 4), 4).repeat(16, 0).repeat(20, 1)]),
-        ("png", lambda tree: Image.fromarray((areas(tree) == 1) * np.uint8(255)).filter(ImageFilter.GaussianBlur())),
+        (
+            "png",
+            lambda tree: Image.fromarray((areas(tree) == 1) * np.uint8(255)).filter(
+                ImageFilter.GaussianBlur()
+            ),
+        ),
     ],
     ids=["on a colour", "on white", "without a ground", "soft edges"],
 )
@@ -151,6 +156,43 @@ def test_a_dark_channel_is_no_mask(read, tree):
         tree.save(f"{n}_1.png", tree.noise(SIZE))
         tree.save(f"{n}_2.png", tree.noise(SIZE, 6))
     assert set(read(tree.root, leaks="keep").roles.values()) == {"image"}
+
+
+@pytest.mark.parametrize("has_masks", [True, False])
+@pytest.mark.parametrize("name", ["depth/{n}.png", "rgb/{n}_overlay.jpg", "rgb/{n}_superpixels.png"])
+def test_maps_of_an_image_are_neither_images_nor_classes(read, tree, name, has_masks):
+    masks = [tree.mask(f"labels/{n}.png").tolist() for n in range(6) if has_masks]
+    for n in range(6):
+        tree.image(f"rgb/{n}.png")
+        (tree.mask if "superpixels" in name else tree.image)(name.format(n=n))
+    found = read(tree.root)
+    assert found.names == [f"rgb/{n}.png" for n in range(6)]
+    assert found.masks.tolist() == masks if has_masks else found.dataset.task == "none"
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("depth/{n}.png", "labels/{n}.png"),
+        ("photos/{n}.png", "overlays/{n}.png"),
+        ("scene_{n}.png", "scene_{n}/instance_000_scene_{n}.png"),
+    ],
+)
+def test_masks_are_found_whatever_the_folders_are_called(read, tree, image, mask):
+    masks = [tree.mask(mask.format(n=n)).tolist() for n in range(6)]
+    for n in range(6):
+        tree.image(image.format(n=n))
+    assert read(tree.root).masks.tolist() == masks
+
+
+def test_many_rare_values_are_classes(read, tree):
+    values = [3, 20, *range(50, 150, 10)]
+    for n, value in enumerate(values):
+        tree.image(f"train/images/{n}.png")
+        tree.mask(f"train/masks/{n}.png", value)
+    tree.image("test/images/0.png")
+    tree.mask("test/masks/0.png", 3)
+    assert read(tree.root).dataset.class_names == tuple(map(str, [0, *values]))
 
 
 def test_numbered_objects_are_one_class(read, tree):

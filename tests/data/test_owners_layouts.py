@@ -53,6 +53,88 @@ def test_portions_of_a_data_set_are_no_classes(read, tree, folder):
     assert len(read(tree.root, folders="classes").dataset.class_names) == 2
 
 
+def test_the_initials_of_classes_are_no_classes(read, tree):
+    for name in ("a/abbey", "a/airport", "b/bar"):
+        for n in range(3):
+            tree.image(f"{name}/{n}.png")
+    assert read(tree.root).labels == ["abbey"] * 3 + ["airport"] * 3 + ["bar"] * 3
+
+
+SPLITS = ["train"] * 4 + ["validation"] * 2 + ["test"] * 4
+
+
+@pytest.mark.parametrize("has_masks", [True, False])
+@pytest.mark.parametrize("name", ["metadata.csv", "splits.csv", "{split}.csv"])
+def test_tables_give_splits_and_groups_beside_other_labels(read, tree, has_masks, name):
+    tables = {}
+    for n, split in enumerate(SPLITS):
+        tree.image(f"images/{'ab'[n % 2]}/s{n}.png")
+        if has_masks:
+            tree.mask(f"masks/{'ab'[n % 2]}/s{n}.png")
+        head, cell = ("", "") if "{" in name else (",split", f",{split}")
+        rows = tables.setdefault(name.format(split=split), [f"image,patient,kind{head}"])
+        rows.append(f"s{n},p{n // 2},{n % 2}{cell}")
+    for table, rows in tables.items():
+        tree.text(table, "\n".join(rows))
+    found = read(tree.root)
+    assert [found.split_of[f"images/{'ab'[n % 2]}/s{n}.png"] for n in range(10)] == SPLITS
+    assert len(set(found.groups)) == 5
+    assert found.dataset.class_names == (("0", "1") if has_masks else ("a", "b"))
+
+
+def test_tables_of_several_folds_or_some_patients_change_nothing(read, tree):
+    for n in range(10):
+        tree.image(f"images/s{n}.png")
+        tree.mask(f"masks/s{n}.png")
+    before = read(tree.root).splits
+    for name in ("train_fold1.csv", "test_fold2.csv"):
+        tree.text(name, "image,patient\ns0,p0\ns1,p0\ns2,p1")
+    found = read(tree.root)
+    assert (found.splits, found.groups) == (before, None)
+    assert "new splits are made" in found.warnings
+
+
+def test_a_column_of_mask_files_holds_no_classes(read, tree):
+    masks = [tree.mask(f"masks/s{n}.png") for n in range(10)]
+    for n in range(10):
+        tree.image(f"images/s{n}.png")
+    rows = (f"images/s{n}.png,masks/s{n}.png,{split}\n" for n, split in enumerate(SPLITS))
+    found = read(tree.root, tree.text("pairs.csv", "image,mask,split\n" + "".join(rows)))
+    assert (found.splits, found.masks.tolist()) == (SPLITS, np.stack(masks).tolist())
+
+
+def test_lists_may_name_the_folders_of_videos(read, tree):
+    videos = ["bear", "bus", "cows", "dog", "elk"]
+    for video in videos:
+        for n in range(2):
+            tree.image(f"JPEGImages/{video}/{n}.jpg")
+            tree.mask(f"Annotations/{video}/{n}.png")
+    for split, names in (("train", "bear\nbus"), ("val", "cows"), ("test", "dog\nelk")):
+        tree.text(f"ImageSets/{split}.txt", names)
+    found = read(tree.root)
+    assert (found.splits, found.groups) == (SPLITS, sorted(videos * 2))
+
+
+@pytest.mark.parametrize(
+    ("good", "flawed", "mask"),
+    [
+        ("{kind}/train/good/{n}.png", "{kind}/test/cut/{n}.png", "{kind}/ground_truth/cut/{n}_mask.png"),
+        ("{kind}/train/ok/{n}.bmp", "{kind}/test/ko/{n}.bmp", "{kind}/ground_truth/ko/{n}.png"),
+        ("{kind}/Images/Normal/{n}.JPG", "{kind}/Images/Anomaly/{n}.JPG", "{kind}/Masks/Anomaly/{n}.png"),
+    ],
+)
+def test_anomaly_sets_of_several_objects(read, tree, good, flawed, mask):
+    expected = {}
+    for kind in ("bottle", "cable"):
+        for n in range(4):
+            tree.image(name := good.format(kind=kind, n=n))
+            expected[name] = tree.blob(0).tolist()
+            tree.image(name := flawed.format(kind=kind, n=n))
+            expected[name] = (tree.mask(mask.format(kind=kind, n=n), 255) // 255).tolist()
+    found = read(tree.root, leaks="resplit")
+    assert {name: found.mask_of(name).tolist() for name in found.names} == expected
+
+
 def test_an_anomaly_set_without_masks(read, tree):
     for n in range(4):
         for folder in ("test/crack", "test/good", "train/good"):

@@ -11,6 +11,7 @@ from augsearch.data.discover.annotations.objects import NoImagesNamedError
 from augsearch.data.discover.arrange import discover
 from augsearch.data.discover.masks.strays import refuse_stray_masks
 from augsearch.data.discover.split_folders import read_split_prefixes
+from augsearch.data.discover.tables.dividing import divide_by_own_tables
 from augsearch.data.discover.tables.finding import read_given_table
 from augsearch.data.discover.unread import list_unknown_files, warn_of_unread_labels, warn_of_unread_splits
 from augsearch.data.first_look import FirstLook
@@ -37,8 +38,10 @@ def plan(source: Source, settings: DataSettings) -> Plan:
     )
     if source.labels and "labels" not in catalog.used_options:
         read_given_table(catalog, source.labels, source.group_by, settings)
-    list_unknown_files(catalog)
     may_guess = not (source.as_format_1 or saved_rows.are_given(source))
+    if may_guess:
+        divide_by_own_tables(catalog, source.group_by, settings)
+    list_unknown_files(catalog)
     if may_guess and settings.folders == "auto":
         refuse_stray_masks(catalog)
     if may_guess and not (

@@ -12,6 +12,8 @@ from augsearch.settings.data import DataSettings
 
 MOST_VALUES = 1_000
 _STRAY_SHARE = 0.2
+_MOST_STRAYS, _STRAY_PIXELS = 5, 0.01
+"""More rare values than so many are classes, unless they cover as few of the pixels as smoothed edges do."""
 _FEWEST_COUNTS = 5
 """Of objects. Fewer may be classes that lie inside one another, as a tumour does in its organ."""
 
@@ -77,10 +79,19 @@ def _indices(values: list[int], masks: Sequence[Counts]) -> list[int]:
     holders = Counter(value for mask in masks for value in mask)
     for end in range(len(values), 0, -1):
         if _are_indices(values[:end]):
+            if _are_rare_classes(values[end:], masks):
+                return values
             return values[:end] if end > 1 or end == len(values) else []
         if holders[values[end - 1]] > max(1, _STRAY_SHARE * len(masks)):
             break
     return []
+
+
+def _are_rare_classes(values: list[int], masks: Sequence[Counts]) -> bool:
+    """A small part of a set with many classes shows most of them only once or twice."""
+    pixels = sum(mask.get(value, 0) for mask in masks for value in values)
+    total = sum(sum(mask.values()) for mask in masks)
+    return len(values) > _MOST_STRAYS and values[-1] < IGNORED and pixels > _STRAY_PIXELS * total
 
 
 def _are_indices(values: Sequence[int]) -> bool:

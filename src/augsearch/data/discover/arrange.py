@@ -11,6 +11,7 @@ from augsearch.data.discover.layouts.bands import pass_over_layers, stack_bands
 from augsearch.data.discover.layouts.split_lists import read_split_lists
 from augsearch.data.discover.listing import list_images
 from augsearch.data.discover.masks.finding import find_masks
+from augsearch.data.discover.masks.maps import pass_over_maps
 from augsearch.data.discover.masks.published import describe_masks
 from augsearch.data.discover.split_folders import read_split_folders
 from augsearch.data.discover.tables.finding import read_own_tables
@@ -29,6 +30,8 @@ def discover(source: Source, settings: DataSettings) -> tuple[Catalog, Source]:
     )
     read_split_folders(catalog)
     stack_bands(catalog, settings)
+    if settings.folders == "auto" and not (source.as_format_1 or source.masks):
+        pass_over_maps(catalog)
     if not cholecseg8k.apply(catalog, source, settings):
         find_masks(catalog, source, settings)
     pass_over_layers(catalog)

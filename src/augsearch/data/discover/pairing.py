@@ -120,9 +120,17 @@ def pair(
 
 
 def _named_by_folder(others: Sequence[str], images: Sequence[str]) -> list[str]:
-    """`gt/007/000.png` is one of the masks of `007.png`, where the folders differ and the few names in them recur."""
+    """`gt/007/000.png` is one of the masks of `007.png`, where the folders differ and the few names in them recur.
+
+    So is `007/instance_000_007.png`, whose folder lies beside the image.
+    """
     folders, stems = defaultdict(set), defaultdict(set)
     paths = [("", "", *without_suffix(name).rsplit("/", 2))[-3:] for name in others]
+    beside = set(map(without_suffix, images)) - {name.rpartition("/")[0] for name in images}
+    others = [
+        _after_folder(parent, folder, stem.replace(folder, "")) if name.rpartition("/")[0] in beside else name
+        for name, (parent, folder, stem) in zip(others, paths, strict=True)
+    ]
     for parent, folder, stem in paths:
         folders[parent].add(folder)
         stems[parent].add(stem)
@@ -132,9 +140,13 @@ def _named_by_folder(others: Sequence[str], images: Sequence[str]) -> list[str]:
     known -= {part for name in images for part in name.split("/")[:-1]}
     parents = {parent for parent in parents if 2 * len(folders[parent] & known) > len(folders[parent])}
     return [
-        f"{parent}/{folder} {re.sub('[0-9]', '', stem)}.png" if parent in parents else name
+        _after_folder(parent, folder, stem) if parent in parents else name
         for name, (parent, folder, stem) in zip(others, paths, strict=True)
     ]
+
+
+def _after_folder(parent: str, folder: str, stem: str) -> str:
+    return f"{parent}/{folder} {re.sub('[0-9]', '', stem)}.png"
 
 
 def _are_nested(some: Words, others: Words) -> bool:

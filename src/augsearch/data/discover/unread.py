@@ -31,8 +31,11 @@ def warn_of_unread_labels(catalog: Catalog) -> None:
 
 
 def warn_of_unread_splits(catalog: Catalog) -> None:
-    files = catalog.unclaimed(*_TEXTS, *SUFFIXES)
-    if not any(item.split for item in catalog.items) and any("split" in file.name.lower() for file in files):
+    if any(item.split for item in catalog.items):
+        return
+    names = [file.name for file in catalog.unclaimed(*_TEXTS, *SUFFIXES, ".mat")]
+    named = {split_named(name.rpartition("/")[2]) for name in names}
+    if len(named - {None}) > 1 or any("split" in name.lower() for name in names):
         catalog.warnings.append(
             "A file that is named after splits is not read, so new splits are made. To keep the given ones, give a "
             "table with a column `split` with --labels, or list the images in train.txt and test.txt."

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import chain
 
 from augsearch.data.catalog import UNLABELLED_FOLDERS, Catalog, natural_order, some
 from augsearch.data.discover.shards import is_shard
@@ -118,11 +119,19 @@ def _is_container(path: str, children: dict[str, set[str]]) -> bool:
     """Beside `lenses` and `cases`, `frames` is a class."""
     name = path.rpartition("/")[2]
     if name.casefold() not in _CONTAINERS:
-        return bool(_PORTION.fullmatch(name)) and all(
-            map(_PORTION.fullmatch, children[path.removesuffix(name)])
+        parent = path.removesuffix(name)
+        return all(
+            _PORTION.fullmatch(each) or _is_initial(each, children.get(f"{parent}{each}/", set()))
+            for each in chain([name], children[parent])
         )
     others = [each for each in children[path.removesuffix(name)] if each.casefold() not in _CONTAINERS]
     return len(others) < 2 or f"{path}/" in children
+
+
+def _is_initial(name: str, inside: set[str]) -> bool:
+    """As `a` is of `a/abbey` and `a/airport`, where many classes are filed by letter."""
+    are_words = (re.match(f"{name}[a-z]{{2}}", each) for each in inside)
+    return bool(re.fullmatch("[a-z]", name) and inside) and all(are_words)
 
 
 def _class_depth(paths: list[list[str]]) -> int | None:

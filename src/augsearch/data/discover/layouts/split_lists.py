@@ -10,6 +10,7 @@ from augsearch.data.discover.pairing import folder_words
 from augsearch.data.discover.tables.cells import MAX_BYTES, read_text
 from augsearch.data.discover.tables.finding import LABEL_LIST
 from augsearch.data.discover.tables.matching import FileFinder
+from augsearch.data.groups.paths import recording_folders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -30,8 +31,9 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
     for item in catalog.items:
         frames[item.path].append(item)
     folders: dict[str, list[tuple[File, str, Lines]]] = defaultdict(list)
+    units = _units(catalog, settings)
     for file, kind in lists:
-        lines = _lines(file, finder)
+        lines = _lines(file, finder, units)
         if any(paths for *_, paths in lines):
             # Folds have a folder each, or a number, as in trainlist01.txt.
             folder, _, name = file.name.rpartition("/")
@@ -50,6 +52,7 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
             for item in (item for path in fitting for item in frames[path]):
                 # A folder for validation says more than a list of all that is not tested on.
                 item.split = item.split if kind == "trainval" and item.split == "validation" else split
+                item.group = item.group or (text[:-1] if text.endswith("/") else None)
         if missing := [(number, text) for number, text, paths in lines if not paths]:
             catalog.warnings.append(
                 f"The list of the {split} split has {counted(len(missing), 'line')} with no file."
@@ -80,8 +83,20 @@ def _lists(catalog: Catalog) -> list[tuple[File, str]]:
     return lists if is_divided else []
 
 
-def _lines(file: File, finder: FileFinder) -> Lines:
-    """A line is a name, or begins with one."""
+def _units(catalog: Catalog, settings: DataSettings) -> dict[str, set[str]]:
+    """The files below each name of a folder, where the folders can be videos or patients and are no classes."""
+    units: dict[str, set[str]] = defaultdict(set)
+    if any(item.split for item in catalog.items) or settings.folders == "classes":
+        return units
+    if catalog.task == "segmentation" or settings.folders != "auto" or recording_folders(catalog):
+        for item in catalog.items:
+            for part in item.name.split("/")[:-1]:
+                units[part].add(item.path)
+    return units
+
+
+def _lines(file: File, finder: FileFinder, units: dict[str, set[str]]) -> Lines:
+    """A line is a name, or begins with one. That of a folder stands for a line for each of its files."""
     found: Lines = []
     for number, line in enumerate(read_text(Path(file.path)).splitlines(), 1):
         if (text := line.strip()) and not text.startswith("#"):
@@ -93,7 +108,11 @@ def _lines(file: File, finder: FileFinder) -> Lines:
                 ),
                 [],
             )
-            found.append((number, text, paths))
+            unit = next((name for name in names if name in units), None)
+            if unit and not paths:
+                found += [(number, f"{unit}/", [path]) for path in sorted(units[unit])]
+            else:
+                found.append((number, text, paths))
     return found
 
 

@@ -23,12 +23,13 @@ def texture_of(item: Item) -> Texture:
         picture = next(iter(read_pictures([item.address], (_SIDE, _SIDE))))
         return "neither" if isinstance(picture, str) else _texture(picture)
 
-    return cache.remembered(cache.digest("texture", item.address, item.changed), measure)
+    found: Texture = cache.remembered(cache.digest("texture", item.address, item.changed), measure)
+    return found
 
 
 def _texture(picture: Picture) -> Texture:
     step = min(picture.values.shape[:2]) // _SIDE + 1
-    values = np.nan_to_num(picture.values[::step, ::step, :3].astype(np.float64))
+    values = np.nan_to_num(picture.values[::step, ::step, :3].astype(np.float64), posinf=0, neginf=0)
     grey = values @ (0.3, 0.59, 0.11) if values.shape[2] == 3 else values[..., 0]
     if picture.values.dtype != np.uint8:
         grey = (grey - grey.min()) * 255 / (np.ptp(grey) or 1)

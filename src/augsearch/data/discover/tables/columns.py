@@ -10,6 +10,7 @@ import numpy as np
 from augsearch.data.catalog import FRAMES_PER_SECOND, Label, Split, Tags, some, split_named
 from augsearch.data.dataset import UNKNOWN, Task
 from augsearch.data.decode.arrays import as_tags
+from augsearch.data.decode.format import formats_by_suffix
 from augsearch.data.discover.tables.cells import Table, one_spelling, plain
 from augsearch.data.discover.tables.tags import are_flags, split_tags
 from augsearch.data.groups.candidates import column_noun
@@ -178,7 +179,8 @@ def read_labels(
         if column not in taken and not _REMARK_NAME.fullmatch(plain(column)) and any(cells)
         if not (_CAPTION_NAME.fullmatch(plain(column)) and 2 * len(set(cells)) > len(cells))
     ]
-    free = [column for column in free if column not in box_columns(table)]
+    boxes = box_columns(table)
+    free = [column for column in free if column not in boxes and not _names_pictures(table.columns[column])]
     # Alone, `lesion` is the label. Beside a column of fewer values it says which lesion.
     values = {column: len(set(table.columns[column])) for column in free}
     free = [
@@ -211,6 +213,14 @@ def read_labels(
         note = f"The labels are {some(chosen)}, and not {some(unused)}. Change that with --set target=NAME."
         return replace(labels, notes=(*labels.notes, note))
     return labels
+
+
+def _names_pictures(cells: list[str]) -> bool:
+    """As the column of each image's mask does."""
+    suffixes = tuple(formats_by_suffix())
+    return all(cell.lower().endswith(suffixes) or is_missing(cell) for cell in cells) and not all(
+        map(is_missing, cells)
+    )
 
 
 def _flag(cell: str) -> int | None:

@@ -33,7 +33,7 @@ _NO_LABELS = re.compile("submission|predict", re.IGNORECASE)
 _MOST_GUESSES = 12
 _CAPTION_SHARE = 0.9
 """Of the rows. A column with more different values than this describes each image, and names no classes."""
-_NOT_READ = "A table among the data is not read, and `inspect` says why. To use it, give it with --labels."
+NOT_READ = "A table among the data is not read, and `inspect` says why. To use it, give it with --labels."
 
 
 def read_given_table(catalog: Catalog, path: Path, group_by: str | None, settings: DataSettings) -> None:
@@ -57,7 +57,7 @@ def read_given_table(catalog: Catalog, path: Path, group_by: str | None, setting
 
 def read_own_tables(catalog: Catalog, source: Source, settings: DataSettings) -> None:
     """Those whose place or name says that they belong to the images. Any other needs `--labels`."""
-    conventional = [file for file in catalog.unclaimed(*_CONVENTIONAL) if _name(file) in _CONVENTIONAL]
+    conventional = _conventional(catalog)
     shards = [
         file for file in catalog.files.values() if file.role == "label" and file.name.endswith(".parquet")
     ]
@@ -75,7 +75,7 @@ def read_own_tables(catalog: Catalog, source: Source, settings: DataSettings) ->
         _read_shards(catalog, shards, source, settings)
     elif catalog.task in ("none", "multiclass") and settings.folders != "classes":
         must = bool(settings.target or (conventional and catalog.task == "none" and not source.no_labels))
-        found = _read(catalog, conventional or _guessed(catalog), source, settings, must=must)
+        found = _read(catalog, own_tables(catalog), source, settings, must=must)
         if not settings.target:
             known = _folder_classes(catalog)
             found = [(file, _unlabelled(each) if _are_captions(each) else each) for file, each in found]
@@ -87,7 +87,15 @@ def read_own_tables(catalog: Catalog, source: Source, settings: DataSettings) ->
                 _pass_over(catalog, file, "it disagrees with another table")
         elif found:
             apply_tables(catalog, [reading for _, reading in found])
-            _split_by_names(found)
+            split_by_names(found)
+
+
+def own_tables(catalog: Catalog) -> list[File]:
+    return _conventional(catalog) or _guessed(catalog)
+
+
+def _conventional(catalog: Catalog) -> list[File]:
+    return [file for file in catalog.unclaimed(*_CONVENTIONAL) if _name(file) in _CONVENTIONAL]
 
 
 def _name(file: File) -> str:
@@ -112,7 +120,7 @@ def _guessed(catalog: Catalog) -> list[File]:
 
 def _pass_over(catalog: Catalog, file: File, reason: str) -> None:
     catalog.assign(file.path, "sidecar", f"is not read for labels: {reason.replace(file.path, 'it')}")
-    catalog.warnings.append(_NOT_READ)
+    catalog.warnings.append(NOT_READ)
 
 
 def _read(
@@ -133,7 +141,7 @@ def _read(
     tables: list[tuple[File, Table, FileFinder]] = []
     for file in files:
         with trying(file):
-            tables.append((file, *_with_finder(file, finders)))
+            tables.append((file, *with_finder(file, finders)))
     found = []
     for (file, _, finder), table in zip(tables, pooled([table for _, table, _ in tables]), strict=True):
         with trying(file):
@@ -147,7 +155,7 @@ def _read(
     ]
 
 
-def _with_finder(file: File, finders: Finders) -> tuple[Table, FileFinder]:
+def with_finder(file: File, finders: Finders) -> tuple[Table, FileFinder]:
     nearest = next(finders.nearest(file))
     table = read_table(Path(file.path), nearest)
     hits = {
@@ -230,7 +238,7 @@ def _disagree(readings: list[Reading]) -> bool:
     return any(labels.setdefault(id(fact.item), fact.label) != fact.label for fact in facts)
 
 
-def _split_by_names(readings: list[tuple[File, Reading]]) -> None:
+def split_by_names(readings: list[tuple[File, Reading]]) -> None:
     """`train.csv` and `test.csv` divide a flat folder. A lone `train.csv` may hold everything."""
     splits = [split_named(_name(file)) for file, _ in readings]
     if len(set(splits) - {None}) > 1:

@@ -104,6 +104,8 @@ def interpret(
     group_by: str | None,
     settings: DataSettings,
     known: Collection[str] = (),
+    *,
+    with_labels: bool = True,
 ) -> Reading:
     """`known` are the classes that folders give."""
     path_column = _path_column(table, finder, catalog, settings)
@@ -116,10 +118,10 @@ def interpret(
     group_column = (
         table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
     )
-    labels = columns.read_labels(
-        table, {path_column, group_column, table.find(settings.split_column or "")}, settings, known
-    )
-    labels = _without_boxes(labels, known)
+    labels = columns.TableLabels("none", (), [None] * len(table.lines))
+    if with_labels:
+        taken = {path_column, group_column, table.find(settings.split_column or "")}
+        labels = _without_boxes(columns.read_labels(table, taken, settings, known), known)
     groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
     splits, times = columns.read_splits(table, settings), columns.read_times(table)
     roles = {

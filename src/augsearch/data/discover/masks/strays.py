@@ -33,10 +33,12 @@ def refuse_stray_masks(catalog: Catalog) -> None:
     tried = [frames for part in parts for frames in _sample(part, _FILES_TRIED // len(parts))]
     looks = {frames[0].name: look for frames in tried if (look := look_at(catalog, frames))}
     middles = [frames[len(frames) // 2] for frames in tried if frames[0].name in looks]
-    rich = [item.name for item in middles if _is_rich(item, looks[item.name])]
     plain = [name for name, look in looks.items() if name in doubtful and _is_plain(look)]
     if len(classes) == 2:
-        plain = _level_namesakes(files, middles, looks, rich) or plain
+        plain = _level_namesakes(files, middles, looks) or plain
+    if len(plain) < _FEWEST:
+        return
+    rich = [item.name for item in middles if _is_rich(item, looks[item.name])]
     fitting = [
         name
         for name in plain
@@ -66,18 +68,16 @@ def _sample(files: list[Frames], most: int) -> list[Frames]:
     ]
 
 
-def _level_namesakes(
-    files: list[Frames], tried: list[Item], looks: dict[str, Look], rich: list[str]
-) -> list[str]:
+def _level_namesakes(files: list[Frames], tried: list[Item], looks: dict[str, Look]) -> list[str]:
     """Where one of two folders is named after the other throughout, level areas are enough, on any ground."""
     uses = Counter(_stem(frames[0]) for frames in files)
     for label in dict.fromkeys(item.label for item in tried):
         ours = [item for item in tried if item.label == label and looks[item.name].kind != "blank"]
-        theirs = [item.name in rich for item in tried if item.label != label]
         level = [item.name for item in ours if uses[_stem(item)] > 1 and texture_of(item) == "level"]
-        is_apart = sum(theirs) >= _MOST * len(theirs) and len(level) >= _MOST * len(ours)
-        if level and is_apart:
-            return level
+        if level and len(level) >= _MOST * len(ours):
+            theirs = [_is_rich(item, looks[item.name]) for item in tried if item.label != label]
+            if sum(theirs) >= _MOST * len(theirs):
+                return level
     return []
 
 

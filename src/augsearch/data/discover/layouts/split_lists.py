@@ -8,7 +8,9 @@ from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Split, counted, s
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.pairing import folder_words
 from augsearch.data.discover.tables.cells import MAX_BYTES, read_text
+from augsearch.data.discover.tables.finding import LABEL_LIST
 from augsearch.data.discover.tables.matching import FileFinder
+from augsearch.data.groups.paths import recording_folders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 
@@ -22,17 +24,16 @@ Lines = list[tuple[int, str, list[str]]]
 
 def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]:
     """Returns the class that the lists give each file, by its path."""
-    lists = [
-        (file, kind) for file in catalog.unclaimed(".txt") if (kind := _kind(file)) and file.size <= MAX_BYTES
-    ]
+    lists = _lists(catalog)
     if not lists or settings.split_column == "none":
         return {}
     finder, frames = FileFinder(catalog.items), defaultdict(list)
     for item in catalog.items:
         frames[item.path].append(item)
     folders: dict[str, list[tuple[File, str, Lines]]] = defaultdict(list)
+    units = _units(catalog, settings)
     for file, kind in lists:
-        lines = _lines(file, finder)
+        lines = _lines(file, finder, units)
         if any(paths for *_, paths in lines):
             # Folds have a folder each, or a number, as in trainlist01.txt.
             folder, _, name = file.name.rpartition("/")
@@ -51,6 +52,7 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
             for item in (item for path in fitting for item in frames[path]):
                 # A folder for validation says more than a list of all that is not tested on.
                 item.split = item.split if kind == "trainval" and item.split == "validation" else split
+                item.group = item.group or (text[:-1] if text.endswith("/") else None)
         if missing := [(number, text) for number, text, paths in lines if not paths]:
             catalog.warnings.append(
                 f"The list of the {split} split has {counted(len(missing), 'line')} with no file."
@@ -62,18 +64,39 @@ def read_split_lists(catalog: Catalog, settings: DataSettings) -> dict[str, str]
     return _classes([lines for *_, lines in chosen])
 
 
-def _kind(file: File) -> str | None:
-    """Unlike VOC's `cat_train.txt`, which is about one class."""
-    words = [
-        word for word in folder_words(Path(file.name).stem) if word not in _FILLERS and not word.isdigit()
-    ]
-    if "".join(words) == "trainval":
-        return "trainval"
-    return SPLIT_WORDS.get(words[0]) if len(words) == 1 else None
+def _lists(catalog: Catalog) -> list[tuple[File, str]]:
+    """Each with its split. `tiles-train.txt` is one, unlike the `cat_train.txt` beside `dog_train.txt` in VOC."""
+    families: dict[tuple[str, ...], list[tuple[File, str]]] = defaultdict(list)
+    for file in catalog.unclaimed(".txt"):
+        words = [
+            word for word in folder_words(Path(file.name).stem) if word not in _FILLERS and not word.isdigit()
+        ]
+        named = "".join(word for word in words if word in SPLIT_WORDS)
+        if named in SPLIT_WORDS and file.size <= MAX_BYTES:
+            family = tuple(word for word in words if word not in SPLIT_WORDS)
+            families[family].append((file, named if named == "trainval" else SPLIT_WORDS[named]))
+    if () in families or len(families) != 1:
+        return families[()]
+    ((family, lists),) = families.items()
+    # Those named after labels are read as tables.
+    is_divided = len({kind for _, kind in lists}) > 1 and not LABEL_LIST.search(" ".join(family))
+    return lists if is_divided else []
 
 
-def _lines(file: File, finder: FileFinder) -> Lines:
-    """A line is a name, or begins with one."""
+def _units(catalog: Catalog, settings: DataSettings) -> dict[str, set[str]]:
+    """The files below each name of a folder, where the folders can be videos or patients and are no classes."""
+    units: dict[str, set[str]] = defaultdict(set)
+    if any(item.split for item in catalog.items) or settings.folders == "classes":
+        return units
+    if catalog.task == "segmentation" or settings.folders != "auto" or recording_folders(catalog):
+        for item in catalog.items:
+            for part in item.name.split("/")[:-1]:
+                units[part].add(item.path)
+    return units
+
+
+def _lines(file: File, finder: FileFinder, units: dict[str, set[str]]) -> Lines:
+    """A line is a name, or begins with one. That of a folder stands for a line for each of its files."""
     found: Lines = []
     for number, line in enumerate(read_text(Path(file.path)).splitlines(), 1):
         if (text := line.strip()) and not text.startswith("#"):
@@ -85,7 +108,11 @@ def _lines(file: File, finder: FileFinder) -> Lines:
                 ),
                 [],
             )
-            found.append((number, text, paths))
+            unit = next((name for name in names if name in units), None)
+            if unit and not paths:
+                found += [(number, f"{unit}/", [path]) for path in sorted(units[unit])]
+            else:
+                found.append((number, text, paths))
     return found
 
 

@@ -55,7 +55,7 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     rows = read_rows(path)
     first = next((n for n, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _is_data(cells, finder)), len(rows))
     if first == 0:
-        return as_table(path, [f"column{n + 1}" for n in range(len(rows[0][1]))], rows)
+        return as_table(path, _made_up_header(rows[0][1]), rows)
     above, below = rows[: min(first, _TITLE_ROWS)], rows[first : first + _ROWS_TRIED]
     top = _header_place([cells for _, cells in above], [cells for _, cells in below])
     header = rows[top][1]
@@ -63,6 +63,14 @@ def read_table(path: Path, finder: FileFinder) -> Table:
     if not body:
         raise InputError(f"{path} has no rows below its header. Give a row for each labelled image.")
     return as_table(path, header, body)
+
+
+def _made_up_header(cells: list[str]) -> list[str]:
+    """RetinaNet's table has a file, the corners of a box and a class in each row."""
+    are_numbers = [columns.seconds(cell) is not None for cell in cells[1:]]
+    if are_numbers == [True] * 4 + [False]:
+        return ["column1", "xmin", "ymin", "xmax", "ymax", "column6"]
+    return [f"column{n + 1}" for n in range(len(cells))]
 
 
 def _header_place(rows: list[list[str]], data: list[list[str]]) -> int:
@@ -96,6 +104,8 @@ def interpret(
     group_by: str | None,
     settings: DataSettings,
     known: Collection[str] = (),
+    *,
+    with_labels: bool = True,
 ) -> Reading:
     """`known` are the classes that folders give."""
     path_column = _path_column(table, finder, catalog, settings)
@@ -108,10 +118,10 @@ def interpret(
     group_column = (
         table.find(group_by) if group_by else next((name for name in by_name if name != path_column), None)
     )
-    labels = columns.read_labels(
-        table, {path_column, group_column, table.find(settings.split_column or "")}, settings, known
-    )
-    labels = _without_boxes(labels, known)
+    labels = columns.TableLabels("none", (), [None] * len(table.lines))
+    if with_labels:
+        taken = {path_column, group_column, table.find(settings.split_column or "")}
+        labels = _without_boxes(columns.read_labels(table, taken, settings, known), known)
     groups = columns.read_groups(table, group_column) if group_column else [""] * len(table.lines)
     splits, times = columns.read_splits(table, settings), columns.read_times(table)
     roles = {

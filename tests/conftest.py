@@ -7,6 +7,11 @@ from hypothesis import settings
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
+# Verdicts get their default references only where a test serves them.
+USERS_HUB_CACHE = os.environ.setdefault("USERS_HUB_CACHE", os.environ.get("HF_HUB_CACHE", ""))
+os.environ |= {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(Path(__file__).with_name("no-hub-cache"))}
+
+from tests.stand_in_hub import hub  # noqa: E402, F401
 
 settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,6 +29,14 @@ def device(request):
     import torch
 
     return torch.device(request.param)
+
+
+@pytest.fixture
+def users_hub_cache(monkeypatch):
+    from huggingface_hub import constants
+
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", USERS_HUB_CACHE or constants.default_cache_path)
+    return constants.HF_HUB_CACHE
 
 
 @pytest.fixture(scope="session")

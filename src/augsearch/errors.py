@@ -31,13 +31,9 @@ class InputError(ValueError):
 class UnavailableError(InputError):
     """Published weights are not on this machine, and cannot be downloaded now."""
 
-    cause = "it cannot be downloaded"
-
 
 class OfflineError(UnavailableError):
     """The hub cannot be reached, so the name of the weights may well be right."""
-
-    cause = "the Hugging Face hub cannot be reached"
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> InputError:

@@ -1,9 +1,6 @@
 """Downloads, against a stand-in for the hub on the loopback interface."""
 
-import hashlib
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import safetensors.torch
@@ -19,57 +16,6 @@ from augsearch.errors import InputError, UnavailableError
 CPU = torch.device("cpu")
 CARD = WeightsCard(encoder="small", size=(32, 32), mean=(0.3,) * 3, std=(0.2,) * 3)
 TAG = "test_resnet.r160_in1k"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        hub = self.server
-        hub.requests.append(self.path)
-        hub.answers.wait()
-        content = hub.files.get(self.path.rpartition("/")[2])
-        self.send_response(hub.status or (404 if content is None else 200))
-        if content is None and not hub.status:
-            self.send_header("X-Error-Code", "EntryNotFound")
-        self.send_header("X-Repo-Commit", "a" * 40)
-        self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
-        self.send_header("Content-Length", str(len(content or b"")))
-        self.end_headers()
-        return content
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD() or b"")
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.files, server.requests, server.status, server.answers = (
-        {"config.json": b"{}"},
-        [],
-        None,
-        threading.Event(),
-    )
-    server.answers.set()
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}"
-    changes = {
-        "ENDPOINT": address,
-        "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
-        "HF_HUB_CACHE": str(tmp_path / "hub"),
-        "HF_HUB_OFFLINE": False,
-        "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
-        "HF_HUB_DISABLE_TELEMETRY": True,
-    }
-    for name, value in changes.items():
-        monkeypatch.setattr(constants, name, value)
-    monkeypatch.delenv("HF_HUB_ETAG_TIMEOUT", raising=False)
-    yield server
-    server.answers.set()
-    server.shutdown()
-    server.server_close()
 
 
 def test_a_tag_is_downloaded_once_with_one_line_and_then_needs_no_request(hub, capsys):

@@ -153,9 +153,9 @@ def test_a_configuration_cannot_name_code_to_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_published_dinov2_gives_the_librarys_features():
+def test_the_published_dinov2_gives_the_librarys_features(users_hub_cache):
     try:
-        model = transformers.AutoModel.from_pretrained("facebook/dinov2-small", local_files_only=True)
+        model = transformers.AutoModel.from_pretrained("facebook/dinov2-small", cache_dir=users_hub_cache)
     except OSError:
         pytest.skip("needs facebook/dinov2-small in the hub's cache")
     plan, images = plan_encoder(card(), named=False, init="facebook/dinov2-small"), torch.rand(2, 3, *SIZE)

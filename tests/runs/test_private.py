@@ -44,12 +44,14 @@ def test_a_damaged_or_pickled_file_is_refused_with_the_way_out(tmp_path):
         ("resnet18.a1_in1k", "resnet18.a1_in1k"),
         ("ng.2024", "given weights"),
         ("runs/ng-pretrain", "given weights"),
+        ("facebook/dinov2-small", "facebook/dinov2-small"),
         (r"C:\ng\w.pt", "w.pt"),
     ],
 )
 def test_only_published_weights_and_files_keep_a_name(tmp_path, monkeypatch, init, shown):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "ng.2024").mkdir()
+    (tmp_path / "runs/ng-pretrain").mkdir(parents=True)
     record = stored_run(tmp_path / "run", {"crop": [1]}, command="compare").record
     data = record.data.model_copy(update={"name": "ng", "source": SourceRecord(data="/ng", group_by="ng")})
     whole = record.model_copy(update={"settings": record.settings | {"init": init}, "data": data})
@@ -62,7 +64,9 @@ def test_only_published_weights_and_files_keep_a_name(tmp_path, monkeypatch, ini
         SourceRecord(),
     )
     assert with_names(hidden, names).data == data
-    assert with_names(hidden, names).settings["init"] == (str(tmp_path / init) if init == "ng.2024" else init)
+    assert with_names(hidden, names).settings["init"] == (
+        str(tmp_path / init) if (tmp_path / init).exists() else init
+    )
 
 
 def test_policies_keep_apart_under_their_stand_ins():

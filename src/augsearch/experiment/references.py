@@ -14,7 +14,7 @@ from augsearch.console import note
 from augsearch.data.dataset import Pixels, Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.patch_sizes import named_patch_side
-from augsearch.errors import InputError, OfflineError, UnavailableError
+from augsearch.errors import InputError, OfflineError
 from augsearch.experiment.budget import DEFAULT_BUDGET
 from augsearch.experiment.machine import open_on_every_rank
 from augsearch.experiment.resolving import encoder_for
@@ -140,10 +140,14 @@ def _available(session: Session, names: Sequence[str], side: int, is_default: bo
             )
         try:
             plans[name] = _at_side(session, name, side)
-        except UnavailableError as error:
-            if not (is_default or isinstance(error, OfflineError)):
+        except OfflineError:
+            note(
+                f"The run goes on without the reference {name}, since the Hugging Face hub cannot be reached."
+            )
+        except InputError as error:
+            if not is_default:
                 raise
-            note(f"The run goes on without the reference {name}, since {error.cause}.")
+            note(f"The run goes on without the reference {name}. {error.args[0]}")
     return plans
 
 

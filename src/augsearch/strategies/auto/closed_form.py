@@ -1,5 +1,6 @@
-"""`auto` on a frozen encoder: weigh each change by what ignoring it does to the error on left-out labels."""
+"""`auto` on a frozen encoder: the trials that choose the changes, and whether to pretrain further."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
@@ -18,6 +19,7 @@ from augsearch.runs.records import Effect, TrialRecord
 from augsearch.scoring.encoding import at_most_by_class
 from augsearch.scoring.frozen import FrozenEncoder
 from augsearch.scoring.left_out import STRENGTHS, LeftOut, standard_errors
+from augsearch.strategies.auto.weighing import summed, weigh
 from augsearch.training.monitor import Monitor
 from augsearch.trials.context import SearchContext
 from augsearch.trials.encoding_first import Encoding, NeedsFeatures
@@ -27,9 +29,6 @@ from augsearch.trials.trial import Outcome, RunTrials, Trial, Work, cannot_go_on
 CONTINUED_STEPS = "auto.continued_steps"
 FEWEST_CONTINUED_STEPS = 200
 _MOST_LABELS = 1000
-# Few labels are noisy, so evidence moves a weight by degrees: four standard errors take it from 0 to 1.
-_ERRORS_FOR_FULL_WEIGHT, _SHARE_OF_USUAL_WEIGHT = 4, 0.8
-_ERRORS_FOR_FROZEN = 1
 
 
 class Choice(NamedTuple):
@@ -76,31 +75,29 @@ class WeighChanges(NeedsFeatures):
         space = self.shown.space(encoder)
         scatters = {each: scatter_of(self._views(each), encoder, space) for each in changes}
         standard = space.standardised(encoder.of_images(self.labelled))
-        left_out, usual = LeftOut.of(self.labelled, balanced=self.balanced), {c: c.usual for c in changes}
 
-        def mapped(weights: Mapping[Change, float]) -> Floats:
-            total = np.zeros((standard.shape[1],) * 2, np.float32)
-            for change, weight in weights.items():
-                total += weight * change.chance * scatters[change]
-            return space.mapped(standard, total)
+        def mapped(weights: Mapping[Change, float] | None) -> Floats:
+            monitor.beat("candidates", next(candidates))
+            return space.mapped(
+                standard, None if weights is None else summed(scatters, weights, len(space.gain))
+            )
 
-        strength, weights, measures = left_out.best_strength(mapped(usual)), {}, dict[str, float]()
-        for done, change in enumerate(changes, start=1):
-            off, on = (left_out.errors(mapped(usual | {change: weight}), strength) for weight in (0, 1))
-            errors = standard_errors(off - on)
-            weight = _SHARE_OF_USUAL_WEIGHT * change.usual + errors / _ERRORS_FOR_FULL_WEIGHT
-            weights[change] = min(max(weight, 0), 1)
-            facts = {
-                "scatter": scatters[change].diagonal().mean(),
-                "gain": 100 * (off - on).sum() / max(off.sum(), 1e-12),
-                "standard_errors": errors,
-                "weight": weights[change],
-            }
-            measures |= {f"{change.name}/{fact}": round(float(value), 3) for fact, value in facts.items()}
-            monitor.beat("changes", 3 * done)
-        frozen = left_out.errors(standard, left_out.best_strength(standard))
-        is_worse = standard_errors(left_out.errors(mapped(weights), strength) - frozen) > _ERRORS_FOR_FROZEN
-        return Outcome(measures=measures, found=UNCHANGED if is_worse else policy_of(weights, self.space))
+        candidates = itertools.count(1)
+        weighing = weigh(changes, mapped, LeftOut.of(self.labelled, balanced=self.balanced))
+        measures = {
+            f"{change.name}/{fact}": round(float(value), 3)
+            for change in changes
+            for fact, value in (
+                ("scatter", scatters[change].diagonal().mean()),
+                ("gain", weighing.gains[change]),
+                ("standard_errors", weighing.errors[change]),
+                ("weight", weighing.weights[change]),
+            )
+        }
+        return Outcome(
+            measures=measures,
+            found=UNCHANGED if weighing.is_worse else policy_of(weighing.weights, self.space),
+        )
 
     def _views(self, change: Change) -> list[Encoding]:
         return self.shown.views(self.plan, change.always, 0)

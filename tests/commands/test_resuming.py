@@ -211,7 +211,7 @@ def test_seconds_add_up_over_a_stop_and_an_extension(quick, monkeypatch):
 
 
 def test_a_default_budget_that_is_too_small_runs_over_with_a_warning(quick, monkeypatch, capsys):
-    monkeypatch.setattr("augsearch.experiment.running._DEFAULT_BUDGET", 1)
+    monkeypatch.setattr("augsearch.experiment.running.DEFAULT_BUDGET", 1)
     run = quick("pretrain", "crop", settings={"steps": None})
     assert run.trials.steps.tolist() == [20]
     assert "too small here" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch import InputError
 from augsearch.encoders.convnets import small
-from augsearch.methods.catalogue import method_names, method_views
+from augsearch.methods.catalogue import method_views
 from augsearch.methods.learner import Learner
 from augsearch.methods.registry import METHODS, hyperparameters
 from augsearch.methods.simclr import multi_positive_nt_xent
@@ -126,7 +126,7 @@ def test_on_two_views_the_loss_its_gradients_and_the_queue_are_lightlys(name):
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
-@pytest.mark.parametrize("name", method_names())
+@pytest.mark.parametrize("name", METHODS)
 def test_the_loss_is_the_mean_of_what_each_head_gives_on_its_own_views(name):
     compared, views = [(0, 1, 2, 3), (0, 2), (1, 2, 3)], views_of(8, 6, 4, 4)
     learner, losses = shaken(built(name, *compared)), []
@@ -190,7 +190,7 @@ def test_small_views_cost_what_their_pixels_cost(name):
     assert convolution_flops(32, 16, 16, 16, 16) == convolution_flops(32, 32)
 
 
-@pytest.mark.parametrize("name", method_names())
+@pytest.mark.parametrize("name", METHODS)
 def test_six_views_train_as_they_are(context_for, name):
     context = context_for(method=name)
     assert context.space.fitted(SIX) == SIX
@@ -200,7 +200,7 @@ def test_six_views_train_as_they_are(context_for, name):
     assert not torch.equal(start.backbone[0].weight, end.backbone[0].weight)
 
 
-@pytest.mark.parametrize("name", method_names())
+@pytest.mark.parametrize("name", METHODS)
 def test_a_method_keeps_its_own_preset_and_refuses_one_view(context_for, name):
     assert sum(view.count for view in preset(name).views) in method_views(name).kept
     with pytest.raises(InputError, match=f"{name} cannot train on 1 view"):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from augsearch.methods.catalogue import method_names, method_views
+from augsearch.methods.catalogue import gradient_method, method_names, method_views
 from augsearch.policy.designs import Design
 from augsearch.policy.presets import preset_names
 from augsearch.policy.rewrites import laid_over, on_views_of, with_origin
@@ -13,7 +13,7 @@ STAGES = preset("simclr").views[0].stages
 
 
 def fitted(policy, method):
-    return on_views_of(policy, preset(method), method_views(method).kept)
+    return on_views_of(policy, preset(gradient_method(method)), method_views(method).kept)
 
 
 def layout(policy):

@@ -36,8 +36,8 @@ def remove_a_node_once_both_train(self, key, state):
 def hide_the_cache(self, job):
     """A node that read the cache's files, and not the object store, would fail."""
     start(self, job)
-    if (cache := Path(os.environ["AUGSEARCH_CACHE"])).exists():
-        cache.rename(scratch / "hidden")
+    if not (scratch / "hidden").exists():
+        Path(os.environ["AUGSEARCH_CACHE"]).rename(scratch / "hidden")
 
 
 def note_loss(self, key, reason, **options):

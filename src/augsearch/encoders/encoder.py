@@ -15,7 +15,7 @@ from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.inner_layers import inner_layers, pooled_with_output
 from augsearch.encoders.narrow_maps import guard_narrow_maps
 from augsearch.encoders.recomputing import recompute_blocks
-from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Trainable
+from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Blocks, Trainable
 from augsearch.encoders.weights import StartingWeights, WeightsCard, adapter_from
 from augsearch.errors import InputError
 from augsearch.generators import generators_kept
@@ -139,7 +139,7 @@ class EncoderPlan:
     """Whether its weights are published ones that need an even lower learning rate than others."""
     fingerprint: str | None = None
     """Of the weights and the forward pass of what `factory` makes."""
-    last_blocks: int | None = None
+    last_blocks: Blocks = None
     """Only this many blocks at the backbone's end are trained. None trains all."""
     adapter: StartingWeights | None = None
     """A linear layer after the pooled features."""

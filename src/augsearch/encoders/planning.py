@@ -90,6 +90,9 @@ def made_by(own: OwnEncoder) -> nn.Module:
 
 def _own_plan(card: WeightsCard, own: OwnEncoder, *, normalise: bool) -> EncoderPlan:
     backbone = made_by(own)
+    if isinstance(backbone, TransformersBackbone) and not isinstance(own, nn.Module) and own() is own():
+        # Such as `lambda: model`. The library's hooks on that model cannot be pickled, and its copy has none.
+        own = backbone
     factory: Callable[[], nn.Module] = own
     if isinstance(own, nn.Module):
         factory = partial(copy.deepcopy, backbone)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Literal
 
 from torch import nn
 
@@ -10,8 +11,7 @@ from augsearch.errors import InputError
 
 # The usual rates suit random weights. They would undo what pretrained ones know.
 PRETRAINED_RATE_SHARE, DELICATE_RATE_SHARE = 1 / 10, 1 / 100
-LAST_THIRD = -1
-"""As `last_blocks`: a third of however many there are."""
+Blocks = int | Literal["third"] | None
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class Trainable:
 
     Attributes:
         last_blocks: Only this many blocks at the end learn, and the rest run as in eval mode. None trains all
-            blocks, and 0 freezes the whole encoder.
+            blocks, "third" the last third of them, and 0 freezes the whole encoder.
         statistics: Whether running statistics that came with the weights move. Those of new layers always do.
         rate_share: The share of the usual learning rate that suits the weights.
     """
 
-    last_blocks: int | None = None
+    last_blocks: Blocks = None
     statistics: bool = True
     rate_share: float = 1.0
 
@@ -36,7 +36,7 @@ class Trainable:
         if self.last_blocks == 0:
             return frozenset(name for name, _ in backbone.named_parameters())
         blocks = _blocks(backbone)
-        count = max(1, len(blocks) // 3) if self.last_blocks == LAST_THIRD else self.last_blocks
+        count = max(1, len(blocks) // 3) if self.last_blocks == "third" else self.last_blocks
         if not 0 < count <= len(blocks):
             raise InputError(f"The encoder can train 0 to {len(blocks)} last blocks, not {count}.")
         return frozenset(name for block in blocks[:-count] for name in block)

@@ -65,10 +65,13 @@ def serialise(
     if adapter is not None:
         backbone = nn.ModuleDict({_BACKBONE: backbone, _ADAPTER: adapter})
         card = card and card.model_copy(update={"format": 2})
+    unused = {name for name in ("config", "layers") if not getattr(card, name, None)}
     tensors = {
         name: value.detach().cpu().contiguous().clone() for name, value in backbone.state_dict().items()
     }
-    return safetensors.torch.save(tensors, None if card is None else {_METADATA_KEY: card.model_dump_json()})
+    return safetensors.torch.save(
+        tensors, None if card is None else {_METADATA_KEY: card.model_dump_json(exclude=unused)}
+    )
 
 
 def read_weights(path: Path) -> tuple[dict[str, Tensor], WeightsCard | None]:

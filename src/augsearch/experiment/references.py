@@ -96,11 +96,13 @@ def with_references(
         plan, pixels = context.encoder.at_several_depths(), session.dataset.test.pixels
         own = [Reference(starting_name(context), plan, pixels, settings.probe_images)]
     is_default = not settings.reference
+    start = starting_name(context).removeprefix(FROZEN)
     names = [] if is_default and str(session.source.data) == "demo" else settings.reference or [RESNET]
-    plans = _available(session, [name for name in names if name != settings.init], _FIRST_SIDE, is_default)
-    wants_dinov2 = is_default and settings.init != DINOV2 and (plans or settings.init == RESNET)
+    plans = _available(session, [name for name in names if name != start], _FIRST_SIDE, is_default)
+    wants_dinov2 = is_default and start != DINOV2 and (plans or start == RESNET)
+    without_others: dict[str, object] = {"reference": [start if own else NONE]}
     if not plans and not wants_dinov2:
-        return {"reference": [settings.init if own else NONE]}, own
+        return without_others, own
 
     allowed, cost_of = _allowance(session, context, workers)
     cost = sum(map(cost_of, plans.values()))
@@ -109,7 +111,7 @@ def with_references(
         dinov2 = _available(session, [DINOV2], _LEAST_SIDE_OF_DINOV2, is_default)
         plans, cost = plans | dinov2, cost + sum(map(cost_of, dinov2.values()))
     if not plans:
-        return {"reference": [settings.init if own else NONE]}, own
+        return without_others, own
     side, labels = _fitting(session, scoring, allowed / cost)
     side, labels = settings.reference_size or side, settings.reference_labels or labels
     sized = {name: _at_side(session, name, side, plan) for name, plan in plans.items()}

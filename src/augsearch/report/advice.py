@@ -23,7 +23,7 @@ def advice(record: RunRecord) -> list[str]:
     is_from_scratch = start is None and result.method != CLOSED_FORM
     low, high = best.gain_interval or (0, 0)
     use = "use them as they are, or adapt them with --method closed-form"
-    if init != start:
+    if start is None or best is not frozen[0]:
         use = f"to adapt them to your images, search with --set init={init}"
     if high < 0:
         lines.append(

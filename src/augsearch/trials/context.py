@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
-from augsearch.encoders.trainable import LAST_THIRD, PRETRAINED_RATE_SHARE
+from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
 from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
@@ -111,7 +111,7 @@ class SearchContext:
         if not continued_steps:
             return task
         training = self.pretraining(policy, CLOSED_FORM, continued_steps, seed)
-        encoder = replace(training.encoder, last_blocks=LAST_THIRD)
+        encoder = replace(training.encoder, last_blocks="third")
         warm_up = round(_WARM_UP_SHARE * continued_steps)
         return replace(task, continued=replace(training, encoder=encoder, warm_up=warm_up))
 

@@ -67,7 +67,7 @@ def test_a_search_that_loses_one_of_two_nodes_ends_as_a_local_one(
     assert 1 <= len(seen["losses"]) <= 2
     assert (spread.policy, spread.verdict) == (local.policy, local.verdict)
     assert spread.weights.read_bytes() == local.weights.read_bytes()
-    scores = [dict(zip(run.trials.key, run.trials.score, strict=True)) for run in (spread, local)]
+    scores = [dict(zip(run.trials.key, run.trials.score.fillna(-1), strict=True)) for run in (spread, local)]
     assert scores[0] == scores[1]
 
 

@@ -17,6 +17,7 @@ from augsearch.encoders.patch_sizes import named_patch_side
 from augsearch.errors import InputError, OfflineError
 from augsearch.experiment.budget import DEFAULT_BUDGET
 from augsearch.experiment.machine import open_on_every_rank
+from augsearch.experiment.request import Request
 from augsearch.experiment.resolving import encoder_for
 from augsearch.experiment.session import Session, scaled
 from augsearch.generators import generators_kept
@@ -82,7 +83,7 @@ def starting_name(context: SearchContext) -> str:
 
 
 def with_references(
-    session: Session, context: SearchContext, scoring: Scoring | None, workers: int | None
+    session: Session, context: SearchContext, scoring: Scoring | None, request: Request
 ) -> tuple[dict[str, object], list[Reference]]:
     """The references, and the settings that make a resumed run choose the same ones.
 
@@ -104,7 +105,7 @@ def with_references(
     if not plans and not wants_dinov2:
         return without_others, own
 
-    allowed, cost_of = _allowance(session, context, workers)
+    allowed, cost_of = _allowance(session, context, request.workers)
     cost = sum(map(cost_of, plans.values()))
     with_dinov2 = cost + _DINOV2_TO_RESNET * (cost or cost_of(context.encoder))
     if wants_dinov2 and _fitting(session, scoring, allowed / with_dinov2)[0] >= _LEAST_SIDE_OF_DINOV2:
@@ -115,9 +116,9 @@ def with_references(
     side, labels = _fitting(session, scoring, allowed / cost)
     side, labels = settings.reference_size or side, settings.reference_labels or labels
     sized = {name: _at_side(session, name, side, plan) for name, plan in plans.items()}
-    pixels = _sharpest(
-        session, side, (labels + len(scoring.judged)) * sum(each.flops() for each in sized.values())
-    )
+    flops = (labels + len(scoring.judged)) * sum(each.flops() for each in sized.values())
+    # A second copy of the images might not fit a cluster's object store.
+    pixels = _sharpest(session, side, flops) if request.cluster is None else session.dataset.test.pixels
     chosen = {"reference": list(plans), "reference_size": side, "reference_labels": labels}
     return chosen, [*own, *(Reference(FROZEN + name, plan, pixels, labels) for name, plan in sized.items())]
 

@@ -192,7 +192,7 @@ def _prepare(
     context = make_context(session, request.encoder)
     command = command_for(session)
     command.check(context)
-    chosen, references = with_references(session, context, command.scoring, request.workers)
+    chosen, references = with_references(session, context, command.scoring, request)
     context = replace(context, settings=context.settings.updated(chosen)) if chosen else context
     command = replace(command, references=references)
     check_ranks(command, context)

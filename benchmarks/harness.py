@@ -1,6 +1,7 @@
 """What the training benchmarks share. Their trials go through a journal under runs/, so they resume."""
 
 import argparse
+import os
 import shutil
 import statistics
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,8 @@ from augsearch.trials.runner import Runner
 
 RESULTS = Path(__file__).with_name("results")
 RUNS = Path("runs/benchmarks").absolute()
+DEVICE = os.environ.get("BENCHMARK_DEVICE", "cpu")
+"""Where trials run. Sizes and counts stay those of a CPU."""
 DATA_SETS = {
     "blood_cells": ("blood_cells/blood_32.npz", None, None),
     "m2cai16_tool": ("m2cai16_tool", "m2cai16_tool/tools.csv", "video"),
@@ -64,17 +67,17 @@ def open_context(
 ) -> tuple[Session, SearchContext]:
     data, labels, group_by = located(root, name)
     source = source_of(data, labels, no_labels, group_by=group_by)
-    chosen = load_settings(overrides={"device": "cpu", "threads": 1} | settings)
+    chosen = load_settings(overrides={"device": DEVICE, "threads": 1} | settings)
     hardware = choose_hardware(chosen)
-    session = open_session(source, *sized_for(chosen, None, hardware), hardware)
+    session = open_session(source, *sized_for(chosen, None, CPU), hardware)
     return session, make_context(session, None)
 
 
 @contextmanager
 def open_runner(name: str, workers: int) -> Iterator[Runner]:
     folder = RunFolder(RUNS / name)
-    settings = load_settings(overrides={"device": "cpu", "threads": 1})
-    with folder.locked(), closing(ProcessExecutor(workers, settings.hang_timeout)) as executor:
+    settings = load_settings(overrides={"device": DEVICE, "threads": 1})
+    with folder.locked(), closing(ProcessExecutor(workers, settings.hang_timeout, [DEVICE])) as executor:
         yield Runner(folder, executor, settings, CPU)
 
 

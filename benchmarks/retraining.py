@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
-from harness import open_context, open_runner
+from harness import DEVICE, open_context, open_runner
 from searching import FOLDER
 from stored_trials import digest
 
@@ -57,7 +57,7 @@ def retrain(root: Path, data: str, training: Training, policies: Mapping[str, Po
             new = [each for each in batch if (digest(each), each.seed) not in known]
             for each, result in zip(new, runner.run(new), strict=True):
                 known[digest(each), each.seed] = round(result.record.score, 2)
-            precision = context.plan.hardware.precision
+            precision = context.plan.hardware.precision + ("" if DEVICE == "cpu" else f" on {DEVICE}")
             with SCORES.open("a", newline="") as file:
                 csv.writer(file, lineterminator="\n").writerows(
                     (

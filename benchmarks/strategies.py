@@ -22,6 +22,10 @@ OTHER_TRAININGS = (
         Training("ResNet-18 at 64 px", NORMAL.steps, {"encoder": "resnet18", "size": 64}, seeds=2),
         ("ucmerced", "flowers"),
     ),
+    (
+        Training("ResNet-18 at 96 px", NORMAL.steps, {"encoder": "resnet18", "size": 96}),
+        ("ucmerced", "gtsrb", "flowers"),
+    ),
 )
 STAGES = ("timing", "main", "multi-crop", "budgets", "trainings")
 

@@ -1,10 +1,13 @@
 """What a GPU would run, on the CPU; and on the GPU too where there is one."""
 
 import io
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from augsearch.augment.batched import render_batched
 from augsearch.augment.draws import draw_views
@@ -12,15 +15,19 @@ from augsearch.augment.functions import _called
 from augsearch.encoders import recomputing
 from augsearch.encoders.weights import serialise
 from augsearch.errors import InputError
+from augsearch.methods.learner import Learner
+from augsearch.methods.registry import METHODS, hyperparameters
 from augsearch.policy.operations import operations
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
 from augsearch.runs.folder import CURVES
+from augsearch.settings.loading import load_settings
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
 from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.training.devices import working_on
 from augsearch.training.feeding import Resident, Streamed
 from augsearch.training.monitor import Monitor
+from augsearch.training.optimisers import create_optimiser
 
 CPU = torch.device("cpu")
 
@@ -37,6 +44,39 @@ def test_the_batched_path_never_reads_from_the_device():
 
     assert set(draws.operations.ravel()) == set(range(len(operations()) + 1))
     assert (views.shape, views.is_meta) == ((16, 3, 12, 12), True)
+
+
+class NoMasks(TorchFunctionMode):
+    """On a GPU these wait for the host, and on meta tensors they pass."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        assert function.__name__ != "trace"
+        if function.__name__ == "__getitem__":
+            assert not any(getattr(each, "dtype", None) == torch.bool for each in tree_leaves(args[1]))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("views", [2, 3])
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("where", ["meta", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_training_step_never_reads_from_the_device(where, method, views):
+    hyper = hyperparameters(
+        method, load_settings(overrides={"optimiser": "lars"}), encoder="small", images=40
+    )
+    encoder = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(4, 4))
+    learner = Learner(METHODS[method], encoder, 4, hyper, [range(views)])
+    optimiser, images = (
+        create_optimiser(learner.to(where), hyper),
+        torch.randn(views, 6, 1, 2, 2, device=where),
+    )
+    with ExitStack() as stack, NoMasks():
+        if where == "cuda":
+            stack.callback(torch.cuda.set_sync_debug_mode, "default")
+            torch.cuda.set_sync_debug_mode("error")
+        learner(list(images)).backward()
+        optimiser.step()
+        learner.after_step()
+    assert learner.encoder[1].weight.grad.device.type == where
 
 
 @pytest.mark.parametrize("feed", [Resident, Streamed])

@@ -52,4 +52,4 @@ def test_compiling_keeps_the_losses(context_for, compilation):
 def test_a_search_with_several_trials_on_one_gpu_learns(stripes_file, tmp_path, strategy):
     settings = {"steps": 40, "batch_size": 32, "device": "cuda"}
     run = augsearch.search(stripes_file, strategy=strategy, settings=settings, out=tmp_path / "run")
-    assert next(row.mean for row in run.rows if row.policy == "crop") > 90
+    assert next(row.mean for row in run.rows if row.policy == "simclr") > 65

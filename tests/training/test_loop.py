@@ -1,6 +1,9 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
+from lightly.utils.lars import LARS
 
 from augsearch.policy.schema import Policy
 from augsearch.settings.tuning import Optimisation
@@ -71,6 +74,20 @@ def test_lars_keeps_its_trust_ratio_without_decay():
     optimisation = Optimisation(optimiser="lars", learning_rate=1, weight_decay=0, schedule="constant")
     create_optimiser(layer, optimisation).step()
     assert layer.weight.item() == pytest.approx(2 - 0.001 * 2)
+
+
+def test_lars_takes_the_steps_of_lightlys():
+    torch.manual_seed(0)
+    ours, images = torch.nn.Linear(4, 3), torch.randn(6, 4)
+    theirs = copy.deepcopy(ours)
+    optimisation = Optimisation(optimiser="lars", learning_rate=0.5, weight_decay=0.1, schedule="constant")
+    groups = [{"params": [theirs.weight], "weight_decay": 0.1}, {"params": [theirs.bias]}]
+    pairs = (ours, create_optimiser(ours, optimisation)), (theirs, LARS(groups, 0.5, momentum=0.9))
+    for layer, optimiser in pairs * 3:
+        optimiser.zero_grad()
+        layer(images).square().mean().backward()
+        optimiser.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
 def test_a_checkpoint_is_no_larger_than_its_tensors():

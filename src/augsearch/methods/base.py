@@ -107,9 +107,3 @@ def mean_over_pairs(
 def queued_view(pixels: Sequence[int]) -> int:
     """Which view's embeddings join a queue: the second of two, and otherwise the last of the largest."""
     return 1 if len(pixels) == 2 else max(range(len(pixels)), key=lambda index: (pixels[index], index))
-
-
-def keep_in_state_dict(queue: nn.Module) -> None:
-    """lightly leaves a queue and its pointer out of `state_dict`, so a resumed training would differ."""
-    for name, buffer in list(queue.named_buffers()):
-        queue.register_buffer(name, buffer, persistent=True)

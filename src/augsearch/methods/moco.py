@@ -10,10 +10,10 @@ from augsearch.methods.base import (
     Features,
     TeacherStudent,
     embed,
-    keep_in_state_dict,
     queued_view,
     teacher_of,
 )
+from augsearch.methods.queue import Queue
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -36,14 +36,12 @@ class MoCo(TeacherStudent):
     has_queue = True
 
     def __init__(self, width: int, hyper: Hyperparameters) -> None:
-        from lightly.loss import NTXentLoss
         from lightly.models.modules import MoCoProjectionHead
 
         super().__init__(width, hyper)
         self.student = MoCoProjectionHead(width, hyper.hidden_width, hyper.projection_width, batch_norm=True)
         self.teacher = teacher_of(self.student)
-        self.criterion = NTXentLoss(hyper.temperature, memory_bank_size=(hyper.queue, hyper.projection_width))
-        keep_in_state_dict(self.criterion.memory_bank)
+        self.queue = Queue(hyper.queue, hyper.projection_width)
 
     def roles(self, pixels: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
         key = queued_view(pixels)
@@ -52,8 +50,8 @@ class MoCo(TeacherStudent):
     def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
         queries = normalize(torch.cat(embed(self.student, student)))
         keys = normalize(self.teacher(teacher[0].values))
-        # lightly's own forward pass takes one query for each key, and would queue a repeated key many times.
-        _, negatives = self.criterion.memory_bank(keys, update=queries.requires_grad)
         positive = torch.einsum("nd,nd->n", queries, keys.repeat(len(student), 1))
-        logits = torch.cat([positive[:, None], torch.einsum("nd,dk->nk", queries, negatives)], dim=1)
+        logits = torch.cat([positive[:, None], queries @ self.queue.rows.T], dim=1)
+        if queries.requires_grad:
+            self.queue.add(keys)
         return cross_entropy(logits / self.hyper.temperature, logits.new_zeros(len(logits), dtype=torch.long))

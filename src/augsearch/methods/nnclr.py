@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor
 
 from augsearch.methods.base import (
@@ -9,10 +10,11 @@ from augsearch.methods.base import (
     Method,
     embed,
     in_one_pass,
-    keep_in_state_dict,
     mean_over_pairs,
     queued_view,
 )
+from augsearch.methods.queue import Queue
+from augsearch.methods.simclr import multi_positive_nt_xent
 from augsearch.settings.tuning import Hyperparameters
 
 
@@ -31,21 +33,22 @@ class NNCLR(Method):
     has_queue = True
 
     def __init__(self, width: int, hyper: Hyperparameters) -> None:
-        from lightly.loss import NTXentLoss
-        from lightly.models.modules import NNCLRPredictionHead, NNCLRProjectionHead, NNMemoryBankModule
+        from lightly.models.modules import NNCLRPredictionHead, NNCLRProjectionHead
 
         super().__init__(width, hyper)
         self.projector = NNCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)
         self.predictor = NNCLRPredictionHead(
             hyper.projection_width, hyper.predictor_width, hyper.projection_width
         )
-        self.queue = NNMemoryBankModule((hyper.queue, hyper.projection_width))
-        keep_in_state_dict(self.queue)
-        self.criterion = NTXentLoss(hyper.temperature)
+        self.queue = Queue(hyper.queue, hyper.projection_width)
 
     def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
         embeddings = embed(self.projector, student)
         predictions = in_one_pass(self.predictor, embeddings)
-        neighbours = [self.queue(each.detach()) for each in embeddings]
-        self.queue(embeddings[queued_view([view.pixels for view in student])].detach(), update=True)
-        return mean_over_pairs(self.criterion, neighbours, predictions)
+        neighbours = [self.queue.nearest(each) for each in embeddings]
+        self.queue.add(embeddings[queued_view([view.pixels for view in student])])
+        return mean_over_pairs(
+            lambda *pair: multi_positive_nt_xent(torch.stack(pair), self.hyper.temperature),
+            neighbours,
+            predictions,
+        )

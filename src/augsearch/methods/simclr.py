@@ -26,24 +26,20 @@ class SimCLR(Method):
     """
 
     def __init__(self, width: int, hyper: Hyperparameters) -> None:
-        from lightly.loss import NTXentLoss
         from lightly.models.modules import SimCLRProjectionHead
 
         super().__init__(width, hyper)
         self.projector = SimCLRProjectionHead(width, hyper.hidden_width, hyper.projection_width)
-        self.criterion = NTXentLoss(hyper.temperature)
 
     def forward(self, student: Sequence[Features], teacher: Sequence[Features]) -> Tensor:
-        projections = embed(self.projector, student)
-        if len(projections) > 2:
-            return multi_positive_nt_xent(torch.stack(projections), self.hyper.temperature)
-        # The same loss, but rounded as in the trials that are stored.
-        loss: Tensor = self.criterion(*projections)
-        return loss
+        return multi_positive_nt_xent(torch.stack(embed(self.projector, student)), self.hyper.temperature)
 
 
 def multi_positive_nt_xent(projections: Tensor, temperature: float) -> Tensor:
-    """The loss of `SimCLR`, from projections [V, B, D]."""
+    """The loss of `SimCLR`, from projections [V, B, D].
+
+    It indexes by no mask, as lightly's does, and takes no `trace`: either would make every step wait for a GPU.
+    """
     count, batch, _ = projections.shape
     unit = normalize(projections, dim=2)
     rows = unit.flatten(0, 1)
@@ -52,4 +48,4 @@ def multi_positive_nt_xent(projections: Tensor, temperature: float) -> Tensor:
     negatives = logits.logsumexp(dim=1).view(count, 1, batch)
     positives = torch.einsum("aid,bid->abi", unit, unit) / temperature
     losses = softplus(negatives - positives).mean(dim=2)
-    return (losses.sum() - losses.trace()) / (count * (count - 1))
+    return (losses.sum() - losses.diagonal().sum()) / (count * (count - 1))

@@ -10,7 +10,6 @@ from augsearch.encoders.encoder import Encoder
 from augsearch.settings.tuning import Optimisation, Schedule
 
 _WARM_UP_SHARE = 0.1
-_NEGLIGIBLE_DECAY = 1e-20
 
 
 def create_optimiser(
@@ -47,13 +46,13 @@ def create_optimiser(
         case "nesterov":
             return torch.optim.SGD(groups, rate, momentum=0.9, nesterov=True)
         case "lars":
-            from lightly.utils.lars import LARS
+            # lightly's LARS reads every tensor's norms on the host.
+            from timm.optim.lars import Lars
 
-            # Without any decay, lightly's LARS would be plain SGD, at a rate far too high for that.
+            # Without any decay it would otherwise be plain SGD, at a rate far too high for that.
             for decayed in groups[::2]:
-                decayed["weight_decay"] = optimisation.weight_decay or _NEGLIGIBLE_DECAY
-            lars: torch.optim.Optimizer = LARS(groups, rate, momentum=0.9)
-            return lars
+                decayed["always_adapt"] = True
+            return Lars(groups, rate, momentum=0.9)
 
 
 def rate_factor(schedule: Schedule, step: int, steps: int) -> float:

@@ -65,7 +65,7 @@ def nt_xent(projections: Tensor) -> Tensor:
     negatives = (rows @ rows.T / TEMPERATURE).masked_fill(same_image, -torch.inf).logsumexp(1)
     positives = torch.einsum("aid,bid->abi", unit, unit) / TEMPERATURE
     losses = softplus(negatives.view(count, 1, batch) - positives).mean(2)
-    return (losses.sum() - losses.trace()) / (count * (count - 1))
+    return (losses.sum() - losses.diagonal().sum()) / (count * (count - 1))
 
 
 def queued_view(positions: Sequence[int]) -> int:
@@ -74,7 +74,7 @@ def queued_view(positions: Sequence[int]) -> int:
 
 
 class Queue(nn.Module):
-    """Earlier embeddings. A batch that reaches the end is cut there, as in lightly."""
+    """Earlier embeddings, in a ring."""
 
     rows: Tensor
     start: Tensor
@@ -86,10 +86,9 @@ class Queue(nn.Module):
 
     def add(self, batch: Tensor) -> None:
         if self.training:
-            start = int(self.start)
-            end = min(start + len(batch), QUEUE)
-            self.rows[start:end] = batch[: end - start].detach()
-            self.start.fill_(end % QUEUE)
+            batch = batch[:QUEUE].detach().to(self.rows.dtype)
+            self.rows[(self.start + torch.arange(len(batch), device=batch.device)) % QUEUE] = batch
+            self.start.copy_((self.start + len(batch)) % QUEUE)
 
 
 def teacher_of(student: nn.Module) -> nn.Module:

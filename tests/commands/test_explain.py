@@ -63,6 +63,14 @@ def point_at(run, data):
     run.save_private(names.model_copy(update={"source": names.source.model_copy(update={"data": str(data)})}))
 
 
+@pytest.mark.parametrize("policy", ["local-heads", "patches-heads"])
+def test_a_policy_with_heads_is_explained(quick, undrawn, policy):
+    run = quick("compare", ["crop", policy], settings={"size": 16})
+    result = augsearch.explain(run.path, settings=SMALL | {"explain.features": True})
+    assert table(result, "lid_by_policy").query("policy == @policy")["lid"].between(1, 256).mean() > 0.9
+    assert table(result, "landscapes")["loss"].nunique() > 3
+
+
 def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run, stripes_file, monkeypatch):
     kept = (run.record_path, run.journal_path, run.policy_path, run.weights_path)
     before = {path: path.read_bytes() for path in (*kept, *run.path.glob("checkpoints/*"))}

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
-from augsearch.policy.schema import Policy, digest_of
+from augsearch.policy.schema import ALL, Policy, digest_of
 from augsearch.scoring.lid import local_dimension, near_in_time
 from augsearch.sizes import Size
 from augsearch.strategies.gradient.settings import DdaSettings
@@ -36,7 +36,7 @@ class Neighbourhoods:
     def batches(
         self, policy: Policy, seed: int, device: torch.device, ranks: Ranks = ALONE, views: int = 1
     ) -> Batches:
-        large = Policy(views=(policy.views[0].model_copy(update={"count": views}),))
+        large = Policy(views=(policy.views[0].model_copy(update={"count": views, "heads": (ALL,)}),))
         return Batches(self.samples, large, self.size, self.settings.batch_size, seed, device, ranks)
 
     def by_group(self) -> list["Neighbourhoods"]:

@@ -62,6 +62,8 @@ def training_step(case: Case, device: torch.device, compilation: str) -> Callabl
 
 def print_steps(name: str, case: Case, device: torch.device, compilation: str, calls: int) -> None:
     augment = LIBRARIES["augsearch"](case, smooth_images(case).to(device))
+    # Or a second size would be compiled as a variable one, which takes minutes and runs slower.
+    torch.compiler.reset()
     step, ready = training_step(case, device, compilation), augment()
     bare = milliseconds(lambda: step(ready), device, calls)
     whole = milliseconds(lambda: step(augment()), device, calls)

@@ -79,7 +79,10 @@ def features(
     source = replace(source, keeps_unlabelled_test=_has_unlabelled_test(source, given))
     session, plan = open_with_encoder(source, given, encoder, own)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
-    batches = sum(math.ceil(len(samples) / images_at_once(session.size)) for samples in splits.values())
+    batches = sum(
+        math.ceil(len(samples) / images_at_once(session.size, session.hardware.device))
+        for samples in splits.values()
+    )
     with (
         working_on(session.hardware.device) as device,
         progress_bar("Encoding", batches) as show,

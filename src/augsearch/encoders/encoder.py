@@ -30,6 +30,8 @@ class Running:
     precision: Precision = "fp32"
     compile: Compilation = "off"
     recompute: bool = False
+    device: str = "cpu"
+    """Where it is planned to run."""
 
 
 class Encoder(nn.Module):

@@ -67,7 +67,10 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
     plan = plan_encoder(
         card, named=settings.encoder is not None, init=init, own=own, normalise=settings.normalise
     )
-    return replace(plan, running=Running(session.hardware.precision, settings.compile, settings.recompute))
+    hardware = session.hardware
+    return replace(
+        plan, running=Running(hardware.precision, settings.compile, settings.recompute, hardware.device)
+    )
 
 
 def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:

@@ -14,16 +14,20 @@ from augsearch.training.feeding import feed_for
 from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 
-_PIXELS_AT_ONCE = 256 * 32 * 32
+# A CPU is fastest within its cache. A GPU would idle between so small batches.
+_PIXELS_AT_ONCE, _PIXELS_AT_ONCE_ON_CUDA = 2**18, 2**22
 _FEWEST_OF_A_CLASS = 10
 
 
-def images_at_once(size: Size) -> int:
-    return max(4, min(256, _PIXELS_AT_ONCE // (size[0] * size[1])))
+def images_at_once(size: Size, device: str = "cpu") -> int:
+    pixels = _PIXELS_AT_ONCE_ON_CUDA if device.startswith("cuda") else _PIXELS_AT_ONCE
+    return max(4, min(256, pixels // (size[0] * size[1])))
 
 
-def plain_batches(samples: Samples, size: Size, device: torch.device) -> Iterator[Tensor]:
-    count = images_at_once(size)
+def plain_batches(
+    samples: Samples, size: Size, device: torch.device, count: int | None = None
+) -> Iterator[Tensor]:
+    count = count or images_at_once(size)
     feed = feed_for(samples.pixels, device)
     for start in range(0, len(samples), count):
         rows, coming = samples.rows[start : start + count], samples.rows[start + count : start + 2 * count]
@@ -42,7 +46,7 @@ def encode(
     """[n, D]."""
     network.eval()
     outputs = []
-    for images in plain_batches(samples, size, device):
+    for images in plain_batches(samples, size, device, images_at_once(size, device.type)):
         outputs.append(network(images).float().cpu())
         monitor.beat(stage, len(outputs))
     features = torch.cat(outputs).numpy()

@@ -57,7 +57,7 @@ class FrozenEncoder:
 
     def _features(self, samples: Samples, policy: Policy | None, seed: tuple[int, ...]) -> Features:
         kind = policy and cache.digest(digest_of(policy), own_operations(operations_in(policy)), seed)
-        count, parts = images_at_once(self.plan.card.size), list[Features]()
+        count, parts = images_at_once(self.plan.card.size, self.device.type), list[Features]()
         with self._store() as store:
             for rows in np.split(samples.rows, range(count, len(samples), count)):
                 digests = _digests(samples.pixels, rows)
@@ -65,7 +65,7 @@ class FrozenEncoder:
                 marks = ",".join("?" * len(keys))
                 known = dict(store.execute(f"SELECT * FROM features WHERE key IN ({marks})", keys))
                 if missing := [place for place, key in enumerate(keys) if key not in known]:
-                    images = torch.from_numpy(samples.pixels.take(rows[missing])).to(self.device)
+                    images = torch.from_numpy(samples.pixels.take(rows[missing]))
                     seeds = [(*seed, Stream.VIEWS, int(digests[place][:8], 16)) for place in missing]
                     encoded = zip(missing, self._encoded(self._views(images, policy, seeds)), strict=True)
                     new = {keys[place]: values.tobytes() for place, values in encoded}
@@ -79,7 +79,8 @@ class FrozenEncoder:
     def _views(self, images: Tensor, policy: Policy | None, seeds: Sequence[Sequence[int]]) -> list[Tensor]:
         size = self.plan.card.size
         if policy is None:
-            return list(resize_batch(images, size))
+            return list(resize_batch(images.to(self.device), size))
+        # Each image has its own seed, and one at a time the host makes views faster than a GPU.
         single = [
             Policy(views=(view.model_copy(update={"count": 1, "heads": ("all",)}),))
             for view in policy.views
@@ -95,7 +96,7 @@ class FrozenEncoder:
         rows: dict[int, Tensor] = {}
         for shape in {view.shape for view in views}:
             places = [place for place, view in enumerate(views) if view.shape == shape]
-            encoded = self.network(torch.stack([views[place] for place in places]))
+            encoded = self.network(torch.stack([views[place] for place in places]).to(self.device))
             rows |= zip(places, encoded.float().cpu(), strict=True)
         features = torch.stack([rows[place] for place in range(len(views))]).numpy()
         if not np.isfinite(features).all():

@@ -15,13 +15,14 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.policy.schema import Policy, digest_of
-from augsearch.scoring.encoding import encode, images_at_once
+from augsearch.scoring.encoding import images_at_once
 from augsearch.scoring.frozen import FrozenEncoder
 from augsearch.scoring.ridge import Features
 from augsearch.training.monitor import Monitor
 from augsearch.trials.trial import Outcome, RunTrials, Trial, TrialResult, Work
 
 _BATCHES_IN_A_TRIAL, _MOST_TRIALS_OF_A_KIND = 32, 16
+_TIMED_BATCHES = 64
 
 
 class Encoding(NamedTuple):
@@ -43,14 +44,21 @@ class Encoding(NamedTuple):
         policy = self.policy and digest_of(self.policy)
         return cache.digest(self.plan.identity, policy, self.seed, self.samples.pixels.shape)
 
+    @property
+    def batch_size(self) -> int:
+        return images_at_once(self.plan.card.size, self.plan.running.device)
+
     def work(self) -> Work:
-        plan, size = self.plan, self.plan.card.size
-        whole_batch = self.samples.select(np.arange(4 * images_at_once(size)) % len(self.samples))
-        return Work(
-            f"batch encoded by {plan.card.encoder} at {size}",
-            math.ceil(len(self.samples) / images_at_once(size)),
-            lambda device, monitor: encode(plan.build(device), whole_batch, size, device, monitor, "sample"),
-        )
+        plan = self.plan
+        batch = self._replace(samples=self.samples.select(np.arange(self.batch_size) % len(self.samples)))
+
+        def sample(device: torch.device, monitor: Monitor) -> None:
+            uncached = FrozenEncoder(plan, device, monitor, trained=plan.build(device))
+            for _ in range(_TIMED_BATCHES):
+                batch.of(uncached)
+
+        pace = f"batch of {'images' if self.policy is None else 'views'} encoded by {plan.card.encoder}"
+        return Work(f"{pace} at {plan.card.size}", math.ceil(len(self.samples) / self.batch_size), sample)
 
 
 class NeedsFeatures(ABC):
@@ -99,7 +107,7 @@ class EncodingFirst:
             wanted = {row for each in (first, *others) for row in each.samples.rows.tolist()}
             rows = np.array(sorted(wanted - self._encoded[kind]), np.int64)
             self._encoded[kind] |= wanted
-            count = math.ceil(len(rows) / images_at_once(first.plan.card.size) / _BATCHES_IN_A_TRIAL)
+            count = math.ceil(len(rows) / first.batch_size / _BATCHES_IN_A_TRIAL)
             for part in np.array_split(rows, min(count, _MOST_TRIALS_OF_A_KIND)) if count else ():
                 task = Encode(first._replace(samples=Samples(first.samples.pixels, part)))
                 name = "plain images" if first.policy is None else "views"

@@ -204,7 +204,7 @@ def _encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:
     size = plan.card.size
     return Work(
         f"batch encoded {_kind(plan)}",
-        math.ceil(images / images_at_once(size)),
+        math.ceil(images / images_at_once(size, plan.running.device)),
         lambda device, monitor: encode(plan.build(device), example, size, device, monitor, "sample"),
     )
 

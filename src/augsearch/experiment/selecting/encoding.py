@@ -55,7 +55,7 @@ def features_of(samples: Samples, session: Session, plan: EncoderPlan, name: str
     height, width = session.size
     encoder = "an untrained network" if name == UNTRAINED else f"frozen {name}"
     note(f"Picking among {len(samples):,} images, by the features of {encoder} at {height}x{width} px.")
-    batches = math.ceil(len(samples) / images_at_once(session.size))
+    batches = math.ceil(len(samples) / images_at_once(session.size, session.hardware.device))
     with working_on(session.hardware.device) as device, progress_bar("Encoding", batches) as show:
         try:
             return FrozenEncoder(plan.at_several_depths(), device, Monitor(report=show)).of_images(samples)

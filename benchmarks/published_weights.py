@@ -13,6 +13,7 @@ SETTINGS = {
     "sample": 1000,
     "batch_size": 32,
     "explain.pictures": False,
+    "reference": "none",
 }
 TRAININGS = {"12 steps at a rate of 1e-12": {"steps": 12, "learning_rate": 1e-12}, "50 steps": {"steps": 50}}
 

@@ -64,10 +64,10 @@ def first_features(weights):
     return features[:8].sum(axis=1)
 
 
-def _store_weights(folder, scratch):
+def store_weights(folder, scratch, **settings):
     """Each tensor repeats its first values, so that the file packs into a few kilobytes."""
     trained, path = (
-        augsearch.pretrain("demo", "crop", settings=SMALL, out=scratch).weights,
+        augsearch.pretrain("demo", "crop", settings=SMALL | settings, out=scratch).weights,
         scratch / "w.safetensors",
     )
     tensors = safetensors.numpy.load_file(trained)
@@ -82,7 +82,7 @@ def make(folder):
     folder.mkdir()
     EVERY_FIELD.save(folder / "policy.json")
     with tempfile.TemporaryDirectory() as scratch:
-        _store_weights(folder, Path(scratch, "weights"))
+        store_weights(folder, Path(scratch, "weights"))
         for name, command in COMMANDS.items():
             run = command(Path(scratch, name)).path
             for path in (path for pattern in _KEPT for path in run.glob(pattern)):

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 import re
 import shutil
@@ -32,6 +33,14 @@ def test_a_policy_of_format_2_keeps_its_heads_and_its_digest():
 def test_the_weights_give_the_features_that_they_gave(stored_files):
     expected = json.loads((stored_files / "features.json").read_text())
     np.testing.assert_allclose(first_features("encoder.safetensors"), expected, rtol=1e-4)
+
+
+def test_weights_with_an_adapter_give_the_features_that_they_gave(tmp_path):
+    stored, path = Path(__file__).with_name("weights-format2"), tmp_path / "encoder.safetensors"
+    path.write_bytes(gzip.decompress((stored / "encoder.safetensors.gz").read_bytes()))
+    assert "adapter.weight" in safetensors.numpy.load_file(path)
+    expected = json.loads((stored / "features.json").read_text())
+    np.testing.assert_allclose(first_features(path), expected, rtol=1e-4)
 
 
 def test_an_export_takes_the_normalisation_from_the_weights(format1):

@@ -19,7 +19,7 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
     from augsearch.policy.words import describe_views
     from augsearch.report.sentences import headline, verdict_details
     from augsearch.runs.folder import RunFolder
-    from augsearch.runs.records import FOUND
+    from augsearch.runs.records import FOUND, UNTRAINED
 
     run = augsearch.search(data, **given)
     folder = RunFolder(run.path)
@@ -69,7 +69,8 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
         next_steps[1] = command_line("features", data, encoder=folder.path, out="features.npz", **reading)
     if verdict.outcome == "unverified":
         with_labels = shared | {"labels": given["labels"] or "LABELS.csv", "no_labels": False}
-        next_steps.append(command_line("compare", data, policy=[verdict.against, folder.path], **with_labels))
+        against = UNTRAINED if verdict.against in result.references else verdict.against
+        next_steps.append(command_line("compare", data, policy=[against, folder.path], **with_labels))
     is_switched = result.recommended != FOUND
     others = (folder.found_path if is_switched else None, folder.two_views_path if result.two_views else None)
     files = (folder.policy_path, *others, run.report, run.weights)

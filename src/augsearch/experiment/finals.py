@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from augsearch.experiment.references import Reference
 from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.policy.changes import changes_nothing
+from augsearch.policy.changes import UNCHANGED, changes_nothing
 from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.runs.records import LABEL_FREE_MEASURE, ReferenceRecord, Row, Status
@@ -65,7 +65,9 @@ class Finals:
     def _trial(self, context: SearchContext, entrant: Entrant, seed: int) -> Trial:
         """Each entrant's first seed keeps its weights."""
         policy, keeps = entrant.policy, self.keeps_weights and seed == self.seeds[0]
-        if self.method == CLOSED_FORM and policy is not None:
+        if self.method == CLOSED_FORM:
+            # The inner layers alone gain several points, so the encoder as it is must get them too.
+            policy = policy or UNCHANGED
             keeps = self.keeps_weights if changes_nothing(policy) else keeps
             fit = context.closed_form(policy, seed, self.scoring, entrant.continued_steps)
             return context.training_trial(

@@ -73,6 +73,8 @@ class Reference:
             return TrainAndScore(training, replace(scoring, protocol=MaskProbe()), keep_predictions=True)
         scoring = scoring if isinstance(scoring.protocol, str) else replace(scoring, protocol="linear")
         shown = Shown(seen(context.development), _STANDARDISING_IMAGES / len(context.development))
+        if context.settings.method == CLOSED_FORM and self.name == starting_name(context):
+            shown = context.shown
         return FitFrozen(self.plan, shown, None, 0, scoring, keep_predictions=True)
 
 
@@ -87,13 +89,13 @@ def with_references(
 ) -> tuple[dict[str, object], list[Reference]]:
     """The references, and the settings that make a resumed run choose the same ones.
 
-    With `init`, those weights come first, at the run's own size. The closed form has a row for them already.
+    With `init`, those weights come first, at the run's own size. The closed form's search has its own row for them.
     """
     settings = session.settings
     if scoring is None or settings.reference == (NONE,) or session.source.as_format_1:
         return {}, []
     own = []
-    if settings.init is not None and settings.method != CLOSED_FORM:
+    if settings.init is not None and (settings.method, request.command) != (CLOSED_FORM, "search"):
         plan, pixels = context.encoder.at_several_depths(), session.dataset.test.pixels
         own = [Reference(starting_name(context), plan, pixels, settings.probe_images)]
     is_default = not settings.reference

@@ -50,11 +50,12 @@ def folds_of(session: Session, scoring: Scoring) -> Folds:
         return Folds([session], [scoring], scoring)
     development = dataset.development
     assert development.targets is not None
-    fold_of = np.zeros(len(everything), np.int64)
-    fold_of[np.isin(everything.rows, development.rows)] = 1 + assign_folds(
-        development.targets, development.groups, _FURTHER_FOLDS
-    )
-    sessions = [session, *(_without(session, everything, fold_of == fold) for fold in np.unique(fold_of)[1:])]
+    fold_of = assign_folds(development.targets, development.groups, _FURTHER_FOLDS)
+    units = development.rows if development.groups is None else development.groups
+    # An image that gives no label away is in no fold, so that every search learns from it.
+    is_tested = np.isin(units, units[np.isin(development.rows, development.labelled().rows)])
+    held = (development.rows[is_tested & (fold_of == fold)] for fold in np.unique(fold_of[is_tested]))
+    sessions = [session, *(_without(session, everything, np.isin(everything.rows, rows)) for rows in held)]
     scorings = [scoring, *filter(None, map(held_back_scoring, sessions[1:]))]
     rows = np.concatenate([each.judged.rows for each in scorings])
     return Folds(

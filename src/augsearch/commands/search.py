@@ -1,6 +1,7 @@
 """`search`: find a policy, then judge it on seeds and images that the search never met."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from augsearch.commands.arguments import named_policy, settings_of
@@ -13,6 +14,7 @@ from augsearch.experiment.running import Command, carry_out
 from augsearch.experiment.search_command import search_command
 from augsearch.experiment.session import Session
 from augsearch.experiment.sources import Data, PerImage, source_of
+from augsearch.experiment.training_records import searched_on
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.paths import PathLike
 from augsearch.policy.schema import digest_of
@@ -88,6 +90,8 @@ def search(
     baseline = next((Entrant(stand_ins[name], policy) for name, policy in named.items()), None)
     digests = [digest_of(policy) for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
+    if chosen.baseline is not None:
+        source = replace(source, trained_on=searched_on([chosen.baseline]))
     request = Request("search", source, chosen, out, workers, own, digests, cluster, stand_ins=stand_ins)
 
     def command_for(session: Session, look: int) -> Command:

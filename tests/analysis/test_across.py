@@ -100,3 +100,9 @@ def test_pooled_searches_on_paper(run):
 
 def test_typing_a_default_makes_no_other_setup(run):
     assert len(sort_into_setups([run(seed=0), run(seed=1, protocol="linear")])) == 1
+
+
+def test_scores_in_folds_are_not_set_beside_those_on_the_test_split(tmp_path):
+    scores = {"found": [80, 82], "simclr": [70, 72]}
+    runs = [stored_run(tmp_path / str(folds), scores, result={"folds": folds}) for folds in (1, 5)]
+    assert [setup.factors["data"] for setup in sort_into_setups(runs)] == ["cells", "cells in 5 folds"]

@@ -49,6 +49,11 @@ class Setup:
 
 def sort_into_setups(histories: Sequence[History]) -> list[Setup]:
     data = _told_apart([(each.record.data.name, each.record.data.fingerprint) for each in histories])
+    # Scores on folds of all labels and on the test split alone are of different images.
+    data = [
+        f"{name} in {each.result.folds} folds" if each.result.folds > 1 else name
+        for name, each in zip(data, histories, strict=True)
+    ]
     policies = _told_apart([(_named_policies(each), each.record.inputs.policies) for each in histories])
     factors = [
         {"data": name} | _factors(history) | ({"policies": named} if _named_policies(history) else {})

@@ -1,8 +1,9 @@
 import pytest
 
+from augsearch.report.advice import advice
 from augsearch.report.page import report_page
-from augsearch.report.sentences import percent, verdict_details, verdict_line
-from augsearch.runs.records import LargerTest
+from augsearch.report.sentences import headline, percent, verdict_details, verdict_line
+from augsearch.runs.records import LargerTest, ReferenceRecord
 from augsearch.scoring.intervals import level_of_look
 from tests.analysis.stored import stored_run
 from tests.report.pages import Page
@@ -45,6 +46,49 @@ def test_every_interval_on_the_page_has_the_level_of_its_look(tmp_path, command)
     assert "98.3% interval" in text
     assert "look 2 at the same test split" in text
     assert "95%" not in text
+
+
+def test_a_verdict_on_too_few_images_speaks_for_those_alone(tmp_path):
+    verdict = stored_run(tmp_path, SCORES).result.verdict.model_copy(update={"covers": "seeds"})
+    record = stored_run(tmp_path, SCORES, result={"verdict": verdict}).record
+    assert "better than byol on these 4 test images:" in headline(record)
+
+
+def test_continued_pretraining_is_said_to_be_the_found_policys_alone(tmp_path):
+    history = stored_run(tmp_path, SCORES, strategy="auto", result={"method": "closed-form"})
+    text = Page(report_page(history, None)).text
+    assert "The found policy alone had 4 steps of continued pretraining" in text
+    assert "For the found policy alone, the last blocks were first pretrained for 4 steps" in text
+
+
+def advised(path, scores, **given):
+    frozen = {name: ReferenceRecord(size=(16, 16), labels=10) for name in scores if name.startswith("frozen")}
+    policies = {
+        name: each for name, each in stored_run(path, scores).result.policies.items() if name not in frozen
+    }
+    result = {"references": frozen, "policies": policies} | given.pop("result", {})
+    return " ".join(advice(stored_run(path, scores, command="compare", result=result, **given).record))
+
+
+@pytest.mark.parametrize(("second", "is_advised"), [(70, True), (90, False)])
+def test_published_weights_are_advised_only_if_no_policy_scored_above_them(tmp_path, second, is_advised):
+    text = advised(tmp_path, {"crop": [60], "byol": [second], "frozen x": [80]})
+    assert f"Scores: crop 60.0; byol {second}.0; frozen x 80.0" in text
+    assert ("do not pretrain from scratch" in text) == is_advised
+
+
+@pytest.mark.parametrize(
+    ("best", "given", "ending"),
+    [
+        ("x", {}, "adapt them with --method closed-form."),
+        ("x", {"data": {"task": "segmentation"}}, "take them as they are."),
+        ("x", {"result": {"method": "closed-form"}}, "take them as they are."),
+        ("y", {"result": {"method": "closed-form"}}, "search with --set init=y."),
+    ],
+)
+def test_the_advice_names_a_step_that_is_open(tmp_path, best, given, ending):
+    scores = {"crop": [60], "frozen x": [70], "frozen y": [70]} | {f"frozen {best}": [80]}
+    assert advised(tmp_path, scores, init="x", **given).endswith(ending)
 
 
 def test_no_level_reads_as_certain():

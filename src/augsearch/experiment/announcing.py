@@ -44,7 +44,8 @@ def announce_test(scoring: Scoring | None, seeds: int, look: int) -> None:
     test = scoring.judged
     groups = None if test.groups is None else len(np.unique(test.groups))
     if seeds > 1:
-        few = f", on these {groups} test groups only" if groups is not None and groups < FEWEST_GROUPS else ""
+        count, noun = (len(test), "images") if groups is None else (groups, "groups")
+        few = f", on these {count} test {noun} only" if count < FEWEST_GROUPS else ""
         note(
             f"Test: {scoring.metric} on {len(test):,} images and {seeds} seeds. At typical noise that can detect "
             f"a gain of about {detectable_gain(len(test), groups, seeds, look):.1f} points{few}."

@@ -13,7 +13,7 @@ from augsearch.experiment.search_command import handed_on
 from augsearch.experiment.session import Session
 from augsearch.experiment.verdict import give_verdict
 from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
-from augsearch.policy.changes import UNCHANGED
+from augsearch.policy.changes import UNCHANGED, changes_nothing
 from augsearch.policy.rewrites import is_pair, with_origin
 from augsearch.policy.schema import as_json, preset
 from augsearch.runs.folder import RunFolder
@@ -33,6 +33,18 @@ from augsearch.trials.rehearsal import Scheduler
 def closed_form_search(baseline: Entrant | None, session: Session, look: int) -> "ClosedFormSearch":
     scoring = held_back_scoring(session)
     return ClosedFormSearch(session, baseline, None if scoring is None else folds_of(session, scoring), look)
+
+
+def _with_note_on_folds(choices: Sequence[Choice]) -> Choice:
+    """The first, which must not seem to gain what only the others did."""
+    first, changing = choices[0], sum(not changes_nothing(each.policy) for each in choices)
+    if not changing or not changes_nothing(first.policy):
+        return first
+    note = (
+        f"The scores of the found policy come from {len(choices)} searches, of which {changing} did find changes. "
+        "These weights are the frozen ones, and gain nothing over them."
+    )
+    return first._replace(notes=(*first.notes, note))
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,7 @@ class ClosedFormSearch:
                 zip(choices, folds.scorings if folds else [None], strict=True)
             )
         ]
-        return choices[0], run_folds(finals, contexts, self.scoring, run_trials)
+        return _with_note_on_folds(choices), run_folds(finals, contexts, self.scoring, run_trials)
 
     def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
         (choice, standings), frozen = self.train(context, scheduler), starting_name(context)

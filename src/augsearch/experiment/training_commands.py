@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from augsearch.console import warn
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings
 from augsearch.experiment.references import Reference
+from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.policy.changes import changes_nothing
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.scoring.protocols import Scoring
@@ -31,6 +34,11 @@ class _Trainings:
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         announce_space(context.space)
+        for name, policy, _ in self.entrants:
+            if policy and changes_nothing(policy) and context.settings.method != CLOSED_FORM:
+                warn(
+                    f"The policy {name} changes nothing, so the views that the training compares are the same."
+                )
 
     def train(self, context: SearchContext, scheduler: Scheduler) -> Standings:
         settings = context.settings

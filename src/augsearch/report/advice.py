@@ -12,39 +12,60 @@ def advice(record: RunRecord) -> list[str]:
     frozen = [row for row in result.rows if row.policy in result.references and row.interval is not None]
     if not frozen:
         return []
-    own = next(row for row in result.rows if row.policy == result.recommended)
-    scores = [f"{_called(own)} {own.mean:.1f}", *(_scored(row, result) for row in frozen if row is not own)]
+    own = [row for row in result.rows if row.policy not in result.references]
+    leader = max((row for row in own if row is own[0] or row.policy in result.policies), key=_mean)
+    shown = (row for row in own if row is own[0] or row is leader or row.policy == result.recommended)
+    scores = [*(f"{_called(row)} {row.mean:.1f}" for row in shown), *(_scored(row, result) for row in frozen)]
     lines = [f"Scores: {'; '.join(scores)}."]
     others = [row for row in frozen if row.policy not in result.policies]
     if not others:
         return lines
-    best, first = max(others, key=lambda row: row.mean or 0.0), _called(result.rows[0])
-    init, start = best.policy.removeprefix(FROZEN), record.settings.get("init")
-    is_from_scratch = start is None and result.method != CLOSED_FORM
-    low, high = best.gain_interval or (0, 0)
-    use = "use them as they are, or adapt them with --method closed-form"
-    if start is None or best is not frozen[0]:
-        use = f"to adapt them to your images, search with --set init={init}"
-    if high < 0:
-        lines.append(
-            f"Advice: {first} beats {best.policy}, so those weights are no better start as they are."
-        )
-    elif low > 0:
-        instead = ", and do not pretrain from scratch" if is_from_scratch else ""
-        lines.append(
-            f"Advice: {best.policy} beats {first} with no training. Use these weights{instead}; {use}."
-        )
-    else:
-        lines.append(
-            f"Advice: {first} is not clearly better than {best.policy}, which needs no training; {use}."
-        )
+    lines.append(f"Advice: {_against(record, max(others, key=_mean), leader)}.")
     trained = result.verdict.trained.encoder if result.verdict else record.settings.get("encoder")
-    if is_from_scratch and trained in _STAND_INS:
+    if _is_from_scratch(record) and trained in _STAND_INS:
         lines.append(
             f"The {trained} encoder is a stand-in for a longer training of a larger one. It ranks policies, and "
             "does not show what that training will score."
         )
     return lines
+
+
+def _against(record: RunRecord, best: Row, leader: Row) -> str:
+    """Only the first row has a paired interval against the best reference. `leader` is the policy that scored most."""
+    result = record.finished
+    first, (low, high) = _called(result.rows[0]), best.gain_interval or (0, 0)
+    where = " on these few test images" if result.verdict and result.verdict.covers == "seeds" else ""
+    if high < 0:
+        return (
+            f"{first} beats {best.policy}{where}. Those weights may do better at a larger size, with more labels or "
+            "with training"
+        )
+    if leader is not result.rows[0] and _mean(leader) > _mean(best):
+        return (
+            f"{leader.policy} scores above {best.policy}, but only {first} was tested against those weights. To test "
+            f"{leader.policy}, name it first in augsearch compare"
+        )
+    if low > 0:
+        instead = ", and do not pretrain from scratch" if _is_from_scratch(record) else ""
+        return f"{best.policy} beats {first}{where} with no training. Use these weights{instead}; {_use(record, best)}"
+    return f"{first} is not clearly better than {best.policy}, which needs no training; {_use(record, best)}"
+
+
+def _use(record: RunRecord, best: Row) -> str:
+    result = record.finished
+    # The weights of init come first.
+    if record.settings.get("init") is None or best.policy != next(iter(result.references)):
+        return f"to adapt them to your images, search with --set init={best.policy.removeprefix(FROZEN)}"
+    is_open = result.method != CLOSED_FORM and record.data.task != "segmentation"
+    return f"take them as they are{', or adapt them with --method closed-form' if is_open else ''}"
+
+
+def _is_from_scratch(record: RunRecord) -> bool:
+    return record.settings.get("init") is None and record.finished.method != CLOSED_FORM
+
+
+def _mean(row: Row) -> float:
+    return row.mean or 0.0
 
 
 def _called(row: Row) -> str:

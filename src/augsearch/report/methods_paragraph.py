@@ -83,13 +83,14 @@ def _training(history: History) -> str:
 
 def _closed_form(history: History) -> str:
     trained, init = history.trained, history.settings["init"]
-    before = (
-        f"after {counted(trained.steps, 'step')} of SimCLR on its last blocks" if trained.steps else "frozen"
+    continued = (
+        f" For the found policy alone, the last blocks were first pretrained for {counted(trained.steps, 'step')} "
+        "of SimCLR."
     )
     return (
-        f"The encoder {init or trained.encoder}, {before}, gave features from several depths at "
+        f"The frozen encoder {init or trained.encoder} gave features from several depths at "
         f"{trained.size[0]}x{trained.size[1]} px. For each policy, one linear map was solved in closed form to "
-        "suppress the scatter of its views of training and validation images."
+        f"suppress the scatter of its views of training and validation images.{continued if trained.steps else ''}"
     )
 
 

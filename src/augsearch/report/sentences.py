@@ -4,6 +4,7 @@ import math
 import os
 
 from augsearch.errors import InputError
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.paths import expanded
 from augsearch.report.advice import advice
 from augsearch.runs.records import (
@@ -96,6 +97,8 @@ def headline(record: RunRecord) -> str:
         )
     count, noun = len(verdict.by_group), record.data.group_noun
     result = record.finished
+    if verdict.covers == "seeds" and not count:
+        count, noun = result.tested or record.data.images["test"], "test images"
     look = f", at look {result.look} on this test split" if result.look > 1 else ""
     where = {0: "", 1: f" on this one {noun.removesuffix('s')}"}.get(count, f" on these {count} {noun}")
     return (
@@ -135,17 +138,22 @@ def verdict_details(record: RunRecord) -> list[str]:
 
 
 def _measured(result: Result, verdict: Verdict) -> str:
-    trained = verdict.trained
-    steps = f"{trained.steps:,} steps, " if trained.steps else ""
-    folds = (
-        f" Each of {result.tested:,} labels was tested once, by a search that never saw it."
-        if result.folds > 1
-        else ""
-    )
-    return (
+    trained, is_closed_form = verdict.trained, result.method == CLOSED_FORM
+    steps = f"{trained.steps:,} steps, " if trained.steps and not is_closed_form else ""
+    said = [
         f"Measured with {result.method} and the {trained.encoder} encoder at {trained.size[0]}x{trained.size[1]} px, "
-        f"{steps}on {len(verdict.seeds)} fresh seeds.{folds}"
-    )
+        f"{steps}on {len(verdict.seeds)} fresh seeds."
+    ]
+    if trained.steps and is_closed_form:
+        said.append(
+            f"The found policy alone had {trained.steps:,} steps of continued pretraining, which its gains include."
+        )
+    if result.folds > 1:
+        said.append(
+            f"Each of {result.tested:,} labels was tested once, by a search that never saw it. The scores pool those "
+            f"{result.folds} searches, and the files are the first one's."
+        )
+    return " ".join(said)
 
 
 def _two_views(result: Result) -> list[str]:
@@ -259,7 +267,8 @@ def _largest_gain(record: RunRecord, baseline: BaselineGain) -> float:
     """Few images may all agree by luck, and leave the interval no width. The rule of three covers that."""
     assert baseline.interval is not None
     trials = {row.policy: row.trials for row in record.finished.rows}
-    if trials[baseline.name] == trials[FOUND] and record.finished.folds == 1:
+    # The trials are those of the first fold, and the others may have found something else.
+    if trials[baseline.name] == trials[FOUND] and (record.finished.folds == 1 or baseline.interval == (0, 0)):
         return 0.0
     tested = record.finished.tested or record.data.images["test"]
     return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / tested)

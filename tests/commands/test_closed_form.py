@@ -1,25 +1,32 @@
 """Searches on a frozen encoder. Random weights without a card stand in for published ones."""
 
 import json
+import shlex
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.torch
 import torch
+from typer.testing import CliRunner
 
 import augsearch
+from augsearch.cli.app import app
 from augsearch.encoders.convnets import small
 from augsearch.encoders.weights import read_weights
+from augsearch.experiment.closed_form_search import _with_note_on_folds
 from augsearch.experiment.folds import folds_of
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import open_session
 from augsearch.experiment.sources import source_of
+from augsearch.policy.changes import UNCHANGED
 from augsearch.policy.schema import operations_in
 from augsearch.runs.folder import RunFolder
 from augsearch.scoring.frozen import FrozenEncoder
 from augsearch.settings.loading import load_settings
+from augsearch.strategies.auto.closed_form import Choice
 from augsearch.training.monitor import Monitor
 
 CPU = torch.device("cpu")
@@ -54,6 +61,12 @@ def test_a_search_from_init_takes_the_closed_form_and_is_judged_against_the_froz
     assert [row.policy for row in run.rows] == ["found", "simclr", FROZEN]
     assert run.verdict.gain == pytest.approx(run.rows[0].mean - run.rows[2].mean)
     assert set(run.trials["steps"]) == {0}
+
+
+def test_its_report_hands_on_the_encoder_and_gives_the_frozen_weights_no_cost(run):
+    assert "augsearch.load_encoder(" in run.report.read_text("utf-8")
+    costs = pd.read_csv(run.path / "tables" / "summary.csv", na_values="no data")["cost"]
+    np.testing.assert_array_equal(costs, [2, 2, np.nan])
 
 
 def test_it_learns_that_turns_hide_the_label_and_colour_does_not(run):
@@ -108,6 +121,41 @@ def test_compare_and_pretrain_fit_the_same_encoder_to_a_policy(stripes_file, sta
     assert augsearch.evaluate(stripes_file, fitted)["score"] == pytest.approx(compared.rows[0].scores[0])
 
 
+def test_a_comparison_scores_the_frozen_weights_as_the_search_does(
+    run, stripes_file, start, tmp_path, no_reports
+):
+    compared = augsearch.compare(
+        stripes_file,
+        ["untrained", "crop"],
+        seeds=2,
+        method="closed-form",
+        settings=start,
+        out=tmp_path / "run",
+    )
+
+    scores = {row.policy: row.mean for row in compared.rows}
+    assert scores["untrained"] == scores[FROZEN] == pytest.approx(run.rows[-1].mean)
+
+
+def test_the_comparison_that_an_unverified_search_suggests_runs(stripes_file, start, tmp_path, no_reports):
+    options = [word for key, value in start.items() for word in ("--set", f"{key}={value}")]
+    said = CliRunner().invoke(
+        app, ["search", str(stripes_file), "--no-labels", *options, "--out", str(tmp_path / "run")]
+    )
+    _, *words = shlex.split(said.stdout.splitlines()[-1].replace("--labels LABELS.csv", ""))
+
+    compared = CliRunner().invoke(
+        app, [*words, "--seeds", "1", "--set", "steps=2", "--out", str(tmp_path / "b")]
+    )
+
+    assert (words[0], compared.exit_code) == ("compare", 0)
+
+
+def test_a_training_under_the_frozen_weights_policy_is_warned_of(quick, capsys):
+    quick("pretrain", UNCHANGED, settings={"steps": 1})
+    assert "changes nothing" in capsys.readouterr().err
+
+
 def test_without_labels_it_takes_the_usual_changes(stripes_file, start, tmp_path):
     found = augsearch.search(stripes_file, no_labels=True, settings=start, out=tmp_path / "run")
 
@@ -142,6 +190,39 @@ def test_every_label_is_tested_once_by_a_search_that_holds_nothing_of_its_fold(s
         seen = (context.development, context.scoring.fit, context.scoring.judged, scoring.fit)
         unit = np.arange(100) if groups is None else groups
         assert set(unit[np.concatenate([each.rows for each in seen])]).isdisjoint(unit[scoring.judged.rows])
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(100) // 5])
+def test_images_that_give_no_label_away_serve_every_fold(stripes, start, groups):
+    images, labels = stripes(100, 3)
+    labels[50:] = labels[::5] = -1
+    session = open_session(source_of(images, labels, group_by=groups), load_settings(overrides=start))
+    folds = folds_of(session, held_back_scoring(session))
+
+    assert sorted(folds.pooled.judged.rows) == list(np.flatnonzero(labels >= 0))
+    unit = np.arange(100) if groups is None else groups
+    for each, scoring in zip(folds.sessions, folds.scorings, strict=True):
+        others = np.flatnonzero(~np.isin(unit, unit[scoring.judged.rows]))
+        np.testing.assert_array_equal(each.dataset.development.rows, others)
+
+
+def test_a_baseline_is_not_tested_on_the_labels_that_chose_it(stripes, start, tmp_path, no_reports):
+    (images, labels), settings = stripes(40, 5), start | {"steps": 3}
+    first = augsearch.search(images, labels=labels, settings=settings, out=tmp_path / "a")
+
+    settings["baseline"] = str(first.path)
+    second = augsearch.search(images, labels=labels, settings=settings, out=tmp_path / "b")
+
+    before, after = (RunFolder(each.path).record() for each in (first, second))
+    assert (before.finished.folds, after.finished.folds) == (5, 1)
+    assert after.data.fingerprint == before.data.fingerprint
+
+
+def test_frozen_weights_are_not_credited_with_the_gain_of_other_folds():
+    frozen, cropped = Choice(UNCHANGED), Choice(augsearch.Policy.load("crop"))
+
+    assert "2 did find changes" in _with_note_on_folds([frozen, cropped, frozen, cropped]).notes[-1]
+    assert _with_note_on_folds([frozen, frozen]).notes == _with_note_on_folds([cropped, frozen]).notes == ()
 
 
 def test_random_labels_stay_at_chance_in_folds_and_the_weights_never_saw_the_test(stripes, start, tmp_path):

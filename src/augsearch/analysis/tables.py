@@ -11,7 +11,7 @@ from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
 from augsearch.runs.records import Part
-from augsearch.runs.stored import cost_of
+from augsearch.runs.stored import cost_of_row
 
 SUPERVISED = "supervised from scratch"
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -75,7 +75,7 @@ def _summary(history: History) -> pd.DataFrame:
         rows.append((row.policy, row.mean, *(row.interval or (None, None)), gain, *(ends or (None, None))))
     gained = "gain_over_first" if verdict is None else "gain_of_found"
     table = pd.DataFrame(rows, columns=["policy", "mean", "low", "high", gained, "gain_low", "gain_high"])
-    costs = [cost_of(history.result.policies.get(name)) for name in table["policy"]]
+    costs = [cost_of_row(history.result, name) for name in table["policy"]]
     return table.assign(metric=history.result.metric, cost=np.array(costs, float))
 
 

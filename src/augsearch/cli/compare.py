@@ -43,13 +43,13 @@ def _table(result: "Result") -> list[str]:
         percent,
         span,
     )
-    from augsearch.runs.stored import cost_of
+    from augsearch.runs.stored import cost_of_row
 
     rows = [["policy", "cost", metric_name(result.metric), "each seed"]]
     rows += [
         [
             row.policy,
-            cost_in_words(cost_of(result.policies.get(row.policy))),
+            cost_in_words(cost_of_row(result, row.policy)),
             f"{row.mean:.1f}",
             " ".join(f"{score:.1f}" for score in row.scores),
         ]

@@ -21,11 +21,11 @@ def picked(record: "BaseModel", *names: str) -> dict[str, Any]:
 
 def rows_of(result: "Result", *names: str) -> list[dict[str, Any]]:
     """A result's rows as `--json` shows them, with these further fields."""
-    from augsearch.runs.stored import cost_of
+    from augsearch.runs.stored import cost_of_row
 
     return [
         picked(row, "policy", "status", "scores", "mean", "interval", *names)
-        | {"cost": cost_of(result.policies.get(row.policy))}
+        | {"cost": cost_of_row(result, row.policy)}
         for row in result.rows
     ]
 

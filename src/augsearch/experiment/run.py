@@ -11,7 +11,7 @@ from augsearch.policy.schema import Policy
 from augsearch.report.sentences import headline, verdict_details
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import FOUND, Row, Verdict
-from augsearch.runs.stored import cost_of, stored_policy
+from augsearch.runs.stored import cost_of_row, stored_policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,7 @@ class Run:
             "gain": "gain over the first",
             "status": "status",
         }
-        cells = [dict(row, cost=cost_of(self._result.policies.get(row.policy))) for row in self.rows]
+        cells = [dict(row, cost=cost_of_row(self._result, row.policy)) for row in self.rows]
         rows = pd.DataFrame(cells, columns=list(columns)).rename(columns=columns)
         table = rows.dropna(axis=1, how="all").to_html(index=False, float_format="{:.1f}".format)
         paragraphs = (f"<p>{html.escape(line)}</p>" for line in (*lines, f"Report: {self.report}"))

@@ -22,7 +22,7 @@ from augsearch.report.sentences import (
     verdict_details,
 )
 from augsearch.runs.records import UNTRAINED, Interval, Row
-from augsearch.runs.stored import cost_of
+from augsearch.runs.stored import cost_of_row
 
 Gain = tuple[str, float | None, Interval | None]
 
@@ -151,8 +151,8 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
         axes.axvline(0, color=GREY, lw=1)
         for height, (_, gain, interval) in enumerate(gains):
             _estimate(axes, height, gain, interval)
-        name_rows(axes, [f"over {name}" if is_search else name for name, _, _ in gains])
-        axes.set_xlabel("gain, points")
+        name_rows(axes, [name for name, _, _ in gains])
+        axes.set_xlabel("gain over it, points" if is_search else "gain, points")
 
     caption = f"Paired by seed. From {counted(_trial_count(rows), 'trial')}."
     if gains[0][2] is not None:
@@ -216,7 +216,7 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
 
 
 def _cost(history: History, row: Row) -> str:
-    return cost_in_words(cost_of(history.result.policies.get(row.policy)))
+    return cost_in_words(cost_of_row(history.result, row.policy))
 
 
 def _rankme(history: History, row: Row) -> str:

@@ -8,6 +8,7 @@ from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
+from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.sentences import listed
@@ -21,7 +22,7 @@ def usage_section(history: History) -> Section:
     result = history.result
     whose = "found policy" if result.recommended == FOUND else f"recommended policy, {result.recommended}"
     whose = "policy" if result.verdict is None else whose
-    blocks: list[Block] = [*_doubts(history)]
+    blocks: list[Block] = [*_doubts(history), *_adapted_encoder(history)]
     try:
         trained = _trained(history)
         source = _source(history, trained)
@@ -43,6 +44,16 @@ def usage_section(history: History) -> Section:
         Code(pasteable(["augsearch", "export", "RUN", "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
     return Section("use", "Use it", blocks)
+
+
+def _adapted_encoder(history: History) -> list[Block]:
+    if history.result.method != CLOSED_FORM:
+        return []
+    return [
+        "The result is the encoder with its map, which needs no training. Load it with the run's folder in place of "
+        "RUN. The policy below made that map, and has not been judged in a training of your own.",
+        Code('encoder = augsearch.load_encoder("RUN")'),
+    ]
 
 
 def _trained(history: History) -> TrainedInput:

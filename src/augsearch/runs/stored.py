@@ -33,6 +33,11 @@ def cost_of(policy: Mapping[str, Any] | None) -> float | None:
     return Policy.model_validate({"views": [view | {"stages": []} for view in policy["views"]]}).cost
 
 
+def cost_of_row(result: Result, name: str) -> float | None:
+    """None for a frozen encoder, also where the closed form gives it a policy that changes nothing."""
+    return None if name in result.references else cost_of(result.policies.get(name))
+
+
 def stored_policy(result: Result, name: str) -> Policy:
     what = f"The policy {name} of the run"
     refuse_newer_format(what, result.policies[name], FORMAT)

@@ -278,3 +278,11 @@ def test_without_the_weights_the_command_says_what_picked_instead(flat, out, tmp
     assert "HF_HUB_OFFLINE" in result.stderr
     assert "An untrained network picks" in result.stderr
     assert f"gain of about {detectable_gain(10, None, 3):.1f} points" in result.stderr
+
+
+def test_the_suggested_search_adapts_the_weights_that_picked(quick, flat, out):
+    weights = quick("pretrain", "crop").weights
+    result = CliRunner().invoke(
+        app, ["select", str(flat), "--count", "20", "--out", str(out), "--set", f"init={weights}"]
+    )
+    assert result.stdout.splitlines()[-1].endswith(f"--labels {out} --set init={weights}")

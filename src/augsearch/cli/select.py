@@ -25,6 +25,8 @@ def select(
         print_json({key: value for key, value in result.items() if key != "table"})
         return
     settings = [f"{key}={value}" for key, value in given["settings"].items() if key in _WHICH_FRAMES]
+    if result["encoder"] != "untrained":
+        settings.append(f"init={result['encoder']}")
     search = command_line(
         "search", data, labels=out, recipe=given["recipe"], config=given["config"], set=settings
     )

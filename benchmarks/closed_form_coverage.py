@@ -24,6 +24,8 @@ from augsearch.trials.context import MOST_CLOSED_FORM_STEPS
 from augsearch.trials.frozen import scatter_of
 
 SETS, LABELS, METRIC = ("blood_cells", "cifar10_12k", "flowers", "pcam", "ucmerced"), 200, "balanced_accuracy"
+FIRST_RUN = 1000
+"""The widening for folds was chosen on runs 0 to 59."""
 
 
 def runs_on(root, data: str, count: int) -> np.ndarray:
@@ -56,7 +58,7 @@ def runs_on(root, data: str, count: int) -> np.ndarray:
         return frozen if weighing.is_worse else features @ space.adapter(scatter)[0].T
 
     results = []
-    for run in range(count):
+    for run in range(FIRST_RUN, FIRST_RUN + count):
         order = np.random.default_rng(run).permutation(len(samples))
         labelled, others = order[:LABELS], order[LABELS:]
         folds, pooled, truths = (
@@ -71,7 +73,11 @@ def runs_on(root, data: str, count: int) -> np.ndarray:
             truths.append(np.subtract(*(score(METRIC, targets[others], each[others]) for each in pair)))
         seeds = (np.stack([each[labelled]] * 3) for each in pooled)
         results.append(
-            [*estimate_gain(METRIC, targets[labelled], None, *seeds).interval, np.mean(truths), truths[0]]
+            [
+                *estimate_gain(METRIC, targets[labelled], None, *seeds, folded=True).interval,
+                np.mean(truths),
+                truths[0],
+            ]
         )
     return np.array(results)
 

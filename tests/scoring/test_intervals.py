@@ -56,6 +56,15 @@ def test_identical_seeds_give_the_paired_t_interval_over_images():
     assert (found.covers, found.per_group) == ("seeds_and_groups", {})
 
 
+def test_predictions_from_folds_get_half_as_much_variance_again():
+    pair = [np.repeat(answers(coins(1, 80, seed=seed)), 3, axis=0) for seed in (0, 1)]
+    plain, folded = (
+        estimate_gain("accuracy", first_class(80), None, *pair, folded=each) for each in (False, True)
+    )
+    assert folded.value == plain.value
+    assert np.ptp(folded.interval) == pytest.approx(math.sqrt(1.5) * np.ptp(plain.interval))
+
+
 def test_repeating_the_frames_of_a_group_adds_no_certainty():
     right, groups = coins(3, 60), np.arange(60) // 10
     once = estimate_score("accuracy", first_class(60), groups, answers(right))

@@ -122,7 +122,12 @@ class Standings:
         assert scoring is not None
         pair = self._predictions(candidate), self._predictions(baseline)
         return estimate_gain(
-            scoring.metric, scoring.targets, scoring.judged.groups, *pair, look=self.finals.look
+            scoring.metric,
+            scoring.targets,
+            scoring.judged.groups,
+            *pair,
+            look=self.finals.look,
+            folded=len(self.results) > 1,
         )
 
     def weights(self, name: str) -> bytes | None:
@@ -139,7 +144,12 @@ class Standings:
             ranks = tuple(record.measures.get(LABEL_FREE_MEASURE, 0.0) for record in records)
             return Row(policy=name, status=status, trials=keys, scores=ranks, mean=statistics.mean(ranks))
         own = estimate_score(
-            scoring.metric, scoring.targets, scoring.judged.groups, self._predictions(index), self.finals.look
+            scoring.metric,
+            scoring.targets,
+            scoring.judged.groups,
+            self._predictions(index),
+            self.finals.look,
+            folded=len(self.results) > 1,
         )
         gain = self.gain(index, 0)
         return Row(

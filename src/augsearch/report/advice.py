@@ -55,7 +55,9 @@ def _use(record: RunRecord, best: Row) -> str:
     result = record.finished
     # The weights of init come first.
     if record.settings.get("init") is None or best.policy != next(iter(result.references)):
-        return f"to adapt the weights to your images, search with --set init={best.policy.removeprefix(FROZEN)}"
+        return (
+            f"to adapt the weights to your images, search with --set init={best.policy.removeprefix(FROZEN)}"
+        )
     is_open = result.method != CLOSED_FORM and record.data.task != "segmentation"
     return f"take them as they are{', or adapt them with --method closed-form' if is_open else ''}"
 

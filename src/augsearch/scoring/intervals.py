@@ -6,7 +6,7 @@ and gives its measured coverage.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -39,6 +39,9 @@ TYPICAL_GROUP_SD = 2.0
 """Of the gain from one video or patient to the next, in points."""
 
 _POWER = 0.8
+# In folds, each image also trains the probes that the others are tested with, so their errors go together. That adds
+# from nothing, for stable probes, to as much variance again. docs/published.md has the coverage at this middle value.
+_VARIANCE_IN_FOLDS = 1.5
 _MOST_BLOCKS = 100
 _MOST_SEEDS, _MOST_GROWTH = 30, 100
 
@@ -106,10 +109,16 @@ def level_of_look(look: int) -> float:
 
 
 def estimate_score(
-    metric: Metric, targets: Targets, groups: Rows | None, predictions: Predictions, look: int = 1
+    metric: Metric,
+    targets: Targets,
+    groups: Rows | None,
+    predictions: Predictions,
+    look: int = 1,
+    *,
+    folded: bool = False,
 ) -> Estimate:
     """One policy's score, from [seeds, n, classes] predictions. Without groups, each image is one."""
-    return _estimate(metric, targets, groups, [(1, predictions)], (0.0, 100.0), look)
+    return _estimate(metric, targets, groups, [(1, predictions)], (0.0, 100.0), look, folded)
 
 
 def interval_of_one(
@@ -127,9 +136,14 @@ def estimate_gain(
     candidate: Predictions,
     baseline: Predictions,
     look: int = 1,
+    *,
+    folded: bool = False,
 ) -> Estimate:
-    """The candidate's gain over the baseline, paired by seed and image. Both are [seeds, n, classes]."""
-    return _estimate(metric, targets, groups, [(1, candidate), (-1, baseline)], (-100.0, 100.0), look)
+    """The candidate's gain over the baseline, paired by seed and image. Both are [seeds, n, classes].
+
+    `folded` says that they are pooled from cross-validation.
+    """
+    return _estimate(metric, targets, groups, [(1, candidate), (-1, baseline)], (-100.0, 100.0), look, folded)
 
 
 def outcome(interval: Interval | None) -> Literal["better", "no_clear_difference", "worse"]:
@@ -192,6 +206,7 @@ def _estimate(
     signed: list[tuple[int, Predictions]],
     bounds: Interval,
     look: int,
+    folded: bool,
 ) -> Estimate:
     """The estimate of a signed sum of policies' scores."""
     _check(targets, groups, [predictions for _, predictions in signed])
@@ -226,6 +241,8 @@ def _estimate(
             if metric == "balanced_accuracy":
                 unseen = unseen_variance(targets[labelled], units, paired=len(signed) > 1)
             noise = _crossed_noise(per_seed, left_out, np.bincount(blocks), unseen)
+            if folded and noise is not None:
+                noise = replace(noise, across_blocks=_VARIANCE_IN_FOLDS * noise.across_blocks)
             return Estimate(value, interval(noise), seeds, "seeds_and_groups", {}, noise, len(names))
 
     per_group: dict[int, float | None] = {}

@@ -65,19 +65,22 @@ def main() -> None:
         table = pd.DataFrame([*table.to_dict("records"), *scores_on(options.data, data)]).round(2)
         table.to_csv(SCORES, index=False)
     sets = [own.set_index("policy") for _, own in table.groupby("data")]
+    all_round = np.array([own.score[next(iter(PORTFOLIO))] for own in sets])
     print_head(
         "chosen by",
         "rank correlation with the labels' score",
-        "gain over the better pair",
-        "on the worst set",
+        "gain over the all-round member ± SE",
+        "sets gained, lost",
     )
-    for measure in (*MEASURES, None):
-        chosen = [own.score[own[measure].idxmax() if measure else next(iter(PORTFOLIO))] for own in sets]
-        gains = np.subtract(chosen, [own.score[list(PAIRS)].max() for own in sets])
-        agrees = (
-            f"{np.mean([own.score.corr(own[measure], 'spearman') for own in sets]):.2f}" if measure else ""
+    for measure in MEASURES:
+        gains = pd.Series([own.score[own[measure].idxmax()] for own in sets] - all_round)
+        agrees = np.mean([own.score.corr(own[measure], "spearman") for own in sets])
+        print_row(
+            measure,
+            f"{agrees:.2f}",
+            f"{gains.mean():+.1f} ± {gains.sem():.1f}",
+            f"{sum(gains > 0)}, {sum(gains < 0)}",
         )
-        print_row(measure or "the all-round member", agrees, f"{gains.mean():+.1f}", f"{gains.min():+.1f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ Delete that folder's files and results/trials.csv to measure afresh. Run `timing
 stages may share it. strategy_tables.py prints the results.
 """
 
+from dataclasses import replace
+
 from harness import ALL_SETS, parser
 from retraining import Training, retrain, scores
 from searching import Search
@@ -47,7 +49,7 @@ def run(root, data: str, stage: str, workers: int) -> None:
         search.run(root, workers)
         policies[search.name] = search.policy()
     policies |= {name: preset(name) for name in {"main": PRESETS, "multi-crop": MULTI_CROP}.get(stage, ())}
-    retrain(root, data, NORMAL, policies, workers)
+    retrain(root, data, replace(NORMAL, seeds=2) if stage == "multi-crop" else NORMAL, policies, workers)
     for training in (each for each, names in OTHER_TRAININGS if stage == "trainings" and data in names):
         rivals = {best_preset(data): preset(best_preset(data)), main_search.name: main_search.policy()}
         retrain(root, data, training, rivals, workers)

@@ -15,6 +15,7 @@ SETTINGS = {
     "explain.pictures": False,
     "reference": "none",
 }
+SETS = ("ucmerced",)
 TRAININGS = {"12 steps at a rate of 1e-12": {"steps": 12, "learning_rate": 1e-12}, "50 steps": {"steps": 50}}
 
 
@@ -22,7 +23,7 @@ def main() -> None:
     arguments, home = parser(__doc__).parse_args(), RUNS / "published-weights"
     print_row("set", "training", "frozen", "trained")
     print_row(*["---"] * 4)
-    for name in ("ucmerced", "flowers"):
+    for name in SETS:
         data, labels, _ = located(arguments.data, name)
         for training, settings in TRAININGS.items():
             frozen, trained = augsearch.compare(

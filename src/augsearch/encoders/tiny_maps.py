@@ -18,7 +18,7 @@ class TinyMapConv2d(nn.Conv2d):
 
     def forward(self, input: Tensor) -> Tensor:
         batch, _, height, width = input.shape
-        is_plain = input.is_cpu and not torch.is_autocast_enabled("cpu") and not torch.compiler.is_compiling()
+        is_plain = input.is_cpu and not torch.compiler.is_compiling()
         if not (self.training and is_plain and height * width <= _MOST_PIXELS):
             return super().forward(input)
         pixels, taps = _windows((height, width), self.kernel_size, self.dilation, self.padding, self.stride)

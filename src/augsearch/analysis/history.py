@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from augsearch.errors import InputError
-from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
+from augsearch.methods.catalogue import CLOSED_FORM, standard_preset
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import LABEL_FREE_MEASURE, Interval, Result, RunRecord, Trained, TrialRecord
@@ -103,7 +103,7 @@ class History:
             (
                 result.rows[0].policy,
                 result.verdict.against,
-                gradient_method(result.method),
+                standard_preset(result.method),
                 result.recommended,
             )
         )

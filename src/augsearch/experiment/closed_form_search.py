@@ -7,9 +7,9 @@ from augsearch.console import note
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings, run_folds
 from augsearch.experiment.folds import Folds, folds_of
+from augsearch.experiment.handing_on import handed_on
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.references import Reference, starting_name
-from augsearch.experiment.search_command import handed_on
 from augsearch.experiment.session import Session
 from augsearch.experiment.verdict import give_verdict
 from augsearch.methods.catalogue import CLOSED_FORM, gradient_method

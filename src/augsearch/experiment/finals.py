@@ -10,16 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.experiment.references import Reference
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.policy.changes import UNCHANGED, changes_nothing
 from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.runs.records import LABEL_FREE_MEASURE, ReferenceRecord, Row, Status
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
+from augsearch.settings.tuning import Optimisation
 from augsearch.trials.context import SearchContext
 from augsearch.trials.encoding_first import EncodingFirst
-from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
 
 
@@ -74,10 +74,12 @@ class Finals:
                 replace(fit, keep_weights=keeps, keep_predictions=True), "final", entrant.name
             )
         steps = 0 if policy is None else self.steps
-        training = context.pretraining(policy or context.space.base, self.method, steps, seed)
-        task = TrainAndScore(training, self.scoring, keeps, keep_predictions=True)
-        trial = context.training_trial(task, "final", entrant.name)
-        return replace(trial, hyperparameters=training.hyper.model_dump())
+        task = context.objective(policy or context.space.base, self.method, steps, seed, self.scoring)
+        task = replace(task, keep_weights=keeps, keep_predictions=True)
+        hyper = context.hyperparameters(self.method).model_dump(
+            include=set(Optimisation.model_fields) if self.method == SUPERVISED else None
+        )
+        return replace(context.training_trial(task, "final", entrant.name), hyperparameters=hyper)
 
 
 def run_folds(

@@ -5,6 +5,7 @@ import numpy as np
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.errors import InputError
 from augsearch.experiment.session import Session
+from augsearch.methods.catalogue import SUPERVISED
 from augsearch.scoring.encoding import at_most_by_class
 from augsearch.scoring.finetune import CROP_AND_FLIP, SHIFT_AND_FLIP, Finetuning, TrainedProbe
 from augsearch.scoring.intervals import FEWEST_GROUPS
@@ -25,15 +26,15 @@ def has_labels(dataset: Dataset) -> bool:
 
 
 def validation_scoring(session: Session) -> Scoring | None:
-    """With few validation labels or groups, a frozen probe is cross-validated over all development data."""
+    """With few validation labels or groups, all development data serves: in folds, one for each supervised trial."""
     dataset = session.dataset
     if not has_labels(dataset):
         return None
     most = min(session.settings.probe_images, _SEARCH_PROBE_IMAGES)
     fit, held_out = dataset.train.labelled(), dataset.validation.labelled()
     few_groups = held_out.groups is not None and len(np.unique(held_out.groups)) < FEWEST_GROUPS
-    is_frozen = not isinstance(_protocol(session), Supervised)
-    if is_frozen and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
+    takes_folds = session.settings.method == SUPERVISED or not isinstance(_protocol(session), Supervised)
+    if takes_folds and (len(held_out) < _FEWEST_VALIDATION_LABELS or few_groups):
         return _scoring(session, dataset.development.labelled(), None, "cross-validation", most)
     if len(held_out) == 0 and fit.targets is not None:
         # The given validation split has no labels, so a fold of the training images stands in for it.
@@ -96,7 +97,7 @@ def _protocol(session: Session) -> Probe | MaskProbe | Supervised:
         return MaskProbe()
     if settings.protocol == "segment":
         raise InputError("The protocol segment needs masks, and this data has none. Give --masks.")
-    if settings.protocol == "finetune":
+    if settings.protocol == "finetune" or settings.method == SUPERVISED:
         return Finetuning(
             settings.finetune, allowed(SHIFT_AND_FLIP), task == "multilabel", _is_balanced(session)
         )

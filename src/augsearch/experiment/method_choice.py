@@ -1,15 +1,19 @@
-"""When a run takes the closed form, and what it cannot be combined with."""
+"""Which method a run takes, the defaults that go with it, and what it cannot be combined with."""
 
 from augsearch.errors import InputError
 from augsearch.experiment.request import Request
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.settings.model import Settings
 from augsearch.strategies.auto.closed_form import CONTINUED_STEPS
+
+_LABEL_FREE_STRATEGIES = ("dda", "selfaugment")
 
 
 def with_method(request: Request, *, has_masks: bool = False) -> Settings:
     """The settings of a new run. A search from `init` takes the closed form, unless they ask for something else."""
     settings, given = request.settings, request.settings.given()
+    if settings.method == SUPERVISED:
+        return _supervised(settings, is_search=request.command == "search", has_masks=has_masks)
     obstacle = _obstacle(settings, is_search=request.command == "search", has_masks=has_masks)
     if settings.method != CLOSED_FORM:
         is_open = request.command == "search" and settings.init is not None and "method" not in given
@@ -22,6 +26,26 @@ def with_method(request: Request, *, has_masks: bool = False) -> Settings:
     if obstacle is not None:
         raise InputError(f"closed-form {obstacle}. Drop that, or choose another --method.")
     return settings.updated({CONTINUED_STEPS: given.get(CONTINUED_STEPS, 0)})
+
+
+def _supervised(settings: Settings, *, is_search: bool, has_masks: bool) -> Settings:
+    if settings.protocol == "knn" or settings.probe.trained:
+        raise InputError("supervised is scored by its own predictions. Drop protocol and probe.trained.")
+    if is_search and settings.strategy in _LABEL_FREE_STRATEGIES:
+        raise InputError(
+            f"{settings.strategy} searches for self-supervised pretraining. With supervised, use the strategy auto, "
+            "evolve or random."
+        )
+    if is_search and (settings.methods or settings.views == "2"):
+        raise InputError("supervised trains on one view, by one loss. Drop the settings methods and views.")
+    # The usual crop, which would come before the genes, is the costliest choice that a classifier can get.
+    defaults: dict[str, object] = (
+        {"evolve.base": "design"} if is_search and settings.strategy != "auto" else {}
+    )
+    if has_masks:
+        defaults["batch_size"] = settings.segment.batch_size
+    changes = defaults | settings.given() | ({"protocol": "segment"} if has_masks else {})
+    return settings.updated(changes) if defaults else settings
 
 
 def _obstacle(settings: Settings, *, is_search: bool, has_masks: bool) -> str | None:

@@ -68,7 +68,7 @@ class Reference:
         fit = at_most_by_class(scoring.fit, self.most_labels, balanced=scoring.balanced)
         scoring = replace(scoring, fit=seen(fit), held_out=seen(scoring.judged))
         if scoring.metric == "miou":
-            untrained = context.pretraining(context.space.base, context.settings.method, steps=0, seed=0)
+            untrained = context.pretraining(context.space.base, CLOSED_FORM, steps=0, seed=0)
             training = replace(untrained, encoder=self.plan.bare(), samples=scoring.fit)
             return TrainAndScore(training, replace(scoring, protocol=MaskProbe()), keep_predictions=True)
         scoring = scoring if isinstance(scoring.protocol, str) else replace(scoring, protocol="linear")

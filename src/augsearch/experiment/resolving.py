@@ -12,9 +12,9 @@ from augsearch.encoders.weights import WeightsCard, read_weights
 from augsearch.errors import InputError
 from augsearch.experiment.judging import validation_scoring
 from augsearch.experiment.session import Session, default_short_side
-from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.methods.registry import hyperparameters, method_class
-from augsearch.policy.designs import LAYOUTS, PAIR
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, method_views
+from augsearch.methods.registry import METHODS, hyperparameters
+from augsearch.policy.designs import LAYOUTS, PAIR, SINGLE
 from augsearch.policy.schema import View
 from augsearch.settings.model import Settings, other_unit
 from augsearch.settings.plan import Hardware, Plan
@@ -31,9 +31,9 @@ _SMALLEST_SIDE = 8
 
 def check_methods(settings: Settings) -> None:
     for method in (settings.method, *settings.methods, *settings.per_method):
-        method_class(method)
-    if CLOSED_FORM in settings.methods:
-        raise InputError("methods lists methods that train. For closed-form, use --method.")
+        method_views(method)
+    if others := [method for method in settings.methods if method not in METHODS]:
+        raise InputError(f"methods lists self-supervised methods that train. For {others[0]}, use --method.")
 
 
 def sized_for(
@@ -76,7 +76,13 @@ def encoder_for(session: Session, init: str | None, own: OwnEncoder | None) -> E
 def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
     """Its plan has the counts that the settings give. The budget fills in the others."""
     settings, dataset = session.settings, session.dataset
-    images = len(dataset.development)
+    development = dataset.development.labelled() if settings.method == SUPERVISED else dataset.development
+    images = len(development)
+    if settings.method == SUPERVISED and images < 2:
+        raise InputError(
+            f"Supervised training needs labelled images outside the test split, and there are {images}. "
+            "Give --labels or --masks, or choose another --method."
+        )
     if images < 2:
         raise InputError(
             f"Pretraining needs at least 2 images outside the test split, and there are {images}."
@@ -86,14 +92,14 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
     methods = dict.fromkeys((settings.method, *settings.methods))
     spaces = {method: session.space(method) for method in methods}
     encoder.check_sizes({view.size(session.size) for space in spaces.values() for view in space.base.views})
-    layouts = (PAIR,) if settings.method == CLOSED_FORM else _layouts(session, encoder)
+    layouts = _layouts(session, encoder)
     spaces = {
-        method: space.model_copy(update={"layouts": layouts}) if 2 in space.kept_views else space
+        method: space if space.kept_views.fewest > 2 else space.model_copy(update={"layouts": layouts})
         for method, space in spaces.items()
     }
     for method in methods:
         queue = hyperparameters(method, settings, encoder=encoder.card.encoder, images=images).queue
-        if method_class(method).has_queue and queue > images:
+        if method in METHODS and METHODS[method].has_queue and queue > images:
             warn(
                 f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."
             )
@@ -103,7 +109,7 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
         plan=Plan(encoder.card.encoder, session.size, session.hardware, _given_counts(settings, images)),
         spaces=spaces,
         encoder=encoder,
-        development=dataset.development,
+        development=development,
         train=dataset.train,
         validation=dataset.validation,
         fingerprint=dataset.development_fingerprint,
@@ -115,7 +121,9 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
 
 
 def _layouts(session: Session, encoder: EncoderPlan) -> tuple[str, ...]:
-    if session.settings.views == "2":
+    if session.settings.method == SUPERVISED:
+        return (SINGLE,)
+    if session.settings.views == "2" or session.settings.method == CLOSED_FORM:
         return (PAIR,)
     sizes = {
         name: {View(relative_size=share).size(session.size) for share in layout.sizes}
@@ -124,7 +132,7 @@ def _layouts(session: Session, encoder: EncoderPlan) -> tuple[str, ...]:
     usable = encoder.usable_sizes(
         size for size in set().union(*sizes.values()) if min(size) >= _SMALLEST_SIDE
     )
-    return tuple(name for name in LAYOUTS if name == PAIR or sizes[name] <= usable)
+    return tuple(name for name in LAYOUTS if name == PAIR or (name != SINGLE and sizes[name] <= usable))
 
 
 def strategies_weights(settings: Settings) -> dict[str, str]:

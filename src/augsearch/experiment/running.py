@@ -19,7 +19,6 @@ from augsearch.experiment.budget import (
     planned,
     rehearse,
 )
-from augsearch.experiment.closed_form_choice import with_method
 from augsearch.experiment.device_choice import on_working_device, steps_of_workload, try_steps
 from augsearch.experiment.machine import (
     check_placement,
@@ -28,6 +27,7 @@ from augsearch.experiment.machine import (
     executor_for,
     open_on_every_rank,
 )
+from augsearch.experiment.method_choice import with_method
 from augsearch.experiment.references import with_references
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
@@ -42,7 +42,7 @@ from augsearch.experiment.resuming import (
 from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
 from augsearch.experiment.training_records import check_split, honouring, private_arrays
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.report.page import write_report
 from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
@@ -185,7 +185,10 @@ def _prepare(
     source = replace(request.source, is_scored=request.command != "pretrain")
     source = source if source.as_format_1 else honouring(source, settings, request.encoder)
     session = open_on_every_rank(source, *sized_for(settings, request.encoder, hardware), hardware)
-    if settings.method == CLOSED_FORM and session.dataset.task == "segmentation":
+    is_unready = settings.method == CLOSED_FORM or (
+        settings.method == SUPERVISED and settings.protocol != "segment"
+    )
+    if is_unready and session.dataset.task == "segmentation":
         return _prepare(request, with_method(request, has_masks=True), hardware, command_for)
     reading_seconds = time.monotonic() - before_reading
     session.announce()

@@ -1,15 +1,16 @@
 """A search from start to end: the strategy, the ablation, and the verdict's trainings."""
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
 from augsearch.experiment.ablation import ablate
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings
+from augsearch.experiment.handing_on import CHOSEN_BY, handed_on
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.machine import open_on_every_rank
 from augsearch.experiment.references import Reference
@@ -17,7 +18,7 @@ from augsearch.experiment.request import Request
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import Session
 from augsearch.experiment.verdict import give_verdict
-from augsearch.methods.catalogue import method_views
+from augsearch.methods.catalogue import SUPERVISED, baseline_presets, method_views
 from augsearch.policy.designs import PAIR
 from augsearch.policy.rewrites import is_pair, with_origin
 from augsearch.policy.schema import Policy, as_json, preset
@@ -30,7 +31,6 @@ from augsearch.strategies.strategy import Findings, Strategy
 from augsearch.trials.context import SearchContext
 from augsearch.trials.rehearsal import Scheduler
 
-_CHOSEN_BY = "chosen_by"
 _STEPS_FOR_ANOTHER_SEED = (100, 300)
 """Where seeds are the main noise, the interval on 5 of them is half as wide as on 3."""
 
@@ -120,7 +120,7 @@ class SearchCommand:
         )
         winner = findings.finalists[0]
         # The winner may descend from a baseline that another run's test chose.
-        origin = {key: value for key, value in winner.policy.origin.items() if key != _CHOSEN_BY}
+        origin = {key: value for key, value in winner.policy.origin.items() if key != CHOSEN_BY}
         policy = with_origin(
             Policy(views=winner.policy.views, origin=origin), strategy=settings.strategy, method=winner.method
         )
@@ -146,7 +146,8 @@ class SearchCommand:
         verdict = give_verdict(standings, trained, self.session.dataset.group_names)
         policies, name = standings.policies(), verdict.recommended
         recommended = handed_on(policies, name, method)
-        two_views = None if is_pair(recommended) else _two_views(findings, folder, context.settings.strategy)
+        needs_pair = method != SUPERVISED and not is_pair(recommended)
+        two_views = _two_views(findings, folder, context.settings.strategy) if needs_pair else None
         pair = Policy.model_validate(two_views.policy) if two_views else recommended
         folder.hand_on(recommended, standings.weights(name), policy, pair if is_pair(pair) else None)
         untested = [f"{each} is untested: it is {reason}." for each, reason in context.space.untested.items()]
@@ -180,22 +181,14 @@ class SearchCommand:
     def _finals(self, context: SearchContext, found: list[Entrant], method: str, seeds: int) -> Finals:
         """Without labels there is nothing to repeat for: one seed gives the weights and the diagnostics."""
         baselines = {} if self.baseline is None else {self.baseline.name: self.baseline.policy}
-        baselines |= {name: preset(name) for name in (method, "crop") if name not in baselines}
+        baselines |= {name: preset(name) for name in baseline_presets(method) if name not in baselines}
         fitted = (
             Entrant(name, self.session.fitted(each, method)) for name, each in baselines.items() if each
         )
         fresh = context.fresh_seeds("verdict", 1 if self.scoring is None else seeds)
-        entrants = [*found, *fitted, Entrant(UNTRAINED, None)]
+        entrants = [*found, *fitted, *([] if method == SUPERVISED else [Entrant(UNTRAINED, None)])]
         references = self.references if found else ()
         return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look, references)
-
-
-def handed_on(policies: Mapping[str, dict[str, Any]], name: str, method: str) -> Policy:
-    """The recommended row's policy. A baseline's says that the test chose it."""
-    policy = Policy.model_validate(policies[name])
-    return (
-        policy if name == FOUND else with_origin(policy, method=method, baseline=name, **{_CHOSEN_BY: "test"})
-    )
 
 
 def _two_views(findings: Findings, folder: RunFolder, strategy: str) -> TwoViews | None:

@@ -12,7 +12,7 @@ from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.data.trained_on import TrainedOn
-from augsearch.methods.catalogue import CLOSED_FORM, gradient_method, method_views
+from augsearch.methods.catalogue import CLOSED_FORM, method_views, standard_preset
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, preset
 from augsearch.policy.space import SearchSpace, build_space
@@ -52,7 +52,7 @@ class Session:
 
     def space(self, method: str | None = None) -> SearchSpace:
         return build_space(
-            standard=preset(gradient_method(method or self.settings.method)),
+            standard=preset(standard_preset(method or self.settings.method)),
             channels=self.dataset.channels,
             grey=self.dataset.grey,
             size=self.size,

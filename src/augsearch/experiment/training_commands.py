@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from augsearch.console import warn
+from augsearch.errors import InputError
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings
 from augsearch.experiment.references import Reference
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import SUPERVISED
+from augsearch.methods.registry import METHODS
 from augsearch.policy.changes import changes_nothing
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
@@ -30,12 +32,16 @@ class _Trainings:
 
     def check(self, context: SearchContext) -> None:
         context.check_views(each.policy for each in self.entrants)
+        if context.settings.method == SUPERVISED and any(each.policy is None for each in self.entrants):
+            raise InputError(
+                "An untrained encoder has no classifier. To train without augmentation, name the preset none."
+            )
 
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         announce_space(context.space)
         for name, policy, _ in self.entrants:
-            if policy and changes_nothing(policy) and context.settings.method != CLOSED_FORM:
+            if policy and changes_nothing(policy) and context.settings.method in METHODS:
                 warn(
                     f"The policy {name} changes nothing, so the views that the training compares are the same."
                 )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from augsearch.errors import unknown_name
-from augsearch.policy.view_counts import ViewCounts
+from augsearch.policy.view_counts import ONE_VIEW, ViewCounts
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ _MULTI_CROP = MethodViews(kept=ViewCounts(3), accepted=ViewCounts(2))
 
 CLOSED_FORM = "closed-form"
 """The method without gradient steps."""
+SUPERVISED = "supervised"
+"""The method that trains on one view, with the labels."""
 
 # Each other name is also that of a module here, of the class in it (in any case), and of a preset.
 _VIEWS = {
@@ -34,6 +36,7 @@ _VIEWS = {
     "nnclr": _ANY,
     "simclr": _ANY,
     "simsiam": _ANY,
+    SUPERVISED: MethodViews(kept=ONE_VIEW, accepted=ONE_VIEW),
     "swav": _MULTI_CROP,
 }
 
@@ -43,8 +46,18 @@ def method_names() -> list[str]:
 
 
 def gradient_method(name: str) -> str:
-    """The method whose standard policy `name` has, and whose loss its gradient steps follow."""
+    """The method whose loss the gradient steps of `name` follow."""
     return "simclr" if name == CLOSED_FORM else name
+
+
+def standard_preset(name: str) -> str:
+    """What people train with under this method when they do not search."""
+    return "trivial" if name == SUPERVISED else gradient_method(name)
+
+
+def baseline_presets(name: str) -> tuple[str, ...]:
+    """Those that a verdict shows. It is against the first, unless the user gives a baseline."""
+    return standard_preset(name), "crop", *(("randaugment", "none") if name == SUPERVISED else ())
 
 
 def method_views(name: str) -> MethodViews:

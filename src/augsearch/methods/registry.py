@@ -5,7 +5,7 @@ import math
 
 from augsearch.errors import unknown_name
 from augsearch.methods.base import Method
-from augsearch.methods.catalogue import CLOSED_FORM, gradient_method, method_names
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, gradient_method, method_names
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.settings.model import Settings
 from augsearch.settings.tuning import Hyperparameters, Tuning
@@ -20,7 +20,7 @@ def _class_in(name: str) -> type[Method]:
     return found
 
 
-METHODS = {name: _class_in(name) for name in method_names() if name != CLOSED_FORM}
+METHODS = {name: _class_in(name) for name in method_names() if name not in (CLOSED_FORM, SUPERVISED)}
 
 
 def method_class(name: str) -> type[Method]:
@@ -41,7 +41,8 @@ def hyperparameters(
         images: How many images are trained on. The default queue holds at most half as many.
         rate_share: Scales the default learning rate, and never one that the user gives.
     """
-    defaults = SHARED_DEFAULTS.model_copy(update=method_class(method).defaults.chosen())
+    own = Tuning() if method == SUPERVISED else method_class(method).defaults
+    defaults = SHARED_DEFAULTS.model_copy(update=own.chosen())
     chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
     match chosen.get("optimiser", defaults.optimiser):
         case "sgd" | "nesterov":

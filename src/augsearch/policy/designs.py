@@ -27,8 +27,9 @@ class Layout(NamedTuple):
         return {size for count, size in (self[:2], self[2:]) if count}
 
 
-PAIR = "pair"
+PAIR, SINGLE = "pair", "single"
 LAYOUTS = {
+    SINGLE: Layout(1, 1.0),
     PAIR: Layout(2, 1.0),
     "local": Layout(1, 1.0, 4),
     "patches": Layout(0, 1.0, 8),

@@ -7,8 +7,8 @@ from pydantic_core import to_jsonable_python
 
 from augsearch.console import note
 from augsearch.policy.presets import preset_names
-from augsearch.policy.schema import Policy, Stage, View, names_heads, preset
-from augsearch.policy.view_counts import ViewCounts
+from augsearch.policy.schema import ALL, Policy, Stage, View, names_heads, preset
+from augsearch.policy.view_counts import ONE_VIEW, ViewCounts
 
 
 def with_origin(policy: Policy, **fields: object) -> Policy:
@@ -37,12 +37,16 @@ def laid_over(policy: Policy, other: Policy) -> Policy:
 def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
     """As it is if its number of views is one that the method keeps, and otherwise laid over `standard`.
 
-    The large views keep the policy's crops. Only a preset takes the method's, as the papers do.
+    The large views keep the policy's crops. Only a preset with several views takes the method's, as the papers do.
     """
     wanted, given = (len(_each_view(each)) for each in (standard, policy))
     if given in kept:
         return policy
-    if _has_a_presets_crops(policy):
+    if kept == ONE_VIEW:
+        if len(policy.views) > 1:
+            note(f"Supervised training takes one view, so it gets the first of the policy's {given}.")
+        return first_view(policy)
+    if given > 1 and _has_a_presets_crops(policy):
         return laid_over(policy, standard)
     small = sum(not _is_large(view, standard) for view in _each_view(standard))
     others = f", and the {small} small ones take the method's" if small else ""
@@ -51,6 +55,12 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
         f"The large views keep the policy's crop{others}."
     )
     return with_crops_on(policy, standard)
+
+
+def first_view(policy: Policy) -> Policy:
+    """At full size, since a classifier is judged on images of that size."""
+    view = policy.views[0].model_copy(update={"count": 1, "relative_size": 1.0, "heads": (ALL,)})
+    return Policy(views=(view,), origin=policy.origin)
 
 
 def with_crops_on(policy: Policy, other: Policy) -> Policy:

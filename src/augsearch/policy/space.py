@@ -7,9 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from augsearch.errors import InputError, unknown_name
 from augsearch.policy.designs import PAIR
 from augsearch.policy.operations import Operation, operation, operations
-from augsearch.policy.rewrites import on_views_of
+from augsearch.policy.rewrites import first_view, on_views_of
 from augsearch.policy.schema import Choice, Crop, Policy, Stage, Step, View
-from augsearch.policy.view_counts import TWO_VIEWS, ViewCounts
+from augsearch.policy.view_counts import ONE_VIEW, TWO_VIEWS, ViewCounts
 
 
 class SearchOperation(BaseModel):
@@ -133,7 +133,8 @@ def build_space(
         if record.name not in dropped and (record.searched or record.name in bounds)
     ]
     untested = {s.name: f"too fine to show at {size[0]}x{size[1]}" for s in allowed if _too_fine(s, size)}
-    base = Policy(views=tuple(_base_view(view, bounds.get("crop")) for view in standard.views))
+    views = (first_view(standard) if kept_views == ONE_VIEW else standard).views
+    base = Policy(views=tuple(_base_view(view, bounds.get("crop")) for view in views))
     return SearchSpace(
         operations=tuple(searched for searched in allowed if searched.name not in untested),
         base=without(base, dropped),

@@ -14,4 +14,4 @@ class ViewCounts:
         return self.fewest <= count and (self.most is None or count <= self.most)
 
 
-TWO_VIEWS = ViewCounts(2, 2)
+ONE_VIEW, TWO_VIEWS = ViewCounts(1, 1), ViewCounts(2, 2)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from augsearch.analysis.history import History
 from augsearch.data.dataset import Dataset
-from augsearch.methods.catalogue import gradient_method
+from augsearch.methods.catalogue import standard_preset
 from augsearch.policy.schema import Policy
 from augsearch.policy.words import describe_views
 from augsearch.report.blocks import PNG, Block, Caution, Figure, Listing, Section, body_of
@@ -107,5 +107,5 @@ def _title(history: History, name: str) -> str:
     if name == result.rows[0].policy:
         return "The found policy"
     title = f"Your baseline, {name}" if name == result.verdict.against else f"The policy {name}"
-    title = f"The standard policy of {name}" if name == gradient_method(result.method) else title
+    title = f"The standard policy of {name}" if name == standard_preset(result.method) else title
     return f"{title} (recommended)" if name == result.recommended else title

@@ -30,6 +30,7 @@ from augsearch.training.monitor import Monitor
 
 _STEADY = "shared folds"
 _ROUNDING = 1e-12
+_FOLDS_OF_A_TRAINING = 4
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,16 @@ class Scoring:
         if self.held_out is not None:
             fit = at_most_by_class(labelled, 2 * len(fit), balanced=self.balanced)
         return replace(self, fit=fit, held_out=None, split=_STEADY)
+
+    def fold(self, number: int) -> "Scoring":
+        """A network is trained once, and so cannot be cross-validated. It holds out one fold, counted round."""
+        if self.held_out is not None:
+            return self
+        folds = assign_folds(self.targets, self.fit.groups, _FOLDS_OF_A_TRAINING)
+        names = np.unique(folds)
+        is_held = folds == names[number % len(names)]
+        fit, held_out = (self.fit.select(np.flatnonzero(side)) for side in (~is_held, is_held))
+        return replace(self, fit=fit, held_out=held_out, split=f"fold {number % len(names)}")
 
     def check(self) -> None:
         """Refuse labels that the metric cannot score now, and not after a training."""

@@ -6,21 +6,21 @@ from typing import Any
 import torch
 from torch import nn
 
-from augsearch.encoders.encoder import Encoder
 from augsearch.settings.tuning import Optimisation, Schedule
 
 _WARM_UP_SHARE = 0.1
 
 
 def create_optimiser(
-    module: nn.Module, optimisation: Optimisation, spared: Encoder | None = None
+    module: nn.Module, optimisation: Optimisation, spared: nn.Module | None = None, share: float = 1.0
 ) -> torch.optim.Optimizer:
     """An optimiser of the parameters of `module` that are not frozen.
 
     Args:
         module: The network, with its heads.
         optimisation: The optimiser's name, the peak learning rate and the weight decay.
-        spared: An encoder inside `module`, which gets only its `trainable.rate_share` of that rate.
+        spared: An encoder inside `module`, which learns more slowly.
+        share: Its share of that rate.
     """
     trained = [parameter for parameter in module.parameters() if parameter.requires_grad]
     # Biases and normalisation layers get no decay, which in LARS also spares them the trust ratio.
@@ -29,7 +29,7 @@ def create_optimiser(
         {"params": [each for each in trained if each.ndim <= 1], "weight_decay": 0.0},
     ]
     rate = optimisation.learning_rate
-    if spared is not None and (share := spared.trainable.rate_share) != 1:
+    if spared is not None and share != 1:
         part = set(spared.parameters())
         groups = [
             group | {"params": [each for each in group["params"] if (each in part) == is_inside], "lr": own}

@@ -7,18 +7,20 @@ from typing import Literal, get_args
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
-from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, gradient_method
 from augsearch.methods.registry import hyperparameters
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
 from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
 from augsearch.scoring.protocols import Scoring
+from augsearch.scoring.supervised import Supervised
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import Plan
-from augsearch.settings.tuning import Hyperparameters
+from augsearch.settings.tuning import Hyperparameters, Optimisation
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.frozen import FitFrozen, Shown
 from augsearch.trials.objectives import Objective, TrainAndScore
+from augsearch.trials.supervised import TrainWithLabels
 from augsearch.trials.trial import Trial
 
 Stage = Literal["verdict", "finalists", "retraining", "ablation", "rounds"]
@@ -37,6 +39,7 @@ class SearchContext:
     """By method: they differ in their views alone."""
     encoder: EncoderPlan
     development: Samples
+    """The images that a full training sees. With the method `supervised`, only those that have labels."""
     train: Samples
     validation: Samples
     fingerprint: str
@@ -85,12 +88,37 @@ class SearchContext:
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
-        share = self.encoder.trainable.rate_share
-        if self.settings.init is not None:
-            share = min(share, PRETRAINED_RATE_SHARE)
+        images, share = len(self.development), self._rate_share
         return hyperparameters(
-            method, self.settings, encoder=self.plan.encoder, images=len(self.development), rate_share=share
+            method, self.settings, encoder=self.plan.encoder, images=images, rate_share=share
         )
+
+    @property
+    def _rate_share(self) -> float:
+        share = self.encoder.trainable.rate_share
+        return share if self.settings.init is None else min(share, PRETRAINED_RATE_SHARE)
+
+    def objective(
+        self, policy: Policy, method: str, steps: int, seed: int, scoring: Scoring | None
+    ) -> TrainAndScore | TrainWithLabels:
+        """A training by any method that takes gradient steps, and then `scoring`."""
+        if method != SUPERVISED:
+            return TrainAndScore(self.pretraining(policy, method, steps, seed), scoring)
+        assert self.scoring is not None
+        assert isinstance(self.scoring.protocol, Supervised)
+        hyper, scoring = self.hyperparameters(method), scoring and scoring.fold(seed)
+        usual = hyperparameters(
+            method, self.settings, encoder=self.plan.encoder, images=len(self.development)
+        )
+        training = self.scoring.protocol.as_method(
+            policy,
+            Optimisation(**{name: getattr(hyper, name) for name in Optimisation.model_fields}),
+            usual.learning_rate / hyper.learning_rate,
+            steps,
+            self.settings.batch_size,
+        )
+        samples = self.development if scoring is None else scoring.fit
+        return TrainWithLabels(self.encoder.bare(), training, samples, seed, scoring)
 
     def pretraining(self, policy: Policy, method: str, steps: int, seed: int) -> Pretraining:
         hyper, batch_size = self.hyperparameters(method), min(self.settings.batch_size, len(self.development))
@@ -121,9 +149,8 @@ class SearchContext:
     def validation_trial(
         self, policy: Policy, method: str, steps: int, seed: int, phase: Phase, name: str
     ) -> Trial:
-        """Pretrains under `policy`, and scores on validation data.
+        """Trains under `policy`, and scores on validation data.
 
         `phase` and `name` are for the journal, and no part of the key: a trial that comes again keeps its first ones.
         """
-        task = TrainAndScore(self.pretraining(policy, method, steps, seed), self.scoring)
-        return self.training_trial(task, phase, name)
+        return self.training_trial(self.objective(policy, method, steps, seed, self.scoring), phase, name)

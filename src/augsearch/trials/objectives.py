@@ -26,7 +26,7 @@ from augsearch.training.monitor import Monitor
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.trial import Outcome, Task, Trial, Work
 
-_DIAGNOSED_IMAGES = 512
+DIAGNOSED_IMAGES = 512
 _VIEWS_COMPARED = 64
 _LOSS_POINTS = 50
 # Until batch norm's running statistics settle, features are tiny and can pass for jitter.
@@ -111,12 +111,12 @@ class TrainAndScore(Objective):
         area = math.ceil(2 * training.policy.cost) / 2
         return [
             Work(
-                f"{training.method} step on {area:g} images {_kind(training.encoder)}",
+                f"{training.method} step on {area:g} images {kind_of(training.encoder)}",
                 training.steps,
                 training.run,
                 shared_batch=training.batch_size,
             ),
-            _encoding_work(training.encoder, training.samples, min(len(training.samples), _DIAGNOSED_IMAGES)),
+            encoding_work(training.encoder, training.samples, min(len(training.samples), DIAGNOSED_IMAGES)),
             *([] if self.scoring is None else scoring_work(training.encoder, self.scoring)),
         ]
 
@@ -128,7 +128,7 @@ class TrainAndScore(Objective):
     def fit(self, device: torch.device, monitor: Monitor) -> Fitted:
         card = self.pretraining.encoder.card
         encoder, losses = self.pretraining.run(device, monitor)
-        diagnosed = at_most(self.pretraining.samples, _DIAGNOSED_IMAGES)
+        diagnosed = at_most(self.pretraining.samples, DIAGNOSED_IMAGES)
         features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")
         outcome = Outcome(measures={"rankme": rankme(features)}, losses=thinned_losses(losses))
         if self._has_collapsed(encoder, features, device):
@@ -159,15 +159,15 @@ def scoring_work(plan: EncoderPlan, scoring: Scoring) -> list[Work]:
     size, protocol = plan.card.size, scoring.protocol
     if isinstance(protocol, str):
         images = len(scoring.fit) + len(scoring.held_out or ())
-        return [_encoding_work(plan, scoring.fit, images), probe_work(plan, scoring)]
+        return [encoding_work(plan, scoring.fit, images), probe_work(plan, scoring)]
     if isinstance(protocol, MaskProbe):
         return [_mask_probe_work(plan, scoring)]
     steps = Work(
-        f"supervised step {_kind(plan)}",
+        f"supervised step {kind_of(plan)}",
         protocol.steps(len(scoring.fit)),
         lambda device, monitor: protocol.run(plan.build(device), scoring.fit, size, 0, device, monitor),
     )
-    return [steps, _encoding_work(plan, scoring.fit, len(scoring.judged))]
+    return [steps, encoding_work(plan, scoring.fit, len(scoring.judged))]
 
 
 def _mask_probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
@@ -200,16 +200,16 @@ def probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
     )
 
 
-def _encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:
+def encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:
     size = plan.card.size
     return Work(
-        f"batch encoded {_kind(plan)}",
+        f"batch encoded {kind_of(plan)}",
         math.ceil(images / images_at_once(size, plan.running.device)),
         lambda device, monitor: encode(plan.build(device), example, size, device, monitor, "sample"),
     )
 
 
-def _kind(plan: EncoderPlan) -> str:
+def kind_of(plan: EncoderPlan) -> str:
     return f"by {plan.card.encoder} at {plan.card.size}"
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from augsearch.analysis.history import History
+from augsearch.methods.catalogue import baseline_presets
 from augsearch.policy.design_space import DesignSpace
 from augsearch.policy.designs import MOST_COST, Design
 from augsearch.policy.portfolio import PORTFOLIO
@@ -111,7 +112,7 @@ class AutoSearch(Strategy):
     def _known(self, context: SearchContext, designs: DesignSpace) -> dict[str, Policy]:
         """Without repeats: on grey images, or under exclusions, two presets can be one policy."""
         space = context.space
-        given = {name: preset(name) for name in (*PRESETS, context.settings.method)}
+        given = {name: preset(name) for name in (*PRESETS, *baseline_presets(context.settings.method))}
         given |= {} if context.baseline is None else {"baseline": context.baseline}
         named = {name: Policy(views=space.bounded(space.fitted(each)).views) for name, each in given.items()}
         if "baseline" in named and not _may_be_proposed(named["baseline"], context):

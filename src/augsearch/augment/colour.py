@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from augsearch.augment.clahe import equalize_tiles
 from augsearch.augment.transfer import upload
 
 # Ruifrok and Johnston's optical densities of haematoxylin, eosin and DAB, one to a row.
@@ -26,6 +27,15 @@ def seeded_uniforms(seeds: Tensor, count: int) -> Tensor:
     mixed = ((mixed ^ (mixed >> 16)) * 0x21F0AAAD) & 0xFFFFFFFF
     mixed = ((mixed ^ (mixed >> 15)) * 0x735A2D97) & 0xFFFFFFFF
     return ((mixed >> 20).float() + 0.5) / 4096
+
+
+def with_secant(result: Tensor, images: Tensor, magnitude: Tensor, neutral: float) -> Tensor:
+    """`result`, for a magnitude that acts in steps: its gradient is the mean slope from `neutral` to it."""
+    if not magnitude.requires_grad:
+        return result
+    away = magnitude.detach() - neutral
+    slope = (result - images).detach() / torch.where(away.abs() > 1e-6, away, torch.inf)
+    return result + (magnitude - magnitude.detach()) * slope
 
 
 def _luma(images: Tensor) -> Tensor:
@@ -133,3 +143,34 @@ def equalize(images: Tensor, _: Tensor, seeds: Tensor) -> Tensor:
     plain = images.detach()
     equalized: Tensor = equalize_image(plain)
     return equalized + (images - plain)
+
+
+def gamma(images: Tensor, exponent: Tensor, seeds: Tensor) -> Tensor:
+    """A straight line below the first 16-bit level, since the power's slope at black can be infinite."""
+    return images * images.clamp_min(1 / 65535) ** (exponent - 1)
+
+
+def clahe(images: Tensor, limit: Tensor, seeds: Tensor) -> Tensor:
+    """OpenCV's, but a limit of 0 changes nothing; backward, the identity for images."""
+    plain = images.detach()
+    equalized = torch.where(limit > 0, equalize_tiles(plain, limit.detach()), plain)
+    return with_secant(equalized + (images - plain), images, limit, neutral=0)
+
+
+def erase(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    """A box whose height over width is log-uniform from 0.3 to 3.3, as in torchvision, among those that fit."""
+    height, width = images.shape[2:]
+    shape, down, across = seeded_uniforms(seeds, 3).view(-1, 3, 1, 1).split(1, dim=1)
+    area = (share.detach() * height * width).clamp_min(1e-6)
+    flattest, tallest = (
+        torch.full_like(area, end).clamp(area / width**2, height**2 / area) for end in (0.3, 3.3)
+    )
+    ratio = flattest * (tallest / flattest) ** shape
+
+    def covered(side: int, length: Tensor, place: Tensor) -> Tensor:
+        offsets = torch.arange(side, device=images.device) - (place * (side - length + 1)).floor()
+        return (offsets >= 0) & (offsets < length)
+
+    rows = covered(height, (area * ratio).sqrt().round(), down)
+    columns = covered(width, (area / ratio).sqrt().round(), across)
+    return with_secant(images.masked_fill(rows.mT & columns, 0), images, share, neutral=0)

@@ -1,10 +1,16 @@
 """The operations that move pixels or mix neighbours, in torch. Their arguments are as in `colour`."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from augsearch.augment.colour import seeded_uniforms
+from augsearch.augment.colour import seeded_uniforms, with_secant
+from augsearch.augment.jpeg import round_trip
+from augsearch.policy.operations import LONGEST_MOTION_BLUR
+
+_ELASTIC_POINTS = 8
 
 
 def flip_x(images: Tensor, _: Tensor, seeds: Tensor) -> Tensor:
@@ -95,3 +101,51 @@ def _blurring_matrices(sigma: Tensor, radii: Tensor, side: int) -> Tensor:
     before, inside, after = windows.split([reach, side, reach], dim=2)
     mirrored = functional.pad(before.flip(2), (1, 0)) + functional.pad(after.flip(2), (0, 1))
     return mirrored.add(inside)
+
+
+def elastic(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    """Each point of an 8x8 grid moves by up to `share` along each axis, and pixels follow bicubically."""
+    sides = images.shape[2:]
+    draws = seeded_uniforms(seeds, 2 * _ELASTIC_POINTS**2).view(-1, 2, _ELASTIC_POINTS, _ELASTIC_POINTS)
+    shifts = functional.interpolate(2 * draws.to(images.dtype) - 1, sides, mode="bicubic")
+    across, down = (shifts * (share * min(sides))).split(1, dim=1)
+    x, y = _centred(images)
+    return _read_at(images, x + across, y + down)
+
+
+def motion_blur(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
+    """The mean along a line through each pixel, in a direction that each image draws; edges are mirrored.
+
+    It is a product of spectra, with room for the longest line. A convolution's width would have to be read
+    back from the device.
+    """
+    height, width = images.shape[2:]
+    reach = math.ceil((LONGEST_MOTION_BLUR * min(height, width) - 1) / 2)
+    x = torch.arange(-reach, reach + 1, dtype=images.dtype, device=images.device)
+    y, angle = x[:, None], math.pi * seeded_uniforms(seeds, 1).view(-1, 1, 1, 1)
+    along = (((share * min(height, width)).clamp_min(1) + 1) / 2 - x.hypot(y)).clamp(0, 1)
+    line = along * (1 - (x * angle.sin() - y * angle.cos()).abs()).clamp_min(0)
+    padded = functional.pad(images, (reach,) * 4, "reflect")
+    # Sides with a large prime factor transform slowly.
+    sides = [side + -side % 16 for side in padded.shape[2:]]
+    spectra = torch.fft.rfft2(padded, sides) * torch.fft.rfft2(line / line.sum((2, 3), keepdim=True), sides)
+    blurred: Tensor = torch.fft.irfft2(spectra, sides)
+    return blurred.narrow(2, 2 * reach, height).narrow(3, 2 * reach, width)
+
+
+def jpeg(images: Tensor, quality: Tensor, seeds: Tensor) -> Tensor:
+    """A quality of 100 changes nothing; backward, the identity for images."""
+    plain = images.detach()
+    compressed = torch.where(quality < 99.5, round_trip(plain, quality.detach()), plain)
+    return with_secant(compressed + (images - plain), images, quality, neutral=100)
+
+
+def downscale(images: Tensor, factor: Tensor, seeds: Tensor) -> Tensor:
+    """To smaller sides and back, by the nearest pixel both ways."""
+    result = images
+    for dim, side in enumerate(images.shape[2:], 2):
+        fewer = (factor.detach() * side + 0.5).long().clamp_min(1)
+        cells = (2 * torch.arange(side, device=images.device) + 1) * fewer // (2 * side)
+        sources = (2 * cells + 1) * side // (2 * fewer)
+        result = result.gather(dim, sources.transpose(dim, 3).expand(images.shape))
+    return with_secant(result, images, factor, neutral=1)

@@ -11,6 +11,8 @@ from typing import Any, Literal
 
 from augsearch.errors import InputError, unknown_name
 
+LONGEST_MOTION_BLUR = 0.25
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -44,6 +46,8 @@ class Operation:
     """The crop and the colour operations do most of what it does, so a search expects a small effect."""
     geometric: bool = False
     """It moves pixels, and masks go through it too. The other operations change values."""
+    replaceable: bool = False
+    """A user's operation may take its name. No preset or default search uses it, and users had the name first."""
     defined_in: tuple[str, str] | None = None
     """The module and the name of a user's function."""
     code: str = ""
@@ -51,7 +55,7 @@ class Operation:
 
     @property
     def is_own(self) -> bool:
-        return all(self.name != built_in.name for built_in in _BUILT_IN)
+        return self is not _BUILT_IN_BY_NAME.get(self.name)
 
     @property
     def has_magnitude(self) -> bool:
@@ -71,6 +75,8 @@ _factor = partial(Operation, unit="factor", neutral=1, bounds=(0, 10), search_ra
 _saturation = partial(_factor, search_range=(0, 2), anchor=0, needs="RGB")
 _share = partial(Operation, unit="of full scale", bounds=(0, 1), anchor=0)
 _spread = partial(_share, unit="spread")
+_optional = partial(Operation, searched=False, replaceable=True)
+_of_short_side = partial(_optional, unit="of the short side", search_range=(0, 0.05), anchor=0)
 
 # Searches take operations in this order, so a new one goes last.
 _BUILT_IN = (
@@ -107,8 +113,23 @@ _BUILT_IN = (
     _spread("band_gain", "jitter each band's gain by {percent}", search_range=(0, 0.4), needs="colour"),
     Operation("autocontrast", "stretch the contrast", searched=False),
     Operation("equalize", "equalize the histogram", searched=False),
+    _optional("erase", "erase {percent} {unit}", "of the area", 0, (0, 1), (0, 0.33), anchor=0),
+    _optional("clahe", "CLAHE with {unit} {amount}", "clip limit", 0, (0, 256), (1, 4), anchor=1),
+    _optional("gamma", "gamma {amount}", "exponent", 1, (0.1, 10), (0.5, 2), anchor=1),
+    _of_short_side("elastic", "deform elastically by {percent} {unit}", bounds=(0, 0.25), geometric=True),
+    _of_short_side(
+        "motion_blur",
+        "motion blur over {percent} {unit}",
+        bounds=(0, LONGEST_MOTION_BLUR),
+        visible_pixels=(1.1, 4),  # a line of one pixel is no blur
+    ),
+    _optional("jpeg", "JPEG at {unit} {amount}", "quality", 100, (1, 100), (20, 100), anchor=100),
+    _optional(
+        "downscale", "downscale to {percent} {unit}", "of the sides", 1, (0.01, 1), (0.25, 1), anchor=1
+    ),
 )
-_REGISTRY = {record.name: record for record in _BUILT_IN}
+_BUILT_IN_BY_NAME = {record.name: record for record in _BUILT_IN}
+_REGISTRY = dict(_BUILT_IN_BY_NAME)
 
 
 def operation(name: str) -> Operation:
@@ -126,7 +147,8 @@ def operations() -> tuple[Operation, ...]:
 
 def add_operation(record: Operation) -> None:
     """Make a user's operation known. Adding it again replaces it, as when a notebook cell is run twice."""
-    if record.name == "crop" or not record.is_own:
+    built_in = _BUILT_IN_BY_NAME.get(record.name)
+    if record.name == "crop" or (built_in and not built_in.replaceable):
         raise InputError(f"{record.name!r} is a built-in operation. Give yours another name.")
     lowest, highest = record.bounds
     low, high = record.search_range
@@ -135,10 +157,17 @@ def add_operation(record: Operation) -> None:
             f"The search range of {record.name!r} must rise and lie within its bounds {record.bounds}, "
             f"got {record.search_range}."
         )
+    if built_in and _REGISTRY[record.name] is built_in:
+        # Users' operations come last, in the order that they were added, whatever their names.
+        del _REGISTRY[record.name]
     _REGISTRY[record.name] = record
 
 
 def own_operations(names: Iterable[str]) -> dict[str, list[str | float]]:
     """What decides the results of those among `names` that a user added, as JSON."""
     records = map(operation, sorted(names))
-    return {each.name: [each.code, each.neutral, *each.bounds] for each in records if each.is_own}
+    return {
+        each.name: [each.code, each.neutral, *each.bounds, *["geometric"] * each.geometric]
+        for each in records
+        if each.is_own
+    }

@@ -24,7 +24,9 @@ from augsearch.policy.schema import Choice, Crop, Policy, View
 from tests.augment.policies import always, bare_space, wide_step
 
 NAMES = [record.name for record in operations()]
-STEPWISE = {"solarize", "posterize", "equalize"}
+STEPWISE = {"solarize", "posterize", "equalize", "clahe", "jpeg"}
+STEEP = {"autocontrast", "gamma"}
+"""They can magnify the rounding errors of earlier operations without limit."""
 TOLERANCE = 5e-5
 
 
@@ -49,7 +51,7 @@ def test_fused_and_batched_agree_on_each_operation(images, name, channels, size)
 
 
 @given(
-    names=st.lists(st.sampled_from(sorted(set(NAMES) - STEPWISE - {"autocontrast"})), min_size=1, max_size=4),
+    names=st.lists(st.sampled_from(sorted(set(NAMES) - STEPWISE - STEEP)), min_size=1, max_size=4),
     source=st.tuples(st.integers(1, 70), st.integers(8, 70)),
     size=st.tuples(st.integers(8, 40), st.integers(8, 40)),
     seed=st.integers(0, 1000),
@@ -66,9 +68,14 @@ def test_fused_and_batched_agree_on_each_preset(images, preset):
         assert_same_pixels(render_fused(images, draws), render_batched(images, draws), draws.names)
 
 
-@pytest.mark.parametrize("name", bare_space().names)
+WHOLE_SPACE = bare_space(
+    **{r.name: r.search_range for r in operations() if r.has_magnitude and not r.searched}
+)
+
+
+@pytest.mark.parametrize("name", WHOLE_SPACE.names)
 def test_a_one_hot_relaxed_policy_is_the_policy_that_it_saves(images, name):
-    relaxed = RelaxedPolicy(bare_space().only([name]), 1, temperature=0.1, magnitudes="constant", seed=0)
+    relaxed = RelaxedPolicy(WHOLE_SPACE.only([name]), 1, temperature=0.1, magnitudes="constant", seed=0)
     relaxed.logits.data[0, 1] = 10
     (sampled,) = draw_views(relaxed.to_policy(), 8, (20, 28), (20, 28), (0,))
     signs = torch.from_numpy(sampled.magnitudes).sign()[None]

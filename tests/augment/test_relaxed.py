@@ -8,7 +8,8 @@ from augsearch.augment.relaxed import RelaxedPolicy
 from augsearch.policy.operations import operation, operations
 from tests.augment.policies import bare_space
 
-SMOOTH = [record.name for record in operations() if record.name not in ("solarize", "posterize", "equalize")]
+STEPWISE = {"solarize", "posterize", "equalize", "erase", "clahe", "jpeg", "downscale"}
+SMOOTH = [record.name for record in operations() if record.name not in STEPWISE]
 
 
 def relaxed_over(names=None, stages=1, magnitudes="anchored", temperature=1.0):
@@ -20,7 +21,7 @@ def relaxed_over(names=None, stages=1, magnitudes="anchored", temperature=1.0):
 def test_smooth_operations_pass_gradcheck(name):
     torch.manual_seed(0)
     images = (0.3 + 0.3 * torch.rand(2, 3, 5, 5, dtype=torch.float64)).requires_grad_()
-    low, high = (0.1, 0.25) if name == "blur" else operation(name).search_range
+    low, high = {"blur": (0.1, 0.25), "motion_blur": (0.2, 0.25)}.get(name, operation(name).search_range)
     magnitudes = (low + (high - low) * torch.tensor([0.31, 0.63], dtype=torch.float64)).requires_grad_()
 
     def apply(images, magnitudes):

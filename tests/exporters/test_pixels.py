@@ -13,7 +13,7 @@ SIZE = (20, 28)
 TOLERANCE = 5e-5
 # kornia and OpenCV weigh red by 0.299, where torchvision has 0.2989.
 GREY_TOLERANCE = 3e-4
-RANDOM = {"noise", "stain", "band_gain"}
+RANDOM = {"noise", "stain", "band_gain", "erase", "elastic", "motion_blur"}
 """These draw more than a magnitude, so only their distributions can be compared."""
 # Any operation that is not listed is tried at both ends of its search range and between them.
 MAGNITUDES = {
@@ -36,6 +36,8 @@ MAGNITUDES = {
     "posterize": (0, 2.5, 7.6),
     "sharpness": (0, 0.6, 3),
     "blur": (0, 0.03, 0.25),
+    "clahe": (0, 4, 256),
+    "jpeg": (1, 40, 100),
 }
 WHOLE = Policy(views=[View()])
 
@@ -61,7 +63,12 @@ def test_each_operation_gives_augmenters_pixels(exported, target, channels):
     for step, view, wanted in zip(steps, found, reference(policy, SIZE, image), strict=True):
         assert (view.shape, view.dtype) == (wanted.shape[1:], torch.float32), step
         uses_grey = step[0] in ("grey", "saturation", "contrast") and target != "torchvision"
-        if not (difference := (view - wanted[0]).abs().max()) < (GREY_TOLERANCE if uses_grey else TOLERANCE):
+        if step[0] == "jpeg":
+            # Exports use libjpeg, whose integer transform rounds a few coefficients the other way.
+            assert (view - wanted[0]).abs().mean() < 1.5 / 255, step
+        elif not (difference := (view - wanted[0]).abs().max()) < (
+            GREY_TOLERANCE if uses_grey else TOLERANCE
+        ):
             wrong[step] = float(difference)
     assert not wrong
 

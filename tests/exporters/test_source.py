@@ -158,7 +158,7 @@ def test_own_operations_are_imported_and_hide_no_other_name(imported, target):
     steps = [("gamma", (0.7, 0.7)), ("dim", (0.3, 0.3)), ("blur", (0.05, 0.05))]
     policy = Policy(views=[one_step(*step).views[0] for step in steps])
     source = export_source(policy, target, SIZE)
-    assert "from my_operations import gamma\n" in source
+    assert "from my_operations import gamma as own_gamma\n" in source
     found = views_of(imported(source).transform, target, picture())
     torch.testing.assert_close(found, [view[0] for view in reference(policy, SIZE, picture())])
 

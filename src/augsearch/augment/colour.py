@@ -167,10 +167,17 @@ def erase(images: Tensor, share: Tensor, seeds: Tensor) -> Tensor:
     )
     ratio = flattest * (tallest / flattest) ** shape
 
-    def covered(side: int, length: Tensor, place: Tensor) -> Tensor:
+    def depth(side: int, length: Tensor, place: Tensor) -> Tensor:
+        """How far inside the box each row or column lies: 0 for its first and last, and negative outside."""
         offsets = torch.arange(side, device=images.device) - (place * (side - length + 1)).floor()
-        return (offsets >= 0) & (offsets < length)
+        return offsets.minimum(length - 1 - offsets)
 
-    rows = covered(height, (area * ratio).sqrt().round(), down)
-    columns = covered(width, (area / ratio).sqrt().round(), across)
-    return with_secant(images.masked_fill(rows.mT & columns, 0), images, share, neutral=0)
+    rows = depth(height, (area * ratio).sqrt().round(), down).mT
+    columns = depth(width, (area / ratio).sqrt().round(), across)
+    erased = images.masked_fill((rows >= 0) & (columns >= 0), 0)
+    if not share.requires_grad:
+        return erased
+    # A larger share would erase the pixels around the box next.
+    around = rows.minimum(columns) == -1
+    rate = around * (height * width / around.sum(dim=(2, 3), keepdim=True).clamp_min(1))
+    return erased * (1 - (share - share.detach()) * rate)

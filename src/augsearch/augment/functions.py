@@ -28,21 +28,27 @@ def own_functions() -> tuple[tuple[Operation, OwnFunction], ...]:
 
 
 def add_function(record: Operation, function: OwnFunction) -> None:
-    def seeded(images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
+    add_operation(record)
+    _FUNCTIONS[record.name] = seeded(record.name, function)
+    _OWN[record.name] = function
+
+
+def seeded(name: str, function: OwnFunction) -> Callable[[Tensor, Tensor, Tensor], Tensor]:
+    """A user's function with the arguments of a built-in one. The first image's seed decides all its draws."""
+
+    def apply(images: Tensor, magnitudes: Tensor, seeds: Tensor) -> Tensor:
         with generators_kept(images.device):
             seed_generators(int(seeds[0]), images.device)
             result = _called(function, images, magnitudes.flatten())
         if not isinstance(result, Tensor) or result.shape != images.shape:
             found = list(result.shape) if isinstance(result, Tensor) else type(result).__name__
             raise InputError(
-                f"The operation {record.name!r} must return a tensor shaped like its images, "
+                f"The operation {name!r} must return a tensor shaped like its images, "
                 f"{list(images.shape)}; got {found}."
             )
         return result.to(images.dtype)
 
-    add_operation(record)
-    _FUNCTIONS[record.name] = seeded
-    _OWN[record.name] = function
+    return apply
 
 
 def _called(function: OwnFunction, images: Tensor, magnitudes: Tensor) -> Tensor:

@@ -1,13 +1,23 @@
-"""An image as an array of floats in 0..1, or an error that says why not. Every export starts from these."""
+"""An image as an array of floats in 0..1, or an error that says why not. Every export starts from these.
 
+The parts of operations that all libraries share are here too.
+"""
+
+import io
 import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 ONE_IMAGE = "An export moves no masks or boxes; for masks, use the policy in an Augmenter."
+RGB_TO_XYZ = (
+    (0.433953, 0.376219, 0.189828),
+    (0.212671, 0.715160, 0.072169),
+    (0.017758, 0.109477, 0.872765),
+)
 
 
 def as_array(image: Any, channels: int) -> np.ndarray:
@@ -113,3 +123,44 @@ class Window:
             return None
         far = ((values < -end / 2) | (values > 2 * end)).sum()
         return "much of it lies far outside" if 10 * far > math.prod(values.shape) else None
+
+
+def through_jpeg(image: np.ndarray, quality: float) -> np.ndarray:
+    """[H, W, C] saved and read again: RGB as one file, or else band by band. 100 is lossless."""
+    if quality >= 99.5:
+        return image
+    levels, decoded = (255 * image).round().astype(np.uint8), []
+    for part in [levels] if image.shape[2] == 3 else np.moveaxis(levels, 2, 0):
+        Image.fromarray(part).save(file := io.BytesIO(), "JPEG", quality=int(quality + 0.5))
+        decoded.append(np.asarray(Image.open(file)))
+    return np.dstack(decoded).astype(np.float32) / 255
+
+
+def nearest(side: int, count: int) -> np.ndarray:
+    """Which of `side` pixels lies under the centre of each of `count`."""
+    return (2 * np.arange(count) + 1) * side // (2 * count)
+
+
+def coarser(side: int, factor: float) -> np.ndarray:
+    """Which pixel each one shows, after a side is scaled by `factor` and back."""
+    fewer = max(1, int(factor * side + 0.5))
+    return nearest(side, fewer)[nearest(fewer, side)]
+
+
+def box_to_erase(height: int, width: int, share: float, draws: Any) -> tuple[slice, slice]:
+    """From three uniform draws. Height over width is 0.3 to 3.3, as far as the box then fits."""
+    area = max(share * height * width, 1e-6)
+    flattest, tallest = np.clip([0.3, 3.3], area / width**2, height**2 / area)
+    ratio = flattest * (tallest / flattest) ** draws[0]
+    tall, wide = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
+    top, left = int(draws[1] * (height - tall + 1)), int(draws[2] * (width - wide + 1))
+    return slice(top, top + tall), slice(left, left + wide)
+
+
+def line_kernel(length: float, angle: float) -> np.ndarray:
+    """An antialiased line through the centre, `length` pixels long, whose weights sum to 1."""
+    half = (max(length, 1) + 1) / 2
+    x = np.arange(1 - math.ceil(half), math.ceil(half))
+    aside = abs(x * math.sin(angle) - x[:, None] * math.cos(angle))
+    weights = (half - np.hypot(x, x[:, None])).clip(0, 1) * (1 - aside).clip(0, 1)
+    return weights / weights.sum()

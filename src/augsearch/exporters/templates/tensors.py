@@ -10,7 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from augsearch.exporters.templates.arrays import ONE_IMAGE, as_array, check_channels
+from augsearch.exporters.templates.arrays import (
+    ONE_IMAGE,
+    RGB_TO_XYZ,
+    as_array,
+    box_to_erase,
+    check_channels,
+    coarser,
+    line_kernel,
+    through_jpeg,
+)
 
 
 def as_floats(image: Any, channels: int) -> tuple[Tensor, str]:
@@ -78,6 +87,109 @@ def autocontrast(image: Tensor) -> Tensor:
     low = image.amin((-2, -1), keepdim=True)
     span = image.amax((-2, -1), keepdim=True) - low
     return torch.where(span > 1e-6, (image - low) / span, image)
+
+
+def one_by_one(operation: Callable[..., Tensor], images: Tensor, magnitudes: Any) -> Tensor:
+    return torch.stack([*map(operation, images, magnitudes.tolist())])
+
+
+def erase(image: Tensor, share: Any) -> Tensor:
+    """One black box. Unlike v2.RandomErasing, it never gives up on a large one."""
+    if image.ndim > 3:
+        return one_by_one(erase, image, share)
+    rows, columns = box_to_erase(*image.shape[1:], share, torch.rand(3).tolist())
+    image = image.clone()
+    image[:, rows, columns] = 0
+    return image
+
+
+def clahe_bands(image: Tensor, limit: float) -> Tensor:
+    """OpenCV's CLAHE, on 8x8 tiles or as many as have 8 pixels a side, without its rounding."""
+    height, width = image.shape[1:]
+    tiles, padded = max(1, min(8, height // 8, width // 8)), image
+    if height % tiles or width % tiles:
+        margins = 0, tiles - width % tiles, 0, tiles - height % tiles
+        padded = nn.functional.pad(image, margins, "reflect")
+    levels = (255 * padded).round().long().unflatten(2, (tiles, -1)).unflatten(1, (tiles, -1))
+    levels = levels.transpose(2, 3).flatten(3)
+    pixels, level = levels.shape[3], torch.arange(256, device=image.device)
+    counts = levels.new_zeros(*levels.shape[:3], 256)
+    counts.scatter_add_(3, levels, torch.ones_like(levels))
+    counts = counts.clamp(max=max(1, int(limit * pixels / 256)))
+    cut = pixels - counts.sum(3, keepdim=True)
+    remainder = (cut % 256).minimum(level // (256 // (cut % 256).clamp(min=1)) + 1)
+    curves = ((counts.cumsum(3) + cut // 256 * (level + 1) + remainder) / pixels).to(image)
+    y = torch.arange(height).to(image)[:, None] * 2 / padded.shape[1] - 1
+    x = torch.arange(width).to(image) * 2 / padded.shape[2] - 1
+    grid = torch.stack(torch.broadcast_tensors((2 * image - 1) * 255 / 256, x, y), -1)[:, None]
+    return nn.functional.grid_sample(curves[:, None], grid, "bilinear", "border", False)[:, 0, 0]
+
+
+def clahe(image: Tensor, limit: Any) -> Tensor:
+    """On the lightness (CIE L*) of RGB, or else on each band. A limit of 0 changes nothing."""
+    if image.ndim > 3:
+        return one_by_one(clahe, image, limit)
+    if limit == 0 or len(image) != 3:
+        return clahe_bands(image, limit) if limit else image
+    to_xyz = image.new_tensor(RGB_TO_XYZ)
+    linear = torch.where(image > 0.04045, ((image + 0.055) / 1.055) ** 2.4, image / 12.92)
+    xyz = torch.tensordot(to_xyz, linear, 1)
+    roots = torch.where(xyz > 0.008856, xyz ** (1 / 3), 7.787 * xyz + 16 / 116)
+    lightness = (1.16 * roots[1:2] - 0.16).clamp(0, 1)
+    roots = roots + (clahe_bands(lightness, limit) - lightness) / 1.16
+    xyz = torch.where(roots > 0.206893, roots**3, (roots - 16 / 116) / 7.787)
+    linear = torch.tensordot(to_xyz.inverse(), xyz, 1).clamp(0, 1)
+    return torch.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
+def gamma(images: Tensor, exponents: Tensor | float) -> Tensor:
+    """A straight line below the first 16-bit level, so that rounding errors stay black."""
+    return images * images.clamp(min=1 / 65535) ** (per_image(exponents, images) - 1)
+
+
+def elastic_shifts(images: Tensor, shares: Tensor | float) -> Tensor:
+    """[..., 2, 8, 8] random shifts across and down, in pixels, at the points of a grid."""
+    draws = images.new_empty(*images.shape[:-3], 2, 8, 8).uniform_(-1, 1)
+    return draws * per_image(shares, images) * min(images.shape[-2:])
+
+
+def displace(images: Tensor, shifts: Tensor) -> Tensor:
+    """Pixels follow the grid's `shifts` bicubically. They are read bilinearly, with black fill."""
+    if images.ndim == 3:
+        return displace(images[None], shifts[None])[0]
+    height, width = images.shape[2:]
+    across, down = nn.functional.interpolate(shifts, (height, width), mode="bicubic").unbind(1)
+    x = (torch.arange(width).to(images) + 0.5 + across) / width
+    y = (torch.arange(height).to(images)[:, None] + 0.5 + down) / height
+    return nn.functional.grid_sample(images, 2 * torch.stack([x, y], -1) - 1, align_corners=False)
+
+
+def elastic(images: Tensor, shares: Tensor | float) -> Tensor:
+    return displace(images, elastic_shifts(images, shares))
+
+
+def motion_blur(image: Tensor, length: Any) -> Tensor:
+    """The mean along a line of `length` pixels, in a random direction. Edges are mirrored."""
+    if image.ndim > 3:
+        return one_by_one(motion_blur, image, length)
+    kernel = image.new_tensor(line_kernel(length, torch.pi * torch.rand(()).item()))
+    padded = nn.functional.pad(image, [len(kernel) // 2] * 4, "reflect")
+    return nn.functional.conv2d(padded, kernel.expand(len(image), 1, -1, -1), groups=len(image))
+
+
+def jpeg(image: Tensor, quality: Any) -> Tensor:
+    """The codec runs on the CPU, wherever the image is."""
+    if image.ndim > 3:
+        return one_by_one(jpeg, image, quality)
+    decoded = through_jpeg(image.permute(1, 2, 0).numpy(force=True), quality)
+    return image.new_tensor(decoded).permute(2, 0, 1).contiguous()
+
+
+def downscale(image: Tensor, factor: Any) -> Tensor:
+    """To smaller sides and back, by the nearest pixel both ways."""
+    if image.ndim > 3:
+        return one_by_one(downscale, image, factor)
+    return image[:, coarser(image.shape[1], factor)][:, :, coarser(image.shape[2], factor)]
 
 
 class RandomMagnitude(nn.Module):

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import torch
 
-from augsearch import Augmenter
+from augsearch import Augmenter, register_operation
+from augsearch.augment import functions
+from augsearch.policy import operations as registry
 from augsearch.policy.operations import operations
 from augsearch.policy.schema import Crop, Policy, View
+from tests.augment.test_own import slide
 from tests.exporters.views import one_step, seed_all
 
 TARGET = "albumentations"
@@ -57,3 +60,23 @@ def test_masks_are_augmenters_in_any_type(exported, dtype):
 def test_a_mask_of_another_size_is_refused(exported):
     with pytest.raises(ValueError, match="Height and Width"):
         exported(Policy.load("crop"), TARGET, (8, 8), channels=4)(PICTURE, mask=MASK[1:])
+
+
+def dim(images, shares):
+    return images * (1 - shares.view(-1, 1, 1, 1))
+
+
+def test_a_mask_follows_those_of_a_users_operations_that_are_geometric(exported, monkeypatch):
+    monkeypatch.setattr(registry, "_REGISTRY", dict(registry._REGISTRY))
+    monkeypatch.setattr(functions, "_FUNCTIONS", dict(functions._FUNCTIONS))
+    monkeypatch.setattr(functions, "_OWN", {})
+    register_operation("slide", slide, neutral=0, bounds=(0, 0.5), geometric=True)
+    register_operation("elastic", dim, neutral=0, bounds=(0, 1))
+    stages = one_step("slide", (0.3, 0.5)).views[0].stages + one_step("elastic", (0.6, 0.6)).views[0].stages
+    transform = exported(Policy(views=[View(count=6, stages=stages)]), TARGET, MASK.shape, channels=4)
+
+    seed_all(0)
+    views, masks = map(np.stack, transform(PICTURE, mask=MASK))
+
+    assert np.array_equal(masks, np.where(views.any(axis=3), views.argmax(axis=3), 255))
+    assert len(np.unique(masks, axis=0)) == 6

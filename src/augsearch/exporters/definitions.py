@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import functools
 import itertools
 import keyword
 import re
@@ -10,6 +11,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from augsearch.errors import InputError
+from augsearch.policy.operations import operation as record_of
 
 _PACKAGE = Path(__file__).parents[1]
 # Every export draws on these. `dicom` and `process_rank` are the very code that augsearch runs.
@@ -29,7 +31,7 @@ class Definitions:
         above = _read((*_SHARED, *(f"exporters/templates/{name}" for name in templates)))
         source = above + _read(f"exporters/templates/{name}" for name in loss)
         self._lines, self._lines_above = source.splitlines(), len(above.splitlines())
-        nodes = ast.parse(source).body
+        nodes = _parsed(source)
         self._imports = {name: parts for node in nodes for name, *parts in _imported(node)}
         self._statements = {name: node for node in nodes for name in _defined(node)}
         self._checks = [node for node in nodes if isinstance(node, ast.If)]
@@ -39,14 +41,18 @@ class Definitions:
         return name in self._statements or name in self._imports
 
     def import_own(self, operation: str, module: str, name: str) -> str:
-        """The name under which the file imports a user's function. It hides no other."""
+        """A user's function, under a name that hides no other.
+
+        If masks must follow it and the library's templates define the marker `geometric`, it is marked.
+        """
         _check_importable(operation, module, name)
         if (module, name) not in self._own:
             alias, taken = name, {*self._own.values(), *dir(builtins)}
             while alias in self or alias in taken or _PIPELINE_NAMES.fullmatch(alias):
                 alias = f"own_{alias}"
             self._own[module, name] = alias
-        return self._own[module, name]
+        alias = self._own[module, name]
+        return f"geometric({alias})" if record_of(operation).geometric and "geometric" in self else alias
 
     def around(self, body: str) -> str:
         """The imports, the definitions that `body` needs in their own order, `body`, and those of the loss."""
@@ -78,6 +84,11 @@ class Definitions:
 
 def _read(names: Iterable[str]) -> str:
     return "".join((_PACKAGE / f"{name}.py").read_text(encoding="utf-8") for name in names)
+
+
+@functools.cache
+def _parsed(source: str) -> tuple[ast.stmt, ...]:
+    return tuple(ast.parse(source).body)
 
 
 def _imported(node: ast.stmt) -> list[tuple[str, str, str]]:

@@ -297,7 +297,8 @@ class RandomMagnitude(A.DualTransform):
 
     def apply_to_mask(self, mask: np.ndarray, **params: Any) -> np.ndarray:
         """A picture of each pixel's place takes the image's draw, and says which label to read."""
-        if not getattr(self.operation, "is_geometric", False):
+        (function,) = getattr(self.operation, "args", [self.operation])  # yours is in a partial
+        if not hasattr(function, "is_geometric"):
             return mask
         sides = np.array(mask.shape[:2])
         places = (np.indices(sides).transpose(1, 2, 0) + 0.5) / sides

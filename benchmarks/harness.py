@@ -63,8 +63,12 @@ def located(root: Path, name: str) -> tuple[Path, Path | None, str | None]:
 
 
 def open_context(
-    root: Path, name: str, no_labels: bool = False, **settings: object
+    root: Path, name: str, no_labels: bool = False, label_count: int | None = None, **settings: object
 ) -> tuple[Session, SearchContext]:
+    """With a `label_count`, about so many images outside the test split keep their labels."""
+    if label_count:
+        _, whole = open_context(root, name, **settings)
+        settings["label_fraction"] = min(1, label_count / len(whole.development.labelled()))
     data, labels, group_by = located(root, name)
     source = source_of(data, labels, no_labels, group_by=group_by)
     chosen = load_settings(overrides={"device": DEVICE, "threads": 1} | settings)

@@ -4,6 +4,7 @@ The first member has the best mean over the sets. Each next one is the design th
 of the best score among the members and the presets, as in auto-sklearn 2 (Feurer et al., 2022).
 """
 
+import numpy as np
 import pandas as pd
 from design_table import DESIGNS, TABLE
 from harness import print_head, print_row
@@ -20,13 +21,32 @@ def table(measure: str = "agreement") -> pd.DataFrame:
     return pd.read_csv(TABLE).pivot(index="data", columns="design", values=measure).dropna(axis=1)
 
 
-def greedy(scores: pd.DataFrame) -> list[str]:
-    members = [scores.drop(columns=PRESETS).mean().idxmax()]
-    while len(members) < MEMBERS:
-        best = scores[PRESETS + members].max(axis=1)
-        rest = scores.drop(columns=PRESETS + members)
+def greedy(scores: pd.DataFrame, presets: list[str] = PRESETS, count: int = MEMBERS) -> list[str]:
+    members = [scores.drop(columns=presets).mean().idxmax()]
+    while len(members) < count:
+        best = scores[presets + members].max(axis=1)
+        rest = scores.drop(columns=presets + members)
         members.append(rest.clip(lower=best, axis=0).mean().idxmax())
     return members
+
+
+def adaptive_race(data: str) -> str:
+    """As many trials as the race has, each chosen by what the earlier ones showed.
+
+    A Gaussian process takes the designs' means and covariance from the other sets. It tries the design with the highest
+    upper bound next, and answers with the highest posterior mean.
+    """
+    scores = table().sub(table().mean(axis=1), axis=0)
+    others, own, tried = scores.drop(index=data), scores.loc[data], list(PRESETS)
+    # A constant stands for the set's unknown level, and the diagonal for what no other set foretells.
+    prior = others.cov() + 100 + 0.5 * np.eye(len(own))
+    while True:
+        weights = prior[tried] @ np.linalg.inv(prior.loc[tried, tried] + 0.25 * np.eye(len(tried)))
+        mean = others.mean() + weights.to_numpy() @ (own - others.mean())[tried]
+        if len(tried) == len(PRESETS) + MEMBERS:
+            return mean.idxmax()
+        variance = np.diag(prior) - (weights.to_numpy() * prior[tried]).sum(axis=1)
+        tried.append((mean + 1.5 * np.sqrt(variance)).drop(tried).idxmax())
 
 
 def portfolio_without(data: str) -> dict[str, Design]:
@@ -39,6 +59,8 @@ def left_out(data: str) -> dict[str, float]:
     members = list(portfolio_without(data))
     chosen = {
         "the race": guide[PRESETS + members].idxmax(),
+        "an adaptive race": adaptive_race(data),
+        "a race of all designs": guide.idxmax(),
         "the all-round member": members[0],
         "the highest RankMe": rankme[PRESETS + members].idxmax(),
     }

@@ -1,4 +1,4 @@
-"""The retrainings of strategies.py: policies on new paired seeds, scored on the test split with every label."""
+"""The retrainings of strategies.py: policies on new paired seeds, scored on the test split."""
 
 import csv
 from collections.abc import Mapping
@@ -13,7 +13,6 @@ from stored_trials import digest
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.policy.designs import MOST_COST
 from augsearch.policy.schema import Policy
-from augsearch.trials.objectives import TrainAndScore
 
 SCORES = FOLDER / "retrained.csv"
 FIRST_SEED = 9000
@@ -46,9 +45,10 @@ def retrain(root: Path, data: str, training: Training, policies: Mapping[str, Po
     known = dict(zip(zip(rows.digest, rows.seed, strict=True), rows.score, strict=True))
 
     def trial(name: str, seed: int):
-        pretraining = context.pretraining(session.fitted(policies[name]), method, training.steps, seed)
-        batch_size = round(pretraining.batch_size * min(MOST_COST / pretraining.policy.cost, 1))
-        task = TrainAndScore(replace(pretraining, batch_size=batch_size), scoring)
+        policy = session.fitted(policies[name])
+        batch_size = round(context.settings.batch_size * min(MOST_COST / policy.cost, 1))
+        fewer = replace(context, settings=context.settings.updated({"batch_size": batch_size}))
+        task = fewer.objective(policy, method, training.steps, seed, scoring)
         return context.training_trial(task, "final", name)
 
     with open_runner(f"{data}-{training.name}", workers) as runner:

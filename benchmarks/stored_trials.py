@@ -8,7 +8,7 @@ from harness import RESULTS, open_runner
 
 from augsearch.policy.schema import digest_of
 from augsearch.runs.records import TrialRecord
-from augsearch.trials.objectives import TrainAndScore
+from augsearch.trials.objectives import Objective
 from augsearch.trials.trial import Outcome, RunTrials, Trial, TrialResult
 
 TRIALS = RESULTS / "trials.csv"
@@ -44,7 +44,7 @@ def remembered(data: str, setup: str, workers: int) -> Iterator[RunTrials]:
         return data, setup, digest(trial), trial.steps, trial.seed
 
     def run_trials(trials: Sequence[Trial]) -> list[TrialResult]:
-        if not all(isinstance(trial.task, TrainAndScore) and trial.task.scoring for trial in trials):
+        if not all(isinstance(trial.task, Objective) and trial.task.scoring for trial in trials):
             return runner.run(trials)
         known = stored().set_index(_KEY).index
         if missing := list({key(trial): trial for trial in trials if key(trial) not in known}.values()):

@@ -7,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from augsearch.policy.designs import CHOICES, Design
+from augsearch.policy.designs import CHOICES, SINGLE, Design
 from augsearch.policy.rewrites import with_crops_on
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace, without
-
-# Every choice has an effect on this one.
-_TELLING = Design("local", colour="full")
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,13 @@ class DesignSpace:
     @cached_property
     def _equivalents(self) -> dict[str, dict[Any, Any]]:
         """By choice and value, the first value with the same effect: on grey images, half colour is light colour."""
+        # Every choice that can have an effect has one on this design.
+        telling = Design(SINGLE if SINGLE in self.space.layouts else "local", colour="full")
         equivalents = {}
         for name in CHOICES.keys() - {"layout"}:
             first: dict[Policy, Any] = {}
             equivalents[name] = {
-                value: first.setdefault(self._allowed(replace(_TELLING, **{name: value})), value)
+                value: first.setdefault(self._allowed(replace(telling, **{name: value})), value)
                 for value in CHOICES[name]
             }
         return {name: equivalents[name] for name in CHOICES if name in equivalents}

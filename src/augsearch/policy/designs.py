@@ -1,6 +1,6 @@
 """Designs: a few choices that decide how many views a policy has, their sizes, crops and colours, and its heads.
 
-No design costs more than two full-size views.
+No design costs more than two full-size views. Those with a single view are for supervised training.
 """
 
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from augsearch.policy.rewrites import merged
-from augsearch.policy.schema import ALL, Choice, Crop, Policy, Stage, Step, View
+from augsearch.policy.schema import ALL, Choice, Crop, Policy, Stage, Step, View, preset
 
 MOST_COST = 2.0
 COLOUR_HEAD = "colour"
@@ -66,14 +66,28 @@ ORIENTATIONS = {
     "flips": (_sometimes("flip_x", 0.5), _sometimes("flip_y", 0.5)),
     "turns": (_sometimes("flip_x", 0.5), _sometimes("rotate90", 0.75)),
 }
+_SLIGHT = {"rotate": 15, "shear_x": 0.1, "translate_x": 0.1, "translate_y": 0.1}
+_WARP = Choice(
+    p=0.7, ops=tuple(Step(op=op, range=(0, most), random_sign=True) for op, most in _SLIGHT.items())
+)
+EXTRAS: Mapping[str, tuple[Stage, ...]] = {
+    "none": (),
+    "warps": ((_WARP,),),
+    "erasing": ((Choice(p=0.5, ops=(Step(op="erase", range=(0.02, 0.33)),)),),),
+    **{name: preset(name).views[0].stages[1:] for name in ("randaugment", "trivial")},
+}
+"""What a single view gets last. The two presets give their random operations, without their crop and flip."""
+WHOLE = 1.0
+"""As the smallest crop, it stands for none. Views that are compared need one."""
 Coloured = Literal["all", "some", "heads"]
 CHOICES: Mapping[str, tuple[Any, ...]] = {
     "layout": tuple(LAYOUTS),
-    "large_crop": (0.08, 0.25, 0.5, 0.8),
+    "large_crop": (0.08, 0.25, 0.5, 0.8, WHOLE),
     "small_crop": tuple(SMALL_CROPS),
     "colour": tuple(COLOURS),
     "coloured": ("all", "some", "heads"),
     "orientation": tuple(ORIENTATIONS),
+    "extra": tuple(EXTRAS),
 }
 """The values of each field of `Design`."""
 
@@ -90,6 +104,7 @@ class Design:
         coloured: Whether `all` views get those, or `some`: the later half. With `heads`, a second head then
             compares the views that kept their colours.
         orientation: The flips and quarter turns.
+        extra: Further changes to a single view.
     """
 
     layout: str = PAIR
@@ -98,21 +113,28 @@ class Design:
     colour: str = "none"
     coloured: Coloured = "all"
     orientation: str = "flip"
+    extra: str = "none"
 
     def canonical(self) -> "Design":
         """With the choices that have no effect, given the others, at their defaults."""
         layout, plain = LAYOUTS[self.layout], Design()
+        if self.layout == SINGLE:
+            return replace(self, small_crop=plain.small_crop, coloured=plain.coloured)
         coloured = "some" if self.layout == PAIR and self.coloured == "heads" else self.coloured
         return replace(
             self,
-            large_crop=self.large_crop if layout.large else plain.large_crop,
+            extra=plain.extra,
+            large_crop=min(self.large_crop, CHOICES["large_crop"][-2]) if layout.large else plain.large_crop,
             small_crop=self.small_crop if layout.small else plain.small_crop,
             coloured=coloured if COLOURS[self.colour] else plain.coloured,
         )
 
     def as_pair(self) -> "Design":
-        """Two full-size views with these colours and turns. They take over the small views' tighter crops."""
-        if self.layout == PAIR:
+        """Two full-size views with these colours and turns. They take over the small views' tighter crops.
+
+        A single view, which is compared with none, stays as it is.
+        """
+        if self.layout in (PAIR, SINGLE):
             return self
         return replace(self, layout=PAIR, large_crop=0.08 if self.small_crop == "tight" else 0.25).canonical()
 
@@ -123,10 +145,12 @@ class Design:
         how = {"all": "", "some": " in some views", "heads": " with two heads"}[own.coloured]
         phrases = (
             own.layout,
-            own.large_crop != plain.large_crop and f"crops from {own.large_crop:.0%}",
+            own.large_crop != plain.large_crop
+            and ("no crop" if own.large_crop == WHOLE else f"crops from {own.large_crop:.0%}"),
             own.small_crop != plain.small_crop and f"{own.small_crop} small crops",
             own.colour != plain.colour and f"{own.colour} colour{how}",
             own.orientation != plain.orientation and own.orientation,
+            own.extra != plain.extra and f"with {own.extra}",
         )
         return ", ".join(phrase for phrase in phrases if phrase)
 
@@ -138,8 +162,10 @@ class Design:
         each_view = [
             View(
                 relative_size=size,
-                crop=Crop(scale=scale, relative_ratio=True),
-                stages=ORIENTATIONS[own.orientation] + (() if position < intact else COLOURS[own.colour]),
+                crop=None if scale[0] == WHOLE else Crop(scale=scale, relative_ratio=True),
+                stages=ORIENTATIONS[own.orientation]
+                + (() if position < intact else COLOURS[own.colour])
+                + EXTRAS[own.extra],
                 heads=(ALL, COLOUR_HEAD) if position < intact and own.coloured == "heads" else (ALL,),
             )
             for position, (size, scale) in enumerate(kinds)

@@ -5,7 +5,7 @@ benchmarks/portfolio.py chooses them, and docs/auto.md says how.
 
 from collections.abc import Mapping
 
-from augsearch.policy.designs import Design
+from augsearch.policy.designs import SINGLE, WHOLE, Design
 
 PORTFOLIO: Mapping[str, Design] = {
     "local-heads": Design("local", large_crop=0.08, colour="half", coloured="heads", orientation="upright"),
@@ -17,3 +17,16 @@ PORTFOLIO: Mapping[str, Design] = {
     "patches": Design("patches"),
 }
 """By their presets' names. The first is the best all-round one."""
+
+SUPERVISED_PORTFOLIO: Mapping[str, Design] = {
+    "mild": Design(SINGLE),
+}
+"""The same, for supervised training."""
+
+PAIR_PRESETS = (Design(large_crop=0.08), Design(large_crop=0.08, colour="half"))
+"""`crop` and `simclr-half` as designs."""
+SUPERVISED_PRESETS = (
+    Design(SINGLE, WHOLE, orientation="upright"),
+    *(Design(SINGLE, 0.08, extra=extra) for extra in ("none", "randaugment", "trivial")),
+)
+"""`none`, `crop`, `randaugment` and `trivial` as designs."""

@@ -106,7 +106,7 @@ class SearchContext:
             return TrainAndScore(self.pretraining(policy, method, steps, seed), scoring)
         assert self.scoring is not None
         assert isinstance(self.scoring.protocol, Supervised)
-        hyper, scoring = self.hyperparameters(method), scoring and scoring.fold(seed)
+        hyper, scoring = self.hyperparameters(method), scoring and scoring.fold(_fold_of(seed))
         usual = hyperparameters(
             method, self.settings, encoder=self.plan.encoder, images=len(self.development)
         )
@@ -154,3 +154,8 @@ class SearchContext:
         `phase` and `name` are for the journal, and no part of the key: a trial that comes again keeps its first ones.
         """
         return self.training_trial(self.objective(policy, method, steps, seed, self.scoring), phase, name)
+
+
+def _fold_of(seed: int) -> int:
+    """Each stage starts one fold further on, so that finalists are judged on images that the race did not use."""
+    return seed + seed // _SEEDS_OF_A_STAGE

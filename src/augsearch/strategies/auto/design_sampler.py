@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from augsearch.policy.design_space import DesignSpace
-from augsearch.policy.designs import CHOICES, LAYOUTS, MOST_COST, Design
+from augsearch.policy.designs import CHOICES, LAYOUTS, MOST_COST, SINGLE, Design
 from augsearch.strategies.auto.surrogate import Floats, Surrogate, fit_surrogate, ramps, robust
 
 _LEADERS = 3
@@ -67,9 +67,10 @@ def features(design: Design) -> dict[str, Floats]:
     colour = np.arange(1, 4) <= CHOICES["colour"].index(design.colour)
     ignored = _INVARIANCE[design.coloured] * colour
     loosest_first = [-math.log(share) for share in reversed(CHOICES["large_crop"])]
+    tightness = ramps(-math.log(design.large_crop), loosest_first)
     blocks = {
         "views": [layout.small > 0, small, layout.large_size < 1, layout.small_size < 0.5],
-        "large crop": (1 - small) * ramps(-math.log(design.large_crop), loosest_first),
+        "large crop": (1 - small) * tightness,
         "small crop": [small * (design.small_crop == "tight"), small * (design.small_crop == "loose")],
         "colour": ignored,
         "colour on small views": [small * ignored.mean()],
@@ -77,4 +78,19 @@ def features(design: Design) -> dict[str, Floats]:
         "mirroring": [design.orientation != "upright"],
         "turning": [design.orientation in ("flips", "turns"), design.orientation == "turns"],
     }
+    if design.layout == SINGLE:
+        is_random = design.extra in ("randaugment", "trivial")
+        blocks |= {
+            "extra": [
+                design.extra == "warps",
+                design.extra == "erasing",
+                is_random,
+                design.extra == "trivial",
+            ],
+            # Each of these holds overfitting back, so one is worth less where another does that already.
+            "together": [
+                tightness.mean() * (design.extra != "none"),
+                tightness.mean() * (design.orientation == "turns"),
+            ],
+        }
     return {name: np.array(values, float) for name, values in blocks.items()}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from augsearch.analysis.history import History
-from augsearch.methods.catalogue import baseline_presets
+from augsearch.methods.catalogue import SUPERVISED, baseline_presets
 from augsearch.policy.design_space import DesignSpace
 from augsearch.policy.designs import MOST_COST, Design
-from augsearch.policy.portfolio import PORTFOLIO
+from augsearch.policy.portfolio import PAIR_PRESETS, PORTFOLIO, SUPERVISED_PORTFOLIO, SUPERVISED_PRESETS
 from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy, preset
 from augsearch.runs.records import TrialRecord
@@ -19,14 +19,16 @@ from augsearch.strategies.auto.halving import decide, guide, reversals, rung
 from augsearch.strategies.auto.mutation_sampler import Mutations, MutationSampler
 from augsearch.strategies.auto.mutations import mutated
 from augsearch.strategies.strategy import Finalist, Findings, Strategy
+from augsearch.training.batches import steps_in_epoch
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials
 
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
-_CROP, _SIMCLR_HALF = Design(large_crop=0.08), Design(large_crop=0.08, colour="half")
 _DESIGNS_IN_A_ROUND, _MUTANTS_IN_A_ROUND = 6, 8
 _LEADERS_IN_THE_FINAL = 3
 _FEWEST_TELLING_STEPS = 100
+_EPOCHS_OF_A_TRIAL, _FEWEST_TELLING_EPOCHS = 30, 50
+"""In supervised training, augmentation pays only once the network could have learnt its images by heart."""
 _ENOUGH_LABELS = 200
 _NO_LABELS = (
     "Without labels, auto does not search: it answers with the policy that does best over many kinds of images. "
@@ -36,13 +38,24 @@ _NO_LABELS = (
 
 @dataclass(frozen=True)
 class AutoSearch(Strategy):
-    portfolio: Mapping[str, Design] = field(default_factory=lambda: PORTFOLIO)
+    portfolio: Mapping[str, Design] | None = None
+    """By default the one for the run's method."""
     ablates = True
 
     def counts(self, context: SearchContext, steps: int) -> dict[str, int]:
         """Trials must be long enough to tell before more of them help, and views matter more than operations."""
         if context.scoring is None:
             return {}
+        if context.settings.method == SUPERVISED:
+            length = context.plan.counts.get("steps", steps)
+            return {
+                "trial_steps": min(
+                    max(min(steps, length) // 2, _EPOCHS_OF_A_TRIAL * _epoch(context)), length
+                ),
+                "auto.design_rounds": min(steps // 300, 5),
+                "auto.rounds": min(max(steps // 500 - 3, 0), 12),
+                "auto.finalist_steps": length,
+            }
         return {
             "trial_steps": max(steps // 2, 1),
             "auto.design_rounds": min(max(steps // 100 - 1, 0), 5),
@@ -65,6 +78,13 @@ class AutoSearch(Strategy):
                 f"The longest trials have {steps} steps, after which most policies still score alike, so the search "
                 "may choose by chance. Raise --budget."
             )
+        is_own_length = context.settings.steps or context.settings.epochs
+        epochs = steps / _epoch(context)
+        if context.settings.method == SUPERVISED and epochs < _FEWEST_TELLING_EPOCHS and not is_own_length:
+            cautions.append(
+                f"The longest trials have {epochs:.2g} epochs, and so short a training flatters weak augmentation. "
+                "If yours is longer, give its length with --set epochs=N, and raise --budget."
+            )
         return cautions
 
     def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
@@ -75,7 +95,8 @@ class AutoSearch(Strategy):
         race = _Race(context.steadied(), run_trials)
         known = self._known(context, designs)
         race.enter(known)
-        members = map(designs.nearest, (*self.portfolio.values(), _CROP, _SIMCLR_HALF))
+        presets = SUPERVISED_PRESETS if context.settings.method == SUPERVISED else PAIR_PRESETS
+        members = map(designs.nearest, (*self._members(context).values(), *presets))
         leaders = _refined(race, designs, members)
 
         # A preset that is no design, such as `trivial`, may lead them all.
@@ -100,24 +121,30 @@ class AutoSearch(Strategy):
         rungs = history.result.rungs
         return {"rounds": standings(history), "ranking": agreement(rungs)} if rungs else {}
 
+    def _members(self, context: SearchContext) -> Mapping[str, Design]:
+        return self.portfolio or (
+            SUPERVISED_PORTFOLIO if context.settings.method == SUPERVISED else PORTFOLIO
+        )
+
     def _all_round(self, context: SearchContext, designs: DesignSpace) -> Findings:
         """The portfolio's first member and, where only two views will do, the preset that is best on average."""
-        name, design = next(iter(self.portfolio.items()))
+        name, design = next(iter(self._members(context).items()))
         answers = {name: design} if design.layout in context.space.layouts else {}
-        answers["crop"] = _CROP
+        answers["crop"] = PAIR_PRESETS[0]
         method = context.settings.method
         finalists = tuple(Finalist(designs.policy(each), method, 0.0, ()) for each in answers.values())
         return Findings(finalists, None, notes=(f"The answer is the preset {next(iter(answers))}.",))
 
     def _known(self, context: SearchContext, designs: DesignSpace) -> dict[str, Policy]:
         """Without repeats: on grey images, or under exclusions, two presets can be one policy."""
-        space = context.space
-        given = {name: preset(name) for name in (*PRESETS, *baseline_presets(context.settings.method))}
+        space, method = context.space, context.settings.method
+        presets = (*(() if method == SUPERVISED else PRESETS), *baseline_presets(method))
+        given = {name: preset(name) for name in presets}
         given |= {} if context.baseline is None else {"baseline": context.baseline}
         named = {name: Policy(views=space.bounded(space.fitted(each)).views) for name, each in given.items()}
         if "baseline" in named and not _may_be_proposed(named["baseline"], context):
             del named["baseline"]
-        for name, design in self.portfolio.items():
+        for name, design in self._members(context).items():
             nearest = designs.nearest(design)
             named[name if nearest.layout == design.layout else nearest.name] = designs.policy(nearest)
         names: dict[Policy, str] = {}
@@ -195,6 +222,10 @@ def _mutants(race: _Race, parent: Policy) -> dict[Policy, str]:
         proposed = sampler.proposed(_MUTANTS_IN_A_ROUND)
         sampler.learn(proposed, list(map(guide, race.trained(named(proposed), number))))
     return {policy: name for name, policy in named(sampler.finalists()).items()}
+
+
+def _epoch(context: SearchContext) -> int:
+    return steps_in_epoch(len(context.development), context.settings.batch_size)
 
 
 def _may_be_proposed(policy: Policy, context: SearchContext) -> bool:

@@ -80,3 +80,10 @@ def test_a_mask_follows_those_of_a_users_operations_that_are_geometric(exported,
 
     assert np.array_equal(masks, np.where(views.any(axis=3), views.argmax(axis=3), 255))
     assert len(np.unique(masks, axis=0)) == 6
+
+
+def test_a_mask_without_its_keyword_and_boxes_are_refused(exported):
+    transform = exported(Policy.load("crop"), TARGET, (8, 8), channels=4)
+    for arguments, named in [((PICTURE, MASK), {}), (((PICTURE, MASK),), {}), ((PICTURE,), {"bboxes": []})]:
+        with pytest.raises(ValueError, match="Expected one image"):
+            transform(*arguments, **named)

@@ -37,10 +37,11 @@ RANGES = {
 }
 
 
-def random_policy(seed):
+def random_policy(seed, optional=False):
     """Of everything that the format has: choices, chains, shuffles, signs, constants, sizes and crops."""
     rng = np.random.default_rng(seed)
-    names = itertools.cycle(rng.permutation([record.name for record in operations() if not record.is_own]))
+    records = (record for record in operations() if not record.is_own and record.replaceable == optional)
+    names = itertools.cycle(rng.permutation([record.name for record in records]))
 
     def step():
         record = operation(str(next(names)))
@@ -68,6 +69,7 @@ def random_policy(seed):
 # Presets that differ only in their origin, such as moco and simsiam, are drawn once.
 POLICIES = dict({digest_of(Policy.load(name)): (name, Policy.load(name)) for name in preset_names()}.values())
 POLICIES |= {f"random-{seed}": random_policy(seed) for seed in range(4)}
+POLICIES["random-optional"] = random_policy(5, optional=True)
 
 
 def by_entry(policy, views):

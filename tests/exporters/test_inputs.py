@@ -88,13 +88,11 @@ def test_a_run_takes_grey_for_rgb_and_back_as_training_did(exported, target, giv
     np.testing.assert_allclose(found, (RAMP[..., :1].repeat(3, 2) - mean) / 0.5, atol=1e-5)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "albumentations"])
 def test_a_mask_is_refused_however_it_is_given(exported, target):
     transform = exported(Policy.load("crop"), target, SIZE)
     view = getattr(transform, "transforms", None) or getattr(transform, "views", transform)
     image, mask = picture(), tv_tensors.Mask(picture(1)[0])
-    if target == "albumentations":
-        image, mask = image.permute(1, 2, 0).numpy(), mask.numpy()
     for function in (transform, view[0]):
         for arguments, named in [
             ((image, mask), {}),

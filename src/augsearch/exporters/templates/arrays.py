@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-ONE_IMAGE = "An export moves no masks or boxes; for masks, use the policy in an Augmenter."
+ONE_IMAGE = "See this file's docstring. If it moves no masks, use the policy in an Augmenter."
 RGB_TO_XYZ = (
     (0.433953, 0.376219, 0.189828),
     (0.212671, 0.715160, 0.072169),

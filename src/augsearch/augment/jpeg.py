@@ -71,5 +71,5 @@ def _quantised(levels: Tensor, tables: Tensor) -> Tensor:
     # libjpeg holds coefficients in eighths, and rounds halves away from zero.
     eighths = (8 * (blocks.flatten(4) @ cosines.T)).round()
     kept = eighths.sign() * (eighths.abs() / (8 * steps) + 0.5).floor() * steps
-    restored = (kept @ cosines).view(blocks.shape).transpose(3, 4).reshape(padded.shape)
+    restored: Tensor = (kept @ cosines).view(blocks.shape).transpose(3, 4).reshape(padded.shape)
     return (restored[..., :height, :width] + 128.5).floor().clamp(0, 255)

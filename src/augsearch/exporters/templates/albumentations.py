@@ -199,7 +199,7 @@ def band_gain(image: np.ndarray, spread: float, rng: np.random.Generator) -> np.
 def erase(image: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """One black box. Masks stay as they are."""
     image = image.copy()
-    image[box_to_erase(*image.shape[:2], share, rng.random(3))] = 0
+    image[box_to_erase(image.shape[:2], share, rng.random(3))] = 0
     return image
 
 
@@ -301,7 +301,7 @@ class RandomMagnitude(A.DualTransform):
         if not hasattr(function, "is_geometric"):
             return mask
         sides = np.array(mask.shape[:2])
-        places = (np.indices(sides).transpose(1, 2, 0) + 0.5) / sides
+        places = (np.indices(mask.shape[:2]).transpose(1, 2, 0) + 0.5) / sides
         moved = self.apply(np.dstack([places, np.ones(sides)]).astype(np.float32), **params)
         pixels = (moved[..., :2] / moved[..., 2:].clip(1e-6) * sides).clip(0, sides - 1).astype(int)
         mask = mask[pixels[..., 0], pixels[..., 1]]

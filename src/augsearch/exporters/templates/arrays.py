@@ -147,8 +147,9 @@ def coarser(side: int, factor: float) -> np.ndarray:
     return nearest(side, fewer)[nearest(fewer, side)]
 
 
-def box_to_erase(height: int, width: int, share: float, draws: Any) -> tuple[slice, slice]:
+def box_to_erase(sides: Any, share: float, draws: Any) -> tuple[slice, slice]:
     """From three uniform draws. Height over width is 0.3 to 3.3, as far as the box then fits."""
+    height, width = sides
     area = max(share * height * width, 1e-6)
     flattest, tallest = np.clip([0.3, 3.3], area / width**2, height**2 / area)
     ratio = flattest * (tallest / flattest) ** draws[0]

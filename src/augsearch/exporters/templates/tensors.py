@@ -97,7 +97,7 @@ def erase(image: Tensor, share: Any) -> Tensor:
     """One black box. Unlike v2.RandomErasing, it never gives up on a large one."""
     if image.ndim > 3:
         return one_by_one(erase, image, share)
-    rows, columns = box_to_erase(*image.shape[1:], share, torch.rand(3).tolist())
+    rows, columns = box_to_erase(image.shape[1:], share, torch.rand(3).tolist())
     image = image.clone()
     image[:, rows, columns] = 0
     return image

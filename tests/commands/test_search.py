@@ -94,7 +94,7 @@ def test_the_method_can_be_a_gene(quick):
 
 
 def test_the_verdict_is_against_the_users_baseline(quick):
-    run = quick("search", settings={"baseline": "trivial"})
+    run = quick("search", settings={"baseline": "trivial", "parts": False})
 
     assert run.verdict.against == "trivial"
     assert [baseline.name for baseline in run.verdict.baselines] == ["simclr", "crop", "untrained"]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from augsearch.errors import InputError
-from augsearch.methods.catalogue import CLOSED_FORM, standard_preset
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, standard_preset
 from augsearch.policy.schema import Policy
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import LABEL_FREE_MEASURE, Interval, Result, RunRecord, Trained, TrialRecord
@@ -36,6 +36,15 @@ class History:
     def has_scores(self) -> bool:
         """Whether labels judged the rows. Otherwise they hold a label-free diagnostic."""
         return self.result.metric != LABEL_FREE_MEASURE
+
+    @property
+    def is_supervised(self) -> bool:
+        return self.result.method == SUPERVISED
+
+    @property
+    def training(self) -> str:
+        """What to call one of its trainings."""
+        return "training" if self.is_supervised else "pretraining"
 
     @property
     def trained(self) -> Trained:

@@ -64,7 +64,7 @@ def paired_within(setups: Sequence[Setup]) -> pd.DataFrame:
     """A search's found policy against each baseline; in a comparison, each policy against the first."""
     rows = []
     for setup in setups:
-        for other in range(1, len(setup.first.result.rows) if setup.first.has_scores else 0):
+        for other in range(1, len(setup.first.result.fixed_rows) if setup.first.has_scores else 0):
             candidate, against = (0, other) if setup.is_search else (other, 0)
             names = {"candidate": _row_name(setup, candidate), "against": _row_name(setup, against)}
             rows.append(
@@ -92,7 +92,9 @@ def _level(setups: Sequence[Setup]) -> float:
 
 
 def _row_name(setup: Setup, position: int) -> str:
-    names = {row.policy for run in setup.runs.values() for row in run.result.rows[position : position + 1]}
+    names = {
+        row.policy for run in setup.runs.values() for row in run.result.fixed_rows[position : position + 1]
+    }
     return " or ".join(sorted(names))
 
 
@@ -117,7 +119,7 @@ def _test(candidate: Side, against: Side, level: float) -> dict[str, object]:
 
 
 def _by_seed(history: History, position: int) -> dict[int, _Scored]:
-    rows: Sequence[Row] = history.result.rows[position : position + 1]
+    rows: Sequence[Row] = history.result.fixed_rows[position : position + 1]
     return {
         seed: _Scored(key, score)
         for row in rows

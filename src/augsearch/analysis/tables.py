@@ -10,6 +10,7 @@ from augsearch.analysis.landscapes import Landscapes, offsets
 from augsearch.analysis.paired import paired_between, paired_within
 from augsearch.analysis.setups import Setup
 from augsearch.console import printable
+from augsearch.runs.class_gains import ByClass, gains_by_class
 from augsearch.runs.records import Part
 from augsearch.runs.stored import cost_of_row
 
@@ -23,6 +24,10 @@ def run_tables(history: History) -> dict[str, pd.DataFrame]:
         tables["summary"] = _summary(history)
     if history.result.parts:
         tables["parts"] = worth_by_seed(history.result.parts)
+    if history.result.baseline_parts:
+        tables["baseline_parts"] = worth_by_seed(history.result.baseline_parts)
+    if comparisons := gains_by_class(history.record):
+        tables["classes"] = _classes(comparisons)
     if history.result.effects:
         tables["changes"] = pd.DataFrame([dict(each) for each in history.result.effects])
     return tables
@@ -77,6 +82,28 @@ def _summary(history: History) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["policy", "mean", "low", "high", gained, "gain_low", "gain_high"])
     costs = [cost_of_row(history.result, name) for name in table["policy"]]
     return table.assign(metric=history.result.metric, cost=np.array(costs, float))
+
+
+def _classes(comparisons: Sequence[ByClass]) -> pd.DataFrame:
+    """One row for each comparison and each class that the test images can score."""
+    return pd.DataFrame(
+        {
+            "policy": comparison.policy,
+            "against": comparison.against,
+            "class": each.name,
+            "images": each.own.images,
+            "groups": each.own.groups,
+            "score": each.own.score,
+            "score_against": each.score_against,
+            "gain": each.gain,
+            **dict(zip(("low", "high"), each.own.interval or (np.nan, np.nan), strict=True)),
+            "p": each.own.p,
+            "clear": each.is_clear,
+            "covers_groups": each.own.covers_groups,
+        }
+        for comparison in comparisons
+        for each in comparison.classes
+    )
 
 
 def _training_losses(history: History) -> pd.DataFrame:

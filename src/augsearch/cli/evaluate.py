@@ -15,6 +15,7 @@ from augsearch.cli.printing import print_json, print_lines, table
 )
 def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> None:
     """Score an encoder on the test split."""
+    from augsearch.report.class_sentences import class_measure
     from augsearch.report.sentences import metric_name, span
 
     as_setting("method", given)
@@ -23,7 +24,7 @@ def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> No
         print_json(result)
         return
     metric = metric_name(result["metric"])
-    rows = [["class", {"mIoU": "IoU", "mAP": "AP", "macro AUROC": "AUROC"}.get(metric, "recall")]]
+    rows = [["class", class_measure(result["metric"])]]
     rows += [
         [name, "no data" if value is None else f"{value:.1f}"] for name, value in result["per_class"].items()
     ]

@@ -37,10 +37,16 @@ def parts_of(policy: Policy, takes_pairs: bool = True) -> dict[str, Policy]:
     return parts | {", ".join(names): without(policy, names) for names in groups}
 
 
-def ablate(context: SearchContext, policy: Policy, method: str, run_trials: RunTrials) -> tuple[Part, ...]:
-    whole = _trials(context, "whole", policy, method)
-    rests = parts_of(policy, takes_pairs=2 in context.spaces[method].kept_views)
-    parts = {name: _trials(context, f"without {name}", rest, method) for name, rest in rests.items()}
+def rests_of(context: SearchContext, policy: Policy, method: str) -> dict[str, Policy]:
+    return parts_of(policy, takes_pairs=2 in context.spaces[method].kept_views)
+
+
+def ablate(
+    context: SearchContext, policy: Policy, method: str, run_trials: RunTrials, prefix: str = ""
+) -> tuple[Part, ...]:
+    """`prefix` begins the trials' names."""
+    whole, rests = _trials(context, f"{prefix}whole", policy, method), rests_of(context, policy, method)
+    parts = {name: _trials(context, f"{prefix}without {name}", rest, method) for name, rest in rests.items()}
     run_trials([*whole, *(trial for trials in parts.values() for trial in trials)])
 
     def records(trials: Sequence[Trial]) -> list[TrialRecord]:

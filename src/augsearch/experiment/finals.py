@@ -14,7 +14,8 @@ from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.policy.changes import UNCHANGED, changes_nothing
 from augsearch.policy.schema import Policy, as_json
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
-from augsearch.runs.records import LABEL_FREE_MEASURE, ReferenceRecord, Row, Status
+from augsearch.runs.records import LABEL_FREE_MEASURE, ClassScore, ReferenceRecord, Row, Status
+from augsearch.scoring.by_class import class_scores
 from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.scoring.protocols import Scoring
 from augsearch.settings.tuning import Optimisation
@@ -132,6 +133,19 @@ class Standings:
             folded=len(self.results) > 1,
         )
 
+    def classes(self, candidate: int, baseline: int) -> tuple[ClassScore, ...]:
+        scoring = self.finals.scoring
+        assert scoring is not None
+        pair = self._predictions(candidate), self._predictions(baseline)
+        return class_scores(
+            scoring.metric,
+            scoring.targets,
+            scoring.judged.groups,
+            *pair,
+            look=self.finals.look,
+            folded=len(self.results) > 1,
+        )
+
     def weights(self, name: str) -> bytes | None:
         """Of that entrant's first seed, unless it diverged."""
         return self.results[0][self.finals.names.index(name)][0].file(WEIGHTS)
@@ -163,6 +177,7 @@ class Standings:
             interval=own.interval,
             gain=gain.value,
             gain_interval=gain.interval,
+            classes=self.classes(index, 0),
         )
 
     def _predictions(self, index: int) -> NDArray[np.float32]:

@@ -14,10 +14,11 @@ from augsearch.experiment.handing_on import CHOSEN_BY, handed_on
 from augsearch.experiment.judging import held_back_scoring
 from augsearch.experiment.machine import open_on_every_rank
 from augsearch.experiment.references import Reference
+from augsearch.experiment.removals import TakenApart, take_apart
 from augsearch.experiment.request import Request
 from augsearch.experiment.resolving import make_context
 from augsearch.experiment.session import Session
-from augsearch.experiment.verdict import give_verdict
+from augsearch.experiment.verdict import give_verdict, judge_removals
 from augsearch.methods.catalogue import SUPERVISED, baseline_presets, method_views
 from augsearch.policy.designs import PAIR
 from augsearch.policy.rewrites import is_pair, with_origin
@@ -40,6 +41,7 @@ class _Searched(NamedTuple):
     """With the best finalist first."""
     policy: Policy
     parts: tuple[Part, ...]
+    apart: TakenApart
     standings: Standings
 
 
@@ -93,12 +95,23 @@ class SearchCommand:
         if keys := self.strategy.counts(context, context.plan["steps"]):
             counts = ", ".join(f"{key}={context.plan[key]}" for key in keys)
             note(f"Search: {context.settings.strategy}, with {counts}.")
-        if self._for_search(context).space.layouts == (PAIR,) and context.settings.views == "any":
+        is_supervised, layouts = (
+            context.settings.method == SUPERVISED,
+            self._for_search(context).space.layouts,
+        )
+        if layouts == (PAIR,) and context.settings.views == "any" and not is_supervised:
             note(
                 "The number and the sizes of the views stay as they are: the method or the encoder needs them."
             )
-        if context.scoring is not None and context.scoring.held_out is None:
-            note("Validation labels or groups are few, so any probe in the search is cross-validated.")
+        if _cross_validates(context):
+            how = (
+                "each trial of the search holds out one of four folds, chosen by its seed"
+                if is_supervised
+                else "any probe in the search is cross-validated"
+            )
+            note(f"Validation labels or groups are few, so {how}.")
+        if self._takes_apart(context):
+            note("Your baseline is also tried without each of its parts. --set parts=false saves that time.")
         announce_test(self.scoring, context.plan["verdict.seeds"], self.look)
         for caution in self.strategy.cautions(context):
             warn(caution)
@@ -129,10 +142,14 @@ class SearchCommand:
             self.strategy.ablates if settings.parts is None else settings.parts
         )
         parts = ablate(context, policy, winner.method, scheduler.run) if ablates else ()
+        apart = TakenApart()
+        if self.baseline and self.baseline.policy and self._takes_apart(context):
+            baseline = self.session.fitted(self.baseline.policy, winner.method)
+            apart = take_apart(context, baseline, winner.method, scheduler.run)
         # The clock decides the number of seeds before any test score is read, so the interval holds.
         seeds = seeds if self.scoring is None else context.replan("verdict.seeds", least=seeds)
-        finals = self._finals(context, [Entrant(FOUND, policy)], winner.method, seeds)
-        return _Searched(findings, policy, parts, finals.run(judging, scheduler.run))
+        finals = self._finals(context, [Entrant(FOUND, policy)], winner.method, seeds, apart.entrants)
+        return _Searched(findings, policy, parts, apart, finals.run(judging, scheduler.run))
 
     def perform(self, context: SearchContext, scheduler: Scheduler, folder: RunFolder) -> Result:
         def keep(policy: Policy) -> None:
@@ -140,10 +157,11 @@ class SearchCommand:
             if not folder.policy_path.exists():
                 policy.save(folder.found_path)
 
-        findings, policy, parts, standings = self.train(context, scheduler, keep)
+        findings, policy, parts, apart, standings = self.train(context, scheduler, keep)
         method, encoder = standings.finals.method, (self.final or context).plan.encoder
         trained = Trained(encoder=encoder, size=self.session.size, steps=standings.finals.steps)
         verdict = give_verdict(standings, trained, self.session.dataset.group_names)
+        verdict = verdict.model_copy(update={"removals": judge_removals(standings, apart)})
         policies, name = standings.policies(), verdict.recommended
         recommended = handed_on(policies, name, method)
         needs_pair = method != SUPERVISED and not is_pair(recommended)
@@ -159,13 +177,19 @@ class SearchCommand:
             verdict=verdict,
             method=method,
             fitness=findings.fitness,
+            held_out_folds=method == SUPERVISED and _cross_validates(context),
             generations=findings.generations,
             rungs=findings.rungs,
             parts=parts,
+            baseline_parts=apart.parts,
             two_views=two_views,
             finalists=tuple(finalist.trials for finalist in findings.finalists),
             notes=(*findings.notes, *self.strategy.cautions(context), *untested),
         )
+
+    def _takes_apart(self, context: SearchContext) -> bool:
+        has_labels = context.scoring is not None and self.scoring is not None
+        return self.baseline is not None and has_labels and context.settings.parts is not False
 
     def _for_search(self, context: SearchContext) -> SearchContext:
         """With the user's baseline, and only views that the verdict's encoder can take as well."""
@@ -178,7 +202,14 @@ class SearchCommand:
         }
         return replace(context, spaces=spaces, baseline=self.baseline.policy if self.baseline else None)
 
-    def _finals(self, context: SearchContext, found: list[Entrant], method: str, seeds: int) -> Finals:
+    def _finals(
+        self,
+        context: SearchContext,
+        found: list[Entrant],
+        method: str,
+        seeds: int,
+        trimmed: Sequence[Entrant] = (),
+    ) -> Finals:
         """Without labels there is nothing to repeat for: one seed gives the weights and the diagnostics."""
         baselines = {} if self.baseline is None else {self.baseline.name: self.baseline.policy}
         baselines |= {name: preset(name) for name in baseline_presets(method) if name not in baselines}
@@ -186,7 +217,7 @@ class SearchCommand:
             Entrant(name, self.session.fitted(each, method)) for name, each in baselines.items() if each
         )
         fresh = context.fresh_seeds("verdict", 1 if self.scoring is None else seeds)
-        entrants = [*found, *fitted, *([] if method == SUPERVISED else [Entrant(UNTRAINED, None)])]
+        entrants = [*found, *fitted, *trimmed, *([] if method == SUPERVISED else [Entrant(UNTRAINED, None)])]
         references = self.references if found else ()
         return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look, references)
 
@@ -204,6 +235,10 @@ def _two_views(findings: Findings, folder: RunFolder, strategy: str) -> TwoViews
     policy = with_origin(Policy(views=pair.policy.views), strategy=strategy, method=pair.method)
     is_scored = bool(gaps) and findings.fitness != "lid"
     return TwoViews(policy=as_json(policy), gives_up=statistics.mean(gaps) if is_scored else None)
+
+
+def _cross_validates(context: SearchContext) -> bool:
+    return context.scoring is not None and context.scoring.held_out is None
 
 
 def _verdict_steps(context: SearchContext) -> int:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from augsearch.experiment.finals import Standings
-from augsearch.runs.records import FOUND, BaselineGain, Trained, Verdict
+from augsearch.experiment.removals import TakenApart
+from augsearch.runs.records import FOUND, BaselineGain, Removal, Trained, Verdict
 from augsearch.scoring.intervals import outcome, settling_test
 
 
@@ -48,6 +49,27 @@ def give_verdict(
         settled_by=against.settled_by,
         recommended=_recommended([each for each in (against, *others) if each.name in standings.policies()]),
     )
+
+
+def judge_removals(standings: Standings, apart: TakenApart) -> tuple[Removal, ...]:
+    """Each against the row that still has its part. The baseline is the second row."""
+    names, removals = standings.finals.names, []
+    against = None if apart.translated is None else apart.translated.name
+    for part, entrant in apart.trimmed:
+        pair = names.index(entrant.name), 1 if against is None else names.index(against)
+        gain = standings.gain(*pair)
+        removals.append(
+            Removal(
+                part=part,
+                row=entrant.name,
+                against=against,
+                gain=gain.value,
+                interval=gain.interval,
+                classes=standings.classes(*pair),
+            )
+        )
+        against = entrant.name
+    return tuple(removals)
 
 
 def _recommended(gains: Sequence[BaselineGain]) -> str:

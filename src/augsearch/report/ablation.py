@@ -1,11 +1,11 @@
-"""What each part of the found policy is worth."""
+"""What each part of the found policy, and of the user's baseline, is worth."""
 
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import NO_DATA, Figure, Section, Table, counted, number
+from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted, number
 from augsearch.report.charts import GREY, PALE_BLUE, chart, mark_no_data, name_long_rows, wrapped_height
 from augsearch.report.sentences import metric_name
 from augsearch.runs.records import Part
@@ -15,12 +15,33 @@ _HEADING = "What each part is worth"
 
 
 def ablation_section(history: History) -> Section:
-    parts = sorted(history.result.parts, key=lambda part: (part.worth is None, -(part.worth or 0)))
-    if not parts:
-        return Section(_ANCHOR, _TITLE, [_why_none(history)])
+    result, blocks = history.result, list[Block]()
+    if result.parts:
+        blocks += _measured(history, result.parts, "The found policy", _HEADING)
+    else:
+        blocks.append(_why_none(history))
+    if result.baseline_parts:
+        blocks += _measured(
+            history, result.baseline_parts, "Your baseline", "What each part of yours is worth"
+        )
+        blocks.append(_removals(history))
+    return Section(_ANCHOR, _TITLE, blocks)
+
+
+def _removals(history: History) -> str:
+    if not history.record.verdict.removals:
+        return "No part seemed worth leaving out, so the verdict tests your baseline only as it is."
+    return (
+        "The part that was worth least was left out, and those that remained were measured again to choose a second. "
+        "The verdict tests those choices on fresh seeds and on test data, which had no say in them."
+    )
+
+
+def _measured(history: History, measured: Sequence[Part], whose: str, heading: str) -> list[Block]:
+    parts = sorted(measured, key=lambda part: (part.worth is None, -(part.worth or 0)))
     metric = f"validation {metric_name(history.result.metric)}"
     introduction = (
-        f"The found policy was trained again without each of its parts. A part's worth is the {metric} that was "
+        f"{whose} was trained again without each of its parts. A part's worth is the {metric} that was "
         "lost, paired by seed; below 0, the policy did better without it. Parts can stand in for each other, so "
         "their worths need not add up."
     )
@@ -34,7 +55,7 @@ def ablation_section(history: History) -> Section:
         for part in parts
     ]
     table = Table(["Part", "Worth", "Each seed", "Steps"], rows, caption=f"In points of {metric}.")
-    return Section(_ANCHOR, _TITLE, [introduction, [_chart(parts)], table])
+    return [introduction, [_chart(parts, heading)], table]
 
 
 def _why_none(history: History) -> str:
@@ -46,12 +67,12 @@ def _why_none(history: History) -> str:
     return f"{_HEADING} was not measured. To have it, search with --set parts=true."
 
 
-def _chart(parts: Sequence[Part]) -> Figure:
+def _chart(parts: Sequence[Part], heading: str) -> Figure:
     known = [(row, part.worth) for row, part in enumerate(parts) if part.worth is not None]
     seeds = [(loss, row) for row, part in enumerate(parts) for loss in part.per_seed]
     caption = f"From {counted(len(seeds), 'pair')} of trials."
     if not known:
-        return Figure(_HEADING, None, caption)
+        return Figure(heading, None, caption)
     names = [part.name for part in parts]
 
     def draw(axes: Axes) -> None:
@@ -71,4 +92,4 @@ def _chart(parts: Sequence[Part]) -> Figure:
         caption += " Where the seeds lie on both sides of 0, the part has not shown its worth."
     else:
         caption += " One seed cannot tell a small worth from noise."
-    return chart(_HEADING, caption, draw, wrapped_height(names))
+    return chart(heading, caption, draw, wrapped_height(names))

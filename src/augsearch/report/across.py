@@ -105,7 +105,7 @@ def _scores_table(data: str, metric: str, setups: Sequence[Setup]) -> Table:
         result = setup.first.result
         names = (
             _STANDARD if setup.is_search and row.policy == result.method else row.policy
-            for row in result.rows
+            for row in result.fixed_rows
         )
         return {name: f"{np.mean(_means(setup, position)):.1f}" for position, name in enumerate(names)}
 
@@ -119,7 +119,7 @@ def _scores_table(data: str, metric: str, setups: Sequence[Setup]) -> Table:
 
 
 def _means(setup: Setup, position: int) -> list[float]:
-    rows = (row for run in setup.runs.values() for row in run.result.rows[position : position + 1])
+    rows = (row for run in setup.runs.values() for row in run.result.fixed_rows[position : position + 1])
     return [row.mean for row in rows if row.mean is not None]
 
 

@@ -1,12 +1,18 @@
-"""What the frozen references mean for the user, in plain words."""
+"""What a result means for the user, beyond its ranking, in plain words."""
 
-from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.runs.records import FOUND, FROZEN, Result, Row, RunRecord
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
+from augsearch.report.class_sentences import hurt_classes
+from augsearch.report.row_names import row_in_words
+from augsearch.runs.records import FROZEN, Result, Row, RunRecord
 
 _STAND_INS = ("small", "six-conv")
 
 
 def advice(record: RunRecord) -> list[str]:
+    return hurt_classes(record) + _on_references(record)
+
+
+def _on_references(record: RunRecord) -> list[str]:
     """The absolute scores, and whether to start from other weights. Nothing without references."""
     result = record.finished
     frozen = [row for row in result.rows if row.policy in result.references and row.interval is not None]
@@ -42,11 +48,12 @@ def _against(record: RunRecord, best: Row, leader: Row) -> str:
         )
     if leader is not result.rows[0] and _mean(leader) > _mean(best):
         return (
-            f"{leader.policy} scores above {best.policy}, but only {first} was tested against those weights. To test "
-            f"{leader.policy}, name it first in augsearch compare"
+            f"{_called(leader)} scores above {best.policy}, but only {first} was tested against those weights. To test "
+            f"{_called(leader)}, name it first in augsearch compare"
         )
     if low > 0:
-        instead = ", and do not pretrain from scratch" if _is_from_scratch(record) else ""
+        verb = "train" if result.method == SUPERVISED else "pretrain"
+        instead = f", and do not {verb} from scratch" if _is_from_scratch(record) else ""
         return f"{best.policy} beats {first}{where} with no training. Use these weights{instead}; {_use(record, best)}"
     return f"{first} is not clearly better than {best.policy}, which needs no training; {_use(record, best)}"
 
@@ -54,7 +61,11 @@ def _against(record: RunRecord, best: Row, leader: Row) -> str:
 def _use(record: RunRecord, best: Row) -> str:
     result = record.finished
     # The weights of init come first.
-    if record.settings.get("init") is None or best.policy != next(iter(result.references)):
+    are_others = record.settings.get("init") is None or best.policy != next(iter(result.references))
+    if result.method == SUPERVISED:
+        search = f"to fine-tune them, search with --method supervised --set init={best.policy.removeprefix(FROZEN)}"
+        return search if are_others else "keep them frozen, and train only the last layer"
+    if are_others:
         return (
             f"to adapt the weights to your images, search with --set init={best.policy.removeprefix(FROZEN)}"
         )
@@ -71,7 +82,7 @@ def _mean(row: Row) -> float:
 
 
 def _called(row: Row) -> str:
-    return "the found policy" if row.policy == FOUND else row.policy
+    return row_in_words(row.policy)
 
 
 def _scored(row: Row, result: Result) -> str:

@@ -4,7 +4,7 @@ import base64
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
@@ -42,6 +42,11 @@ class Table:
     title: str = ""
     caption: str = ""
     folded: bool = False
+
+    def without(self, head: str) -> "Table":
+        column = self.heads.index(head)
+        heads, *rows = ([*row[:column], *row[column + 1 :]] for row in (self.heads, *self.rows))
+        return replace(self, heads=heads, rows=rows)
 
 
 @dataclass(frozen=True)

@@ -82,5 +82,33 @@ METHODS = {
 }
 
 
+PRESETS = {
+    "trivial": Paper(
+        "TrivialAugment",
+        "Müller and Hutter",
+        "Müller, S. G. and Hutter, F.",
+        2021,
+        "TrivialAugment: Tuning-free Yet State-of-the-Art Data Augmentation",
+        "ICCV",
+    ),
+    "randaugment": Paper(
+        "RandAugment",
+        "Cubuk et al.",
+        "Cubuk, E. D., Zoph, B., Shlens, J. and Le, Q. V.",
+        2020,
+        "RandAugment: Practical Automated Data Augmentation with a Reduced Search Space",
+        "NeurIPS",
+    ),
+}
+DEEPLAB = Paper(
+    "DeepLabV3+",
+    "L.-C. Chen et al.",
+    "Chen, L.-C., Zhu, Y., Papandreou, G., Schroff, F. and Adam, H.",
+    2018,
+    "Encoder-Decoder with Atrous Separable Convolution for Semantic Image Segmentation",
+    "ECCV",
+)
+
+
 def cited_method(method: str) -> str:
     return METHODS[method].cited if method in METHODS else method

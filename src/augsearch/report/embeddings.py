@@ -30,7 +30,7 @@ _LONGEST_NAME_ON_THE_MAP = 12
 _BINS = 30
 
 
-def features_section(features: Features | str) -> Section:
+def features_section(features: Features | str, *, is_supervised: bool = False) -> Section:
     """Given a text, the section says why there are none."""
     if isinstance(features, str):
         return Section(_ANCHOR, _TITLE, [Caution(features)])
@@ -39,6 +39,14 @@ def features_section(features: Features | str) -> Section:
         f"{features.neighbours} nearest neighbours spread. It is a diagnostic: noise raises it too. On a t-SNE map, "
         "near images are near among the features, but the sizes of clusters and the gaps between them mean little."
     ]
+    if is_supervised:
+        blocks.append(
+            Caution(
+                "The encoders were trained on these images and their labels, so new images will separate less well."
+            )
+        )
+    elif features.labels:
+        blocks.append("Labels played no part in the pretraining.")
     dimensions, first = features.dimensions, features.maps[0]
     if isinstance(dimensions, str):
         figures = [Figure("LID under each policy", None, f"No LID: {dimensions}")]
@@ -115,7 +123,7 @@ def _class_map(each: FeatureMap, features: Features) -> Figure:
             axes.plot(*places[rest].T, ".", color=PALE, ms=4, zorder=1, label=others)
         _as_a_map(axes)
 
-    caption = f"{_mapped(each, features)} Labels played no part in the pretraining or in the map."
+    caption = f"{_mapped(each, features)} Labels only colour the map."
     return chart(f"t-SNE by label, {each.policy} policy", caption, draw, 3.4)
 
 

@@ -15,9 +15,13 @@ from augsearch.report.charts import chart, colour, label, marker, panels
 
 ANCHOR, TITLE = "landscapes", "Landscapes"
 _COLOURS = "viridis"
+_SEEN = (
+    "The run keeps no classifier, so each encoder got a new one. Those encoders have trained on the validation labels "
+    "and the model from scratch has not: compare the policies with each other, and not with it."
+)
 
 
-def landscapes_section(landscapes: Landscapes | str) -> Section:
+def landscapes_section(landscapes: Landscapes | str, *, is_supervised: bool = False) -> Section:
     """Given a text, the section says why there are none."""
     if isinstance(landscapes, str):
         return Section(ANCHOR, TITLE, [Caution(landscapes)])
@@ -29,11 +33,14 @@ def landscapes_section(landscapes: Landscapes | str) -> Section:
         f"at {settings.points}x{settings.points} points, and all figures share one scale. One seed and one pair of "
         "directions give a picture, not a test."
     )
-    named = [(_title(surface), surface, landscapes) for surface in landscapes.surfaces]
+    named = [
+        (_title(surface, "Trained" if is_supervised else "Pretrained"), surface, landscapes)
+        for surface in landscapes.surfaces
+    ]
     figures = surface_figures(named)
     if sum(bool(surface.losses) for surface in landscapes.surfaces) > 1:
         figures.append(_profile_chart(landscapes))
-    blocks: list[Block] = [introduction, figures]
+    blocks: list[Block] = [introduction, *([Caution(_SEEN)] if is_supervised else []), figures]
     return Section(ANCHOR, TITLE, blocks)
 
 
@@ -97,5 +104,5 @@ def _profile_chart(landscapes: Landscapes) -> Figure:
     return chart("Loss by distance", caption, draw, 1.9)
 
 
-def _title(surface: Surface) -> str:
-    return SUPERVISED.capitalize() if surface.policy is None else f"Pretrained, {surface.policy} policy"
+def _title(surface: Surface, trained: str) -> str:
+    return SUPERVISED.capitalize() if surface.policy is None else f"{trained}, {surface.policy} policy"

@@ -3,7 +3,8 @@
 from augsearch.analysis.history import History
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.blocks import References, Section, counted
-from augsearch.report.citations import METHODS, cited_method
+from augsearch.report.citations import DEEPLAB, METHODS, PRESETS, cited_method
+from augsearch.report.row_names import row_in_words
 from augsearch.report.sentences import listed, metric_name, percent
 from augsearch.report.strategies import report_of
 from augsearch.runs.records import FOUND
@@ -13,6 +14,11 @@ _PROTOCOLS = {
     "knn": "a nearest-neighbour classifier on their frozen features",
     "finetune": "fine-tuning with labels",
     "segment": "fine-tuning a DeepLabV3+ on masks",
+}
+_SUPERVISION = {
+    "multiclass": "with a classifier on the labels, by cross-entropy,",
+    "multilabel": "with a classifier on the labels, by binary cross-entropy,",
+    "segmentation": f"with the decoder of {DEEPLAB.cited} on the masks, by cross-entropy,",
 }
 _ENCODERS = {"small": "A small convolutional encoder", "six-conv": "An encoder of six convolutional layers"}
 _OPTIMISERS = {
@@ -27,10 +33,14 @@ _OPTIMISERS = {
 def methods_section(history: History) -> Section:
     is_search = history.record.command == "search"
     sentences = [_data(history), *(_search(history) if is_search else ()), _training(history)]
+    presets = {name: paper for name, paper in PRESETS.items() if name in history.result.policies}
+    sentences += [f"The preset {name} follows {paper.cited}." for name, paper in presets.items()]
     sentences += _scoring(history)
     papers = [
         *report_of(history).papers(history),
         *(METHODS[name] for name in _methods(history) if name in METHODS),
+        *presets.values(),
+        *([DEEPLAB] if history.is_supervised and history.record.data.task == "segmentation" else []),
     ]
     references = References(sorted(paper.reference for paper in papers))
     return Section("methods", "Methods", [" ".join(sentences), references])
@@ -50,9 +60,19 @@ def _search(history: History) -> list[str]:
     if (history.trained.encoder, list(history.trained.size)) != (settings["encoder"], settings["size"]):
         height, width = settings["size"]
         sentences.append(f"The search used the encoder {settings['encoder']} at {height}x{width} px.")
+    if result.held_out_folds:
+        sentences.append(
+            "Each trial of the search held out one of four folds of the labelled training and validation images, "
+            "chosen by its seed."
+        )
     if result.parts:
         sentences.append(
             "Each part of the found policy was then left out in turn, and the drop in the validation score measured."
+        )
+    if result.verdict is not None and result.verdict.removals:
+        gone = ", and then ".join(each.part for each in result.verdict.removals)
+        sentences.append(
+            f"Backward elimination on the validation score chose what to leave out of the baseline: {gone}."
         )
     return sentences
 
@@ -64,19 +84,24 @@ def _training(history: History) -> str:
     if result.method == CLOSED_FORM:
         return _closed_form(history)
     hyper = history.trials[result.rows[0].trials[0]].hyperparameters
-    names = list(result.policies)
-    if result.verdict is not None:
-        names[0] = "the found policy"
+    names = list(map(row_in_words, result.policies))
     seeds = len(result.rows[0].trials)
     start = f", starting from {init}," if init else ""
     encoder = _ENCODERS.get(trained.encoder, f"The encoder {trained.encoder}")
     height, width = trained.size
+    if history.is_supervised:
+        how, used = f"trained {_SUPERVISION[history.record.data.task]}", "the labelled"
+        batches = f"with a batch size of {settings['batch_size']}"
+    else:
+        how, used = f"pretrained with {cited_method(result.method)}", "the"
+        batches = f"of {min(settings['batch_size'], development)} images"
+    whose = " for the encoder" if history.is_supervised and init else ""
     return (
-        f"{encoder}{start} was pretrained with {cited_method(result.method)} under "
-        f"{'each of ' if len(names) > 1 else ''}{listed(names)}, on the training and validation images at "
-        f"{height}x{width} px: {counted(trained.steps, 'step')} of {min(settings['batch_size'], development)} "
-        f"images, {_OPTIMISERS.get(hyper['optimiser'], hyper['optimiser'])} with a learning rate of "
-        f"{hyper['learning_rate']:.2g} ({hyper['schedule']} schedule), on {counted(seeds, 'seed')}"
+        f"{encoder}{start} was {how} under "
+        f"{'each of ' if len(names) > 1 else ''}{listed(names)}, on {used} training and validation images at "
+        f"{height}x{width} px: {counted(trained.steps, 'step')} {batches}, "
+        f"{_OPTIMISERS.get(hyper['optimiser'], hyper['optimiser'])} with a learning rate of "
+        f"{hyper['learning_rate']:.2g}{whose} ({hyper['schedule']} schedule), on {counted(seeds, 'seed')}"
         f"{'' if result.verdict is None else ' that the search never used'}."
     )
 
@@ -96,20 +121,23 @@ def _closed_form(history: History) -> str:
 
 def _scoring(history: History) -> list[str]:
     if not history.has_scores:
-        return ["No labels judged the result."]
+        return [f"No {'test ' if history.is_supervised else ''}labels judged the result."]
     result, protocol = history.result, history.settings["protocol"]
     how = _PROTOCOLS.get(protocol, f"the {protocol} protocol")
     if history.record.data.task == "segmentation" and protocol == "linear":
         how = "a linear probe on their frozen feature maps"
     elif protocol == "linear" and history.settings.get("probe.trained"):
         how = "a linear probe, trained by SGD on their frozen features"
+    scored = "encoders"
+    if history.is_supervised:
+        scored, how = "networks", "their own predictions"
     if (fraction := history.settings.get("label_fraction", 1)) < 1:
-        how += f", with {100 * fraction:g}% of the labels"
+        how += f", {'after training ' if history.is_supervised else ''}with {100 * fraction:g}% of the labels"
     unread = "" if result.verdict is None else ", which the search never read"
     if result.folds > 1:
         unread = ", with the whole search repeated without each fold"
     sentences = [
-        f"The encoders were scored by {how}, in {metric_name(result.metric)} on {history.tested}{unread}."
+        f"The {scored} were scored by {how}, in {metric_name(result.metric)} on {history.tested}{unread}."
     ]
     if others := [name for name in result.references if name not in result.policies]:
         sentences.append(
@@ -125,7 +153,7 @@ def _scoring(history: History) -> list[str]:
         )
     if result.verdict is not None and result.recommended != FOUND:
         sentences.append(
-            f"{result.recommended} beat the found policy on that split, and was chosen for that reason."
+            f"{row_in_words(result.recommended)} beat the found policy on that split, and was chosen for that reason."
         )
     return sentences
 

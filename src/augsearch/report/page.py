@@ -8,6 +8,7 @@ from augsearch.data.dataset import Dataset
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.ablation import ablation_section
 from augsearch.report.blocks import Document, Section
+from augsearch.report.classes import classes_sections
 from augsearch.report.methods_paragraph import methods_section
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
@@ -40,6 +41,7 @@ def report_page(
     sections: list[Section] = [
         *([] if command == "compare" else [usage_section(history)]),
         scores_section(history),
+        *classes_sections(history),
         policy_section(history),
         *(
             [ablation_section(history)]

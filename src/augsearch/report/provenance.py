@@ -33,7 +33,8 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
         [name, f"{count:,}", f"{data.groups.get(name, 0):,}"][: len(heads)]
         for name, count in data.images.items()
     ]
-    caption = f"Pretraining uses train and validation, never test. Fingerprint {data.fingerprint}."
+    uses = "Training uses the labelled images of" if history.is_supervised else "Pretraining uses"
+    caption = f"{uses} train and validation, never test. Fingerprint {data.fingerprint}."
     if history.result.folds > 1:
         caption += (
             " The policy and the weights are of this split. The verdict also makes each other fold the test."

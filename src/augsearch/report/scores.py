@@ -1,6 +1,7 @@
 """The answer, and the scores behind it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +10,16 @@ from augsearch.analysis.history import History
 from augsearch.methods.catalogue import CLOSED_FORM, gradient_method
 from augsearch.report.advice import advice
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted, number
-from augsearch.report.charts import BLUE, GREY, chart, colour, height_for, label, mark_no_data, name_rows
+from augsearch.report.charts import (
+    BLUE,
+    GREY,
+    chart,
+    colour,
+    label,
+    mark_no_data,
+    name_long_rows,
+    wrapped_height,
+)
 from augsearch.report.sentences import (
     COST_EXPLAINED,
     RANKME_CAVEAT,
@@ -25,6 +35,7 @@ from augsearch.runs.records import UNTRAINED, Interval, Row
 from augsearch.runs.stored import cost_of_row
 
 Gain = tuple[str, float | None, Interval | None]
+_LONGEST_IN_A_LEGEND = 56
 
 
 def answer(history: History) -> str:
@@ -38,6 +49,11 @@ def answer(history: History) -> str:
             return (
                 f"The frozen {history.settings['encoder']} encoder was adapted in closed form to the policy "
                 f"{rows[0].policy}; no labels have judged it."
+            )
+        if history.is_supervised:
+            return (
+                f"The {history.settings['encoder']} encoder was trained with the labels under the policy "
+                f"{rows[0].policy} for {counted(history.settings['steps'], 'step')}{ending}; no test has judged it."
             )
         return (
             f"The {history.settings['encoder']} encoder was pretrained with {history.result.method} under "
@@ -81,11 +97,9 @@ def scores_section(history: History) -> Section:
         blocks += [charts, _scores_table(history, gains)]
     else:
         rows = [[row.policy, _cost(history, row), _rankme(history, row), row.status] for row in result.rows]
-        caption = f"From {counted(_trial_count(result.rows), 'trial')}. {COST_EXPLAINED}"
-        blocks += [
-            Caution(RANKME_CAVEAT),
-            Table(["Policy", "Cost", "RankMe of each seed", "Status"], rows, caption=caption),
-        ]
+        caption = f"From {counted(_trial_count(result.rows), 'trial')}."
+        table = Table(["Policy", "Cost", "RankMe of each seed", "Status"], rows, caption=caption)
+        blocks += [Caution(RANKME_CAVEAT), with_cost_if_it_varies(history, table)]
     titles = {"search": "Verdict", "compare": "Scores", "pretrain": "Result"}
     return Section("verdict", titles[history.record.command], blocks)
 
@@ -104,15 +118,21 @@ def training_section(history: History) -> Section:
             for seed, losses in enumerate(seeds):
                 middles = (np.arange(len(losses)) + 0.5) * steps / len(losses)
                 axes.plot(
-                    middles, losses, style, color=colour(index), lw=1, label=None if seed else label(name)
+                    middles,
+                    losses,
+                    style,
+                    color=colour(index),
+                    lw=1,
+                    label=None if seed else label(name, _LONGEST_IN_A_LEGEND),
                 )
         axes.locator_params(axis="x", integer=True)
-        axes.set(xlabel="step", ylabel=f"{gradient_method(history.result.method)} loss", xlim=(0, steps))
+        loss = "cross-entropy" if history.is_supervised else f"{gradient_method(history.result.method)} loss"
+        axes.set(xlabel="step", ylabel=loss, xlim=(0, steps))
 
-    title = "Pretraining loss"
+    title = f"{history.training.capitalize()} loss"
     caption = f"From {counted(sum(map(len, curves.values())), 'trial')}, a line for each."
     if len(curves) > 1:
-        caption += " Harder views give a higher loss, so a lower line is not a better encoder."
+        caption += " Stronger augmentation gives a higher loss, so a lower line is not a better model."
     return Section(
         "training", "Training", [[chart(title, caption, draw) if curves else Figure(title, None, caption)]]
     )
@@ -131,7 +151,7 @@ def _scores_chart(history: History) -> Figure:
             offsets = np.linspace(0.16, 0.32, len(row.scores))
             axes.plot(row.scores, height + offsets, "o", color=GREY, markerfacecolor="none", markersize=3.5)
             _estimate(axes, height - 0.08, row.mean, row.interval)
-        name_rows(axes, [row.policy for row in rows])
+        name_long_rows(axes, [row.policy for row in rows])
         axes.set_xlabel(f"{metric_name(history.result.metric)}, points")
 
     caption = (
@@ -141,7 +161,7 @@ def _scores_chart(history: History) -> Figure:
     caption += (
         "." if history.result.folds > 1 else f" ({counted(history.record.data.images['test'], 'image')})."
     )
-    return chart("Test score", caption, draw, height_for(len(rows)))
+    return chart("Test score", caption, draw, _height(rows))
 
 
 def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
@@ -151,7 +171,7 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
         axes.axvline(0, color=GREY, lw=1)
         for height, (_, gain, interval) in enumerate(gains):
             _estimate(axes, height, gain, interval)
-        name_rows(axes, [name for name, _, _ in gains])
+        name_long_rows(axes, [name for name, _, _ in gains])
         axes.set_xlabel("gain over it, points" if is_search else "gain, points")
 
     caption = f"Paired by seed. From {counted(_trial_count(rows), 'trial')}."
@@ -161,8 +181,12 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
             "One that crosses 0 shows no clear difference."
         )
     return chart(
-        "The found policy's gain" if is_search else _gain_title(history), caption, draw, height_for(len(rows))
+        "The found policy's gain" if is_search else _gain_title(history), caption, draw, _height(rows)
     )
+
+
+def _height(rows: Sequence[Row]) -> float:
+    return wrapped_height([row.policy for row in rows])
 
 
 def _estimate(axes: Axes, height: float, value: float | None, interval: Interval | None) -> None:
@@ -207,12 +231,26 @@ def _scores_table(history: History, gains: Sequence[Gain]) -> Table:
     ]
     width = 6 if gains else 5
     metric = metric_name(history.result.metric)
-    caption = f"In points of {metric}, by the {history.settings['protocol']} protocol. Seeds: {seeds}. {COST_EXPLAINED}"
+    how = (
+        "each network's own predictions"
+        if history.is_supervised
+        else f"the {history.settings['protocol']} protocol"
+    )
+    caption = f"In points of {metric}, by {how}. Seeds: {seeds}."
     if any(row.policy == UNTRAINED for row in rows):
         caption += " untrained is the encoder before pretraining."
     if history.result.references:
         caption += " A frozen encoder is not trained, and a probe reads it at several depths."
-    return Table(heads[:width], [row[:width] for row in cells], caption=caption)
+    return with_cost_if_it_varies(
+        history, Table(heads[:width], [row[:width] for row in cells], caption=caption)
+    )
+
+
+def with_cost_if_it_varies(history: History, table: Table) -> Table:
+    """Supervised training takes one view under any policy."""
+    if history.is_supervised:
+        return table.without("Cost")
+    return replace(table, caption=f"{table.caption} {COST_EXPLAINED}")
 
 
 def _cost(history: History, row: Row) -> str:

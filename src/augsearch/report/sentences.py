@@ -4,16 +4,20 @@ import math
 import os
 
 from augsearch.errors import InputError
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.paths import expanded
 from augsearch.report.advice import advice
+from augsearch.report.class_sentences import hurt_by_part
+from augsearch.report.row_names import row_in_words
 from augsearch.runs.records import (
     FIRST_LEVEL,
     FOUND,
     GAIN_THAT_MATTERS,
+    TRANSLATED,
     UNTRAINED,
     BaselineGain,
     Interval,
+    Removal,
     Result,
     RunRecord,
     SplitCheck,
@@ -134,11 +138,34 @@ def verdict_details(record: RunRecord) -> list[str]:
         lines += _unbeaten(record)
         covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"
         lines.append(f"{_measured(result, verdict)} Intervals cover {covered}.")
-    return lines + _two_views(result) + cautions(result) + advice(record)
+    return lines + removal_findings(record) + _two_views(result) + cautions(result) + advice(record)
+
+
+def removal_findings(record: RunRecord) -> list[str]:
+    """What the user's baseline gains without a part, and the classes that the part hurts."""
+    removals = record.finished.verdict.removals if record.finished.verdict else ()
+    return [" ".join([_removal_gain(record, each), *hurt_by_part(record, each)]) for each in removals]
+
+
+def _removal_gain(record: RunRecord, removal: Removal) -> str:
+    is_first = removal.against in (None, TRANSLATED)
+    low, high = removal.interval or (0, 0)
+    meaning = "so it does harm" if low > 0 else "so it helps" if high < 0 else "which is no clear difference"
+    basis = " Both sides are its translation into a policy." if removal.against == TRANSLATED else ""
+    return (
+        f"Yours, {'' if is_first else 'also '}without {removal.part}: {'' if is_first else 'a further '}"
+        f"{removal.gain:+z.1f} points of {metric_name(record.finished.metric)} ({span(removal.interval)}), "
+        f"{meaning}.{basis}"
+    )
 
 
 def _measured(result: Result, verdict: Verdict) -> str:
     trained, is_closed_form = verdict.trained, result.method == CLOSED_FORM
+    if result.method == SUPERVISED:
+        return (
+            f"Under each policy, the {trained.encoder} encoder was trained with the labels for {trained.steps:,} "
+            f"steps at {trained.size[0]}x{trained.size[1]} px, on {len(verdict.seeds)} fresh seeds."
+        )
     steps = f"{trained.steps:,} steps, " if trained.steps and not is_closed_form else ""
     said = [
         f"Measured with {result.method} and the {trained.encoder} encoder at {trained.size[0]}x{trained.size[1]} px, "
@@ -212,7 +239,7 @@ def _failures(result: Result) -> list[str]:
 
 
 def _called(baseline: BaselineGain) -> str:
-    return "the encoder before pretraining" if baseline.name == UNTRAINED else baseline.name
+    return "the encoder before pretraining" if baseline.name == UNTRAINED else row_in_words(baseline.name)
 
 
 def _has_won(baseline: BaselineGain) -> bool:
@@ -222,6 +249,7 @@ def _has_won(baseline: BaselineGain) -> bool:
 def _winner(result: Result, verdict: Verdict) -> list[str]:
     """A run of an earlier version handed on the found policy even if it lost."""
     if (name := verdict.recommended) != FOUND:
+        name = row_in_words(name)
         return [
             f"{name} did better than the found policy, so policy.json and the weights are those of {name}."
         ]

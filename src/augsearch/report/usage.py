@@ -11,6 +11,7 @@ from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_train
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.report.blocks import Block, Caution, Code, Section
+from augsearch.report.row_names import row_in_words
 from augsearch.report.sentences import listed
 from augsearch.runs.records import FOUND
 
@@ -20,7 +21,11 @@ _TARGET = "torchvision"
 def usage_section(history: History) -> Section:
     """For a search or a pretraining, which end with one policy."""
     result = history.result
-    whose = "found policy" if result.recommended == FOUND else f"recommended policy, {result.recommended}"
+    whose = (
+        "found policy"
+        if result.recommended == FOUND
+        else f"recommended policy, {row_in_words(result.recommended)}"
+    )
     whose = "policy" if result.verdict is None else whose
     blocks: list[Block] = [*_doubts(history), *_adapted_encoder(history)]
     try:
@@ -30,9 +35,10 @@ def usage_section(history: History) -> Section:
         reason = error.args[0].replace(str(history.folder.path / "_")[:-1], "RUN/")
         blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
+        calling = "augments it" if history.is_supervised else "gives its views"
         blocks += [
             f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
-            f"Calling transform on an image gives its views. {_sizes(trained)}",
+            f"Calling transform on an image {calling}. {_sizes(history, trained)}",
             *_loop(history),
             Code(source, scrolls=True),
         ]
@@ -43,6 +49,11 @@ def usage_section(history: History) -> Section:
         f"To write it to a file, run this with the run's folder in place of RUN. The command also writes for {others}.",
         Code(pasteable(["augsearch", "export", "RUN", "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
+    if history.is_supervised and history.folder.weights_path.exists():
+        blocks.append(
+            f"{history.folder.weights_path.name} holds the encoder that was trained under this policy, without its "
+            f"{'decoder' if history.record.data.task == 'segmentation' else 'classifier'}."
+        )
     return Section("use", "Use it", blocks)
 
 
@@ -65,9 +76,10 @@ def _trained(history: History) -> TrainedInput:
     )
 
 
-def _sizes(trained: TrainedInput) -> str:
+def _sizes(history: History, trained: TrainedInput) -> str:
     height, width = trained.training_size
-    return f"A full-size view is {height}x{width}. {size_remark(trained.training_size, trained)}"
+    subject = "The result" if history.is_supervised else "A full-size view"
+    return f"{subject} is {height}x{width}. {size_remark(trained.training_size, trained)}"
 
 
 def _loop(history: History) -> list[str]:

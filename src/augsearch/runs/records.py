@@ -17,6 +17,8 @@ FOUND, UNTRAINED = "found", "untrained"
 """The names of two rows: what a search found, and the encoder before pretraining."""
 FROZEN = "frozen "
 """How the name of a reference's row begins."""
+WITHOUT, TRANSLATED = "yours, without ", "yours, translated"
+"""How the name of a `Removal`'s row begins, and the row of a pipeline's translation into a policy."""
 FIRST_LEVEL = 0.95
 """Of the intervals of a run's first result."""
 GAIN_THAT_MATTERS = 1.0
@@ -75,6 +77,23 @@ class Trained(Record):
     steps: int
 
 
+class ClassScore(Record):
+    """One policy in one class: its recall, AP, AUROC or IoU, and its gain over another policy."""
+
+    images: int
+    """The test images that hold the class."""
+    groups: int
+    """Those that they come from. Without groups, each image is one."""
+    score: float | None = None
+    gain: float | None = None
+    """Both are None for a class that the test images cannot score."""
+    interval: Interval | None = None
+    p: float | None = None
+    """One-sided, in the direction of the gain. Neither it nor the interval allows for the number of classes."""
+    covers_groups: bool = True
+    """False if the test groups are too few to speak for others. Both then hold for these groups alone."""
+
+
 class Row(Record):
     """One policy's final trainings. `gain` is its own over the first row, paired by seed."""
 
@@ -87,6 +106,8 @@ class Row(Record):
     interval: Interval | None = None
     gain: float | None = None
     gain_interval: Interval | None = None
+    classes: tuple[ClassScore, ...] = Field(default=(), repr=False)
+    """In the order of the data's `class_names`. Empty without labels, and in earlier runs."""
 
 
 class LargerTest(Record):
@@ -109,6 +130,19 @@ class BaselineGain(Record):
     """Where the interval holds both 0 and a gain that matters."""
 
 
+class Removal(Record):
+    """What the user's baseline gains on test data without one more of its parts, which validation data chose."""
+
+    part: str
+    """In words."""
+    row: str
+    against: str | None
+    """The row that differs in this part alone. None for the baseline itself."""
+    gain: float
+    interval: Interval | None
+    classes: tuple[ClassScore, ...] = Field(repr=False)
+
+
 class Verdict(Record):
     outcome: VerdictOutcome
     metric: str | None
@@ -123,6 +157,7 @@ class Verdict(Record):
     settled_by: LargerTest | None = None
     recommended: str = FOUND
     """The row that policy.json and the weights are of. If it is a baseline, the test chose it."""
+    removals: tuple[Removal, ...] = ()
 
     @property
     def gains(self) -> tuple[BaselineGain, ...]:
@@ -149,7 +184,7 @@ class Rung(Record):
 
 
 class Part(Record):
-    """What the found policy loses on validation data without one of its parts, paired by seed."""
+    """What a policy loses on validation data without one of its parts, paired by seed."""
 
     name: str
     worth: float | None
@@ -217,6 +252,8 @@ class Result(Record):
     """The method of the first row, which a search may have chosen."""
     fitness: str | None = None
     """What the search maximised: a metric, `lid` or `rankme`."""
+    held_out_folds: bool = False
+    """Whether each supervised trial of the search held out one of four folds, for lack of validation labels."""
     generations: tuple[tuple[str, ...], ...] = ()
     """The trial keys of each generation's population, in full: survivors appear again."""
     finalists: tuple[tuple[str, ...], ...] = ()
@@ -224,6 +261,7 @@ class Result(Record):
     rungs: tuple[Rung, ...] = ()
     """From the shortest trials to the longest, in successive halving."""
     parts: tuple[Part, ...] = ()
+    baseline_parts: tuple[Part, ...] = ()
     effects: tuple[Effect, ...] = ()
     references: dict[str, ReferenceRecord] = {}
     """The rows of frozen encoders, by name. They come last."""
@@ -243,6 +281,11 @@ class Result(Record):
     def recommended(self) -> str:
         """The row whose policy the run hands on; in a comparison, the first that has one."""
         return self.verdict.recommended if self.verdict else next(iter(self.policies))
+
+    @property
+    def fixed_rows(self) -> tuple[Row, ...]:
+        """Those that every repeat of the command has, in the same places: not what the baseline was trimmed to."""
+        return tuple(row for row in self.rows if not row.policy.startswith((WITHOUT, TRANSLATED)))
 
 
 class SourceRecord(Record):

@@ -66,16 +66,26 @@ class Noise:
     def of_blocks_alone(self) -> float:
         return max(self.across_blocks - self.interaction, 0)
 
+    @property
+    def variance(self) -> float:
+        return self.of_seeds_alone + self.of_blocks_alone + self.interaction
+
+    @property
+    def freedom(self) -> float:
+        """The degrees of freedom of a variance above 0."""
+        if math.isinf(self.blocks):
+            return self.seeds - 1.0
+        shares = self.across_seeds / self.variance, self.across_blocks / self.variance
+        return _degrees_of_freedom(shares[0], self.seeds, shares[1], self.blocks)
+
     def errors(self, *quantiles: float) -> float:
         """The standard error, times the sum of these quantiles of t."""
-        variance = self.of_seeds_alone + self.of_blocks_alone + self.interaction
-        if variance == 0:
+        if self.variance == 0:
             return 0.0
-        freedom = self.seeds - 1.0
-        if math.isfinite(self.blocks):
-            shares = self.across_seeds / variance, self.across_blocks / variance
-            freedom = _degrees_of_freedom(shares[0], self.seeds, shares[1], self.blocks)
-        return float(t_quantile(freedom, quantiles).sum() * math.sqrt(variance))
+        return float(t_quantile(self.freedom, quantiles).sum() * math.sqrt(self.variance))
+
+    def in_folds(self) -> "Noise":
+        return replace(self, across_blocks=_VARIANCE_IN_FOLDS * self.across_blocks)
 
     def grown(self, seeds: int, growth: float) -> "Noise":
         """As it would be with this many seeds, and `growth` times the test data."""
@@ -173,7 +183,7 @@ def settling_test(gain: Estimate, look: int) -> LargerTest | None:
     for plans in ([plan for plan in alone if plan[1] <= 10], both):
         for seeds, growth in plans:
             # More seeds extend the run, which is another look. More test data makes a new run.
-            quantile = _upper_quantile(look + 1 if growth == 1 else 1)
+            quantile = upper_quantile(look + 1 if growth == 1 else 1)
             if noise.grown(seeds, growth).errors(quantile, _POWER) <= distance:
                 size = math.ceil(float(f"{gain.test_size * growth:.2g}"))
                 return LargerTest(
@@ -192,10 +202,10 @@ def detectable_gain(test_images: int, test_groups: int | None, seeds: int, look:
         across_blocks = 100**2 * TYPICAL_DISAGREEMENT / test_images
         across_blocks += TYPICAL_GROUP_SD**2 / test_groups if test_groups else 0.0
     noise = Noise(seeds, across_seeds, min(units, _MOST_BLOCKS), across_blocks)
-    return min(100.0, noise.errors(_upper_quantile(look), _POWER))
+    return min(100.0, noise.errors(upper_quantile(look), _POWER))
 
 
-def _upper_quantile(look: int) -> float:
+def upper_quantile(look: int) -> float:
     return (1 + level_of_look(look)) / 2
 
 
@@ -228,21 +238,20 @@ def _estimate(
     def interval(noise: Noise | None) -> Interval | None:
         if noise is None:
             return None
-        half_width = noise.errors(_upper_quantile(look))
+        half_width = noise.errors(upper_quantile(look))
         return max(value - half_width, bounds[0]), min(value + half_width, bounds[1])
 
     if len(names) >= FEWEST_GROUPS:
-        # A fixed shuffle, so that the order of the files does not decide which images share a block.
-        blocks = np.random.default_rng(0).permutation(len(names))[units] % _MOST_BLOCKS
+        blocks = blocks_of(units)
         left_out = by_seed(score_without_blocks, blocks)
         # NaN means that one block holds all that can be scored, so the others cannot vouch for it.
         if np.isfinite(left_out).all():
             unseen = 0.0
             if metric == "balanced_accuracy":
                 unseen = unseen_variance(targets[labelled], units, paired=len(signed) > 1)
-            noise = _crossed_noise(per_seed, left_out, np.bincount(blocks), unseen)
+            noise = crossed_noise(per_seed, left_out, np.bincount(blocks), unseen)
             if folded and noise is not None:
-                noise = replace(noise, across_blocks=_VARIANCE_IN_FOLDS * noise.across_blocks)
+                noise = noise.in_folds()
             return Estimate(value, interval(noise), seeds, "seeds_and_groups", {}, noise, len(names))
 
     per_group: dict[int, float | None] = {}
@@ -255,7 +264,12 @@ def _estimate(
     return Estimate(value, interval(noise), seeds, "seeds", per_group, noise, len(names))
 
 
-def _crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows, unseen: float) -> Noise | None:
+def blocks_of(units: Rows) -> Rows:
+    """For each image, from the number of its group. A fixed shuffle keeps the files' order from deciding them."""
+    return np.asarray(np.random.default_rng(0).permutation(units.max() + 1)[units] % _MOST_BLOCKS)
+
+
+def crossed_noise(per_seed: Floats, left_out: Floats, block_sizes: Rows, unseen: float) -> Noise | None:
     """From each seed's value, [seeds], and its value with each block left out, [seeds, blocks]."""
     seeds, blocks = left_out.shape
     if seeds < 2:

@@ -73,6 +73,18 @@ def score_without_blocks(metric: Metric, targets: Targets, predictions: Predicti
     return _score_subsets(metric, targets, predictions, blocks, lambda counts: counts.sum(axis=0) - counts)[0]
 
 
+def classes_without_blocks(
+    metric: Metric, targets: Targets, predictions: Predictions, blocks: Rows
+) -> Floats:
+    """[1 + blocks, classes]: each class's value on all images, and then with each block left out in turn."""
+
+    def pool(counts: Rows) -> Rows:
+        whole = counts.sum(axis=0, keepdims=True)
+        return np.concatenate([whole, whole - counts])
+
+    return _score_subsets(metric, targets, predictions, blocks, pool)[1]
+
+
 def _score_whole(metric: Metric, targets: Targets, predictions: Predictions) -> tuple[float, Floats]:
     one_block = np.zeros(len(targets), dtype=np.int64)
     overall, classes = _score_subsets(metric, targets, predictions, one_block, lambda counts: counts)

@@ -19,10 +19,12 @@ from augsearch.experiment.explaining.reopening import as_judged, reopen_data, se
 from augsearch.experiment.explaining.retraining import retrain
 from augsearch.experiment.session import Session
 from augsearch.report.blocks import Document
+from augsearch.report.class_sentences import hurt_classes
 from augsearch.report.embeddings import features_section
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.scores import answer
+from augsearch.report.sentences import removal_findings
 from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.writing import write_files
 from augsearch.runs.folder import RunFolder
@@ -69,14 +71,23 @@ class Explainer:
             landscapes = outcome if isinstance(outcome, Landscapes) else None
             history = replace(history, retrained=list(store.trials().values()))
             dataset = None if session is None else as_judged(history, session).dataset
-            sections = [features_section(features), landscapes_section(outcome)]
+            sections = [
+                features_section(features, is_supervised=history.is_supervised),
+                landscapes_section(outcome, is_supervised=history.is_supervised),
+            ]
             page = report_page(history, dataset, shown=settings.explain, measured=sections)
             tables = run_tables(history) | strategy_tables(history)
             tables |= {} if landscapes is None else {"landscapes": landscape_losses(landscapes)}
             tables |= {} if isinstance(features, str) else features.tables()
             paths = write_files(home.path, page, tables)
+        findings = [*removal_findings(history.record), *hurt_classes(history.record)]
         left_out = [each for each in (features, outcome) if isinstance(each, str)]
-        summary = [answer(history), *report_of(history).summary(history), *map(for_caller, left_out)]
+        summary = [
+            answer(history),
+            *findings,
+            *report_of(history).summary(history),
+            *map(for_caller, left_out),
+        ]
         result = {"run": history.folder.path, "report": home.report_path, **paths, "summary": summary}
         return Explanation(result, page, tables, landscapes)
 

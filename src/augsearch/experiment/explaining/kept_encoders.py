@@ -35,7 +35,7 @@ def kept_encoder(history: History, session: Session, key: str, own: OwnEncoder |
     """The plan, or why there is none."""
     trial, path = history.trials[key], history.folder.checkpoint_path(key, WEIGHTS)
     if WEIGHTS not in trial.files:
-        return f"the pretraining is marked {trial.status}, and left no weights."
+        return f"the {history.training} is marked {trial.status}, and left no weights."
     if not path.exists():
         return f"the weights are missing from checkpoints/ ({path.name})."
     if trial.phase == "final" and history.has_own_verdict_encoder:
@@ -81,11 +81,12 @@ def frozen_encoder(history: History, searched: Session, judged: Session, own: Ow
             )
         except InputError:
             return Frozen("", "the weights of init cannot be read.", searched)
+    trained = "trained" if history.is_supervised else "pretrained"
     for row in history.result.rows:
         if row.policy == "crop":
             plan = kept_encoder(history, judged, row.trials[0], own)
-            return Frozen("the encoder pretrained with crop", plan, judged)
-    return Frozen("", "it is measured under an encoder pretrained with crop, and this run has none.", judged)
+            return Frozen(f"the encoder {trained} with crop", plan, judged)
+    return Frozen("", f"it is measured under an encoder {trained} with crop, and this run has none.", judged)
 
 
 def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:

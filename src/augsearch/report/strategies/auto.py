@@ -29,7 +29,7 @@ def _methods(history: History) -> list[str]:
         ]
     return [
         f"The augmentation policy was searched starting from preset policies{from_dda}, in "
-        f"{counted(len(short_trials(history)), 'short pretraining')}, none scored on test data.",
+        f"{counted(len(short_trials(history)), f'short {history.training}')}, none scored on test data.",
         f"Candidates trained in rounds of growing length, in the manner of {HALVING.cited}: {rounds}.",
     ]
 

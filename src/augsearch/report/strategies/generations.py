@@ -1,7 +1,6 @@
 """A search by generations, in the figures of Barrett et al. (2023)."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -64,7 +63,7 @@ def chains_in_words(history: History) -> str:
     if result.fitness == "lid":
         when = f"under {frozen_encoder_in_words(settings)}"
     else:
-        when = f"after {counted(history.searched[0].steps, 'step')} of pretraining"
+        when = f"after {counted(history.searched[0].steps, 'step')} of {history.training}"
     return (
         f"{len(history.searched):,} chains of {counted(settings['evolve.genes'], 'operation')}{method} were "
         f"ranked by {fitness_name(result.fitness)} {when}, and the best {len(result.finalists)} were tried "
@@ -277,11 +276,7 @@ def _best_table(history: History) -> Table:
 
 
 def _with_methods_if_several(history: History, table: Table) -> Table:
-    if len(history.settings["methods"]) > 1:
-        return table
-    column = table.heads.index("Method")
-    heads, *rows = ([*row[:column], *row[column + 1 :]] for row in (table.heads, *table.rows))
-    return replace(table, heads=heads, rows=rows)
+    return table if len(history.settings["methods"]) > 1 else table.without("Method")
 
 
 def _methods_table(history: History) -> Table:

@@ -6,13 +6,14 @@ from matplotlib.axes import Axes
 from augsearch.analysis.history import History
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted
 from augsearch.report.charts import chart, colour, mark_no_data, marker, name_long_rows, wrapped_height
-from augsearch.report.sentences import COST_EXPLAINED, cost_in_words, fitness_name
+from augsearch.report.scores import with_cost_if_it_varies
+from augsearch.report.sentences import cost_in_words, fitness_name
 from augsearch.strategies.auto.analysis import agreement, by_success, chosen, short_trials, standings
 
 _MOST_DRAWN, _LONGEST_WHOLE_NAME = 20, 50
 _NOT_TRIED = "not tried"
 _BY_AGREEMENT = (
-    " The choice goes by the correlation of the probe's outputs with the labels, so it can differ from the order "
+    " The choice goes by the correlation of the classifier's outputs with the labels, so it can differ from the order "
     "of the scores below."
 )
 
@@ -32,13 +33,18 @@ def rungs_section(history: History) -> Section:
         has_agreement = "agreement" in history.trials[history.result.finalists[0][0]].measures
         if has_agreement and history.result.fitness != "miou":
             introduction += _BY_AGREEMENT
+    if history.result.held_out_folds:
+        introduction += (
+            " Each trial held out one of four folds, chosen by its seed, so compare within a round only."
+        )
     blocks: list[Block] = [introduction, *history.result.notes]
     if names:
         # A chart cuts long names short, and two candidates may differ only in the part that is cut.
         if max(map(len, names)) > _LONGEST_WHOLE_NAME:
             numbered = {name: f"#{number} {name}" for number, name in enumerate(names, start=1)}
             table, names = table.assign(candidate=table["candidate"].map(numbered)), list(numbered.values())
-        blocks += [_whether_it_held(history), [_ranking_chart(history, table, names)], _table(table, names)]
+        blocks += [_whether_it_held(history), [_ranking_chart(history, table, names)]]
+        blocks.append(with_cost_if_it_varies(history, _table(table, names)))
     return Section("search", "Search", blocks)
 
 
@@ -94,7 +100,7 @@ def _table(table: pd.DataFrame, names: list[str]) -> Table:
         ]
         for name in names
     ]
-    caption = f"The mean score and, in brackets, the place in that round. {COST_EXPLAINED}"
+    caption = "The mean score and, in brackets, the place in that round."
     caption += " No data: none of its trials ended well." if table["score"].isna().any() else ""
     return Table(
         ["Candidate", "Cost", *(f"{steps:,} steps" for steps in rounds)], rows, "Each round", caption

@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import augsearch
-from augsearch.cli.options import USUAL, Data, command, option
+from augsearch.cli.options import POLICIES, USUAL, Data, command, option
 from augsearch.cli.printing import picked, print_json, print_lines, rows_of, table
 
 if TYPE_CHECKING:
     from augsearch.runs.records import Result
 
-_Policies = Annotated[
-    list[str], Option("--policy", metavar="P", help="A policy file, a run folder or a preset; once for each.")
-]
+_Policies = Annotated[list[str], Option("--policy", metavar="P", help=f"{POLICIES} Once for each.")]
 
 
 @command("workers", "cluster", *USUAL, seeds=option(int, "N", "Trainings under each policy. Default: 3."))

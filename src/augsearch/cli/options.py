@@ -11,6 +11,7 @@ from augsearch.methods.catalogue import method_names
 from augsearch.settings.recipe_files import recipe_names
 
 Command = Callable[..., None]
+POLICIES = "A policy file, a run folder or a preset; or your pipeline, as FILE.py:NAME or as albumentations saved it."
 
 
 def option(kind: Any, metavar: str, about: str, *flags: str, panel: str | None = None) -> Any:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from typer import Option
 
 import augsearch
-from augsearch.cli.options import USUAL, Data, command
+from augsearch.cli.options import POLICIES, USUAL, Data, command
 from augsearch.cli.printing import carried_over, command_line, print_json, print_lines
 
-_Policy = Annotated[str, Option(metavar="P", help="A policy file, a run folder or a preset.")]
+_Policy = Annotated[str, Option(metavar="P", help=POLICIES)]
 
 
 @command(*USUAL)

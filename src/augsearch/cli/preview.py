@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import augsearch
-from augsearch.cli.options import USUAL, Data, as_setting, command, option
+from augsearch.cli.options import POLICIES, USUAL, Data, as_setting, command, option
 from augsearch.cli.printing import print_json, print_lines
 
 
 @command(
     *USUAL,
-    policy=option(str, "P", "A policy file, a run folder or a preset. preview.show=operations needs none."),
+    policy=option(str, "P", f"{POLICIES} preview.show=operations needs none."),
     out=option(Path, "PATH", "A PNG or JPEG file, or a folder. Default: under runs/."),
 )
 def preview(data: Data, *, as_json: bool, **given: Any) -> None:

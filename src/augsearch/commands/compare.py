@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from augsearch.commands.arguments import named_policy, settings_of
+from augsearch.commands.arguments import GivenPolicy, named_policy, settings_of
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.experiment.finals import Entrant
@@ -26,7 +26,7 @@ from augsearch.runs.records import UNTRAINED
 
 def compare(
     data: Data,
-    policies: Sequence[Policy | PathLike],
+    policies: Sequence[GivenPolicy],
     *,
     seeds: int | None = None,
     labels: PerImage | None = None,
@@ -51,7 +51,8 @@ def compare(
 
     Args:
         data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        policies: Each is a `Policy`, a policy file, a `Run` or its folder, or the name of a preset.
+        policies: Each is a `Policy`, a policy file, a `Run` or its folder, or the name of a preset; or
+            your own pipeline, as a callable, as "FILE.py:NAME" or as a file that albumentations saved.
             "untrained" stands for the encoder before pretraining.
         seeds: How many trainings each policy gets. Default: 3.
         labels: A label table. For data in memory, a label for each image.
@@ -82,21 +83,21 @@ def compare(
         >>> [(row.policy, len(row.scores)) for row in run.rows]
         [('simclr', 2), ('crop', 2)]
     """
-    if isinstance(policies, str | os.PathLike | Policy) or not policies:
+    if isinstance(policies, str | os.PathLike | Policy) or callable(policies) or not policies:
         raise InputError("Give the policies to compare as a list.")
     chosen, own = settings_of(
         recipe, config, settings, encoder, method=method, budget=budget, seed=seed, seeds=seeds
     )
     named: dict[str, Policy | None] = {}
     for policy in policies:
-        is_untrained = policy == UNTRAINED and not Path(UNTRAINED).exists()
+        is_untrained = isinstance(policy, str) and policy == UNTRAINED and not Path(UNTRAINED).exists()
         named.update([(UNTRAINED, None) if is_untrained else named_policy(policy, taken=named)])
     if not any(named.values()):
         raise InputError("Nothing is pretrained in this comparison. Add a policy, or use evaluate.")
     digests = [digest_of(policy) if policy else UNTRAINED for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
     source = replace(
-        source, trained_on=searched_on(os.fspath(p) for p in policies if not isinstance(p, Policy))
+        source, trained_on=searched_on(os.fspath(p) for p in policies if isinstance(p, str | os.PathLike))
     )
     used = {name for policy in named.values() if policy for name in operations_in(policy)}
     stand_ins = policy_stand_ins(named)
@@ -104,7 +105,8 @@ def compare(
 
     def command_for(session: Session, look: int) -> CompareCommand:
         entrants = [
-            Entrant(stand_ins[name], policy and session.as_given(policy)) for name, policy in named.items()
+            Entrant(stand_ins[name], policy and session.as_given(session.tried(name, policy)))
+            for name, policy in named.items()
         ]
         return CompareCommand(entrants, session.settings.seeds, held_back_scoring(session), look)
 

@@ -4,23 +4,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from augsearch.commands.arguments import named_policy, settings_of
+from augsearch.commands.arguments import GivenPolicy, named_policy, settings_of
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
 from augsearch.experiment.finals import Entrant
 from augsearch.experiment.request import Request
 from augsearch.experiment.run import Run
 from augsearch.experiment.running import carry_out
+from augsearch.experiment.session import Session
 from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.experiment.training_commands import PretrainCommand
 from augsearch.paths import PathLike
-from augsearch.policy.schema import Policy, digest_of, operations_in
+from augsearch.policy.schema import digest_of, operations_in
 from augsearch.runs.anonymity import policy_stand_in
 
 
 def pretrain(
     data: Data,
-    policy: Policy | PathLike,
+    policy: GivenPolicy,
     *,
     labels: PerImage | None = None,
     no_labels: bool = False,
@@ -42,7 +43,8 @@ def pretrain(
 
     Args:
         data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset.
+        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset; or
+            your own pipeline, as a callable, as "FILE.py:NAME" or as a file that albumentations saved.
         labels: A label table. For data in memory, a label for each image.
         no_labels: Use no labels, even if there are some.
         masks: A folder of segmentation masks. For data in memory, a mask for each image.
@@ -87,4 +89,8 @@ def pretrain(
         operations=operations_in(loaded),
         stand_ins={name: shown},
     )
-    return carry_out(request, lambda session, _: PretrainCommand([Entrant(shown, session.as_given(loaded))]))
+
+    def command_for(session: Session, look: int) -> PretrainCommand:
+        return PretrainCommand([Entrant(shown, session.as_given(session.tried(name, loaded)))])
+
+    return carry_out(request, command_for)

@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from augsearch.commands.arguments import named_policy, settings_of
+from augsearch.commands.arguments import GivenPolicy, named_policy, settings_of
 from augsearch.console import note
 from augsearch.data.source import Source
 from augsearch.errors import InputError
@@ -17,6 +17,7 @@ from augsearch.experiment.session import Session, open_session
 from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.files import save_output
 from augsearch.paths import PathLike, expanded
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.schema import Policy, Step, digest_of
 from augsearch.report.galleries import operations_gallery, stages_gallery
 from augsearch.report.views import choose_examples
@@ -32,7 +33,7 @@ _MARK = "augsearch preview"
 
 def preview(
     data: Data,
-    policy: Policy | PathLike | None = None,
+    policy: GivenPolicy | None = None,
     *,
     labels: PerImage | None = None,
     no_labels: bool = False,
@@ -53,8 +54,9 @@ def preview(
 
     Args:
         data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset. "operations" needs
-            none, and then shows the search space.
+        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset; or
+            your own pipeline, as a callable, as "FILE.py:NAME" or as a file that albumentations saved.
+            "operations" needs none, and then shows the search space.
         labels: A label table. For data in memory, a label for each image.
         no_labels: Use no labels, even if there are some.
         masks: A folder of segmentation masks. For data in memory, a mask for each image.
@@ -93,6 +95,7 @@ def preview(
         raise InputError(
             f"Every image of {session.dataset.name} is in the test split, and those are never shown. Add others."
         )
+    given = given and session.tried(name, given)
     shown = None if given is None else _as_trained(given, session, "method" in chosen.model_fields_set)
     _save(_picture(session, Path(name).name, shown), path)
     return path
@@ -100,7 +103,8 @@ def preview(
 
 def _as_trained(policy: Policy, session: Session, on_the_methods_views: bool) -> Policy:
     space = session.space()
-    for operation in sorted({step.op for step in _steps(policy)} & space.dropped.keys()):
+    used = set() if isinstance(policy, Pipeline) else {step.op for step in _steps(policy)}
+    for operation in sorted(used & space.dropped.keys()):
         note(f"Left out, as in training: {operation} ({space.dropped[operation]}).")
     return session.fitted(policy) if on_the_methods_views else space.restrict(policy)
 
@@ -108,6 +112,8 @@ def _as_trained(policy: Policy, session: Session, on_the_methods_views: bool) ->
 def _picture(session: Session, name: str, policy: Policy | None) -> Image.Image:
     (height, width), show = session.size, session.settings.preview.show
     examples = choose_examples(session.dataset, session.size, _IMAGES, session.settings.seed)
+    if isinstance(policy, Pipeline) and show != "views":
+        name = f"the translation of {name}"
     title = f"{name} on {Path(session.dataset.name).name}, at {height}x{width} px"
     if policy is None or show == "operations":
         searched = [each.step(each.low, each.high) for each in session.space().operations]

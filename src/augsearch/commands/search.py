@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from augsearch.commands.arguments import named_policy, settings_of
+from augsearch.commands.arguments import GivenPolicy, named_policy, settings_of
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.experiment.closed_form_search import closed_form_search
 from augsearch.experiment.finals import Entrant
@@ -12,13 +12,13 @@ from augsearch.experiment.request import Request
 from augsearch.experiment.run import Run
 from augsearch.experiment.running import Command, carry_out
 from augsearch.experiment.search_command import search_command
-from augsearch.experiment.session import Session
+from augsearch.experiment.session import Session, scaled
 from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.experiment.training_records import searched_on
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.paths import PathLike
-from augsearch.policy.schema import digest_of
-from augsearch.runs.anonymity import policy_stand_ins
+from augsearch.policy.schema import Policy, digest_of
+from augsearch.runs.anonymity import PIPELINE_OBJECT, POLICY_OBJECT, policy_stand_ins
 from augsearch.runs.records import FOUND, UNTRAINED
 from augsearch.strategies.registry import strategy_named
 
@@ -31,6 +31,7 @@ def search(
     masks: PerImage | None = None,
     group_by: PerImage | None = None,
     test: Data | None = None,
+    baseline: GivenPolicy | None = None,
     strategy: str | None = None,
     method: str | None = None,
     encoder: str | OwnEncoder | None = None,
@@ -56,6 +57,8 @@ def search(
         group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
             paths, "folder" or "none". For data in memory, a group for each image.
         test: Separate test data, in the same form as `data`.
+        baseline: What you use today, which the verdict is then against: your own pipeline, as a callable, as
+            "FILE.py:NAME" or as a file that albumentations saved; or a `Policy`, a policy file, a `Run` or a preset.
         strategy: How to search, as `augsearch search --help` lists. Default: "auto".
         method: The self-supervised method, such as "dino". Default: "simclr", or "closed-form" with the
             setting `init`.
@@ -79,24 +82,38 @@ def search(
         >>> run.verdict.against
         'simclr'
     """
+    given = (settings or {}).get("baseline") if baseline is None else baseline
+    # An object is no setting, so the settings hold only a name for it.
+    is_object = isinstance(given, Policy) or callable(given)
+    stand_in = POLICY_OBJECT if isinstance(given, Policy) else PIPELINE_OBJECT
     chosen, own = settings_of(
-        recipe, config, settings, encoder, strategy=strategy, method=method, budget=budget, seed=seed
+        recipe,
+        config,
+        settings,
+        encoder,
+        baseline=stand_in if is_object else given,
+        strategy=strategy,
+        method=method,
+        budget=budget,
+        seed=seed,
     )
     strategy_named(chosen.strategy)
-    named = dict(
-        [named_policy(chosen.baseline, taken=(FOUND, UNTRAINED))] if chosen.baseline is not None else []
-    )
+    given = given if is_object else chosen.baseline
+    named = dict([] if given is None else [named_policy(given, taken=(FOUND, UNTRAINED))])
     stand_ins = policy_stand_ins(named)
-    baseline = next((Entrant(stand_ins[name], policy) for name, policy in named.items()), None)
     digests = [digest_of(policy) for policy in named.values()]
     source = source_of(data, labels, no_labels, masks, group_by, test)
-    if chosen.baseline is not None:
-        source = replace(source, trained_on=searched_on([chosen.baseline]))
+    if isinstance(given, str):
+        source = replace(source, trained_on=searched_on([given]))
     request = Request("search", source, chosen, out, workers, own, digests, cluster, stand_ins=stand_ins)
 
     def command_for(session: Session, look: int) -> Command:
+        size = session.settings.verdict.size
+        if isinstance(size, int):
+            size = scaled(session.size, size / min(session.size))
+        entrants = (Entrant(stand_ins[name], session.tried(name, each, size)) for name, each in named.items())
         if session.settings.method == CLOSED_FORM:
-            return closed_form_search(baseline, session, look)
-        return search_command(request, baseline, session, look)
+            return closed_form_search(next(entrants, None), session, look)
+        return search_command(request, next(entrants, None), session, look)
 
     return carry_out(request, command_for)

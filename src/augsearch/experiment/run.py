@@ -80,6 +80,7 @@ class Run:
         """The policy that the run recommends, or was pretrained with. In a comparison, it is the first.
 
         After a search it is the found policy, unless a baseline policy clearly beat that on the test split.
+        Where that is your own pipeline, this is only its translation, and `origin` has the key "pipeline".
 
         Returns:
             The `Policy`.

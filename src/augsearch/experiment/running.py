@@ -1,12 +1,13 @@
 """What `search`, `compare` and `pretrain` share: open or resume a run folder, plan, run trials, finish."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Protocol
 
+from augsearch import wording
 from augsearch.console import duration, note, progress_bar, warn
 from augsearch.errors import InputError
 from augsearch.experiment.budget import (
@@ -43,7 +44,10 @@ from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
 from augsearch.experiment.training_records import check_split, honouring, private_arrays
 from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
+from augsearch.policy.pipeline import Pipeline
 from augsearch.report.page import write_report
+from augsearch.report.pipelines import keep_yours
+from augsearch.report.policies import real_views_drawn
 from augsearch.report.sentences import percent
 from augsearch.runs.anonymity import hide_groups
 from augsearch.runs.folder import RunFolder
@@ -163,7 +167,8 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         origin = started - _earlier_seconds(folder, stored)
         _begin(folder, stored, record, names, session)
         result = _perform(command, context, rehearsal, executor, folder, lambda: time.monotonic() - origin)
-        _finish(folder, names, result, session)
+        pipelines = {each.policy for each in rehearsal.trials if isinstance(each.policy, Pipeline)}
+        _finish(folder, names, result, session, pipelines)
     return Run(folder.path)
 
 
@@ -275,15 +280,23 @@ def _perform(
     return result.model_copy(update={"trials": len(folder.trials()), "seconds": round(seconds(), 1)})
 
 
-def _finish(folder: RunFolder, names: Names, result: Result, session: Session) -> None:
+def _finish(
+    folder: RunFolder, names: Names, result: Result, session: Session, pipelines: Iterable[Pipeline]
+) -> None:
     record = folder.record()
+    if record.command != "compare" and (said := keep_yours(result)):
+        result = result.model_copy(update={"notes": (*said, *result.notes)})
+        # A search's notes are printed with its verdict.
+        if record.command == "pretrain" or not wording.is_shell:
+            note(*said)
     split = check_split(session) if result.metric != LABEL_FREE_MEASURE else None
     result, names = hide_groups(result, record.data.group_noun, names)
     look = record.earlier_results + 1
     result = result.model_copy(update={"split": split, "look": look, "level": level_of_look(look)})
     record = record.model_copy(update={"result": result})
     folder.save_private(names)
-    write_report(folder, record, session.dataset)
+    with real_views_drawn(folder, record, session.dataset, pipelines):
+        write_report(folder, record, session.dataset)
     folder.prune()
     # Last, since a result in run.json is what marks the run as finished.
     folder.save_record(record)

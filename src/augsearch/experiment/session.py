@@ -5,6 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from augsearch.console import note, warn
 from augsearch.data.dataset import Dataset, Samples
 from augsearch.data.few_labels import with_fewer_labels
@@ -12,9 +14,10 @@ from augsearch.data.letterbox import enclosing_size
 from augsearch.data.load import load_dataset
 from augsearch.data.source import Source
 from augsearch.data.trained_on import TrainedOn
-from augsearch.methods.catalogue import CLOSED_FORM, method_views, standard_preset
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, method_views, standard_preset
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.rewrites import argmax
-from augsearch.policy.schema import Policy, preset
+from augsearch.policy.schema import Policy, operations_in, preset
 from augsearch.policy.space import SearchSpace, build_space
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import CPU, Hardware
@@ -24,6 +27,7 @@ _SMALLEST_SHORT_SIDE = 16
 _LONG_BUDGET_SECONDS = 2 * 3600
 # The cache is larger than a view, so that a tight crop still has detail.
 _CACHE_TO_VIEW = 2
+_IMAGES_FOR_A_PIPELINE = 8
 _REASONS_SHOWN, _PATHS_SHOWN = 10, 3
 
 
@@ -67,6 +71,30 @@ class Session:
     def as_given(self, policy: Policy) -> Policy:
         """A `--policy`, sampled as the settings say and fitted."""
         return self.fitted(argmax(policy) if self.settings.sampling == "argmax" else policy)
+
+    def tried(self, name: str, policy: Policy, size: Size | None = None) -> Policy:
+        """A policy as it is. A pipeline is tried on this data, for trainings at `size`, and may be refused."""
+        if not isinstance(policy, Pipeline):
+            return policy
+        import torch
+
+        from augsearch.augment.pipelines.trying import Examples, tried
+
+        dataset, samples = self.dataset, self.dataset.development
+        positions = np.linspace(0, len(samples) - 1, _IMAGES_FOR_A_PIPELINE).astype(np.int64)
+        native = dataset.native_size
+        needs_masks = self.settings.method == SUPERVISED and dataset.task == "segmentation"
+        examples = Examples(
+            torch.from_numpy(samples.images(positions)),
+            enclosing_size(native, self.size) if self.settings.resize == "pad" else native,
+            size or self.size,
+            len(dataset.class_names) if needs_masks else None,
+        )
+        pipeline = tried(name, policy, examples)
+        used = operations_in(pipeline) | {"crop" for view in pipeline.views if view.crop}
+        if excluded := sorted(used.intersection(self.settings.exclude)):
+            warn(f"A pipeline runs as it is, so it keeps what the settings exclude: {', '.join(excluded)}.")
+        return pipeline
 
     def announce(self) -> None:
         """Say what was read, and what may hurt."""

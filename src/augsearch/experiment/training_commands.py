@@ -11,6 +11,7 @@ from augsearch.experiment.references import Reference
 from augsearch.methods.catalogue import SUPERVISED
 from augsearch.methods.registry import METHODS
 from augsearch.policy.changes import changes_nothing
+from augsearch.policy.pipeline import Pipeline
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import Result
 from augsearch.scoring.protocols import Scoring
@@ -41,7 +42,8 @@ class _Trainings:
         announce_training(context, context.plan["steps"])
         announce_space(context.space)
         for name, policy, _ in self.entrants:
-            if policy and changes_nothing(policy) and context.settings.method in METHODS:
+            is_idle = policy and not isinstance(policy, Pipeline) and changes_nothing(policy)
+            if is_idle and context.settings.method in METHODS:
                 warn(
                     f"The policy {name} changes nothing, so the views that the training compares are the same."
                 )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pydantic_core import to_jsonable_python
 
 from augsearch.console import note
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.presets import preset_names
 from augsearch.policy.schema import ALL, Policy, Stage, View, names_heads, preset
 from augsearch.policy.view_counts import ONE_VIEW, ViewCounts
@@ -14,7 +15,7 @@ from augsearch.policy.view_counts import ONE_VIEW, ViewCounts
 def with_origin(policy: Policy, **fields: object) -> Policy:
     """The same policy with `fields` added to its origin."""
     added = to_jsonable_python(fields, inf_nan_mode="null")
-    return Policy(views=policy.views, origin=policy.origin | added)
+    return policy.model_copy(update={"origin": policy.origin | added})
 
 
 def laid_over(policy: Policy, other: Policy) -> Policy:
@@ -42,6 +43,8 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
     wanted, given = (len(_each_view(each)) for each in (standard, policy))
     if given in kept:
         return policy
+    if isinstance(policy, Pipeline):
+        return _called_for(policy, standard)
     if kept == ONE_VIEW:
         if len(policy.views) > 1:
             note(f"Supervised training takes one view, so it gets the first of the policy's {given}.")
@@ -55,6 +58,15 @@ def on_views_of(policy: Policy, standard: Policy, kept: ViewCounts) -> Policy:
         f"The large views keep the policy's crop{others}."
     )
     return with_crops_on(policy, standard)
+
+
+def _called_for(pipeline: Pipeline, standard: Policy) -> Pipeline:
+    """Called again and again until it has given the standard's views, at their sizes. Each keeps its own crop."""
+    own = itertools.cycle(_each_view(pipeline))
+    views = (
+        next(own).model_copy(update={"relative_size": each.relative_size}) for each in _each_view(standard)
+    )
+    return pipeline.with_views(merged(views))
 
 
 def first_view(policy: Policy) -> Policy:
@@ -115,6 +127,8 @@ def _has_a_presets_crops(policy: Policy) -> bool:
 
 def argmax(policy: Policy) -> Policy:
     """Each stage keeps only its likeliest choice, at its own probability; or none, if "do nothing" is likelier."""
+    if isinstance(policy, Pipeline):
+        return policy
 
     def likeliest(stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
         tops = ((max(stage, key=lambda c: c.p), 1 - sum(c.p for c in stage)) for stage in stages if stage)

@@ -9,16 +9,20 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
+from augsearch.console import warn
 from augsearch.errors import InputError, invalid_fields, refuse_newer_format, unknown_name
 from augsearch.files import write_atomically
 from augsearch.paths import expanded
 from augsearch.policy.operations import operation
+from augsearch.policy.pipeline_files import names_pipeline
 from augsearch.policy.presets import PRESET_FOLDER, preset_names
 from augsearch.policy.words import describe_views, positions_by_head
 
 FORMAT = 2
 ALL = "all"
 """The head of a view that names none."""
+PIPELINE, TRANSLATION = "pipeline", "translation_of"
+"""Keys of an origin. With the first, a user's pipeline was trained. With the second, only its translation was."""
 LARGEST_FILE = 1_000_000
 _LINE_WIDTH = 110
 _WHAT_TO_GIVE = "Give a policy's JSON file, a run folder or a preset's name."
@@ -187,6 +191,9 @@ class Policy(_Part):
     def __hash__(self) -> int:
         return hash(self.views)
 
+    def _decisive(self) -> object:
+        return self.model_dump(mode="json", exclude={"origin", "format"}, exclude_defaults=True)
+
     @classmethod
     def load(cls, source: str | os.PathLike[str]) -> Self:
         """Read a policy file, a run folder's policy, or a preset. Loading never imports code.
@@ -206,6 +213,10 @@ class Policy(_Part):
             [2, 6]
         """
         path = expanded(source)
+        if names_pipeline(os.fspath(source)):
+            raise InputError(
+                f"{path} names a pipeline, which only search, compare, pretrain and preview run. {_WHAT_TO_GIVE}"
+            )
         try:
             path = _locate(path, os.fspath(source))
             with path.open("rb") as file:
@@ -220,9 +231,15 @@ class Policy(_Part):
             raise InputError(f"The policy {path} is not valid JSON: {error}. {_WHAT_TO_GIVE}") from error
         refuse_newer_format(f"The policy {path}", content, FORMAT)
         try:
-            return cls.model_validate(content)
+            policy = cls.model_validate(content)
         except ValidationError as error:
             raise invalid_fields(f"The policy {path}", error) from None
+        if PIPELINE in policy.origin:
+            warn(
+                f"{path} is only a translation of the pipeline that its run trained. To get what was measured, "
+                "use the pipeline itself."
+            )
+        return policy
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy as JSON. The file arrives whole or not at all.
@@ -254,7 +271,10 @@ class Policy(_Part):
             2 views cropped to 8 to 100% of the image
               50%: flip left to right
         """
-        return describe_views(self.views)
+        heading = (
+            ["A translation of your pipeline, which itself was trained:"] if PIPELINE in self.origin else []
+        )
+        return heading + describe_views(self.views)
 
     def _repr_html_(self) -> str:
         return "<pre>{}</pre>".format(html.escape("\n".join(self.describe())))
@@ -283,8 +303,7 @@ def operations_in(policy: Policy) -> set[str]:
 
 def digest_of(policy: Policy) -> str:
     """A hash of everything that decides a training, the same in every process."""
-    content = policy.model_dump(mode="json", exclude={"origin", "format"}, exclude_defaults=True)
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(policy._decisive(), sort_keys=True).encode()).hexdigest()
 
 
 def preset(name: str) -> Policy:

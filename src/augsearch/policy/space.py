@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from augsearch.errors import InputError, unknown_name
 from augsearch.policy.designs import PAIR
 from augsearch.policy.operations import Operation, operation, operations
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.rewrites import first_view, on_views_of
 from augsearch.policy.schema import Choice, Crop, Policy, Stage, Step, View
 from augsearch.policy.view_counts import ONE_VIEW, TWO_VIEWS, ViewCounts
@@ -72,8 +73,12 @@ class SearchSpace(BaseModel):
         )
 
     def restrict(self, policy: Policy) -> Policy:
-        """`policy` without what is dropped. The probability of a choice left empty goes to "do nothing"."""
-        return without(policy, self.dropped)
+        """`policy` without what is dropped. The probability of a choice left empty goes to "do nothing".
+
+        A pipeline runs as it is, so only its translation loses anything.
+        """
+        rest = without(policy, self.dropped)
+        return policy.with_views(rest.views) if isinstance(policy, Pipeline) else rest
 
     def fitted(self, policy: Policy) -> Policy:
         """`policy` as the method can train on it here: on views that it takes, without what is dropped."""

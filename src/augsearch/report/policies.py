@@ -2,28 +2,78 @@
 
 import base64
 import re
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
-from augsearch.analysis.history import History
+from PIL import Image
+
+from augsearch.analysis.history import History, read_history
 from augsearch.data.dataset import Dataset
+from augsearch.files import write_atomically
 from augsearch.methods.catalogue import standard_preset
-from augsearch.policy.schema import Policy
+from augsearch.policy.pipeline import Pipeline
+from augsearch.policy.schema import PIPELINE, Policy, as_json
 from augsearch.policy.words import describe_views
 from augsearch.report.blocks import PNG, Block, Caution, Figure, Listing, Section, body_of
-from augsearch.report.views import as_png, choose_examples, shown_size
-from augsearch.runs.folder import PICTURES
+from augsearch.report.pipelines import is_pipeline, picture_name, translation_caveat
+from augsearch.report.views import Examples, as_png, choose_examples, shown_size
+from augsearch.runs.folder import PICTURES, RunFolder
+from augsearch.runs.records import RunRecord
+from augsearch.runs.stored import stored_settings
 from augsearch.settings.explain import ExplainSettings
 
 _IMAGES = 5
 _LINES_FOR_A_STAGE = 5
 _ANCHOR, _TITLE = "views", "Views"
-_PICTURE = re.compile(rf'<img src="(?:data:{PNG};base64,([^"]+)|({PICTURES}/views-[0-9]+\.png))"')
+_PICTURE = re.compile(
+    rf'<img src="(?:data:{PNG};base64,([^"]+)|({PICTURES}/(?:views|pipeline)-[0-9a-f]+\.png))"'
+)
 
 
 def policy_section(history: History) -> Section:
     listings = [_listing(_title(history, name), history.policy(name)) for name in history.featured]
     reading = "Each view draws for itself. Steps apply from the top down; of lines joined by “or”, at most one applies."
-    return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, listings])
+    caveats = [
+        Caution(
+            f"{name} is your own code, and ran as it is. Below is its translation into a policy. "
+            + translation_caveat(history.result, name)
+        )
+        for name in history.featured
+        if is_pipeline(history.result, name)
+    ]
+    return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, *caveats, listings])
+
+
+@contextmanager
+def real_views_drawn(
+    folder: RunFolder, record: RunRecord, dataset: Dataset, pipelines: Iterable[Pipeline]
+) -> Iterator[None]:
+    """Draw the pipelines' own views for the report that is written meanwhile, and for later ones.
+
+    Only the command that was given their code can. The files stay only where a report keeps its pictures beside it.
+    """
+    shown, result = stored_settings(record).explain, record.finished
+    paths: list[Path] = []
+    for pipeline in pipelines if shown.pictures else ():
+        names = (name for name, each in result.policies.items() if _is_stored(pipeline, each))
+        if file_name := next((picture_name(result, name) for name in names), None):
+            paths.append(folder.path / PICTURES / file_name)
+            paths[-1].parent.mkdir(exist_ok=True)
+            write_atomically(
+                paths[-1], as_png(_sheet(_examples(read_history(folder, record), dataset), pipeline))
+            )
+    try:
+        yield
+    finally:
+        for path in paths if shown.embed_pictures else ():
+            path.unlink(missing_ok=True)
+
+
+def _is_stored(pipeline: Pipeline, policy: dict[str, Any]) -> bool:
+    views = as_json(pipeline)["views"]
+    return policy["origin"].get(PIPELINE) == pipeline.origin[PIPELINE] and policy["views"] == views
 
 
 def views_section(history: History, dataset: Dataset | None, shown: ExplainSettings) -> Section:
@@ -32,8 +82,9 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
         return Section(
             _ANCHOR, _TITLE, ["This report shows no image from the data: explain.pictures is off."]
         )
-    drawn = "A row for each image, with views drawn at random."
-    captions = [(_title(history, name), drawn) for name in history.featured]
+    captions = [(_title(history, name), _caption(history, name, dataset)) for name in history.featured]
+    kept = {place: _real_views(history, name) for place, name in enumerate(history.featured, start=1)}
+    files = {place: path.name for place, path in kept.items() if path}
     if _genes(history):
         in_turn = "The chosen operations, one after another, with no crop. Each image draws as in training."
         captions.append(("The found genes in turn", in_turn))
@@ -47,7 +98,7 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
         return Section(_ANCHOR, _TITLE, [Caution(advice)])
     is_embedded = shown.embed_pictures
     figures = [
-        Figure(title, sheet, caption, PNG, None if is_embedded else f"views-{place}.png")
+        Figure(title, sheet, caption, PNG, None if is_embedded else files.get(place, f"views-{place}.png"))
         for place, ((title, caption), sheet) in enumerate(zip(captions, sheets, strict=True), start=1)
     ]
     where = (
@@ -58,6 +109,30 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
     return Section(_ANCHOR, _TITLE, [introduction, where, figures])
 
 
+def _real_views(history: History, name: str) -> Path | None:
+    file_name = picture_name(history.result, name)
+    return path if file_name and (path := history.folder.path / PICTURES / file_name).is_file() else None
+
+
+def _caption(history: History, name: str, dataset: Dataset | None) -> str:
+    drawn = "A row for each image, with views drawn at random."
+    if _real_views(history, name):
+        return f"{drawn} Your pipeline itself made them."
+    if is_pipeline(history.result, name) and dataset is not None:
+        return f"{drawn} Your pipeline's code was not at hand, so its translation made them."
+    return drawn
+
+
+def _examples(history: History, dataset: Dataset) -> Examples:
+    return choose_examples(dataset, shown_size(history.trained.size), _IMAGES)
+
+
+def _sheet(examples: Examples, policy: Policy) -> Image.Image:
+    height, width = examples.size
+    across = sum(view.count * view.relative_size for view in policy.views) * width / height
+    return examples.sheet(policy, draws=2 if across <= 2.5 else 1)
+
+
 def _genes(history: History) -> int:
     """How many a chromosome has, or 0."""
     return max((len(trial.genes or ()) for trial in history.searched), default=0)
@@ -66,25 +141,24 @@ def _genes(history: History) -> int:
 def _drawn(history: History, dataset: Dataset) -> tuple[str, list[bytes]]:
     """What the pictures show, and the pictures."""
     height, width = trained = history.trained.size
-    size = shown_size((height, width))
-    examples = choose_examples(dataset, size, _IMAGES)
-    sheets = []
-    for policy in map(history.policy, history.featured):
-        across = sum(view.count * view.relative_size for view in policy.views) * size[1] / size[0]
-        sheets.append(examples.sheet(policy, draws=2 if across <= 2.5 else 1))
+    examples = _examples(history, dataset)
+    size, sheets = examples.size, []
+    for name in history.featured:
+        path = _real_views(history, name)
+        sheets.append(path.read_bytes() if path else as_png(_sheet(examples, history.policy(name))))
     if genes := _genes(history):
         found = history.policy(history.result.rows[0].policy)
-        sheets.append(examples.in_turn(found.views[0].stages[-genes:]))
+        sheets.append(as_png(examples.in_turn(found.views[0].stages[-genes:])))
     scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
     introduction = (
         f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"
     )
-    return introduction.strip(), [as_png(sheet) for sheet in sheets]
+    return introduction.strip(), sheets
 
 
 def _listing(title: str, policy: Policy) -> Listing:
     """A stage of many choices shows its likeliest few."""
-    full, lines = policy.describe(), describe_views(policy.views, _LINES_FOR_A_STAGE)
+    full, lines = describe_views(policy.views), describe_views(policy.views, _LINES_FOR_A_STAGE)
     return Listing(title, lines, () if lines == full else full)
 
 

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor
 
+from augsearch.augment.pipelines.running import pipeline_views
 from augsearch.augment.sampled import resize_batch, sample_views
 from augsearch.console import printable
 from augsearch.data.dataset import Dataset, Rows, Samples
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.schema import Policy, Stage, View
 from augsearch.sizes import Size
 
@@ -67,7 +69,10 @@ class Examples:
                 groups.append((f"{noun}: {', '.join(heads)}", [view for _, view in run]))
             return self._drawn(groups, title)
         for draw in range(draws):
-            views = sample_views(policy, self.images, self.size, (self.seed, draw))
+            if isinstance(policy, Pipeline):
+                views, _ = pipeline_views(policy, self.images, self.size, (self.seed, draw))
+            else:
+                views = sample_views(policy, self.images, self.size, (self.seed, draw))
             groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
         return self._drawn(groups, title)
 

@@ -11,6 +11,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from augsearch.paths import expanded
+from augsearch.policy.pipeline_files import python_file_and_name
 from augsearch.policy.presets import preset_names
 from augsearch.runs.private import Names
 from augsearch.runs.records import FOUND, UNTRAINED, Result, RunRecord, SourceRecord
@@ -18,8 +19,8 @@ from augsearch.settings.model import flattened, has_role, nested
 from augsearch.settings.roles import Role
 
 UNNAMED_DATA = "the data"
-POLICY_OBJECT = "policy"
-"""The name of a policy that was given as an object."""
+POLICY_OBJECT, PIPELINE_OBJECT = "policy", "pipeline"
+"""The names of a policy and of a callable that were given as objects."""
 
 _GIVEN_POLICY, _GIVEN_WEIGHTS = "given policy", "given weights"
 _WEIGHTS_SUFFIXES = (".safetensors", ".pt", ".pth", ".ckpt", ".bin")
@@ -85,11 +86,15 @@ def with_names(record: RunRecord, names: Names) -> RunRecord:
 
 
 def policy_stand_in(name: str) -> str:
-    """A preset's name, or a policy file's without its folders. Anything else is taken for a run folder."""
+    """A preset's name, or a policy's or pipeline's file without its folders. All else is taken for a run folder."""
     plain = re.sub(r" \([0-9]+\)$", "", name)
-    if plain in (*preset_names(), FOUND, UNTRAINED, POLICY_OBJECT):
+    if plain in (*preset_names(), FOUND, UNTRAINED, POLICY_OBJECT, PIPELINE_OBJECT):
         return name
-    return PureWindowsPath(plain).name if plain.lower().endswith(".json") else _GIVEN_POLICY
+    if (in_python := python_file_and_name(plain)) and in_python[1]:
+        return f"{PureWindowsPath(in_python[0]).name}:{in_python[1]}"
+    return (
+        PureWindowsPath(plain).name if plain.lower().endswith((".json", ".yaml", ".yml")) else _GIVEN_POLICY
+    )
 
 
 def policy_stand_ins(names: Iterable[str]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from augsearch.encoders.weights import linear_layer, serialise
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.closed_form import FeatureSpace, Floats
 from augsearch.policy.changes import changes_nothing
+from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.schema import Policy, View, digest_of
 from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
 from augsearch.scoring.frozen import FrozenEncoder
@@ -24,6 +25,7 @@ from augsearch.training.monitor import Monitor
 from augsearch.training.pretraining import Pretraining
 from augsearch.trials.encoding_first import Encoding, NeedsFeatures
 from augsearch.trials.objectives import Fitted, Objective, probe_work, thinned_losses
+from augsearch.trials.pipeline_features import PipelineEncoding
 from augsearch.trials.trial import Outcome, Trial, Work
 
 _MOST_DRAWS = 4
@@ -32,6 +34,7 @@ _FEWEST_VIEWS = 32
 _WEIGHT_FOR_ALL_IMAGES = 0.25
 # Whole views alone need four times as many to do as well, since each shows only a few of the operations.
 _WHOLE_VIEWS_WEIGHT, _WHOLE_VIEWS_SHARE = 0.25, 0.5
+_PIPELINE_VIEWS_SHARE = 4 * _WHOLE_VIEWS_SHARE
 _SOLVES_IN_A_FIT = 4
 
 
@@ -116,13 +119,16 @@ class FitFrozen(Objective, NeedsFeatures):
 
     @property
     def _changing(self) -> Policy | None:
-        return None if self.policy is None or changes_nothing(self.policy) else self.policy
+        """The policy, if its own operations make the views and change something."""
+        policy = self.policy
+        return None if policy is None or isinstance(policy, Pipeline) or changes_nothing(policy) else policy
 
     def identity(self) -> dict[str, Any]:
+        shown = self.policy if isinstance(self.policy, Pipeline) else self._changing
         return {
             "encoder": self.plan.identity,
             "shown": self.shown.identity(),
-            "views": self._changing and [digest_of(self._changing), self.seed],
+            "views": shown and [digest_of(shown), self.seed],
             "scoring": self.scoring and self.scoring.identity(),
             "kept": [self.keep_weights, self.keep_predictions],
             "continued": self.continued and self.continued.identity(),
@@ -138,6 +144,7 @@ class FitFrozen(Objective, NeedsFeatures):
     def work(self) -> list[Work]:
         own = self._whole_views() + (self._shared() if self.continued else [])
         work = [solve_work(self.plan, _SOLVES_IN_A_FIT), *(each.work() for each in own)]
+        work += [each.work() for each in self._pipeline_views()]
         if self.scoring is not None:
             work.append(
                 replace(probe_work(self.plan, self.scoring), pace=f"probe of {self.plan.card.encoder}")
@@ -159,6 +166,9 @@ class FitFrozen(Objective, NeedsFeatures):
             scatter = _WHOLE_VIEWS_WEIGHT * scatter_of(self._whole_views(), encoder, space)
             for weight, views in self._parts():
                 scatter += (1 - _WHOLE_VIEWS_WEIGHT) * weight * scatter_of(views, encoder, space)
+        elif piped := self._pipeline_views():
+            moves = [each.of(encoder, monitor) - encoder.of_images(each.samples) for each in piped]
+            scatter = space.scatter(np.concatenate(moves))
         matrix, bias = space.adapter(scatter)
 
         def weights() -> bytes:
@@ -181,6 +191,13 @@ class FitFrozen(Objective, NeedsFeatures):
     def _whole_views(self) -> list[Encoding]:
         policy = self._changing
         return self.shown.views(self.plan, policy, self.seed + 1, _WHOLE_VIEWS_SHARE) if policy else []
+
+    def _pipeline_views(self) -> list[PipelineEncoding]:
+        """A pipeline cannot be taken apart, so all of its views are whole ones."""
+        if not isinstance(self.policy, Pipeline):
+            return []
+        draws = self.shown.views(self.plan, self.policy, self.seed + 1, _PIPELINE_VIEWS_SHARE)
+        return [PipelineEncoding(self.plan, each.samples, self.policy, each.seed) for each in draws]
 
     def _parts(self) -> Iterator[tuple[float, list[Encoding]]]:
         for part, weight in parts_of(self._changing).items() if self._changing else ():

@@ -16,6 +16,7 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.recomputing import in_chunks
 from augsearch.encoders.weights import serialise
+from augsearch.policy.pipeline import pace_of
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS
 from augsearch.runs.records import Phase
 from augsearch.scoring.encoding import at_most, encode, images_at_once
@@ -111,7 +112,7 @@ class TrainAndScore(Objective):
         area = math.ceil(2 * training.policy.cost) / 2
         return [
             Work(
-                f"{training.method} step on {area:g} images {kind_of(training.encoder)}",
+                f"{training.method} step on {area:g} images {kind_of(training.encoder)}{pace_of(training.policy)}",
                 training.steps,
                 training.run,
                 shared_batch=training.batch_size,

@@ -12,6 +12,7 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.methods.catalogue import SUPERVISED
+from augsearch.policy.pipeline import pace_of
 from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
 from augsearch.scoring.encoding import at_most, encode
 from augsearch.scoring.finetune import Finetuning
@@ -63,7 +64,11 @@ class TrainWithLabels(Objective):
             min(len(self.samples), DIAGNOSED_IMAGES) if self.scoring is None else len(self.scoring.judged)
         )
         return [
-            Work(f"{SUPERVISED} step {kind_of(self.encoder)}", self.steps, self._trained),
+            Work(
+                f"{SUPERVISED} step {kind_of(self.encoder)}{pace_of(self.training.policy)}",
+                self.steps,
+                self._trained,
+            ),
             encoding_work(self.encoder, self.samples, judged),
         ]
 

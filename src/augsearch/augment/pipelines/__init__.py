@@ -1,0 +1,1 @@
+"""Users' own pipelines: reading them, learning how to call them, running them and translating them."""

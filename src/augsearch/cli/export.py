@@ -20,7 +20,7 @@ _SIZE = "Of a full-size view. Default: the size that the run was given, or its i
 @command(
     *SETTINGS,
     size=option(str, "H[xW]", _SIZE),
-    method=option(str, "NAME", "Whose loss to write, for a policy of many views. Default: the run's."),
+    method=option(str, "NAME", "supervised, or whose loss to write for many views. Default: the run's."),
     out=option(Path, "PATH", "A new Python file. Default: stdout."),
 )
 def export(policy: _Policy, to: _Library, *, out: Path | None, as_json: bool, **given: Any) -> None:

@@ -7,11 +7,18 @@ from typing import Any
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
+from augsearch.exporters.framing import framing
 from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
 from augsearch.files import save_output
-from augsearch.methods.catalogue import gradient_method, method_names, method_views
+from augsearch.methods.catalogue import (
+    SUPERVISED,
+    gradient_method,
+    method_names,
+    method_views,
+    standard_preset,
+)
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.paths import PathLike, expanded
 from augsearch.policy.rewrites import argmax, on_views_of
@@ -40,14 +47,17 @@ def export(
     If the policy has more than two views, views of several sizes or heads, the source also defines `Learner`, a
     torch module that maps a batch's views to the loss.
 
+    With the method "supervised", `transform` gives one image, and `validation_transform` gives the whole image as
+    scoring sees it. In torchvision and albumentations, both move a mask with the image.
+
     Args:
         policy: A `Policy`, a policy file, or the name of a preset. A `Run` or its folder also gives its channels,
             intensity scale, normalisation, method and hyperparameters.
         to: "torchvision", "albumentations", "kornia" or "lightly".
         size: One side of a square, or height and width. Default: the size that the run was given, or else that of
             its images, up to 224 px.
-        method: Whose loss to write, and whose views to lay the policy over if it needs others. Default: the
-            method that the policy was found with, or else SimCLR's loss.
+        method: "supervised", or whose loss to write and whose views to lay the policy over if it needs others.
+            Default: the method that the policy was found with, or else SimCLR's loss.
         recipe: The name of a set of settings that comes with augsearch.
         config: A TOML file of settings, which beats `recipe`.
         settings: Settings by name, such as {"exclude": ["flip_x"]}. They beat `config`, and a keyword argument
@@ -73,7 +83,17 @@ def export(
         note(line)
     trained = _trained(policy, chosen)
     sides = _size(chosen, trained, is_square=size is not None)
-    fitted = _fitted(loaded, chosen, trained.channels, sides)
+    known_method = _method(loaded, chosen, trained)
+    is_supervised = known_method == SUPERVISED
+    fitted = _fitted(loaded, chosen, known_method, trained.channels, sides)
+    if known_method is None and sum(view.count for view in fitted.views) == 1:
+        note(
+            "This export gives a list of one view. For a classifier or a segmenter, add --method supervised."
+        )
+    if wants_two_views and is_supervised:
+        raise InputError(
+            "Supervised training takes one view. Drop --set views=2, or choose another --method."
+        )
     if wants_two_views and needs_loss(fitted):
         raise InputError(
             f"This policy has other views than two of one size, and no {TWO_VIEWS_FILE} comes with it. Give the "
@@ -87,7 +107,8 @@ def export(
         normalisation=trained.normalisation if chosen.normalise else None,
         scale=chosen.intensity_range,
         run=trained,
-        loss=_loss(loaded, chosen, trained),
+        loss=None if is_supervised else _loss(known_method or chosen.method, chosen, trained),
+        framing=framing(sides, trained, chosen.given().get("resize")) if is_supervised else None,
     )
     _say_what_is_unknown(trained, chosen, sides)
     if out is not None:
@@ -110,12 +131,16 @@ def _trained(policy: Policy | PathLike, settings: Settings) -> TrainedInput:
     return trained or TrainedInput(channels=3)
 
 
-def _loss(policy: Policy, settings: Settings, trained: TrainedInput) -> Loss:
-    """The user's choices beat the run's, and those beat the defaults."""
+def _method(policy: Policy, settings: Settings, trained: TrainedInput) -> str | None:
+    """The user's, or else the one that the policy was trained or found with."""
+    if "method" in settings.model_fields_set:
+        return settings.method
     known = (trained.method, policy.origin.get("method"), policy.origin.get("preset"))
-    method = settings.method
-    if "method" not in settings.model_fields_set:
-        method = next((str(name) for name in known if name in method_names()), method)
+    return next((str(name) for name in known if name in method_names()), None)
+
+
+def _loss(method: str, settings: Settings, trained: TrainedInput) -> Loss:
+    """The user's choices beat the run's, and those beat the defaults."""
     given = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
     return Loss(
         gradient_method(method),
@@ -150,13 +175,12 @@ def _size(settings: Settings, trained: TrainedInput, *, is_square: bool) -> tupl
     return round(height * factor), round(width * factor)
 
 
-def _fitted(policy: Policy, settings: Settings, channels: int, size: Size) -> Policy:
+def _fitted(policy: Policy, settings: Settings, method: str | None, channels: int, size: Size) -> Policy:
     """The policy that `pretrain` would train on under these settings."""
     if settings.sampling == "argmax":
         policy = argmax(policy)
-    if "method" in settings.model_fields_set:
-        kept = method_views(settings.method).kept
-        policy = on_views_of(policy, preset(gradient_method(settings.method)), kept)
+    if method and (method == SUPERVISED or "method" in settings.model_fields_set):
+        policy = on_views_of(policy, preset(standard_preset(method)), method_views(method).kept)
     if not settings.exclude:
         return policy
     space = build_space(

@@ -5,6 +5,7 @@ import json
 import textwrap
 
 from augsearch.exporters.code import WIDTH, flat
+from augsearch.exporters.framing import Framing
 from augsearch.exporters.loss import Loss
 from augsearch.exporters.target import Target
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput
@@ -15,6 +16,11 @@ from augsearch.sizes import Size
 _ORIGIN_FIELDS = ("preset", "source", "strategy", "method")
 _LONGEST_FIELD = 60
 _LABEL_WIDTH = 8
+_MASKS = (
+    "A mask holds class numbers, [H, W] like its image, and takes the image's draw by nearest neighbour. "
+    "Padding and the borders that appear are 255, so give your loss ignore_index=255, and turn a mask of "
+    "0 and 255 into 0 and 1 first. Both transforms take one:"
+)
 
 
 def header(
@@ -28,26 +34,35 @@ def header(
     is_normalised: bool,
     pipeline: str,
     loss: Loss | None,
+    framing: Framing | None,
 ) -> str:
+    """A `framing` marks an export for supervised training."""
     if is_normalised:
         normalisation = "Views are normalised by MEAN and STD, as they were in the run's training."
     else:
         example = flat(target.normalise("mean", "std"))
+        where = "both lists of transforms" if framing else "each view"
         normalisation = (
-            f"There is no normalisation. To add one, end each view with\n`{example}`, for pixels in 0..1."
+            f"There is no normalisation. To add one, end {where} with\n`{example}`, for pixels in 0..1."
         )
-    fields = {
+    title = f"An augmentation policy for {target.library}: `views = transform(image)`."
+    usage, last_of_input = {}, target.masks_of_views
+    if framing:
+        title = f"An augmentation policy for supervised training with {target.library}."
+        usage, last_of_input = _supervised_usage(target), framing.words
+    fields = usage | {
         "Loop": _loop(policy, loss) if loss else "",
         "Loss": loss.words(policy) if loss else "",
-        "Input": f"{_input(target, channels)}\n{values}",
-        "Output": _output(policy, target, size, channels) + ("." if is_normalised else ", in 0..1."),
+        "Input": f"{_input(target, channels)} {last_of_input}\n{values}",
+        "Output": _output(policy, target, size, channels, is_list=not framing)
+        + ("." if is_normalised else ", in 0..1."),
         "Size": size_remark(size, run),
         "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch.\n"
         "Each rank of distributed training draws for itself, even if all are seeded alike.",
         "Note": " ".join(remark for name, remark in target.remarks.items() if name in pipeline),
     }
     lines = [
-        f'"""An augmentation policy for {target.library}: `views = transform(image)`.',
+        f'"""{title}',
         "",
         normalisation,
         "",
@@ -66,6 +81,15 @@ def _labelled(label: str, text: str) -> str:
         for line in textwrap.wrap(part, WIDTH - _LABEL_WIDTH, break_on_hyphens=False)
     )
     return f"{label}:".ljust(_LABEL_WIDTH) + ("\n" + " " * _LABEL_WIDTH).join(lines)
+
+
+def _supervised_usage(target: Target) -> dict[str, str]:
+    both = "`transform` is for training. `validation_transform` resizes whole images, with no draws."
+    no_masks = "For these, export to torchvision or albumentations."
+    return {
+        "Use": f"{both}\n{target.supervised_usage}",
+        "Masks": f"{_MASKS}\n{target.mask_usage}" if target.mask_usage else no_masks,
+    }
 
 
 def _loop(policy: Policy, loss: Loss) -> str:
@@ -87,7 +111,7 @@ def _loop(policy: Policy, loss: Loss) -> str:
 def _input(target: Target, channels: int) -> str:
     kind = {1: "grey", 3: "RGB"}.get(channels, f"{channels}-band")
     pil = ", or a PIL image" if channels in (1, 3) else ""
-    return f"one {kind} image, as {target.takes.format(channels=channels)}{pil}. No masks."
+    return f"one {kind} image, as {target.takes.format(channels=channels)}{pil}."
 
 
 def size_remark(size: Size, run: TrainedInput | None) -> str:
@@ -103,7 +127,10 @@ def size_remark(size: Size, run: TrainedInput | None) -> str:
     return f"{said}."
 
 
-def _output(policy: Policy, target: Target, size: Size, channels: int) -> str:
+def _output(policy: Policy, target: Target, size: Size, channels: int, *, is_list: bool) -> str:
+    if not is_list:
+        height, width = policy.views[0].size(size)
+        return f"one {target.gives.format(channels=channels, height=height, width=width)}"
     sizes = (view.size(size) for view in policy.views for _ in range(view.count))
     runs = (
         f"{len(list(run))} x {target.gives.format(channels=channels, height=height, width=width)}"

@@ -19,10 +19,15 @@ class Translator:
     channels: int
     size: Size
     """Of this view."""
+    is_supervised: bool = False
 
     def transforms(self, view: View) -> list[Code]:
         """The crop, then the stages."""
-        return [self._crop(view.crop), *(code for stage in view.stages for code in self._stage(stage))]
+        crop = self._with_mask(self._crop(view.crop), geometric=True)
+        return [crop, *(code for stage in view.stages for code in self._stage(stage))]
+
+    def _with_mask(self, transform: Call, *, geometric: bool) -> Call:
+        return self.target.with_mask(transform, geometric=geometric) if self.is_supervised else transform
 
     def _crop(self, crop: Crop | None) -> Call:
         if crop is None:
@@ -65,6 +70,9 @@ class Translator:
         return self.target.one_of([(0.5, self._operation(step.op, side)) for side in sides])
 
     def _operation(self, name: str, magnitudes: Range | None) -> Call:
+        return self._with_mask(self._form(name, magnitudes), geometric=operation(name).geometric)
+
+    def _form(self, name: str, magnitudes: Range | None) -> Call:
         record = operation(name)
         if record.defined_in is not None:
             function = self.definitions.import_own(name, *record.defined_in)

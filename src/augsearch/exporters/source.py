@@ -1,4 +1,4 @@
-"""A policy as a Python file that defines `transform` and, where the policy needs its own loss, `Learner`."""
+"""A policy as a Python file that defines `transform`, and `Learner` or `validation_transform` where they are needed."""
 
 import importlib
 import itertools
@@ -8,6 +8,7 @@ from augsearch.errors import InputError, unknown_name
 from augsearch.exporters import targets
 from augsearch.exporters.code import Code, assignment, call, rounded
 from augsearch.exporters.definitions import Definitions
+from augsearch.exporters.framing import Framing
 from augsearch.exporters.header import header
 from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.pipeline import Translator
@@ -15,7 +16,7 @@ from augsearch.exporters.reading import reading
 from augsearch.exporters.target import Range, Target
 from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TrainedInput
-from augsearch.policy.schema import Policy
+from augsearch.policy.schema import Policy, View
 from augsearch.sizes import Size
 
 Normalisation = tuple[tuple[float, ...], tuple[float, ...]]
@@ -31,21 +32,24 @@ def export_source(
     scale: Range | None = None,
     run: TrainedInput | None = None,
     loss: Loss | None = None,
+    framing: Framing | None = None,
 ) -> str:
     """Source in which `transform(image)` gives the views that `Augmenter(policy, size)` would.
 
     `normalisation` is each channel's mean and standard deviation, of pixels in 0..1. `scale` is the stored
     values that become 0 and 1; without one, the `run` that the policy comes from decides, or else the image's type.
     `loss` is left out if the policy has two equal views and no heads.
+
+    With a `framing`, the source is for supervised training on a policy of one view. `transform` then gives that
+    view by itself, and `validation_transform` the whole image.
     """
     library = _target(target)
     _check(size, channels, normalisation, scale)
     library.check_channels(channels)
     to_unit = reading(channels, scale, run)
     loss = loss if needs_loss(policy) else None
-    definitions = Definitions(
-        library.templates, loss.templates(channels_last=library.channels_last) if loss else ()
-    )
+    templates = (*library.templates, *(library.supervised_templates if framing else ()))
+    definitions = Definitions(templates, loss.templates(channels_last=library.channels_last) if loss else ())
 
     constants, ending = [], []
     if normalisation is not None and not _changes_nothing(normalisation):
@@ -54,11 +58,21 @@ def export_source(
         ending = [library.normalise("MEAN", "STD")]
         if channels == 3:
             to_unit = to_unit._replace(code=call("partial", "as_rgb", to_unit.code))
-    views: list[Code] = []
-    for view in policy.views:
-        transforms = Translator(library, definitions, channels, view.size(size)).transforms(view)
-        views += [call("View", [*transforms, *ending], "to_unit")] * view.count
-    pipeline = "\n\n".join([*constants, assignment("to_unit", to_unit.code), *_assignments(views)]) + "\n"
+
+    def code_of(view: View) -> Code:
+        translator = Translator(
+            library, definitions, channels, view.size(size), is_supervised=framing is not None
+        )
+        first = [framing.code(size)] if framing else []
+        return call("View", [*first, *translator.transforms(view), *ending], "to_unit")
+
+    views = [code for view in policy.views for code in [code_of(view)] * view.count]
+    if framing:
+        (only,) = views
+        transforms = [assignment("transform", only), assignment("validation_transform", code_of(View()))]
+    else:
+        transforms = _assignments(views)
+    pipeline = "\n\n".join([*constants, assignment("to_unit", to_unit.code), *transforms]) + "\n"
 
     docstring = header(
         policy,
@@ -70,6 +84,7 @@ def export_source(
         is_normalised=bool(ending),
         pipeline=pipeline,
         loss=loss,
+        framing=framing,
     )
     return docstring + definitions.around(pipeline + (loss.constants(policy, size) if loss else ""))
 

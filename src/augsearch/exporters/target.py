@@ -19,6 +19,14 @@ class Target(ABC):
     library: str
     templates: tuple[str, ...]
     """The files in `templates/` that import or define all that the calls name, and `View` and `MultiView`."""
+    supervised_templates: tuple[str, ...]
+    """Those that follow for supervised training. They define `Letterbox`, which takes the keywords of `letterbox`."""
+    supervised_usage: str
+    """For the docstring: how a classifier's data goes through both transforms. An indented line is code."""
+    mask_usage = ""
+    """The lines that follow it, for an image and its mask, if the library's export takes one."""
+    masks_of_views = "No masks."
+    """What the docstring says of masks in an export of a list of views."""
     takes = "an array [H, W, {channels}] or a tensor [{channels}, H, W]"
     """What `transform` accepts."""
     gives = "float32 tensor [{channels}, {height}, {width}]"
@@ -38,6 +46,10 @@ class Target(ABC):
     def crop(self, size: Size, **limits: Range) -> Call:
         """`limits` are torchvision's `scale` and, unless it is the usual one, `ratio`."""
         return call("RandomResizedCrop", size, **limits)
+
+    def with_mask(self, transform: Call, *, geometric: bool) -> Call:
+        """The crop, the resize or an operation, as supervised training needs it: a mask may come along."""
+        return transform
 
     @abstractmethod
     def resize(self, size: Size) -> Call: ...

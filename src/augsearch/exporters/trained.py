@@ -31,6 +31,8 @@ class TrainedInput(BaseModel):
     is_judged: bool = False
     has_given_size: bool = False
     has_given_scale: bool = False
+    task: str | None = None
+    resize: str | None = None
     method: str | None = None
     hyperparameters: dict[str, dict[str, Any]] = {}
     """By method."""
@@ -73,6 +75,9 @@ def read_trained(path: Path) -> TrainedInput | None:
             "is_judged": verdict is not None,
             "has_given_size": any(record.given.get(key) for key in ("size", "verdict.size")),
             "has_given_scale": bool(record.given.get("intensity_range")),
+            "task": data.task,
+            # Runs stretched their images before there was such a setting.
+            "resize": record.settings.get("resize", "stretch"),
             "method": record.result and record.result.method,
             "hyperparameters": record.hyperparameters,
         }

@@ -14,6 +14,13 @@ _MOST_OPENCV_CHANNELS = 128
 class Albumentations(Target):
     library = "albumentations"
     templates = ("albumentations",)
+    supervised_templates = ("supervised/letterbox", "supervised/albumentations")
+    supervised_usage = (
+        "    chosen = transform if is_training else validation_transform\n"
+        '    pixels = chosen(image=image)["image"].transpose(2, 0, 1)  # channels first, for torch'
+    )
+    mask_usage = """    result = transform(image=image, mask=mask)\n    image, mask = result["image"], result["mask"]"""
+    masks_of_views = "With a `mask=`, the result is the views and their masks, whose borders are 255."
     takes = "an array [H, W, {channels}]"
     gives = "float32 array [{height}, {width}, {channels}]"
     channels_last = True

@@ -20,6 +20,8 @@ _FUNCTIONS = {
 class Kornia(Target):
     library = "kornia"
     templates = ("tensors", "kornia")
+    supervised_templates = ("supervised/letterbox", "supervised/tensors", "supervised/kornia")
+    supervised_usage = "    images = (transform if model.training else validation_transform)(images)"
     takes = f"{Target.takes} (a batch gives each view as a batch)"
     remarks: ClassVar = {
         "K.ColorJitter": "ColorJitter draws factors for each image, but one order for a whole batch."

@@ -1,6 +1,7 @@
 """torchvision's `transforms.v2`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 from augsearch.exporters.code import Call, Code, call, rounded
@@ -13,6 +14,12 @@ _GREY_OR_RGB = (1, 3)
 class Torchvision(Target):
     library = "torchvision"
     templates: tuple[str, ...] = ("tensors", "torchvision")
+    supervised_templates = ("supervised/letterbox", "supervised/tensors", "supervised/torchvision")
+    supervised_usage = (
+        '    training = ImageFolder("train", transform=transform)\n'
+        '    validation = ImageFolder("val", transform=validation_transform)'
+    )
+    mask_usage = "    image, mask = transform(image, tv_tensors.Mask(mask))"
     transforms: ClassVar = {
         "flip_x": "v2.RandomHorizontalFlip",
         "flip_y": "v2.RandomVerticalFlip",
@@ -22,6 +29,14 @@ class Torchvision(Target):
 
     def crop(self, size: Size, **limits: Range) -> Call:
         return call("v2.RandomResizedCrop", size, **limits)
+
+    def with_mask(self, transform: Call, *, geometric: bool) -> Call:
+        if transform.function in ("v2.RandomResizedCrop", "v2.Resize"):
+            return replace(transform, function=transform.function.removeprefix("v2."))
+        # The other transforms of v2 flip a mask or pass it on. Its rotation would fill a mask with class 0.
+        if transform.function in ("RandomMagnitude", "v2.Lambda", "v2.RandomRotation"):
+            return call("WithMask" if geometric else "ImageOnly", transform)
+        return transform
 
     def resize(self, size: Size) -> Call:
         return call("v2.Resize", size)

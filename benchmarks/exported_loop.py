@@ -65,6 +65,8 @@ def main() -> None:
     arguments.add_argument("--epochs", type=int, default=3)
     arguments.add_argument("--seeds", type=int, default=2)
     options = arguments.parse_args()
+    # On a busy machine, torch's threads wait for each other for milliseconds in each operation on one small image.
+    torch.set_num_threads(1)
     session, context = open_context(options.data, options.name, method=options.method)
     scoring = held_back_scoring(session)
     images = torch.from_numpy(context.development.images(np.arange(len(context.development))))
@@ -88,6 +90,7 @@ def main() -> None:
                     scoring.score(scoring.predictions(encoder, context.plan.size, seed, CPU, Monitor()))
                 )
                 losses.append(loss)
+                print(f"{name}, seed {seed}: {scores[-1]:.1f}", file=sys.stderr)
             each = ", ".join(f"{score:.1f}" for score in scores)
             print_row(name, spread(scores), each, spread(losses, 2))
 

@@ -225,7 +225,7 @@ def test_out_is_written_once_and_never_overwritten(tmp_path):
         (["--to", "kornia", "--size", "big"], "64x112"),
         (
             ["--to", "kornia", "--method", "crop"],
-            "Choose from: byol, closed-form, dino, moco, nnclr, simclr, simsiam, swav",
+            "Choose from: byol, closed-form, dino, moco, nnclr, simclr, simsiam, supervised, swav",
         ),
         (["--to", "kornia", "--set", "exclude=flipx"], "Did you mean 'flip_x'"),
         (["--to", "kornia", "--out", "kornia.py"], "would hide the module kornia"),

@@ -244,6 +244,15 @@ def test_the_code_in_the_docstring_runs(imported, target, tmp_path, monkeypatch)
     assert np.array_equal(names["mask"], mask if target == "kornia" else mask.flip(1))
 
 
+@pytest.mark.parametrize("target", DISTINCT_TARGETS)
+def test_grey_and_rgb_images_get_the_exports_channels(supervised, target):
+    grey = pil_to_tensor(Image.fromarray(picture().permute(1, 2, 0).numpy()).convert("L"))
+    for channels, given in ((1, picture()), (3, grey)):
+        transform = supervised(NONE, target, (20, 28), channels=channels).validation_transform
+        wanted = grey.expand(channels, -1, -1) / 255
+        torch.testing.assert_close(applied(transform, target, given), wanted, atol=0.51 / 255, rtol=0)
+
+
 def test_a_mask_may_be_of_any_kind(supervised):
     transform = supervised(NONE, "torchvision", (80, 80)).validation_transform
     wanted = torch.nn.functional.pad(MASK.long(), (0, 0, 8, 8), value=255)

@@ -30,7 +30,8 @@ class ValueChecks:
         # torch has no minimum of uint16.
         deep = [batch.int() for batch in filled if batch.dtype == torch.uint16]
         floats = [batch for batch in filled if batch.is_floating_point()]
-        for alike, check in ((deep, _check_depth), (floats, check_range)):
+        checks: dict[Check, list[Tensor]] = {_check_depth: deep, check_range: floats}
+        for check, alike in checks.items():
             if alike:
                 ends = torch.stack([end.float() for batch in alike for end in batch.aminmax()])
                 self._pending.append((*_sent_for(ends), check))

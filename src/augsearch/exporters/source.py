@@ -56,8 +56,10 @@ def export_source(
         mean, std = (tuple(map(rounded, values)) for values in normalisation)
         constants = [f"{assignment('MEAN', mean)}\n{assignment('STD', std)}"]
         ending = [library.normalise("MEAN", "STD")]
-        if channels == 3:
-            to_unit = to_unit._replace(code=call("partial", "as_rgb", to_unit.code))
+    if channels == 3 and (ending or framing):
+        to_unit = to_unit._replace(code=call("partial", "as_rgb", to_unit.code))
+    elif channels == 1 and framing:
+        to_unit = to_unit._replace(code=call("partial", "as_grey", to_unit.code))
 
     def code_of(view: View) -> Code:
         translator = Translator(

@@ -1,5 +1,6 @@
 """The letterbox for albumentations, whose other transforms move masks in every export."""
 
+from collections.abc import Callable
 from typing import Any
 
 import albumentations as A
@@ -9,6 +10,12 @@ from augsearch.exporters.templates.albumentations import resize
 from augsearch.exporters.templates.supervised.letterbox import letterbox
 
 ONE_IMAGE = "Call transform(image=image), or transform(image=image, mask=mask)."
+
+
+def as_grey(to_unit: Callable[..., np.ndarray], image: Any) -> np.ndarray:
+    """An RGB image, such as OpenCV makes of any file, gets the run's one channel."""
+    values = to_unit(image)
+    return values if values.shape[2] == 1 else values @ [[0.299], [0.587], [0.114]]
 
 
 class Letterbox(A.DualTransform):

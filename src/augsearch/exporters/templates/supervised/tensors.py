@@ -1,11 +1,21 @@
 """The letterbox for torchvision, lightly and kornia."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from augsearch.exporters.templates.supervised.letterbox import letterbox
+
+
+def as_grey(to_unit: Callable[..., Tensor], image: Any) -> Tensor:
+    """An RGB image, such as ImageFolder makes of any file, gets the run's one channel."""
+    values = to_unit(image)
+    if values.shape[-3] == 1:
+        return values
+    red, green, blue = values.split(1, -3)
+    return 0.299 * red + 0.587 * green + 0.114 * blue
 
 
 def resize_channels_last(image: Tensor, height: int, width: int) -> Tensor:

@@ -1,10 +1,13 @@
 """A mirror turns one made-up class into another. Nothing but the scores can tell the run so."""
 
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
+from torchvision.transforms import v2
 
 import augsearch
 from augsearch import Policy
@@ -119,6 +122,36 @@ def test_validation_scores_alone_choose_what_goes(context_for, worths, parts):
     apart = take_apart(context, MINE, "supervised", run_trials)
     assert [each.part for each in apart.trimmed] == parts
     assert apart.translated is None
+
+
+def blanked(image):
+    return image.mean((1, 2), keepdim=True).expand_as(image)
+
+
+def test_what_a_translation_lacks_is_not_blamed_on_the_flip(stripes_file, tmp_path, no_reports):
+    """The pipeline blanks every image, so it only guesses. Stripes do not mind a flip."""
+    pipeline = v2.Compose(
+        [v2.RandomHorizontalFlip(), v2.ToImage(), v2.ToDtype(torch.float32, scale=True), blanked]
+    )
+    settings = {
+        "steps": 1,
+        "verdict.steps": 20,
+        "batch_size": 16,
+        "inline": True,
+        "device": "cpu",
+        "threads": 1,
+    }
+    with (
+        mock.patch("augsearch.experiment.search_command.baseline_presets", return_value=()),
+        mock.patch("augsearch.experiment.removals._SURELY_HELPS", 100),
+    ):
+        run = augsearch.search(
+            stripes_file, method="supervised", baseline=pipeline, settings=settings, out=tmp_path / "run"
+        )
+    (removal,), means = run.verdict.removals, {row.policy: row.mean for row in run.rows}
+    assert means[removal.row] - means["pipeline"] > 30
+    assert removal.gain == pytest.approx(means[removal.row] - means["yours, translated"])
+    assert abs(removal.gain) < 15
 
 
 def test_a_part_of_many_operations_gets_a_short_name():

@@ -79,7 +79,7 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
         next_steps[1] = command_line("features", data, encoder=folder.path, out="features.npz", **reading)
     if result.method == SUPERVISED:
         # This user has a training of their own, which the policy is for.
-        own = [each for each in shared["set"] if each.startswith("operation_modules=")]
+        own = [each for each in carried_over(given)["set"] if each.startswith("operation_modules=")]
         export = command_line("export", folder.path, to="torchvision", set=own, out="augmentation.py")
         next_steps = [export, next_steps[0]]
     if verdict.outcome == "unverified":

@@ -43,7 +43,8 @@ def take_apart(context: SearchContext, baseline: Policy, method: str, run_trials
     rounds: list[tuple[Part, ...]] = []
     trimmed: list[Trimmed] = []
     while len(trimmed) < _MOST_REMOVALS and (rests := rests_of(context, policy, method)):
-        rounds.append(ablate(context, policy, method, run_trials, "baseline, "))
+        whose = trimmed[-1].entrant.name if trimmed else "yours"
+        rounds.append(ablate(context, policy, method, run_trials, f"{whose}, "))
         worths = {part.name: part.worth for part in rounds[-1] if part.worth is not None}
         least = min(worths, key=worths.__getitem__, default=None)
         if least is None or worths[least] > _SURELY_HELPS:

@@ -32,7 +32,7 @@ def _removals(history: History) -> str:
     if not history.record.verdict.removals:
         return "No part seemed worth leaving out, so the verdict tests your baseline only as it is."
     return (
-        "The part that was worth least was left out, and those that remained were measured again to choose a second. "
+        "The part that was worth least was left out, and any that remained were measured again to choose a second. "
         "The verdict tests those choices on fresh seeds and on test data, which had no say in them."
     )
 
@@ -64,7 +64,8 @@ def _why_none(history: History) -> str:
     asked = history.settings.get("parts")
     if asked or (asked is None and history.result.rungs):
         return f"{_HEADING}: no data, since the search found no part to leave out."
-    return f"{_HEADING} was not measured. To have it, search with --set parts=true."
+    heading = "What each part of the found policy is worth" if history.result.baseline_parts else _HEADING
+    return f"{heading} was not measured. To have it, search with --set parts=true."
 
 
 def _chart(parts: Sequence[Part], heading: str) -> Figure:

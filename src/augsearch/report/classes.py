@@ -90,6 +90,8 @@ def _chart(history: History, comparison: ByClass) -> Figure:
             if bars := {row: ends for row, each in rows.items() if (ends := each.own.interval)}:
                 lows, highs = zip(*bars.values(), strict=True)
                 axes.hlines(list(bars), lows, highs, color=shade, lw=1.5)
+        if count > len(drawn):
+            axes.axhline(len(drawn) - _BEST_ROWS - 0.5, color=GREY, lw=0.8, ls=":")
         name_rows(axes, list(map(_name, drawn)))
         axes.set_xlabel(f"gain in {class_measure(history.result.metric)}, points")
 
@@ -97,8 +99,8 @@ def _chart(history: History, comparison: ByClass) -> Figure:
     caption = f"Left of 0, {loser} the class."
     if count > len(drawn):
         caption += (
-            f" Of {count:,} classes, these are the {_BEST_ROWS} that gain most and {len(drawn) - _BEST_ROWS} that "
-            "gain least, with any clear losses first. The table has them all."
+            f" Of {count:,} classes, the {_BEST_ROWS} best are below the dotted line. Above it are the clear losses, "
+            "and the worst of the others where there is room. The table has them all."
         )
     return chart(_title(comparison), caption, draw, height_for(len(drawn)))
 

@@ -126,6 +126,7 @@ def verdict_details(record: RunRecord) -> list[str]:
             lines.append(
                 f"Gain in each{caveat}: {', '.join(gains)}. Too few to speak for other {record.data.group_noun}."
             )
+        lines += removal_findings(record)
         lines += [
             f"Against {_called(each)}: {each.gain:+z.1f} ({span(each.interval)})."
             for each in verdict.baselines
@@ -138,7 +139,7 @@ def verdict_details(record: RunRecord) -> list[str]:
         lines += _unbeaten(record)
         covered = "seeds and test data" if verdict.covers == "seeds_and_groups" else "seeds only"
         lines.append(f"{_measured(result, verdict)} Intervals cover {covered}.")
-    return lines + removal_findings(record) + _two_views(result) + cautions(result) + advice(record)
+    return lines + _two_views(result) + cautions(result) + advice(record)
 
 
 def removal_findings(record: RunRecord) -> list[str]:
@@ -150,7 +151,7 @@ def removal_findings(record: RunRecord) -> list[str]:
 def _removal_gain(record: RunRecord, removal: Removal) -> str:
     is_first = removal.against in (None, TRANSLATED)
     low, high = removal.interval or (0, 0)
-    meaning = "so it does harm" if low > 0 else "so it helps" if high < 0 else "which is no clear difference"
+    meaning = "so leave it out" if low > 0 else "so keep it" if high < 0 else "which is no clear difference"
     basis = " Both sides are its translation into a policy." if removal.against == TRANSLATED else ""
     return (
         f"Yours, {'' if is_first else 'also '}without {removal.part}: {'' if is_first else 'a further '}"

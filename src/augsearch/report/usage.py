@@ -3,6 +3,7 @@
 from augsearch.analysis.history import History
 from augsearch.console import pasteable
 from augsearch.errors import InputError
+from augsearch.exporters.framing import framing
 from augsearch.exporters.header import size_remark
 from augsearch.exporters.loss import Loss, needs_loss
 from augsearch.exporters.source import export_source
@@ -11,11 +12,13 @@ from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_train
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.defaults import SHARED_DEFAULTS
 from augsearch.report.blocks import Block, Caution, Code, Section
+from augsearch.report.pipelines import keep_yours
 from augsearch.report.row_names import row_in_words
 from augsearch.report.sentences import listed
 from augsearch.runs.records import FOUND
 
 _TARGET = "torchvision"
+_CALLING_FOR_LABELS = "augments it, and validation_transform prepares it for scoring"
 
 
 def usage_section(history: History) -> Section:
@@ -27,7 +30,7 @@ def usage_section(history: History) -> Section:
         else f"recommended policy, {row_in_words(result.recommended)}"
     )
     whose = "policy" if result.verdict is None else whose
-    blocks: list[Block] = [*_doubts(history), *_adapted_encoder(history)]
+    blocks: list[Block] = [*_doubts(history), *map(Caution, keep_yours(result)), *_adapted_encoder(history)]
     try:
         trained = _trained(history)
         source = _source(history, trained)
@@ -35,7 +38,7 @@ def usage_section(history: History) -> Section:
         reason = error.args[0].replace(str(history.folder.path / "_")[:-1], "RUN/")
         blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
-        calling = "augments it" if history.is_supervised else "gives its views"
+        calling = _CALLING_FOR_LABELS if history.is_supervised else "gives its views"
         blocks += [
             f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
             f"Calling transform on an image {calling}. {_sizes(history, trained)}",
@@ -101,6 +104,7 @@ def _source(history: History, trained: TrainedInput) -> str:
         normalisation=trained.normalisation,
         run=trained,
         loss=Loss(method, SHARED_DEFAULTS.model_dump() | history.record.hyperparameters.get(method, {})),
+        framing=framing(trained.training_size, trained, None) if history.is_supervised else None,
     )
 
 

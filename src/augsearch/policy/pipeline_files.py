@@ -24,7 +24,8 @@ def names_pipeline(source: str) -> bool:
             return False
         if python_file_and_name(source) or path.suffix.lower() in _YAML:
             return True
-        content = parsed(path)
+        # A pipe can be read only once.
+        content = parsed(path) if path.is_file() else None
         return isinstance(content, dict) and "transform" in content and "views" not in content
     return False
 

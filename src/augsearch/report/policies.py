@@ -72,8 +72,8 @@ def real_views_drawn(
 
 
 def _is_stored(pipeline: Pipeline, policy: dict[str, Any]) -> bool:
-    views = as_json(pipeline)["views"]
-    return policy["origin"].get(PIPELINE) == pipeline.origin[PIPELINE] and policy["views"] == views
+    stored = [policy["origin"].get(PIPELINE), policy["views"]]
+    return stored == [pipeline.origin[PIPELINE], as_json(pipeline)["views"]]
 
 
 def views_section(history: History, dataset: Dataset | None, shown: ExplainSettings) -> Section:

@@ -4,9 +4,7 @@ import functools
 import hashlib
 import os
 import random
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -22,23 +20,15 @@ from augsearch.generators import generators_kept, seed_generators
 
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random, torch.Generator)
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes)
-_LIBRARY_FOLDERS = (
-    *map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")),
-    *site.getsitepackages(),
-    site.getusersitepackages(),
-    Path(__file__).parents[2],
-)
+FILES_MODULE = "_augsearch_pipeline"
+"""The name under which a `FILE.py` runs."""
+_LIBRARIES = ("augsearch", "albumentations", "kornia", "lightly", "numpy", "torch", "torchvision")
+"""Wherever they are installed."""
 _LAST_CALL = {
     "albumentations": ("params", "seed", "_base_seed"),
-    "kornia": (
-        "_params",
-        "_transform_matrix",
-        "_transform_matrices",
-        "_transform_matrix_arg",
-        "_output_image",
-    ),
+    "kornia": ("_params", "_transform_matri", "_lazy_matrix", "_output_image", "input_dtype"),
 }
-"""Attributes that decide no result: they hold the draws of the last call, or a seed that ours replaces."""
+"""How attributes begin that decide no result: they hold the draws of the last call, or a seed that ours replaces."""
 _ABOUT_A_CLASS = (
     *("__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"),
     *("__annotations__", "__dataclass_fields__", "__dataclass_params__"),
@@ -134,18 +124,14 @@ def _by_value(function: object, modules: set[str]) -> bytes:
             ) from None
 
 
-@functools.cache
-def _is_library_file(file: str) -> bool:
-    return any(Path(file).resolve().is_relative_to(Path(each).resolve()) for each in _LIBRARY_FOLDERS)
-
-
 def _is_users(name: str | None) -> bool:
     """Whether the module of this name is the user's own, and may change from one command to the next."""
-    module = sys.modules.get(name or "")
-    if module is None or name == "__main__":
+    if name is None or name not in sys.modules or name in ("__main__", FILES_MODULE):
         return True
-    file = getattr(module, "__file__", None)
-    return file is not None and file.endswith(".py") and not _is_library_file(file)
+    if (package := name.partition(".")[0]) in _LIBRARIES or package in sys.stdlib_module_names:
+        return False
+    file = Path(getattr(sys.modules[name], "__file__", None) or "")
+    return file.suffix == ".py" and {"site-packages", "dist-packages"}.isdisjoint(file.parts)
 
 
 class _Walk:
@@ -222,9 +208,9 @@ class _Walk:
 
     def _instance(self, value: Any) -> list[Any]:
         libraries = {each.__module__.partition(".")[0] for each in type(value).__mro__}
-        if passed_over := {name for each in libraries for name in _LAST_CALL.get(each, ())}:
-            own = ((name, each) for name, each in getattr(value, "__dict__", {}).items())
-            return [type(value), sorted(pair for pair in own if pair[0] not in passed_over)]
+        if passed_over := tuple(name for each in libraries for name in _LAST_CALL.get(each, ())):
+            own = getattr(value, "__dict__", {}).items()
+            return [type(value), sorted(pair for pair in own if not pair[0].startswith(passed_over))]
         try:
             reduced = value.__reduce_ex__(4)
         except Exception:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from augsearch.augment.pipelines.code import keep_offline
+from augsearch.augment.pipelines.code import FILES_MODULE, keep_offline
 from augsearch.console import warn
 from augsearch.errors import InputError, unknown_name
 from augsearch.generators import generators_kept
@@ -37,7 +37,7 @@ def _from_python(path: Path, name: str) -> Any:
     except OSError as error:
         raise InputError(f"Cannot read the pipeline {path}: {error.strerror}. Check the path.") from None
     # The file's own name may be that of a module in use, and cached bytecode may be older than an edit.
-    module = ModuleType("_augsearch_pipeline")
+    module = ModuleType(FILES_MODULE)
     module.__file__, folder = str(path.absolute()), str(path.absolute().parent)
     sys.modules[module.__name__] = module
     with ExitStack() as stack:

@@ -69,7 +69,7 @@ def from_torchvision(step: Any, frame: Frame) -> Stages | None:
             return _one_of_fourteen(frame, (0, 1), shear=0.99, pixels=32, degrees=135, factor=0.99, bits=6)
         case "RandAugment":
             strength = step.magnitude / (step.num_magnitude_bins - 1)
-            return step.num_ops * _one_of_fourteen(
+            return int(step.num_ops) * _one_of_fourteen(
                 frame, (strength, strength), shear=0.3, pixels=None, degrees=30, factor=0.9, bits=4
             )
     return _geometry(step, frame)

@@ -50,7 +50,7 @@ def measured(of_images: Sequence[Tensor], of_black: Sequence[Tensor], of_white: 
         return Levels(tuple(black.tolist()), tuple(white.tolist()))
     low, high = min(each.min() for each in of_images), max(each.max() for each in of_images)
     for full in _FULL_SCALES:
-        if -0.01 * full <= low < high <= 1.01 * full:
+        if -0.05 <= low < high <= 1.01 * full:
             return Levels(white=(full,))
     raise UnfitError(
         "gives the same for a black and a white image, as when each is standardised by its own mean. Leave that "

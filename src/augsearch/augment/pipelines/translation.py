@@ -69,7 +69,7 @@ def _applied(step: Any, frame: Frame) -> Stages:
         return one_of([_by_chance(each, frame) for each in step.transforms], weights)
     if name == "SomeOf":
         options = [frame.by_chance(name, partial(_step, each)) for each in step.transforms]
-        return step.n * one_of(options)
+        return int(step.n) * one_of(options)
     try:
         stages = _TRANSLATORS[library](step, frame)
     except (AttributeError, TypeError):

@@ -31,6 +31,7 @@ _MASK_DRAWS = 100
 _ALIKE = 1.1
 """Sizes and aspects within this factor count as the same."""
 _FAINTEST = 0.05
+_SMALLEST_FAIR_CROP = 0.2
 _MOST_VIEWS = 64
 
 
@@ -83,6 +84,11 @@ def tried(name: str, pipeline: Pipeline, examples: Examples) -> Pipeline:
         )
     untranslated = list(dict.fromkeys(step for each in translations for step in each.frame.untranslated))
     _announce(name, attempt, untranslated, examples, is_opaque=translations[0].frame.is_opaque)
+    if (crop := views[0].crop) and crop.scale[1] < _SMALLEST_FAIR_CROP:
+        warn(
+            f"The pipeline's crops keep at most {crop.scale[1]:.1%} of an image, but test images are judged whole. If "
+            "you test on patches, give patches as the data."
+        )
     identity = f"{code.digest} {caller.form!r} {caller.size} {[each.kept for each in caller.outputs]}"
     return Pipeline.of(merged(views), code, caller, identity, untranslated)
 
@@ -171,6 +177,8 @@ def _levels(frame: Frame, views: list[list[Tensor]], form: Form) -> tuple[Levels
     """Those of the normalisations that it declares, last first, and then whatever scaling is left."""
     declared = frame.normalisations[::-1]
     for levels in declared:
+        if len(levels.black) > len(views[0][0]):
+            raise UnfitError(f"normalises {len(levels.black)} channels")
         views = [list(map(levels.undone, each)) for each in views]
     left = measured(*views)
     if form.is_float and max(np.subtract(left.white, left.black)) < _FAINTEST:

@@ -125,22 +125,19 @@ def test_segmentation_refuses_a_pipeline_without_masks_before_it_writes(quick, s
     assert not (tmp_path / "run").exists()
 
 
-def test_the_closed_form_damps_what_the_pipeline_itself_moves(quick):
-    def encoder():
-        torch.manual_seed(0)
-        return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(768, 16))
+def test_the_closed_form_damps_what_the_pipeline_itself_moves(quick, stripes):
+    images = torch.from_numpy(stripes(32, 5)[0]).permute(0, 3, 1, 2) / 255
+    settings = SHORT | {"strategy": "auto", "size": 16, "init": quick("pretrain", "crop").weights}
 
-    flipped, idle = (lambda image: image.flip(-1)), (lambda image: image)
-    options = {
-        "method": "closed-form",
-        "encoder": encoder(),
-        "settings": SHORT | {"strategy": "auto", "size": 16},
-    }
-    ranks = {}
-    for name, policy in (("flipped", flipped), ("idle", idle), ("policy", MIRROR)):
-        run = quick("pretrain", policy, out=name, **options)
-        ranks[name] = run.rows[0].mean
-    assert abs(ranks["flipped"] - ranks["policy"]) < abs(ranks["idle"] - ranks["policy"]) / 4
+    def moved_by_darkening(name, policy):
+        run = quick("pretrain", policy, out=name, method="closed-form", settings=settings)
+        plain, dark = map(augsearch.load_encoder(run), (images, images / 2))
+        return float((plain - dark).detach().square().mean() / plain.detach().var(dim=0).mean())
+
+    darker = Policy(views=[{"stages": [[{"p": 1, "ops": [{"op": "brightness", "range": [0.5, 0.5]}]}]]}])
+    own = moved_by_darkening("own", lambda image: image / 2)
+    assert own == pytest.approx(moved_by_darkening("policy", darker), rel=0.3)
+    assert own < moved_by_darkening("idle", lambda image: image) / 3
 
 
 def test_a_pipelines_steps_are_timed_apart_from_its_translations(context_for):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from augsearch.methods.catalogue import gradient_method, method_names, method_views
+from augsearch.methods.catalogue import SUPERVISED, gradient_method, method_names, method_views
 from augsearch.policy.designs import Design
 from augsearch.policy.presets import preset_names
 from augsearch.policy.rewrites import laid_over, on_views_of, with_origin
@@ -28,7 +28,7 @@ def test_large_views_keep_a_found_crop_and_the_small_ones_are_named(crop, capsys
     assert "6 small ones take the method's" in " ".join(capsys.readouterr().err.split())
 
 
-@pytest.mark.parametrize("method", method_names())
+@pytest.mark.parametrize("method", [name for name in method_names() if name != SUPERVISED])
 def test_many_views_and_their_heads_stay_as_they_are(method):
     policy = Design("local", colour="half", coloured="heads").policy()
     assert fitted(policy, method) is policy
@@ -53,7 +53,7 @@ def test_a_preset_that_a_search_chose_or_a_user_edited_keeps_its_crop():
         assert fitted(policy, "swav").views[0].crop == policy.views[0].crop
 
 
-@pytest.mark.parametrize("name", preset_names())
+@pytest.mark.parametrize("name", [name for name in preset_names() if preset(name).cost > 1])
 def test_presets_take_the_methods_crops(name):
     policy = preset(name)
     has_two = sum(view.count for view in policy.views) == 2

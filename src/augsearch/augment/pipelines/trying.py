@@ -220,8 +220,8 @@ def _announce(
     said = [f"{_called(name)} runs as it is, on one {caller.form} at a time."]
     if (height, width) != wanted:
         said.append(
-            f"Its views of {height}x{width} px are resized to {wanted[0]}x{wanted[1]}, the size at which every policy "
-            "is trained and judged here. --set size=N changes that."
+            f"Its views of {height}x{width} px are resized to {wanted[0]}x{wanted[1]}, the size that every policy "
+            "gets here. --set size=N changes that."
         )
     if any(each.kept != (1, 1) for each in caller.outputs):
         said.append("They are cut to the images' aspect, and not stretched.")

@@ -18,6 +18,8 @@ from augsearch.experiment.search_command import SearchCommand
 from augsearch.policy.schema import Policy, as_json
 from augsearch.strategies.auto.search import AutoSearch
 from augsearch.strategies.registry import strategy_named
+from augsearch.strategies.strategy import Strategy
+from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.processes import ProcessExecutor
 
 FOLDER = RESULTS / "strategies"
@@ -40,18 +42,13 @@ class Search:
     def path(self) -> Path:
         return FOLDER / self.data / f"{self.name}.json"
 
-    def stored(self) -> dict:
-        return json.loads(self.path.read_text())
-
     def policy(self) -> Policy:
-        return Policy.model_validate(self.stored()["policy"])
+        return stored_policy(self.path)
 
     def command(self, root: Path):
-        settings = {"strategy": self.strategy}
-        if self.labels:
-            _, whole = open_context(root, self.data)
-            settings["label_fraction"] = self.labels / len(whole.development.labelled())
-        session, context = open_context(root, self.data, no_labels=self.labels == 0, **settings)
+        session, context = open_context(
+            root, self.data, self.labels == 0, self.labels, strategy=self.strategy
+        )
         strategy = (
             AutoSearch(portfolio_without(self.data))
             if self.strategy == "auto"
@@ -85,28 +82,36 @@ class Search:
         """The verdict and the parts have their share of the budget, but are not run: they do not change the policy."""
         if self.path.exists():
             return
-        (strategy, context), records = self.planned(root), {}
         setup = USUAL if (self.strategy, self.labels) == ("auto", None) else self.name
-        with remembered(self.data, setup, workers) as run_or_recall:
+        run_search(self.path, self.data, setup, *self.planned(root), workers)
 
-            def run_trials(trials):
-                results = run_or_recall(trials)
-                records.update({result.record.key: result.record for result in results})
-                return results
 
-            findings = strategy.search(context, run_trials)
-        found = {
-            "counts": {key: context.plan[key] for key in ("steps", *strategy.counts(context, 1))},
-            "precision": context.plan.hardware.precision,
-            "trials": len(records),
-            "steps trained": sum(record.steps for record in records.values()),
-            "rungs": {
-                rung.steps: {each.name: each.score for each in rung.standings} for rung in findings.rungs
-            },
-            "notes": findings.notes,
-            "policy": as_json(max(findings.finalists, key=lambda each: each.fitness).policy),
-        }
-        _store(self.path, found)
+def stored_policy(path: Path) -> Policy:
+    return Policy.model_validate(json.loads(path.read_text())["policy"])
+
+
+def run_search(
+    path: Path, data: str, setup: str, strategy: Strategy, context: SearchContext, workers: int
+) -> None:
+    records = {}
+    with remembered(data, setup, workers) as run_or_recall:
+
+        def run_trials(trials):
+            results = run_or_recall(trials)
+            records.update({result.record.key: result.record for result in results})
+            return results
+
+        findings = strategy.search(context, run_trials)
+    found = {
+        "counts": {key: context.plan[key] for key in ("steps", *strategy.counts(context, 1))},
+        "precision": context.plan.hardware.precision,
+        "trials": len(records),
+        "steps trained": sum(record.steps for record in records.values()),
+        "rungs": {rung.steps: {each.name: each.score for each in rung.standings} for rung in findings.rungs},
+        "notes": findings.notes,
+        "policy": as_json(max(findings.finalists, key=lambda each: each.fitness).policy),
+    }
+    _store(path, found)
 
 
 def _store(path: Path, content: dict) -> None:

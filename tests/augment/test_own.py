@@ -1,11 +1,15 @@
 """Users' operations that move pixels, or that bear a built-in operation's name."""
 
+import json
+
 import numpy as np
 import pytest
 import torch
 
 from augsearch import Augmenter, InputError, Policy, register_operation
+from augsearch.policy import operations
 from augsearch.policy.operations import own_operations
+from augsearch.policy.schema import digest_of
 from tests.augment.policies import always, bare_space
 
 pytestmark = pytest.mark.usefixtures("register")
@@ -78,3 +82,24 @@ def test_a_users_operation_takes_the_name_of_an_optional_one(name):
 def test_an_operation_of_a_preset_cannot_be_replaced():
     with pytest.raises(InputError, match="'equalize' is a built-in"):
         register_operation("equalize", slide, neutral=0, bounds=(0, 1))
+
+
+@pytest.mark.parametrize(("other", "format"), [("solarize", 1), ("erase", 2)])
+def test_a_saved_policy_never_takes_the_built_in_for_the_users(tmp_path, monkeypatch, other, format):
+    built_in, path = dict(operations._REGISTRY), tmp_path / "policy.json"
+    register_operation("gamma", slide, neutral=0, bounds=(0, 2))
+    policy = Policy(views=always("gamma", 0.5).views + always(other, 0.5).views)
+    policy.save(path)
+
+    assert json.loads(path.read_text())["format"] == format
+    assert digest_of(Policy.load(path)) == digest_of(policy)
+    monkeypatch.setattr(operations, "_REGISTRY", built_in)
+    with pytest.raises(InputError, match="'gamma' is an operation of your own"):
+        Policy.load(path)
+
+
+def test_a_policy_with_an_optional_built_in_is_saved_as_format_2(tmp_path):
+    policy = always("gamma", 0.5)
+    policy.save(path := tmp_path / "policy.json")
+    assert json.loads(path.read_text())["format"] == 2
+    assert Policy.load(path) == Policy.model_validate(policy.model_dump()) == policy

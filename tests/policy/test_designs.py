@@ -6,14 +6,15 @@ import pytest
 from augsearch.methods.catalogue import method_views
 from augsearch.policy.design_space import DesignSpace
 from augsearch.policy.designs import CHOICES, LAYOUTS, Design
-from augsearch.policy.portfolio import PORTFOLIO
+from augsearch.policy.portfolio import PORTFOLIO, SUPERVISED_PORTFOLIO, SUPERVISED_PRESETS
+from augsearch.policy.rewrites import first_view
 from augsearch.policy.schema import operations_in, preset
 from augsearch.policy.space import build_space
 
 EVERY = sorted({Design(*values).canonical() for values in product(*CHOICES.values())})
 
 
-def designs_for(method="simclr", grey=False, exclude=(), bounds=None, layouts=tuple(LAYOUTS)):
+def designs_for(method="simclr", grey=False, exclude=(), bounds=None, layouts=tuple(LAYOUTS)[1:]):
     space = build_space(
         standard=preset(method),
         channels=3,
@@ -29,6 +30,7 @@ def designs_for(method="simclr", grey=False, exclude=(), bounds=None, layouts=tu
 def test_no_design_costs_more_than_two_views_or_much_less():
     costs = {name: Design(name).policy().cost for name in LAYOUTS}
     assert costs == {
+        "single": 1,
         "pair": 2,
         "local": 2,
         "patches": 2,
@@ -46,6 +48,12 @@ def test_two_presets_and_the_portfolio_are_designs():
     assert Design(large_crop=0.08).policy() == preset("crop")
     assert Design(large_crop=0.08, colour="half").policy() == preset("simclr-half")
     assert all(design.policy() == preset(name) for name, design in PORTFOLIO.items())
+
+
+def test_the_presets_of_supervised_training_are_designs():
+    named = dict(zip(("none", "crop", "randaugment", "trivial"), SUPERVISED_PRESETS, strict=True))
+    for name, design in (named | dict(SUPERVISED_PORTFOLIO)).items():
+        assert design.policy() == first_view(preset(name))
 
 
 def test_the_second_head_compares_just_the_views_that_keep_their_colours():

@@ -37,6 +37,14 @@ DIGESTS = {
     "patches": "83af581e27b1",
     "patches-heads": "45ba2a74148b",
     "patches-strong": "aea2ebf432ee",
+    "none": "dae1a2d4ee04",
+    "randaugment": "6f8bfc8dc638",
+    "gentle-erase": "cfb0dd6d18ef",
+    "gentle-upright": "d2759ae9c77e",
+    "crop-50": "212623bd85c6",
+    "gentle-turns": "12f76f3944d8",
+    "crop-25": "2fcae9375cf8",
+    "crop-50-turns": "f9697b57f630",
 }
 
 

@@ -7,6 +7,7 @@ from typer import Option
 import augsearch
 from augsearch.cli.options import POLICIES, USUAL, Data, command, option
 from augsearch.cli.printing import picked, print_json, print_lines, rows_of, table
+from augsearch.methods.catalogue import SUPERVISED
 
 if TYPE_CHECKING:
     from augsearch.runs.records import Result
@@ -53,10 +54,14 @@ def _table(result: "Result") -> list[str]:
         ]
         for row in result.rows
     ]
+    explained = [COST_EXPLAINED]
+    if result.method == SUPERVISED:
+        # One view always costs the same.
+        rows, explained = [[name, *rest] for name, _, *rest in rows], []
     if result.metric == "rankme":
-        return [*table(rows), COST_EXPLAINED, RANKME_CAVEAT]
+        return [*table(rows), *explained, RANKME_CAVEAT]
     rows[0] += [f"{percent(result.level)} interval", f"gain over {result.rows[0].policy}"]
     for cells, row in zip(rows[1:], result.rows, strict=True):
         gain = "" if row is result.rows[0] else f"{row.gain:+z.1f} ({span(row.gain_interval)})"
         cells += [span(row.interval, sign=""), gain]
-    return [*table(rows), COST_EXPLAINED, *result.notes]
+    return [*table(rows), *explained, *result.notes]

@@ -17,6 +17,7 @@ _VERDICT = ("outcome", "metric", "against", "gain", "interval", "seeds", "covers
 def search(data: Data, *, as_json: bool, **given: Any) -> None:
     """Search for an augmentation policy, and say whether it is better than the standard one."""
     from augsearch.policy.words import describe_views
+    from augsearch.report.pipelines import is_pipeline
     from augsearch.report.sentences import headline, verdict_details
     from augsearch.runs.class_gains import gains_by_class
     from augsearch.runs.folder import RunFolder
@@ -92,10 +93,11 @@ def search(data: Data, *, as_json: bool, **given: Any) -> None:
     head = "decoder" if record.data.task == "segmentation" else "classifier"
     weights = f"{run.weights} (the encoder, without its {head})" if is_headless else run.weights
     files = (folder.policy_path, *others, run.report, weights)
+    heading = f"Policy (the test chose {result.recommended}):" if is_switched else "Policy:"
     print_lines(
         [
             "",
-            f"Policy (the test chose {result.recommended}):" if is_switched else "Policy:",
+            "Keep your pipeline. Its translation:" if is_pipeline(result, result.recommended) else heading,
             *(f"  {line}" for line in describe_views(run.policy.views, lines_for_a_stage=3)),
             f"Verdict: {headline(record)}",
             *(f"  {line}" for line in (*verdict_details(record), *result.notes)),

@@ -61,7 +61,7 @@ def compare(
         group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
             paths, "folder" or "none". For data in memory, a group for each image.
         test: Separate test data, in the same form as `data`.
-        method: The self-supervised method, such as "dino". Default: "simclr".
+        method: The training, such as "dino" or "supervised". Default: "simclr".
         encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
             makes one.
         budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.

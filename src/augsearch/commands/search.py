@@ -60,7 +60,7 @@ def search(
         baseline: What you use today, which the verdict is then against: your own pipeline, as a callable, as
             "FILE.py:NAME" or as a file that albumentations saved; or a `Policy`, a policy file, a `Run` or a preset.
         strategy: How to search, as `augsearch search --help` lists. Default: "auto".
-        method: The self-supervised method, such as "dino". Default: "simclr", or "closed-form" with the
+        method: The training, such as "dino" or "supervised". Default: "simclr", or "closed-form" with the
             setting `init`.
         encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
             makes one.

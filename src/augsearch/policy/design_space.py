@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from augsearch.policy.designs import CHOICES, SINGLE, Design
+from augsearch.policy.operations import operation
 from augsearch.policy.rewrites import with_crops_on
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace, without
@@ -66,5 +67,6 @@ class DesignSpace:
         space = self.space
         # Quarter turns would put images on their heads behind the back of someone who has ruled that out.
         is_upright = {"flip_y", "rotate"} & space.dropped.keys() or "rotate" in space.bounds
-        policy = without(design.policy(), ["rotate90"] if is_upright else [])
+        barred = {"rotate90": is_upright, "erase": operation("erase").is_own}
+        policy = without(design.policy(), [name for name in barred if barred[name]])
         return space.bounded(space.restrict(policy))

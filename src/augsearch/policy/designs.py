@@ -70,10 +70,12 @@ _SLIGHT = {"rotate": 15, "shear_x": 0.1, "translate_x": 0.1, "translate_y": 0.1}
 _WARP = Choice(
     p=0.7, ops=tuple(Step(op=op, range=(0, most), random_sign=True) for op, most in _SLIGHT.items())
 )
+# Unchecked, since a user's operation with other bounds may have taken the name. `DesignSpace` then leaves it out.
+_ERASE = Choice.model_construct(p=0.5, ops=(Step.model_construct(op="erase", range=(0.02, 0.33)),))
 EXTRAS: Mapping[str, tuple[Stage, ...]] = {
     "none": (),
     "warps": ((_WARP,),),
-    "erasing": ((Choice(p=0.5, ops=(Step(op="erase", range=(0.02, 0.33)),)),),),
+    "erasing": ((_ERASE,),),
     **{name: preset(name).views[0].stages[1:] for name in ("randaugment", "trivial")},
 }
 """What a single view gets last. The two presets give their random operations, without their crop and flip."""

@@ -58,6 +58,10 @@ class Operation:
         return self is not _BUILT_IN_BY_NAME.get(self.name)
 
     @property
+    def replaces_a_built_in(self) -> bool:
+        return self.is_own and self.name in _BUILT_IN_BY_NAME
+
+    @property
     def has_magnitude(self) -> bool:
         return self.unit is not None
 

@@ -19,9 +19,14 @@ PORTFOLIO: Mapping[str, Design] = {
 """By their presets' names. The first is the best all-round one."""
 
 SUPERVISED_PORTFOLIO: Mapping[str, Design] = {
-    "mild": Design(SINGLE),
+    "gentle-erase": Design(SINGLE, 0.8, orientation="flips", extra="erasing"),
+    "gentle-upright": Design(SINGLE, 0.8, colour="light", orientation="upright"),
+    "crop-50": Design(SINGLE),
+    "gentle-turns": Design(SINGLE, 0.8, orientation="turns", extra="warps"),
+    "crop-25": Design(SINGLE, 0.25),
+    "crop-50-turns": Design(SINGLE, colour="light", orientation="turns"),
 }
-"""The same, for supervised training."""
+"""The same for supervised training, from benchmarks/supervised_portfolio.py."""
 
 PAIR_PRESETS = (Design(large_crop=0.08), Design(large_crop=0.08, colour="half"))
 """`crop` and `simclr-half` as designs."""

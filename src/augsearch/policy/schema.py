@@ -130,6 +130,8 @@ class Policy(_Part):
             keys `count`, `relative_size`, `crop`, `stages` and `heads`, which docs/policy-format.md defines.
         origin: Where the policy came from, as JSON values. It changes no pixel.
         format: The version of the file format. A policy is saved in the lowest that can hold it.
+        own_operations: The names of built-in operations by which this policy means operations of your own. They
+            must be registered. Saving fills it in.
 
     Example:
         >>> flip = {"p": 0.5, "ops": [{"op": "flip_x"}]}
@@ -142,6 +144,22 @@ class Policy(_Part):
     views: tuple[View, ...]
     origin: dict[str, JsonValue] = Field(default_factory=dict)
     """Provenance. It changes no behaviour and no hash."""
+    own_operations: tuple[str, ...] = Field(default=(), exclude=True, repr=False)
+
+    @model_validator(mode="after")
+    def _keeps_its_meaning(self) -> Self:
+        """A user's operation that is not registered must not become the built-in one of its name."""
+        built_in = _optional_built_ins(self)
+        is_format_1 = self.format == 1 and "format" in self.model_fields_set
+        if unregistered := sorted(built_in if is_format_1 else built_in.intersection(self.own_operations)):
+            other = 'set "format" to 2' if is_format_1 else 'take it out of "own_operations"'
+            raise ValueError(
+                f"{unregistered[0]!r} is an operation of your own here: add --set operation_modules=FILE.py, or "
+                f"register it first. For the built-in one, {other}"
+            )
+        if built_in:
+            object.__setattr__(self, "format", 2)
+        return self
 
     @model_validator(mode="after")
     def _has_views_to_compare(self) -> Self:
@@ -288,7 +306,15 @@ def as_json(policy: Policy) -> dict[str, Any]:
         | {"stages": [[c.model_dump(mode="json", exclude_defaults=True) for c in s] for s in view.stages]}
         for view in policy.views
     ]
-    return {"format": 2 if has_heads else 1, "views": views, "origin": policy.origin}
+    if not (has_heads or _optional_built_ins(policy)):
+        return {"format": 1, "views": views, "origin": policy.origin}
+    own = sorted(name for name in operations_in(policy) if operation(name).replaces_a_built_in)
+    return {"format": 2, "views": views, "origin": policy.origin} | ({"own_operations": own} if own else {})
+
+
+def _optional_built_ins(policy: Policy) -> set[str]:
+    """Format 1 has none of these: there, their names are those of users' operations."""
+    return {name for name in operations_in(policy) if operation(name).replaceable}
 
 
 def names_heads(policy: Policy) -> bool:

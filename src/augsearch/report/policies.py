@@ -181,5 +181,5 @@ def _title(history: History, name: str) -> str:
     if name == result.rows[0].policy:
         return "The found policy"
     title = f"Your baseline, {name}" if name == result.verdict.against else f"The policy {name}"
-    title = f"The standard policy of {name}" if name == standard_preset(result.method) else title
+    title = f"The standard policy, {name}" if name == standard_preset(result.method) else title
     return f"{title} (recommended)" if name == result.recommended else title

@@ -8,6 +8,7 @@ from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.paths import expanded
 from augsearch.report.advice import advice
 from augsearch.report.class_sentences import hurt_by_part
+from augsearch.report.pipelines import is_pipeline
 from augsearch.report.row_names import row_in_words
 from augsearch.runs.records import (
     FIRST_LEVEL,
@@ -250,6 +251,8 @@ def _has_won(baseline: BaselineGain) -> bool:
 def _winner(result: Result, verdict: Verdict) -> list[str]:
     """A run of an earlier version handed on the found policy even if it lost."""
     if (name := verdict.recommended) != FOUND:
+        if is_pipeline(result, name):
+            return [f"{name} did better than the found policy."]
         name = row_in_words(name)
         return [
             f"{name} did better than the found policy, so policy.json and the weights are those of {name}."

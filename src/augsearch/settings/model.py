@@ -74,7 +74,7 @@ class Settings(DataSettings, Tuning):
     trial_epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
     """`trial_steps`, counted in passes over the data."""
     batch_size: int = Field(default=64, ge=2)
-    """Images in a step; fewer if the data has fewer."""
+    """Images in a step; fewer if the data has fewer. Supervised training on masks takes 16 by default."""
     per_method: dict[str, Tuning] = Field(default_factory=dict)
     """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key beside it."""
     tensorboard: Annotated[bool, Role.UPKEEP] = False
@@ -111,9 +111,10 @@ class Settings(DataSettings, Tuning):
     sampling: Literal["categorical", "argmax"] = "categorical"
     """`argmax` keeps only each stage's likeliest choice: in what a gradient search finds, and in each `--policy`."""
     parts: Annotated[bool | None, Role.SEARCH] = None
-    """Measure what each part of the found policy is worth, by leaving it out. By default only `auto` does."""
+    """Measure what each part of the found policy is worth, by leaving it out. By default only `auto` does.
+    False also spares a `baseline`."""
     baseline: Annotated[str | None, Role.FILE | Role.SEARCH] = None
-    """The policy that you use today. The verdict is then against it."""
+    """The policy or the pipeline that you use today. The verdict is then against it."""
 
     device: Annotated[str | None, Role.HARDWARE] = None
     """`cpu`, `cuda`, `cuda:1` or `mps`. By default the best that works."""

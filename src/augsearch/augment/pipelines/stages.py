@@ -126,10 +126,11 @@ def ends_of(amount: Amount) -> tuple[float, float]:
 
 
 def op(name: str, amount: Amount | None = None, factor: float = 1) -> Step | None:
-    """Within the operation's bounds. None if it would change nothing."""
+    """Within the operation's bounds. None if it would change nothing, or if a user's operation has taken its name."""
     if amount is None:
         return Step(op=name)
-    record = operation(name)
+    if (record := operation(name)).is_own:
+        return None
     low, high = sorted(
         min(max(_rounded(factor * end), record.bounds[0]), record.bounds[1]) for end in ends_of(amount)
     )

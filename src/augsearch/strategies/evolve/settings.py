@@ -30,7 +30,8 @@ class EvolveSettings(Section):
     intensities: Literal["range", "constant"] = "range"
     """Draw between neutral and the gene with a random sign, or apply the gene as it is, as in the paper."""
     base: Literal["crop", "none", "design"] = "crop"
-    """What comes before the genes. With `none`, as in the paper, only multi-crop methods crop. A `design` evolves."""
+    """What comes before the genes. With `none`, as in the paper, only multi-crop methods crop. A `design` evolves,
+    and is the default with `supervised`."""
     finalists: Annotated[int, Role.COUNT] = Field(default=3, ge=1, le=50)
     """The fittest chromosomes, retrained longer before one is chosen."""
     finalist_seeds: Annotated[int, Role.COUNT] = Field(default=2, ge=1, le=100)

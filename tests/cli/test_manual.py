@@ -72,6 +72,7 @@ def study(stripes, stripes_file, tmp_path_factory):
         run("pretrain frames --labels tools.csv --group-by video --policy crop --out runs/tools")
         run("pretrain frames --no-labels --policy crop --out runs/unlabelled")
         run("pretrain polyps --policy crop --out runs/polyps")
+        run("pretrain cells.npz --method supervised --policy crop --out runs/classifier")
         for name, seed in (("cells", 0), ("cells-1", 1), ("cells-2", 2)):
             run(f"search cells.npz --strategy random --seed {seed} --out runs/{name}")
     return folder

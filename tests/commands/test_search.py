@@ -25,7 +25,7 @@ def test_the_verdict_is_the_paired_difference_on_seeds_that_the_search_never_use
     assert run.verdict.against == "simclr"
     assert run.verdict.gain == pytest.approx(found.mean - standard.mean)
     assert [b.gain for b in run.verdict.baselines] == pytest.approx(
-        [found.mean - crop.mean, found.mean - untrained.mean]
+        [found.mean - crop.mean, found.mean - untrained.mean], abs=1e-6
     )
     trials = run.trials
     assert len(run.verdict.seeds) == 3

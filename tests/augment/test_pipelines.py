@@ -1,8 +1,10 @@
 """Users' pipelines: how they are called, seeded, hashed, translated and refused."""
 
 import json
+import os
 import pickle
 import random
+import subprocess
 import sys
 import threading
 
@@ -198,6 +200,40 @@ def test_the_digest_follows_every_edit_that_matters_and_no_other(tmp_path):
     assert digest("b", comment="# moved\n\n") == first
     edited = digest("c", strength=3), digest("d", limit=11), digest("e", sign="-"), digest("f", shift=2)
     assert len({first, *edited}) == 5
+
+
+def test_an_albumentations_pipeline_has_one_digest_in_every_process():
+    script = (
+        "from augsearch.augment.pipelines import code; code.keep_offline(); import albumentations as A; "
+        "print(code.Code(A.Compose([A.Rotate(), A.Normalize()])).digest)"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
+        for seed in "12"
+    )
+    assert first == second
+
+
+@pytest.mark.parametrize("full", [1, 255])
+def test_a_small_mean_that_a_function_subtracts_is_added_back(full):
+    pipeline = ready(lambda image: (T.functional.to_tensor(image) - 0.25) * full)
+    torch.testing.assert_close(view_of(pipeline), IMAGES / 255, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("step", "images", "named"),
+    [
+        (A.CLAHE(p=1), IMAGES, "clahe"),
+        (A.CLAHE(p=0.5), IMAGES, None),
+        (A.ToGray(p=1), IMAGES, "grey"),
+        (A.ToGray(p=1), IMAGES[:, [0, 0, 0]], None),
+        (A.Normalize(normalization="min_max"), IMAGES, "a Normalize by its own values"),
+    ],
+)
+def test_a_preparation_that_test_images_lack_is_warned_of(step, images, named, capsys):
+    ready(A.Compose([step]), images)
+    said = " ".join(capsys.readouterr().err.split())
+    assert f"gives every image {named}," in said if named else "every image" not in said
 
 
 def test_a_pipeline_is_never_taken_for_its_translation():

@@ -24,11 +24,12 @@ FILES_MODULE = "_augsearch_pipeline"
 """The name under which a `FILE.py` runs."""
 _LIBRARIES = ("augsearch", "albumentations", "kornia", "lightly", "numpy", "torch", "torchvision")
 """Wherever they are installed."""
-_LAST_CALL = {
-    "albumentations": ("params", "seed", "_base_seed"),
+_PASSED_OVER = {
+    "albumentations": ("params", "seed", "_base_seed", "_key2func"),
     "kornia": ("_params", "_transform_matri", "_lazy_matrix", "_output_image", "input_dtype"),
 }
-"""How attributes begin that decide no result: they hold the draws of the last call, or a seed that ours replaces."""
+"""How attributes begin that decide no result: they hold the draws of the last call, a seed that ours replaces, or
+a table whose order differs from one process to the next."""
 _ABOUT_A_CLASS = (
     *("__module__", "__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"),
     *("__annotations__", "__dataclass_fields__", "__dataclass_params__"),
@@ -208,7 +209,7 @@ class _Walk:
 
     def _instance(self, value: Any) -> list[Any]:
         libraries = {each.__module__.partition(".")[0] for each in type(value).__mro__}
-        if passed_over := tuple(name for each in libraries for name in _LAST_CALL.get(each, ())):
+        if passed_over := tuple(name for each in libraries for name in _PASSED_OVER.get(each, ())):
             own = getattr(value, "__dict__", {}).items()
             return [type(value), sorted(pair for pair in own if not pair[0].startswith(passed_over))]
         try:

@@ -12,6 +12,8 @@ _FULL_SCALES = {1: 0.05, 255: 0.5, 65535: 0.5}
 """With the least share of each that black to white must span."""
 _OVERSHOOT = 0.3
 """Of an augmentation that does not clip."""
+_LEAST_SHIFT, _SHIFTED_SHARE = 0.02, 0.9
+"""Black this far below 0, in this share of the draws, comes from a mean that was subtracted."""
 _USUAL_SHARE = 1 / 8
 
 
@@ -43,9 +45,10 @@ def measured(of_images: Sequence[Tensor], of_black: Sequence[Tensor], of_white: 
     ]
     black, white = (torch.tensor([pick(each) for each in usual]) for pick in (min, max))
     if ((span := white - black) > 1e-6).all():
+        darkest = _medians(of_black).quantile(_SHIFTED_SHARE, dim=1).min()
         for full, least in _FULL_SCALES.items():
             is_within = black.min() >= -_OVERSHOOT * full and white.max() <= (1 + _OVERSHOOT) * full
-            if is_within and span.max() >= least * full:
+            if is_within and span.max() >= least * full and darkest >= -_LEAST_SHIFT * full:
                 return Levels(white=(full,))
         return Levels(tuple(black.tolist()), tuple(white.tolist()))
     low, high = min(each.min() for each in of_images), max(each.max() for each in of_images)

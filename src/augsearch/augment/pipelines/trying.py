@@ -33,6 +33,8 @@ _ALIKE = 1.1
 _FAINTEST = 0.05
 _SMALLEST_FAIR_CROP = 0.2
 _MOST_VIEWS = 64
+_PREPARATIONS = ("grey", "equalize", "autocontrast", "clahe")
+"""Operations that a user's validation is likely to have too, if every training image gets them."""
 
 
 def untried(function: Any) -> Pipeline:
@@ -88,6 +90,11 @@ def tried(name: str, pipeline: Pipeline, examples: Examples) -> Pipeline:
         warn(
             f"The pipeline's crops keep at most {crop.scale[1]:.1%} of an image, but test images are judged whole. If "
             "you test on patches, give patches as the data."
+        )
+    if steps := _preparations(views[0], untranslated, examples.images):
+        warn(
+            f"The pipeline gives every image {' and '.join(steps)}, but test images are judged as they are. If your "
+            "own validation does so too, that puts it at a disadvantage: give images that are already prepared."
         )
     identity = f"{code.digest} {caller.form!r} {caller.size} {[each.kept for each in caller.outputs]}"
     return Pipeline.of(merged(views), code, caller, identity, untranslated)
@@ -207,6 +214,15 @@ def _crop(frame: Frame, kept: tuple[float, float], native_size: Size) -> Crop | 
         )
     )
     return Crop(scale=(low, high), ratio=(narrow, wide), relative_ratio=True)
+
+
+def _preparations(view: View, untranslated: Sequence[str], images: Tensor) -> list[str]:
+    """A `Normalize` has no translation only where it scales each image by its own values."""
+    certain = (step.op for stage in view.stages for each in stage if each.p == 1 for step in each.ops)
+    pixels = as_float(images)
+    idle = ("grey",) if (pixels == pixels[:, :1]).all() else ()
+    steps = [each for each in dict.fromkeys(certain) if each in _PREPARATIONS and each not in idle]
+    return steps + ["a Normalize by its own values"] * ("Normalize" in untranslated)
 
 
 def _called(name: str) -> str:

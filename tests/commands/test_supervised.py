@@ -1,11 +1,15 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torchvision.transforms import RandAugment
 
 import augsearch
+from augsearch.analysis.history import read_history
 from augsearch.policy.designs import SINGLE, Design
 from augsearch.policy.schema import operations_in, preset
+from augsearch.report.provenance import data_section
+from augsearch.runs.folder import RunFolder
 from augsearch.scoring import supervised
 from augsearch.strategies.auto.search import AutoSearch
 from augsearch.training.monitor import Monitor
@@ -60,6 +64,21 @@ def test_pretrain_hands_on_an_encoder_that_has_learnt_the_labels(quick, stripes)
         features = augsearch.load_encoder(run.weights)(torch.from_numpy(images).permute(0, 3, 1, 2) / 255)
     nearest = torch.cdist(features, features).fill_diagonal_(torch.inf).argmin(dim=1)
     assert (labels[nearest] == labels).mean() > 0.9
+
+
+def test_the_report_of_a_pretraining_on_class_folders_says_that_it_used_the_labels(quick, stripes, tmp_path):
+    for number, (image, label) in enumerate(zip(*stripes(20, 2), strict=True)):
+        (folder := tmp_path / "data" / ("level", "upright")[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(folder / f"{number}.png")
+    quick("pretrain", "none", data=tmp_path / "data", labels=None, method="supervised")
+    home = RunFolder(tmp_path / "run")
+    said = data_section(read_history(home, home.record()), None).blocks[0]
+    assert said.endswith("Labels give one class for each image.")
+
+
+def test_a_length_that_only_the_protocol_reads_is_warned_of(quick, capsys):
+    quick("pretrain", "none", method="supervised", settings={"finetune.epochs": 75})
+    assert "finetune.epochs does not change a training" in capsys.readouterr().err
 
 
 def test_epochs_count_the_labelled_images_alone(context_for):

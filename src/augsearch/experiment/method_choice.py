@@ -1,12 +1,17 @@
 """Which method a run takes, the defaults that go with it, and what it cannot be combined with."""
 
+from augsearch.console import warn
 from augsearch.errors import InputError
 from augsearch.experiment.request import Request
 from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
+from augsearch.settings.downstream import Supervision
 from augsearch.settings.model import Settings
 from augsearch.strategies.auto.closed_form import CONTINUED_STEPS
 
 _LABEL_FREE_STRATEGIES = ("dda", "selfaugment")
+_NOT_OF_THE_METHOD = {
+    f"{protocol}.{name}" for protocol in ("finetune", "segment") for name in Supervision.model_fields
+} - {"segment.batch_size"}
 
 
 def with_method(request: Request, *, has_masks: bool = False) -> Settings:
@@ -38,6 +43,9 @@ def _supervised(settings: Settings, *, is_search: bool, has_masks: bool) -> Sett
         )
     if is_search and (settings.methods or settings.views == "2"):
         raise InputError("supervised trains on one view, by one loss. Drop the settings methods and views.")
+    # A run on masks comes here twice.
+    for key in () if has_masks else sorted(_NOT_OF_THE_METHOD & settings.given().keys()):
+        warn(f"{key} does not change a training by the method supervised. Set {key.partition('.')[2]}.")
     # The usual crop, which would come before the genes, is the costliest choice that a classifier can get.
     defaults: dict[str, object] = (
         {"evolve.base": "design"} if is_search and settings.strategy != "auto" else {}

@@ -23,7 +23,10 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
     names = ", ".join(data.class_names[:_MOST_CLASSES])
     if len(data.class_names) > _MOST_CLASSES:
         names += f" and {len(data.class_names) - _MOST_CLASSES:,} more"
-    labels = f"Labels give {_TASKS.get(data.task, data.task)}: {names}." if names else "No labels were used."
+    labels = f"Labels give {_TASKS.get(data.task, data.task)}{f': {names}' if names else ''}."
+    # A pretraining keeps no names of classes, even if it trains on them.
+    if not (names or history.is_supervised):
+        labels = "No labels were used."
     blocks: list[Block] = [
         f"The images of {data.name} have {counted(data.channels, 'channel')}, with stored values from "
         f"{data.scale[0]:g} to {data.scale[1]:g} read as 0 to 1. {labels}"

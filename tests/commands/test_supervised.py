@@ -11,6 +11,7 @@ from augsearch.policy.schema import operations_in, preset
 from augsearch.report.provenance import data_section
 from augsearch.runs.folder import RunFolder
 from augsearch.scoring import supervised
+from augsearch.strategies.auto.halving import finalist_steps
 from augsearch.strategies.auto.search import AutoSearch
 from augsearch.training.monitor import Monitor
 
@@ -34,6 +35,15 @@ def test_a_search_keeps_stripes_upright_and_is_judged_against_four_presets(quick
     assert run.verdict.against == "trivial"
     assert [view.count for view in run.policy.views] == [1]
     assert "rotate90" not in operations_in(run.policy)
+
+
+def test_test_images_are_prepared_as_every_training_image_is(quick, stripes):
+    """The stripes are so faint that a classifier which knows only stretched ones cannot read them."""
+    images, labels = stripes(200, 2)
+    stretch = augsearch.Policy(views=[{"stages": [[{"p": 1, "ops": [{"op": "autocontrast"}]}]]}])
+    faint = images // 16 + np.random.default_rng(0).integers(230, size=(200, 1, 1, 3), dtype=np.uint8)
+    run = quick("compare", [stretch], data=faint, labels=labels, method="supervised", seeds=1, settings=SHORT)
+    assert run.rows[0].mean > 90
 
 
 def test_several_labels_for_an_image_are_learnt(quick, stripes):
@@ -100,8 +110,8 @@ def test_trials_last_thirty_epochs_or_half_the_users_length_and_the_final_all_of
     context_for, epochs, short
 ):
     context = context_for(method="supervised", batch_size=12, epochs=epochs)
-    counts = AutoSearch().counts(context, 100_000)
-    assert (counts["trial_steps"], counts["auto.finalist_steps"]) == (10 * short, 10 * epochs)
+    context = context.with_counts(AutoSearch().counts(context, 100_000))
+    assert (context.plan["trial_steps"], finalist_steps(context)) == (10 * short, 10 * epochs)
 
 
 @pytest.mark.parametrize(("given", "rates"), [({}, [3e-4, 3e-3]), ({"learning_rate": 0.02}, [0.02])])

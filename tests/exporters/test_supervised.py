@@ -110,6 +110,13 @@ def test_changes_of_value_leave_a_mask_alone(supervised, target):
     assert torch.equal(applied(transform, target, PICTURE[:3], MASK)[1], MASK)
 
 
+def test_validation_gets_the_preparation_of_every_training_image_and_no_augmentation(supervised):
+    stages = [[{"p": 1, "ops": [{"op": name}]}] for name in ("flip_x", "autocontrast")]
+    module = supervised(Policy(views=[{"stages": stages}]), "torchvision", (2, 3), channels=1)
+    image = torch.tensor([0.25, 0.5, 0.75]).expand(1, 2, 3)
+    assert module.validation_transform(image)[0, 0].tolist() == pytest.approx([0, 0.5, 1], abs=1e-5)
+
+
 def roll(images, shares):
     return images.roll(int(np.random.randint(1, 30)) + int(torch.randint(30, ())), 3)  # noqa: NPY002
 

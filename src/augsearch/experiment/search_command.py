@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from augsearch.console import note, warn
 from augsearch.errors import InputError
-from augsearch.experiment.ablation import ablate
+from augsearch.experiment.ablation import ablate, parts_of
 from augsearch.experiment.announcing import announce_space, announce_test, announce_training
 from augsearch.experiment.finals import Entrant, Finals, Standings
 from augsearch.experiment.handing_on import CHOSEN_BY, handed_on
@@ -189,7 +189,8 @@ class SearchCommand:
 
     def _takes_apart(self, context: SearchContext) -> bool:
         has_labels = context.scoring is not None and self.scoring is not None
-        return self.baseline is not None and has_labels and context.settings.parts is not False
+        has_parts = self.baseline and self.baseline.policy and parts_of(self.baseline.policy)
+        return bool(has_parts) and has_labels and context.settings.parts is not False
 
     def _for_search(self, context: SearchContext) -> SearchContext:
         """With the user's baseline, and only views that the verdict's encoder can take as well."""

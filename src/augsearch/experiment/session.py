@@ -89,6 +89,7 @@ class Session:
             enclosing_size(native, self.size) if self.settings.resize == "pad" else native,
             size or self.size,
             len(dataset.class_names) if needs_masks else None,
+            self.settings.method == SUPERVISED,
         )
         pipeline = tried(name, policy, examples)
         used = operations_in(pipeline) | {"crop" for view in pipeline.views if view.crop}

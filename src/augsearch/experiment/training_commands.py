@@ -44,9 +44,7 @@ class _Trainings:
         for name, policy, _ in self.entrants:
             is_idle = policy and not isinstance(policy, Pipeline) and changes_nothing(policy)
             if is_idle and context.settings.method in METHODS:
-                warn(
-                    f"The policy {name} changes nothing, so the views that the training compares are the same."
-                )
+                warn(f"The views of {name} are all the same, so the training has nothing to compare.")
 
     def train(self, context: SearchContext, scheduler: Scheduler) -> Standings:
         settings = context.settings

@@ -16,6 +16,7 @@ from augsearch.exporters.reading import reading
 from augsearch.exporters.target import Range, Target
 from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TrainedInput
+from augsearch.policy.preparation import validation_view
 from augsearch.policy.schema import Policy, View
 from augsearch.sizes import Size
 
@@ -71,7 +72,10 @@ def export_source(
     views = [code for view in policy.views for code in [code_of(view)] * view.count]
     if framing:
         (only,) = views
-        transforms = [assignment("transform", only), assignment("validation_transform", code_of(View()))]
+        transforms = [
+            assignment("transform", only),
+            assignment("validation_transform", code_of(validation_view(policy.views[0]))),
+        ]
     else:
         transforms = _assignments(views)
     pipeline = "\n\n".join([*constants, assignment("to_unit", to_unit.code), *transforms]) + "\n"

@@ -7,12 +7,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy.special import expit, softmax
+from torch import Tensor, nn
 
+from augsearch.augment.sampled import sample_views
 from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import Encoder, EncoderPlan
 from augsearch.encoders.weights import serialise
 from augsearch.methods.catalogue import SUPERVISED
 from augsearch.policy.pipeline import pace_of
+from augsearch.policy.preparation import validation_view
+from augsearch.policy.schema import Policy, View
 from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
 from augsearch.scoring.encoding import at_most, encode
 from augsearch.scoring.finetune import Finetuning
@@ -30,6 +34,15 @@ from augsearch.trials.objectives import (
     thinned_losses,
 )
 from augsearch.trials.trial import Outcome, Trial, Work
+
+
+class _Prepared(nn.Module):
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self._policy = Policy(views=(view,))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return sample_views(self._policy, images, (images.shape[2], images.shape[3]), (0,))[0]
 
 
 @dataclass(frozen=True)
@@ -78,6 +91,8 @@ class TrainWithLabels(Objective):
     def fit(self, device: torch.device, monitor: Monitor) -> Fitted:
         card, (encoder, (network, losses)) = self.encoder.card, self._trained(device, monitor)
         measures = {}
+        if (shown := validation_view(self.training.policy.views[0])).stages:
+            network = nn.Sequential(_Prepared(shown), network)
         if self.scoring is None:
             diagnosed = at_most(self.samples, DIAGNOSED_IMAGES)
             features = encode(encoder, diagnosed, card.size, device, monitor, "diagnosed")

@@ -21,6 +21,7 @@ from augsearch.augment.pipelines.translation import Translation, translate
 from augsearch.console import note, warn
 from augsearch.errors import InputError
 from augsearch.policy.pipeline import Pipeline
+from augsearch.policy.preparation import preparation
 from augsearch.policy.rewrites import merged
 from augsearch.policy.schema import Crop, View
 from augsearch.sizes import Size
@@ -33,8 +34,6 @@ _ALIKE = 1.1
 _FAINTEST = 0.05
 _SMALLEST_FAIR_CROP = 0.2
 _MOST_VIEWS = 64
-_PREPARATIONS = ("grey", "equalize", "autocontrast", "clahe")
-"""Operations that a user's validation is likely to have too, if every training image gets them."""
 
 
 def untried(function: Any) -> Pipeline:
@@ -55,6 +54,7 @@ class Examples:
     view_size: Size
     classes: int | None = None
     """Of the masks, if a training needs them to follow."""
+    is_supervised: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def tried(name: str, pipeline: Pipeline, examples: Examples) -> Pipeline:
             f"The pipeline's crops keep at most {crop.scale[1]:.1%} of an image, but test images are judged whole. If "
             "you test on patches, give patches as the data."
         )
-    if steps := _preparations(views[0], untranslated, examples.images):
+    if steps := _lacking(views[0], untranslated, examples):
         warn(
             f"The pipeline gives every image {' and '.join(steps)}, but test images are judged as they are. If your "
             "own validation does so too, that puts it at a disadvantage: give images that are already prepared."
@@ -216,13 +216,12 @@ def _crop(frame: Frame, kept: tuple[float, float], native_size: Size) -> Crop | 
     return Crop(scale=(low, high), ratio=(narrow, wide), relative_ratio=True)
 
 
-def _preparations(view: View, untranslated: Sequence[str], images: Tensor) -> list[str]:
-    """A `Normalize` has no translation only where it scales each image by its own values."""
-    certain = (step.op for stage in view.stages for each in stage if each.p == 1 for step in each.ops)
-    pixels = as_float(images)
+def _lacking(view: View, untranslated: Sequence[str], examples: Examples) -> list[str]:
+    """What test images lack. A `Normalize` has no translation only where it scales each image by its own values."""
+    pixels = as_float(examples.images)
     idle = ("grey",) if (pixels == pixels[:, :1]).all() else ()
-    steps = [each for each in dict.fromkeys(certain) if each in _PREPARATIONS and each not in idle]
-    return steps + ["a Normalize by its own values"] * ("Normalize" in untranslated)
+    steps = [] if examples.is_supervised else [each.op for each in preparation(view) if each.op not in idle]
+    return [*dict.fromkeys(steps), *["a Normalize by its own values"] * ("Normalize" in untranslated)]
 
 
 def _called(name: str) -> str:

@@ -22,6 +22,11 @@ def guide(record: TrialRecord) -> float | None:
     return record.measures["agreement"] if record.status == "ok" else None
 
 
+def finalist_steps(context: SearchContext) -> int:
+    """Supervised training plans no count for it, so that it follows `steps` when a run is extended."""
+    return context.plan.counts.get("auto.finalist_steps", context.plan["steps"])
+
+
 def decide(
     context: SearchContext, policies: Mapping[str, Policy], known: Collection[str], run_trials: RunTrials
 ) -> tuple[Rung, dict[str, Finalist]]:
@@ -30,7 +35,7 @@ def decide(
     One that is not among the `known` was picked from many for suiting the validation images. So it must lead the
     best known one by a standard error over those images' folds, which is wide where they are few or in few groups.
     """
-    method, steps = context.settings.method, context.plan["auto.finalist_steps"]
+    method, steps = context.settings.method, finalist_steps(context)
     seeds = context.fresh_seeds("finalists", 1 + sum(steps >= each for each in _STEPS_FOR_ANOTHER_SEED))
     trials = [
         context.validation_trial(policy, method, steps, seed, "finalist", name)
@@ -83,6 +88,8 @@ def _standing(records: Sequence[TrialRecord], name: str) -> Standing:
 
 
 def reversals(rungs: Sequence[Rung]) -> list[str]:
+    if rungs[0].steps >= rungs[-1].steps:
+        return []
     first, last = (
         {each.name: each.score or 0.0 for each in rung.standings} for rung in (rungs[0], rungs[-1])
     )

@@ -15,7 +15,7 @@ from augsearch.policy.schema import Policy, preset
 from augsearch.runs.records import TrialRecord
 from augsearch.strategies.auto.analysis import agreement, standings
 from augsearch.strategies.auto.design_sampler import DesignSampler
-from augsearch.strategies.auto.halving import decide, guide, reversals, rung
+from augsearch.strategies.auto.halving import decide, finalist_steps, guide, reversals, rung
 from augsearch.strategies.auto.mutation_sampler import Mutations, MutationSampler
 from augsearch.strategies.auto.mutations import mutated
 from augsearch.strategies.strategy import Finalist, Findings, Strategy
@@ -54,7 +54,6 @@ class AutoSearch(Strategy):
                 ),
                 "auto.design_rounds": min(steps // 300, 5),
                 "auto.rounds": min(max(steps // 500 - 3, 0), 12),
-                "auto.finalist_steps": length,
             }
         return {
             "trial_steps": max(steps // 2, 1),
@@ -66,8 +65,8 @@ class AutoSearch(Strategy):
     def cautions(self, context: SearchContext) -> list[str]:
         if context.scoring is None:
             return [_NO_LABELS]
-        steps, labelled = context.plan["auto.finalist_steps"], len(context.development.labelled())
-        cautions = []
+        steps, labelled = finalist_steps(context), len(context.development.labelled())
+        is_own_length, cautions = context.settings.steps or context.settings.epochs, []
         if labelled < _ENOUGH_LABELS / 2:
             cautions.append(
                 f"Only {labelled} labelled images guide the search, so it may choose by chance. "
@@ -76,9 +75,8 @@ class AutoSearch(Strategy):
         if steps < _FEWEST_TELLING_STEPS:
             cautions.append(
                 f"The longest trials have {steps} steps, after which most policies still score alike, so the search "
-                "may choose by chance. Raise --budget."
+                f"may choose by chance. Raise {'steps or epochs' if is_own_length else '--budget'}."
             )
-        is_own_length = context.settings.steps or context.settings.epochs
         epochs = steps / _epoch(context)
         if context.settings.method == SUPERVISED and epochs < _FEWEST_TELLING_EPOCHS and not is_own_length:
             cautions.append(

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 import torch
+from loky import cpu_count
 from torch import Tensor
 
 from augsearch.augment.transfer import upload
@@ -15,6 +16,7 @@ from augsearch.data.dataset import Pixels, Rows
 # Several trials may share the GPU, and each keeps its own copy.
 _SHARE_OF_FREE_MEMORY = 1 / 8
 _VALUES_UPLOADED_AT_ONCE = 2**26
+_MOST_THREADS = 16
 
 
 class Feed(Protocol):
@@ -54,6 +56,18 @@ class Direct:
         return torch.from_numpy(self._pixels.take(rows))
 
 
+class Threaded:
+    """One thread cannot decode a compressed cache as fast as an accelerator trains. The decoders release the GIL."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self._pixels, self._threads = pixels, min(cpu_count(), _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads)
+
+    def take(self, rows: Rows, coming: Rows | None = None) -> Tensor:
+        parts = self._pool.map(self._pixels.take, np.array_split(rows, self._threads))
+        return torch.from_numpy(np.concatenate(list(parts)))
+
+
 class Resident:
     """Held as bytes, since CUDA cannot index every type."""
 
@@ -62,9 +76,9 @@ class Resident:
         first = torch.from_numpy(pixels.take(np.arange(1)))
         self._dtype = first.dtype
         self._bytes = first.view(torch.uint8).to(device).repeat(count, 1, 1, 1)
-        at_once = math.ceil(_VALUES_UPLOADED_AT_ONCE / first.numel())
+        source, at_once = Threaded(pixels), math.ceil(_VALUES_UPLOADED_AT_ONCE / first.numel())
         for start in range(0, count, at_once):
-            images = torch.from_numpy(pixels.take(np.arange(start, min(start + at_once, count))))
+            images = source.take(np.arange(start, min(start + at_once, count)))
             self._bytes[start : start + at_once] = images.view(torch.uint8)
 
     def take(self, rows: Rows, coming: Rows | None = None) -> Tensor:
@@ -74,7 +88,7 @@ class Resident:
 
 class Streamed:
     def __init__(self, pixels: Pixels, device: torch.device) -> None:
-        self._source, self._device = Direct(pixels), device
+        self._source, self._device = Threaded(pixels), device
         self._reader = ThreadPoolExecutor(1)
         self._ahead: tuple[Rows, Future[Tensor]] | None = None
 

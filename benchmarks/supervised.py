@@ -47,10 +47,11 @@ STAGES = {
     "published": stage(
         "fine-tuning",
         ("gtsrb", "ucmerced"),
-        (75, 150),
+        (62, 124),
         0,
         label_count=LABELS,
         init="resnet18.a1_in1k",
+        batch_size=32,
         size=64,
     ),
     "masks": stage(

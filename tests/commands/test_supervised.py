@@ -114,7 +114,7 @@ def test_trials_last_thirty_epochs_or_half_the_users_length_and_the_final_all_of
     assert (context.plan["trial_steps"], finalist_steps(context)) == (10 * short, 10 * epochs)
 
 
-@pytest.mark.parametrize(("given", "rates"), [({}, [3e-4, 3e-3]), ({"learning_rate": 0.02}, [0.02])])
+@pytest.mark.parametrize(("given", "rates"), [({}, [1.5e-3, 3e-3]), ({"learning_rate": 0.02}, [0.02])])
 def test_from_init_the_new_classifier_learns_faster_unless_the_user_gives_the_rate(
     quick, context_for, monkeypatch, given, rates
 ):

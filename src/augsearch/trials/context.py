@@ -28,6 +28,8 @@ Stage = Literal["verdict", "finalists", "retraining", "ablation", "rounds"]
 _SEEDS_OF_A_RUN, _SEEDS_OF_A_STAGE = 1000, 100
 MOST_CLOSED_FORM_STEPS, _VIEWS_IN_A_STEP = 32, 12
 _WARM_UP_SHARE = 0.1
+_RATE_WITH_LABELS = 5
+"""Labels pull published weights towards the task, so at pretraining's gentle rate they only underfit."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class SearchContext:
 
     def hyperparameters(self, method: str) -> Hyperparameters:
         images, share = len(self.development), self._rate_share
+        if method == SUPERVISED:
+            share = min(_RATE_WITH_LABELS * share, 1)
         return hyperparameters(
             method, self.settings, encoder=self.plan.encoder, images=images, rate_share=share
         )

@@ -49,7 +49,7 @@ def gains(root: Path, data: str, workers: int) -> dict[str, float]:
 
 def main() -> None:
     options = parser(__doc__).parse_args()
-    found = pd.DataFrame({data: gains(options.data, data, options.workers) for data in SETS}).T
+    found = pd.DataFrame({data: gains(options.data, data, options.workers) for data in SETS[::2]}).T
     print_head("data", *found)
     for data, row in found.iterrows():
         print_row(data, *(f"{gain:+z.1f}" for gain in row))

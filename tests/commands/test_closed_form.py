@@ -153,7 +153,7 @@ def test_the_comparison_that_an_unverified_search_suggests_runs(stripes_file, st
 
 def test_a_training_under_the_frozen_weights_policy_is_warned_of(quick, capsys):
     quick("pretrain", UNCHANGED, settings={"steps": 1})
-    assert "changes nothing" in capsys.readouterr().err
+    assert "nothing to compare" in capsys.readouterr().err
 
 
 def test_without_labels_it_takes_the_usual_changes(stripes_file, start, tmp_path):

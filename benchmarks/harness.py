@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import pandas as pd
+
 from augsearch.experiment.machine import choose_hardware
 from augsearch.experiment.resolving import make_context, sized_for
 from augsearch.experiment.session import Session, open_session
@@ -96,3 +98,12 @@ def print_row(*cells: object) -> None:
 def print_head(*cells: str) -> None:
     print_row(*cells)
     print_row(*["---"] * len(cells))
+
+
+def print_gains(heading: str, by_set: dict) -> None:
+    """A row of gains by name for each set, and then their means."""
+    table = pd.DataFrame(by_set).T
+    print_head(heading, *table)
+    for data, row in table.iterrows():
+        print_row(data, *(f"{gain:+z.1f}" for gain in row))
+    print_row("mean ± SE", *(f"{table[name].mean():+z.1f} ± {table[name].sem():.1f}" for name in table))

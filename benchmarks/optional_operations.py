@@ -6,8 +6,7 @@ Scores are on validation data, on a seed that did not choose that design. Run su
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-from harness import open_context, parser, print_head, print_row
+from harness import open_context, parser, print_gains
 from stored_trials import remembered
 from supervised_portfolio import BY_NAME, LABELS, SETS, STEPS, table
 
@@ -49,11 +48,7 @@ def gains(root: Path, data: str, workers: int) -> dict[str, float]:
 
 def main() -> None:
     options = parser(__doc__).parse_args()
-    found = pd.DataFrame({data: gains(options.data, data, options.workers) for data in SETS[::2]}).T
-    print_head("data", *found)
-    for data, row in found.iterrows():
-        print_row(data, *(f"{gain:+z.1f}" for gain in row))
-    print_row("mean ± SE", *(f"{found[name].mean():+z.1f} ± {found[name].sem():.1f}" for name in found))
+    print_gains("data", {data: gains(options.data, data, options.workers) for data in SETS[::2]})
 
 
 if __name__ == "__main__":

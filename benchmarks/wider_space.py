@@ -6,7 +6,7 @@ All are scored on validation data. One seed chooses among a policy and its varia
 from pathlib import Path
 
 import pandas as pd
-from harness import ALL_SETS, open_context, parser, print_head, print_row
+from harness import ALL_SETS, open_context, parser, print_gains
 from searching import Search
 from stored_trials import USUAL, remembered
 
@@ -66,11 +66,8 @@ def gains(root: Path, data: str, workers: int) -> pd.Series:
 
 def main() -> None:
     options = parser(__doc__).parse_args()
-    table = pd.DataFrame({data: gains(options.data, data, options.workers) for data in ALL_SETS}).T
-    print_head("gain over the found policy", *table)
-    for data, row in table.iterrows():
-        print_row(data, *(f"{gain:+z.1f}" for gain in row))
-    print_row("mean ± SE", *(f"{table[name].mean():+z.1f} ± {table[name].sem():.1f}" for name in table))
+    found = {data: gains(options.data, data, options.workers) for data in ALL_SETS}
+    print_gains("gain over the found policy", found)
 
 
 if __name__ == "__main__":

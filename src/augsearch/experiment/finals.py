@@ -2,9 +2,9 @@
 
 import io
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,8 @@ from augsearch.settings.tuning import Optimisation
 from augsearch.trials.context import SearchContext
 from augsearch.trials.encoding_first import EncodingFirst
 from augsearch.trials.trial import RunTrials, Trial, TrialResult, lost_its_workers
+
+_Compared = TypeVar("_Compared")
 
 
 class Entrant(NamedTuple):
@@ -121,23 +123,16 @@ class Standings:
         return tuple(map(self._row, range(len(self.finals.names))))
 
     def gain(self, candidate: int, baseline: int) -> Estimate:
-        scoring = self.finals.scoring
-        assert scoring is not None
-        pair = self._predictions(candidate), self._predictions(baseline)
-        return estimate_gain(
-            scoring.metric,
-            scoring.targets,
-            scoring.judged.groups,
-            *pair,
-            look=self.finals.look,
-            folded=len(self.results) > 1,
-        )
+        return self._paired(estimate_gain, candidate, baseline)
 
     def classes(self, candidate: int, baseline: int) -> tuple[ClassScore, ...]:
+        return self._paired(class_scores, candidate, baseline)
+
+    def _paired(self, compare: Callable[..., _Compared], candidate: int, baseline: int) -> _Compared:
         scoring = self.finals.scoring
         assert scoring is not None
         pair = self._predictions(candidate), self._predictions(baseline)
-        return class_scores(
+        return compare(
             scoring.metric,
             scoring.targets,
             scoring.judged.groups,

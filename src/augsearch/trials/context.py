@@ -90,17 +90,14 @@ class SearchContext:
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
-        images, share = len(self.development), self._rate_share
+        share = self.encoder.trainable.rate_share
+        if self.settings.init is not None:
+            share = min(share, PRETRAINED_RATE_SHARE)
         if method == SUPERVISED:
             share = min(_RATE_WITH_LABELS * share, 1)
         return hyperparameters(
-            method, self.settings, encoder=self.plan.encoder, images=images, rate_share=share
+            method, self.settings, encoder=self.plan.encoder, images=len(self.development), rate_share=share
         )
-
-    @property
-    def _rate_share(self) -> float:
-        share = self.encoder.trainable.rate_share
-        return share if self.settings.init is None else min(share, PRETRAINED_RATE_SHARE)
 
     def objective(
         self, policy: Policy, method: str, steps: int, seed: int, scoring: Scoring | None

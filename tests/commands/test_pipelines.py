@@ -165,7 +165,7 @@ def test_preview_shows_the_real_views(stripes_file, tmp_path):
 
 
 def test_the_guides_example_runs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "pipelines.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guides" / "own-pipeline.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("augsearch.experiment.running.write_report", lambda *arguments: None)
     source = page.split("```python\n")[1].split("```")[0]

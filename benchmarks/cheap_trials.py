@@ -1,4 +1,8 @@
-"""Which short trial ranks policies as a long training does? Spearman's correlation, on validation data."""
+"""Which short trial ranks policies as a long training does? Spearman's correlation, on validation data.
+
+With 18 policies a correlation is uncertain by about 0.3. On one seed, the default of 100 steps gave 0.76, and only
+25 steps (0.59), batches of 32 (0.43) and 15 steps of resnet10t (0.40) gave much less.
+"""
 
 import statistics
 

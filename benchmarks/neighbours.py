@@ -1,4 +1,8 @@
-"""Whether a positive from the next frame of a video helps, on the tools' training and validation labels."""
+"""Whether a positive from the next frame of a video helps, on the tools' training and validation labels.
+
+It did not clearly help, so no policy offers it. Over 3 seeds, the score went from 37.4 ± 0.5 to 37.1 ± 0.6 under
+the preset `crop`, and from 42.9 ± 0.5 to 43.9 ± 2.1 under `local-heads`.
+"""
 
 from dataclasses import dataclass
 

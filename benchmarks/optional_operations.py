@@ -1,6 +1,9 @@
 """Does an operation outside the default space earn its trials? Each is added to a set's best supervised design.
 
 Scores are on validation data, on a seed that did not choose that design. Run supervised_portfolio.py first.
+
+On four sets and one seed, the mean gains lay from -1.1 to -0.1 points, with standard errors of 0.3 to 1.4, so none
+is searched by default. Erasing is still a choice of the designs, since the best all-round design has it.
 """
 
 from dataclasses import replace

@@ -2,6 +2,10 @@
 
 The first member has the best mean over the sets. Each next one is the design that most raises the mean, over the sets,
 of the best score among the members and the presets, as in auto-sklearn 2 (Feurer et al., 2022).
+
+The portfolio's race gained 1.4 validation points over the better of the presets `crop` and `simclr-half`. A
+Gaussian process that picks each next design gained 2.1, but all of that lead came from gtsrb, where auto's rounds
+of new designs already make it up.
 """
 
 import numpy as np

@@ -9,7 +9,7 @@ from retraining import scores
 from scipy import stats
 from strategies import BUDGETS, BUDGETS_ON, MULTI_CROP, NORMAL, OTHER_TRAININGS, PRESETS, best_preset
 
-PLOT = Path(__file__).parents[1] / "docs" / "strategies.png"
+PLOT = Path(__file__).parents[1] / "docs" / "images" / "strategies.png"
 FOUND, NO_LABELS = "auto-10m", "auto-10m-0-labels"
 STYLES = (("#0072B2", "o"), ("#D55E00", "s"), ("#009E73", "^"))
 

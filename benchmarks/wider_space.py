@@ -1,6 +1,10 @@
 """Would a wider space find more? Variants that the designs lack, of each policy that strategies.py found.
 
 All are scored on validation data. One seed chooses among a policy and its variants, and the other judges the choice.
+
+None gained over the twelve sets, so the designs leave them out. In validation points with standard errors, crops
+that keep their aspect gained 0.0 ± 0.2, fifteen quarter-size views -1.1 ± 0.5, and noise, blur and solarizing -0.6
+± 0.3. Choosing among them for each set gained 0.2 ± 0.3.
 """
 
 from pathlib import Path

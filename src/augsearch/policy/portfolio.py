@@ -1,6 +1,6 @@
 """The portfolio: a few designs that between them do well on many kinds of images. Each is also a preset.
 
-benchmarks/portfolio.py chooses them, and docs/auto.md says how.
+benchmarks/portfolio.py and benchmarks/supervised_portfolio.py choose them.
 """
 
 from collections.abc import Mapping

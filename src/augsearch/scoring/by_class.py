@@ -1,6 +1,6 @@
 """The gain in each class, with the noise of the seeds and of the test groups that hold the class.
 
-The interval is the verdict's. docs/verdict.md gives the measured rates of false and of missed flags.
+The interval is the verdict's. docs/benchmarks.md gives the measured rates of false and of missed flags.
 """
 
 import math

@@ -1,7 +1,7 @@
 """The verdict's statistics: intervals that cover both the training seeds and the choice of test data.
 
 Seeds and test groups are crossed: every seed is scored on every group. docs/verdict.md derives the interval
-and gives its measured coverage.
+and docs/benchmarks.md gives its measured coverage.
 """
 
 import math
@@ -40,7 +40,7 @@ TYPICAL_GROUP_SD = 2.0
 
 _POWER = 0.8
 # In folds, each image also trains the probes that the others are tested with, so their errors go together. That adds
-# from nothing, for stable probes, to as much variance again. docs/published.md has the coverage at this middle value.
+# from nothing, for stable probes, to as much variance again. docs/benchmarks.md has the coverage at this value.
 _VARIANCE_IN_FOLDS = 1.5
 _MOST_BLOCKS = 100
 _MOST_SEEDS, _MOST_GROWTH = 30, 100

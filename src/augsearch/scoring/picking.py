@@ -1,4 +1,8 @@
-"""Which images are worth a label, by their features alone."""
+"""Which images are worth a label, by their features alone.
+
+In `benchmarks/selecting.py --rules`, k-means, TypiClust and facility location did equally well, and picking the
+farthest image first did no better than chance. k-means is the simplest of the three.
+"""
 
 import warnings
 

@@ -1,4 +1,12 @@
-"""What the classes and the pixels say of a candidate grouping. docs/splits.md has the rule."""
+"""What the classes and the pixels say of a candidate grouping.
+
+A candidate counts by its name if that names a source, such as `lesion` or `donor`, or an id, and it has enough
+values. The typical class must hold several of them, so a label never counts.
+
+It counts by its structure if many of its values have several images each, and those images resemble one another:
+an image lies nearer to one of its group than to a stranger clearly more often than by chance. If nothing else
+counts, a few numbered volumes do, provided that the resemblance is strong. The constants below give the numbers.
+"""
 
 import re
 from collections.abc import Callable, Sequence

@@ -1,4 +1,9 @@
-"""Choose the grouping that the data shows: by an id-like name, or by its structure. docs/splits.md has the rule."""
+"""Choose the grouping that the data shows: by an id-like name, or by its structure.
+
+`evidence.py` says which candidates count. One that names people comes first, then one that names another source,
+and then the one that joins the most images that are alike. A wider grouping replaces it if that names people, or
+if the images that it joins also resemble one another.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence

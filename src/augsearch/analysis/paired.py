@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr as t_distribution
+from scipy.special import stdtrit as t_quantile
 
 from augsearch.analysis.history import History
 from augsearch.analysis.setups import Setup
@@ -50,12 +51,12 @@ def t_test(differences: Sequence[float], level: float = FIRST_LEVEL) -> dict[str
     if count < 2 or stdev(differences) < _NO_SPREAD:
         return {"gain": gain, "low": np.nan, "high": np.nan, "p": np.nan, "n": count}
     error = stdev(differences) / math.sqrt(count)
-    low, high = stats.t.interval(level, count - 1, gain, error)
+    margin = error * t_quantile(count - 1, (1 + level) / 2)
     return {
         "gain": gain,
-        "low": low,
-        "high": high,
-        "p": 2 * stats.t.sf(abs(gain) / error, count - 1),
+        "low": gain - margin,
+        "high": gain + margin,
+        "p": 2 * t_distribution(count - 1, -abs(gain) / error),
         "n": count,
     }
 

@@ -144,7 +144,7 @@ class Planner:
             self.replanned[key] = self._fitting(key, least)
             self.journal(self.replanned)
             if self.replanned[key] != self.context.plan[key]:
-                note(f"At the speed so far, the budget holds {key}={self.replanned[key]}.")
+                note(f"At the speed so far, the budget has room for the setting {key}={self.replanned[key]}.")
         return self.replanned.get(key, self.context.plan[key])
 
     def _fitting(self, key: str, least: int) -> int:

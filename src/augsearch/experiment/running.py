@@ -214,7 +214,7 @@ def _failure_on_device(prepared: _Prepared, *, on_cluster: bool) -> str | None:
 
 
 def _say_finished(folder: RunFolder, settings: Settings) -> None:
-    note(f"{folder.path} is finished, and stays as it is.")
+    note(f"The run in {folder.path} is already finished, so nothing is trained again.")
     if not settings.explain.pictures:
         warn(f"To take its pictures out: augsearch explain {folder.path} --set explain.pictures=false")
 
@@ -233,7 +233,8 @@ def _begin(
         if stored.result.rows[0].interval is not None:
             look = record.earlier_results + 1
             note(
-                f"This is look {look} at the same test split, so its intervals are {percent(level_of_look(look))} ones."
+                f"The same test images will now have judged this run {look} times, so its intervals are widened to "
+                f"{percent(level_of_look(look))}."
             )
     folder.save_record(record)
     folder.save_private(names, private_arrays(session))
@@ -311,13 +312,16 @@ def _planned(
         if budget is None:
             return filled, None
         if filled.plan.as_settings(context.settings) == context.plan.as_settings(context.settings):
-            warn("The settings give every count, so --budget has no effect.")
+            warn(
+                "The settings already fix the number and the length of all trainings, so --budget has no effect."
+            )
             return filled, None
-    note("Timing a few steps, to turn the budget into counts.")
+    note("Timing a few training steps, to see how much fits into the budget.")
     paces = measure_paces(command, context, executor)
     budget = budget or (_DEMO_BUDGET if str(request.source.data) == "demo" else DEFAULT_BUDGET)
     forgiven = max(0.0, prepared.reading_seconds - _READING_SHARE_OF_BUDGET * budget)
     spent = time.monotonic() - started + SECONDS_TO_START - forgiven
     context, seconds = fit_budget(command, context, paces, executor.free, budget, spent)
-    note(f"The plan takes about {duration(seconds)} more, with {executor.free} at a time.")
+    how = "one after another" if executor.free == 1 else f"{executor.free} at a time"
+    note(f"The rest should take about {duration(seconds)}. Trainings run {how}.")
     return context, Timing(paces=paces, deadline=budget - SECONDS_TO_START + forgiven)

@@ -19,6 +19,7 @@ from augsearch.policy.pipeline import Pipeline
 from augsearch.policy.rewrites import argmax
 from augsearch.policy.schema import Policy, operations_in, preset
 from augsearch.policy.space import SearchSpace, build_space
+from augsearch.report.sentences import listed
 from augsearch.settings.model import Settings
 from augsearch.settings.plan import CPU, Hardware
 from augsearch.sizes import Sides, Size
@@ -29,6 +30,11 @@ _LONG_BUDGET_SECONDS = 2 * 3600
 _CACHE_TO_VIEW = 2
 _IMAGES_FOR_A_PIPELINE = 8
 _REASONS_SHOWN, _PATHS_SHOWN = 10, 3
+_IMAGES_OF = {"train": "training", "validation": "validation", "test": "test images"}
+_KIND_OF_LABELS: dict[str | None, str] = {
+    "multilabel": ", of which an image may have several",
+    "segmentation": ", with masks",
+}
 
 
 @dataclass(frozen=True)
@@ -104,13 +110,17 @@ class Session:
         for name, samples in self.splits.items():
             count = len(dataset.groups_in(samples))
             groups = {0: "", 1: " (1 group)"}.get(count, f" ({count:,} groups)")
-            sizes.append(f"{len(samples):,} {name}{groups}")
-        labels = f"{len(dataset.class_names)} classes, {dataset.task}" if dataset.class_names else "no labels"
-        note(f"Data: {', '.join(sizes)}; {labels}.")
+            sizes.append(f"{len(samples):,} {_IMAGES_OF[name]}{groups}")
+        labels = f"in {len(dataset.class_names)} classes" if dataset.class_names else "without labels"
+        note(f"Data: {listed(sizes)}, {labels}{_KIND_OF_LABELS.get(dataset.task, '')}.")
         if dataset.grouping and dataset.grouping.origin != "--group-by":
-            note(f"Groups come from {dataset.grouping.origin}. --group-by names others, or none.")
+            note(
+                f"Images are grouped by {dataset.grouping.origin}, and no group is divided between splits. "
+                "--group-by chooses other groups, or none."
+            )
         if dataset.duplicates:
-            note(f"Copies of other images: {dataset.duplicates:,}.")
+            count = dataset.duplicates
+            note("1 image is a copy of another." if count == 1 else f"{count:,} images are copies of others.")
         by_reason = defaultdict(list)
         for skipped in dataset.skipped:
             by_reason[skipped.reason].append(skipped.path)
@@ -124,9 +134,17 @@ class Session:
 
 
 def open_session(
-    source: Source, settings: Settings, sides: Sides | None = None, hardware: Hardware = CPU
+    source: Source,
+    settings: Settings,
+    sides: Sides | None = None,
+    hardware: Hardware = CPU,
+    *,
+    is_cropped: bool = True,
 ) -> Session:
-    """Unless the settings give a size, views keep the images' aspect and follow `sides`."""
+    """Unless the settings give a size, views keep the images' aspect and follow `sides`.
+
+    Images that are never cropped are cached at the size of a view.
+    """
     sides = sides or Sides(default_short_side(settings, hardware))
 
     def view_size(native: Size) -> Size:
@@ -138,7 +156,8 @@ def open_session(
     def cache_size(native: Size) -> Size:
         view = view_size(native)
         frame = enclosing_size(native, view) if settings.resize == "pad" else native
-        return scaled(frame, min(_CACHE_TO_VIEW * max(view[0] / frame[0], view[1] / frame[1]), 1))
+        margin = _CACHE_TO_VIEW if is_cropped else 1
+        return scaled(frame, min(margin * max(view[0] / frame[0], view[1] / frame[1]), 1))
 
     dataset = with_fewer_labels(
         load_dataset(source, settings, cache_size), settings.label_fraction, settings.split_seed

@@ -2,7 +2,8 @@
 
 An augmentation scatters each image's features. With S the second moment of (view - plain image) and C the images'
 own covariance, the map is (I + 1.5 S)^-1 (C + 0.3 I)^(1/2): it damps the directions in which views move, and
-favours those in which images differ. docs/published.md has the measurements behind the constants.
+favours those in which images differ. The constants were chosen on the validation data of seven sets,
+with ResNet-18 at 64 px and 100 labels.
 """
 
 from collections.abc import Iterable

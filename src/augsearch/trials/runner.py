@@ -102,7 +102,10 @@ class Runner(Listener):
         self._records[key] = record
         self.progressed(key, trial.units)
         if record.status != "ok":
-            warn(f"The trial {trial.name!r} (seed {trial.seed}) is marked {record.status}. {record.message}")
+            warn(
+                f"The trial {trial.name!r} (seed {trial.seed}) ended with the status {record.status}. "
+                f"{record.message}"
+            )
 
     def lost(self, key: str, reason: str, *, blameless: bool = False) -> None:
         self._losses[key] += not blameless

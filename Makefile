@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint gpu wheel lowest
+.PHONY: demo test lint docs reference gpu wheel lowest
 
 demo: .venv/.installed
 	$(BIN)/augsearch search demo
 
 test: lint
 	$(BIN)/pytest -n 2
+
+docs: .venv/.installed-docs
+	$(BIN)/mkdocs build
+
+reference: .venv/.installed-docs
+	$(BIN)/python -m tools.reference
 
 gpu: .venv/.installed-dev
 	$(BIN)/python -c 'import torch; torch.cuda.init()'
@@ -33,6 +39,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+.venv/.installed-docs: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[docs]'
+	touch $@ .venv/.installed
+
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@ .venv/.installed
+	touch $@ .venv/.installed .venv/.installed-docs

@@ -1,13 +1,12 @@
 """Each operation's record has its code and its words, which are found by its name."""
 
-from pathlib import Path
-
 import pytest
 
 from augsearch.augment import colour, spatial
 from augsearch.augment.kernels.steps import Kernel
 from augsearch.policy.operations import operations
 from tests.augment.policies import always
+from tools.reference.definitions import DEFINITIONS
 
 each_record = pytest.mark.parametrize("record", operations(), ids=lambda record: record.name)
 
@@ -35,6 +34,4 @@ def test_its_phrase_gives_its_magnitude(record):
 
 @each_record
 def test_the_manual_defines_it(record):
-    manual = (Path(__file__).parents[2] / "docs" / "policy-format.md").read_text(encoding="utf-8")
-    names = "".join(row.split("|")[1] for row in manual.splitlines() if row.startswith("| `"))
-    assert f"`{record.name}`" in names, f"Give {record.name} a row in docs/policy-format.md."
+    assert record.name in DEFINITIONS, f"Define {record.name} in tools/reference/definitions.py."

@@ -50,28 +50,28 @@ def compare(
     Calling it again with the same arguments resumes the run.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        policies: Each is a `Policy`, a policy file, a `Run` or its folder, or the name of a preset; or
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
+        policies: Each is a `Policy`, a policy file, a `Run` or its folder, or the name of a preset. One may also be
             your own pipeline, as a callable, as "FILE.py:NAME" or as a file that albumentations saved.
             "untrained" stands for the encoder before pretraining.
         seeds: How many trainings each policy gets. Default: 3.
-        labels: A label table. For data in memory, a label for each image.
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
-        method: The training, such as "dino" or "supervised". Default: "simclr".
+        method: The training method, such as "dino" or "supervised". Default: "simclr".
         encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
             makes one.
         budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
         workers: How many trials run at a time. Default: as many as fill all cores.
         cluster: Spread trials over the Ray cluster at "HOST:PORT", or "auto".
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: The run folder. Default: one under runs/, named after the data and the arguments.
 
     Returns:

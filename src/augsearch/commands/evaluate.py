@@ -56,22 +56,22 @@ def evaluate(
     """Score an encoder on the test split.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
         encoder: A `Run` or its folder, a weights file, a timm tag, a torch module or a function that makes
             one, or "untrained".
         protocol: "linear" (the default), "knn", "finetune" or "segment".
-        labels: A label table. For data in memory, a label for each image.
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
         budget: Wall time for a protocol that trains, in seconds or as text such as "30m".
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: A new folder for the result and any trained network. By default there is one only if a network
             was trained.
 

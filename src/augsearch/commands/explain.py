@@ -51,10 +51,10 @@ def explain(
         budget: Wall time for loss landscapes, in seconds or as text such as "5m". Default: 1 minute.
         workers: How many trials run at a time. Default: as many as fill all cores.
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: A folder for the page, the figures and the tables. Default: the run's; for several, one under
             runs/.
 

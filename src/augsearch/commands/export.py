@@ -42,7 +42,7 @@ def export(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> str:
-    """Source for the library `to`, in which `transform(image)` gives the policy's views.
+    """Write a policy as Python source, in which `transform(image)` returns the policy's views.
 
     If the policy has more than two views, views of several sizes or heads, the source also defines `Learner`, a
     torch module that maps a batch's views to the loss.
@@ -53,15 +53,15 @@ def export(
     Args:
         policy: A `Policy`, a policy file, or the name of a preset. A `Run` or its folder also gives its channels,
             intensity scale, normalisation, method and hyperparameters.
-        to: "torchvision", "albumentations", "kornia" or "lightly".
+        to: The library to write for: "torchvision", "albumentations", "kornia" or "lightly".
         size: One side of a square, or height and width. Default: the size that the run was given, or else that of
             its images, up to 224 px.
-        method: "supervised", or whose loss to write and whose views to lay the policy over if it needs others.
-            Default: the method that the policy was found with, or else SimCLR's loss.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"exclude": ["flip_x"]}. They beat `config`, and a keyword argument
-            beats them.
+        method: The training method whose loss is written, or "supervised". If that method needs more views
+            than the policy has, it gets them. Default: the method that the policy was found with, or else "simclr".
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"exclude": ["flip_x"]}. They override `config`, and a keyword argument
+            overrides them.
         out: A file to write, which must be new or hold the same source.
 
     Returns:

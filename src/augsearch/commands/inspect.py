@@ -38,23 +38,23 @@ def inspect(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Read the data as every other function does, and describe it. Nothing is trained.
+    """Describe the data as every other function reads it, without training anything.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        labels: A label table. For data in memory, a label for each image.
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
         method: The self-supervised method, such as "dino". Default: "simclr".
-        budget: Taken as `search` takes it, so that both can be given the same arguments.
+        budget: Accepted so that `inspect` and `search` can be given the same arguments.
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: A new file that also receives the result, as JSON. One named .csv gets a row for each image
             instead, with its group, its split and any reason for its removal.
 

@@ -47,28 +47,28 @@ def preview(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
 ) -> Path:
-    """Draw images from outside the test split beside their views under `policy`.
+    """Draw some of your images beside their views under `policy`. Test images are never shown.
 
     The setting `preview.show` chooses another picture: "stages" draws one image stage by stage, and
     "operations" draws each operation across its magnitudes.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset; or
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
+        policy: A `Policy`, a policy file, a `Run` or its folder, or the name of a preset. It may also be
             your own pipeline, as a callable, as "FILE.py:NAME" or as a file that albumentations saved.
             "operations" needs none, and then shows the search space.
-        labels: A label table. For data in memory, a label for each image.
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
-        method: Lay the policy over this method's views.
+        method: Show the views that this training method would get, such as the eight of "dino".
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: A PNG or JPEG file, or a folder. Default: under runs/.
 
     Returns:

@@ -46,21 +46,24 @@ def search(
 ) -> Run:
     """Search for an augmentation policy on `data`, and say whether it beats the standard one.
 
-    Calling it again with the same arguments resumes the run. The example is far too short to learn anything:
-    for a real search, give a `budget` in place of its settings.
+    The search tries policies in short trainings. It then trains the best one and the baselines afresh, and compares
+    them on test images that it has not seen. Calling it again with the same arguments resumes the run.
+
+    The example is far too short to learn anything. For a real search, give a `budget` in place of its settings.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
-        labels: A label table. For data in memory, a label for each image.
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
-        baseline: What you use today, which the verdict is then against: your own pipeline, as a callable, as
-            "FILE.py:NAME" or as a file that albumentations saved; or a `Policy`, a policy file, a `Run` or a preset.
-        strategy: How to search, as `augsearch search --help` lists. Default: "auto".
-        method: The training, such as "dino" or "supervised". Default: "simclr", or "closed-form" with the
+        baseline: The augmentation that you use today, to compare the found policy with. Give your pipeline as a
+            callable, as "FILE.py:NAME" or as a file that albumentations saved. A `Policy`, a policy file, a `Run`
+            or a preset's name also works.
+        strategy: How to search: "auto" (the default), "dda", "selfaugment", "evolve" or "random".
+        method: The training method, such as "dino" or "supervised". Default: "simclr", or "closed-form" with the
             setting `init`.
         encoder: An architecture ("small" by default, or a timm name), a torch module, or a function that
             makes one.
@@ -68,10 +71,10 @@ def search(
         workers: How many trials run at a time. Default: as many as fill all cores.
         cluster: Spread trials over the Ray cluster at "HOST:PORT", or "auto".
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: The run folder. Default: one under runs/, named after the data and the arguments.
 
     Returns:

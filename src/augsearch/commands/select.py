@@ -36,14 +36,14 @@ def select(
     """Choose the images to label: half are picked to cover the data, and half are drawn at random to test on.
 
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
         count: How many images to label, test images included.
         labels: A table that gives the groups or the splits of data on disk. Its labels are not carried over.
-        group_by: What no split may divide, such as a patient: a column of that table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of that table,
+            a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name. `init` names the frozen encoder whose features decide, by default
             "resnet18.a1_in1k". If its weights cannot be downloaded, an untrained network stands in.
         out: A .csv file that receives the table, with a contact sheet beside it. A file that holds labels is

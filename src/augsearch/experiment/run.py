@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Run:
-    """A finished run, as `search`, `compare` and `pretrain` return it. It can stand wherever its folder can.
+    """A finished run, as `search`, `compare` and `pretrain` return it. Pass it wherever a run folder is accepted.
 
     Args:
         path: The folder of a finished run, to open it again.
@@ -124,7 +124,7 @@ class Run:
 
     @property
     def look(self) -> int:
-        """Which of the run's results this is. Extending a run looks at the test split again.
+        """How many times this run has been scored on its test split. Extending a run scores it again.
 
         Returns:
             1, and one more for each extension.
@@ -142,7 +142,7 @@ class Run:
         """The confidence level of the intervals in `rows` and `verdict`.
 
         Returns:
-            0.95 at the first look, and more at each later one.
+            0.95 for a run's first result. It rises with each extension, to allow for the repeated testing.
 
         Example:
             >>> quick = {"sample": 100, "steps": 2, "inline": True}

@@ -127,7 +127,7 @@ class Policy(_Part):
 
     Args:
         views: One entry for each kind of view, large ones first, as a policy file holds them: a dict with the
-            keys `count`, `relative_size`, `crop`, `stages` and `heads`, which docs/policy-format.md defines.
+            keys `count`, `relative_size`, `crop`, `stages` and `heads`. The manual's policy format defines them.
         origin: Where the policy came from, as JSON values. It changes no pixel.
         format: The version of the file format. A policy is saved in the lowest that can hold it.
         own_operations: The names of built-in operations by which this policy means operations of your own. They

@@ -1,4 +1,4 @@
-"""What a strategy is. To add one, see docs/architecture.md."""
+"""What a strategy is. To add one, see CONTRIBUTING.md."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,1 +1,1 @@
-"""A whole strategy in one package, as docs/architecture.md describes it."""
+"""A whole strategy in one package, as CONTRIBUTING.md describes it."""

@@ -1,29 +1,17 @@
 """Every public name has a docstring with its arguments, its result and an example that runs."""
 
-import contextlib
 import doctest
 import inspect
 import re
-import sys
-from unittest import mock
 
 import numpy as np
 import pytest
 import torch
 
 import augsearch
+from tools.reference.api import public_objects
 
-
-def public_objects():
-    for name in augsearch.__all__:
-        yield name, (value := getattr(augsearch, name))
-        for member in vars(value) if inspect.isclass(value) else ():
-            found = None if member.startswith("_") else getattr(value, member, None)
-            if isinstance(found, property) or inspect.isroutine(found):
-                yield f"{name}.{member}", getattr(found, "fget", found)
-
-
-PUBLIC = dict(public_objects())
+PUBLIC = {name: getattr(value, "fget", value) for name, value in public_objects()}
 
 
 def section(value, heading):
@@ -50,20 +38,11 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("examples")
 
 
-@pytest.fixture
-def operations_restored():
-    modules = [each for name, each in sys.modules.items() if re.match(r"augsearch\.(augment|policy)\.", name)]
-    tables = [value for each in modules for name, value in vars(each).items() if name.isupper()]
-    with contextlib.ExitStack() as stack:
-        for table in tables:
-            if isinstance(table, dict):
-                stack.enter_context(mock.patch.dict(table))
-        yield
-
-
 @pytest.mark.parametrize("name", PUBLIC)
 def test_an_example_runs(name, scratch, operations_restored, monkeypatch):
     monkeypatch.chdir(scratch)
+    # Drawing a report takes longer than these runs do, and explain's example draws one.
+    monkeypatch.setattr("augsearch.experiment.running.write_report", lambda *arguments: None)
     names = {"augsearch": augsearch, "np": np, "torch": torch, "__name__": "__main__"}
     example = doctest.DocTestParser().get_doctest(PUBLIC[name].__doc__ or "", names, name, None, 0)
     report = []

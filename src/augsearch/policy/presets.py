@@ -29,7 +29,7 @@ PRESET_DESCRIPTIONS = {
     "local": "one large and four small crops, with flips",
     "local-colour": "one large and four small crops, with flips and moderate colour changes",
     "local-heads": "one large and four small crops, two of them recoloured, with a second head for the other three",
-    "local-heads-turns": "one large and four small crops, two of them strongly recoloured, with quarter turns and two heads",
+    "local-heads-turns": "one large and four small crops, two strongly recoloured, with quarter turns and two heads",
     "moco": "MoCo v2's own augmentation: crops, flips, moderate colour changes and blur",
     "nnclr": "NNCLR's usual augmentation, which is SimCLR's: crops, flips, strong colour changes and blur",
     "none": "the whole image, with no augmentation",

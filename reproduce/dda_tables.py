@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from scales import Scale
+from scipy.stats import ttest_ind
 
 from augsearch.experiment.budget import planned
 from augsearch.experiment.judging import held_back_scoring
@@ -16,7 +17,7 @@ from augsearch.experiment.resolving import make_context
 from augsearch.experiment.sources import source_of
 from augsearch.policy.schema import preset
 from augsearch.runs.folder import PREDICTIONS, WEIGHTS, RunFolder
-from augsearch.scoring.intervals import estimate_gain, estimate_score
+from augsearch.scoring.intervals import Estimate, estimate_gain, estimate_score
 from augsearch.settings.loading import load_settings
 from augsearch.settings.strategies import STRATEGIES
 from augsearch.strategies.registry import strategy_named
@@ -24,7 +25,7 @@ from augsearch.trials.objectives import TrainAndScore
 from augsearch.trials.runner import Runner
 
 SEEDS = 3
-TRAININGS_TO_A_SEARCH = 2
+STAGES = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Row:
     """A preset, or a strategy that finds one. None trains nothing before the downstream task."""
     settings: dict = field(default_factory=dict)
     data: str = "tools"
+    seeds: int = SEEDS
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ OUR_FORM = {
 }
 SIMCLR, DDA = Row("SimCLR", "simclr"), Row("DDA", "dda")
 
-TABLES = {
+FIXED_TABLES = {
     "dda-table-1": Table(
         [
             SIMCLR,
@@ -86,9 +88,6 @@ TABLES = {
         ],
         with_masks=False,
     ),
-    "dda-figure-2": Table(
-        [SIMCLR, *(Row(f"DDA, {n} stages", "dda", {"dda.stages": n}) for n in (5, 2, 8, 4, 6))]
-    ),
     "dda-forms": Table(
         [
             Row("our form", "dda", OUR_FORM),
@@ -100,45 +99,74 @@ TABLES = {
         with_masks=False,
     ),
 }
+TABLES = ["dda-claim", *FIXED_TABLES, "dda-figure-2"]
+
+
+def table_named(name: str, scale: Scale) -> Table:
+    if name == "dda-claim":
+        rows = [replace(row, seeds=scale.dda_claim_seeds[row.name]) for row in (SIMCLR, DDA)]
+        return Table(rows, with_masks=False)
+    if name == "dda-figure-2":
+        return Table([SIMCLR, *(Row(f"DDA, {n} stages", "dda", {"dda.stages": n}) for n in scale.dda_stages)])
+    return FIXED_TABLES[name]
 
 
 def minutes(name: str, scale: Scale) -> float:
-    table = TABLES[name]
-    masks = scale.dda_data["masks"].minutes * table.with_masks
-    trainings = (bool(row.policy) + TRAININGS_TO_A_SEARCH * (row.policy in STRATEGIES) for row in table.rows)
-    return SEEDS * sum(
-        masks + count * scale.dda_data[row.data].minutes
-        for row, count in zip(table.rows, trainings, strict=True)
-    )
+    table, total, first_encoders = table_named(name, scale), 0.0, set()
+    for row in table.rows:
+        trainings = float(bool(row.policy))
+        if row.policy in STRATEGIES:
+            first = (row.data, row.settings.get("method"), row.settings.get("dda.first_augmentation"))
+            trainings += first not in first_encoders
+            trainings += scale.dda_search * row.settings.get("dda.stages", STAGES) / STAGES
+            first_encoders.add(first)
+        masks = scale.dda_data["masks"].minutes * table.with_masks
+        total += row.seeds * (trainings * scale.dda_data[row.data].minutes + masks)
+    return total
 
 
 def lines(name: str, scale: Scale, root: Path, runs: Path, workers: int | None) -> Iterator[list[str]]:
-    table, firsts = TABLES[name], {}
-    yield ["policy", "probe", "gain", *["segmentation, mIoU", "gain"] * table.with_masks, "marked seeds"]
+    table, firsts = table_named(name, scale), {}
+    yield [
+        "policy",
+        "seeds",
+        "probe",
+        "gain",
+        *["segmentation, mIoU", "gain"] * table.with_masks,
+        "marked seeds",
+    ]
     _, context = opened(scale, root, table.rows[0].data, {})
     folder = RunFolder(runs / "dda")
     with folder.locked(), closing(executor_for(context.settings, context.plan, workers)) as executor:
         runner = Runner(folder, executor, context.settings, context.plan.hardware)
         for row in table.rows:
             seeds = [
-                list(downstream(row, seed, scale, root, runner, table.with_masks)) for seed in range(SEEDS)
+                list(downstream(row, seed, scale, root, runner, table.with_masks))
+                for seed in range(row.seeds)
             ]
-            cells = [row.name]
+            cells = [row.name, str(row.seeds)]
             for task, pairs in enumerate(zip(*seeds, strict=True)):
                 scoring = pairs[0][0]
                 predictions = np.stack([predictions_of(*pair) for pair in pairs])
                 judged = scoring.metric, scoring.targets, scoring.judged.groups
                 first = firsts.setdefault((row.data, task), predictions)
                 cells.append(shown(estimate_score(*judged, predictions), ""))
-                cells.append(
-                    "" if first is predictions else shown(estimate_gain(*judged, predictions, first), "+")
-                )
+                cells.append("" if first is predictions else shown(gain(judged, predictions, first), "+"))
             yield [
                 *cells,
                 ", ".join(
                     status for pairs in seeds for _, each in pairs if (status := each.record.status) != "ok"
                 ),
             ]
+
+
+def gain(judged: tuple, candidate: np.ndarray, baseline: np.ndarray) -> Estimate:
+    """Paired where both have the same seeds. Otherwise the interval is Welch's, which covers seeds only."""
+    if len(candidate) == len(baseline):
+        return estimate_gain(*judged, candidate, baseline)
+    own, other = (estimate_score(*judged, each) for each in (candidate, baseline))
+    interval = ttest_ind(own.per_seed, other.per_seed, equal_var=False).confidence_interval()
+    return Estimate(own.value - other.value, tuple(interval), (), "seeds", {}, None, own.test_size)
 
 
 def opened(scale: Scale, root: Path, name: str, settings: dict):

@@ -25,11 +25,22 @@ class Scale:
     dda: dict
     """Settings over the recipe `dda-paper`."""
     dda_data: dict[str, Data]
+    dda_search: float
+    """What a search of five stages costs under a given encoder, in trainings."""
+    dda_stages: tuple[int, ...]
+    """The numbers of stages in Figure 2."""
+    dda_claim_seeds: dict[str, int]
+    """By row. They were fixed before the run, so that no result decided when to stop."""
     evolve: dict
     """Settings over the recipe `evolve-paper`."""
     evolve_data: dict[str, Data]
     evolve_seeds: int
+    """Searches in each row."""
+    steadier: dict
+    """Further settings of the searches that `evolve-claim` and the figures share."""
     longer: list[dict]
+    """The retrainings of Figure 2."""
+    landscapes: dict
 
 
 # CholecSeg8k's test videos are among Cholec80's, so that no encoder is pretrained on them.
@@ -51,10 +62,20 @@ SCALES = {
             ),
             "cifar10": Data("cifar10", 20, {"size": 32, "probe.size": 32}),
         },
+        dda_search=1,
+        dda_stages=(2, 4, 5, 6, 8),
+        dda_claim_seeds={"SimCLR": 3, "DDA": 3},
         evolve={},
         evolve_data={"cifar10": Data("cifar10", 3), "svhn": Data("svhn", 4)},
         evolve_seeds=3,
+        steadier={},
         longer=[{"epochs": epochs, "finetune.epochs": 50} for epochs in (50, 100, 1000)],
+        landscapes={
+            "landscape.points": 50,
+            "landscape.images": 5000,
+            "finetune.epochs": 10,
+            "budget": "100h",
+        },
     ),
     "small": Scale(
         hardware="one core",
@@ -78,13 +99,17 @@ SCALES = {
             "segment.batch_size": 16,
         },
         dda_data={
-            "tools": Data("m2cai16_tool/", 0.35, labels="m2cai16_tool/tools.csv", group_by="video"),
+            "tools": Data("m2cai16_tool/", 0.3, labels="m2cai16_tool/tools.csv", group_by="video"),
             "masks": Data("kvasir_seg/", 0.1),
             "x-rays": Data(
                 "pneumoniamnist/pneumoniamnist_balanced.npz", 0.2, {"metric": "auroc", "size": 28}
             ),
             "cifar10": Data("cifar10/cifar10_12k.npz", 0.25),
         },
+        dda_search=1.6,
+        dda_stages=(2, 5, 8),
+        # DDA's score varies about four times as much as the preset's, since each seed finds another policy.
+        dda_claim_seeds={"SimCLR": 10, "DDA": 30},
         evolve={
             "encoder": "small",
             "epochs": 1,
@@ -97,9 +122,17 @@ SCALES = {
         },
         evolve_data={
             "cifar10": Data("cifar10/cifar10_12k.npz", 0.12),
-            "svhn": Data("svhn_small/svhn_small.npz", 0.05),
+            # 554 training images can show only that the tables run, so their searches are as short as can be.
+            "svhn": Data(
+                "svhn_small/svhn_small.npz",
+                0.02,
+                {"evolve.population": 4, "evolve.generations": 1, "finetune.steps": 35},
+            ),
         },
         evolve_seeds=1,
-        longer=[{"epochs": 4, "finetune.steps": 600}],
+        # The noise of so short a fine-tuning hides the pretraining. A frozen, closed-form probe has none.
+        steadier={"protocol": "linear", "verdict.seeds": 5},
+        longer=[{"epochs": 4}],
+        landscapes={"landscape.points": 11, "landscape.images": 128, "finetune.steps": 150},
     ),
 }

@@ -118,6 +118,16 @@ def progress_bar(description: str, total: float, done: int = 0) -> Iterator[Call
         yield update
 
 
+def command_line(*words: object, **options: object) -> str:
+    """A command to paste. Options that are None or False are left out, and a list repeats its option."""
+    parts = ["augsearch", *map(str, words)]
+    for name, given in options.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                parts += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    return pasteable(parts)
+
+
 def pasteable(words: Iterable[str]) -> str:
     """A command as this system's shell reads it. Windows keeps single quotes as part of a word."""
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -74,13 +74,7 @@ class History:
 
     @property
     def gains(self) -> dict[str, tuple[float | None, Interval | None]]:
-        """A search gives the found policy's gain over each baseline; a comparison, each row's over the first."""
-        verdict = self.result.verdict
-        if verdict is None:
-            return {row.policy: (row.gain, row.gain_interval) for row in self.result.rows[1:]}
-        if verdict.gain is None:
-            return {}
-        return {each.name: (each.gain, each.interval) for each in verdict.gains}
+        return gains_of(self.result)
 
     @property
     def intervals_cover(self) -> str:
@@ -117,6 +111,13 @@ class History:
             )
         )
         return [name for name in names if name in result.policies.keys() - result.references.keys()]
+
+
+def gains_of(result: Result) -> dict[str, tuple[float | None, Interval | None]]:
+    """A search gives the found policy's gain over each baseline; a comparison, each row's over the first."""
+    if result.verdict is None:
+        return {row.policy: (row.gain, row.gain_interval) for row in result.rows[1:]}
+    return {each.name: (each.gain, each.interval) for each in result.verdict.gains if each.gain is not None}
 
 
 def read_history(folder: RunFolder, record: RunRecord) -> History:

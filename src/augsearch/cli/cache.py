@@ -17,8 +17,8 @@ _PARTS = {
 
 
 @command(
-    clear=Annotated[bool, Option("--clear", help="Empty it. Runs and your own files are kept.")],
-    move=option(Path, "DIR", "Move it, and keep it there from now on."),
+    clear=Annotated[bool, Option("--clear", help="Empty the cache. Runs and your own files are kept.")],
+    move=option(Path, "DIR", "Move the cache to DIR, and keep it there from now on."),
 )
 def cache(*, clear: bool, move: Path | None, as_json: bool) -> None:
     """Show the size of the cache of decoded images, move it or clear it."""

@@ -10,11 +10,15 @@ from augsearch.cli.printing import print_json, print_lines, table
 
 @command(
     *USUAL,
-    protocol=option(str, "NAME", "linear (the default), knn, finetune or segment."),
+    protocol=option(
+        str,
+        "NAME",
+        "How to score: linear (the default) or knn on frozen features, finetune, or segment for masks.",
+    ),
     out=option(Path, "PATH", "A new folder for the result and any trained network."),
 )
 def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> None:
-    """Score an encoder on the test split."""
+    """Score an encoder on labelled test images."""
     from augsearch.report.class_sentences import class_measure
     from augsearch.report.sentences import metric_name, span
 
@@ -30,6 +34,7 @@ def evaluate(data: Data, encoder: Encoder, *, as_json: bool, **given: Any) -> No
     ]
     ends = result["interval"]
     interval = f"95% interval {span(ends, sign='')}" if ends else "too few test groups for an interval"
-    print_lines(["", *table(rows), f"Overall {metric}: {result['score']:.1f} ({interval})"])
+    score = f"The encoder scores {result['score']:.1f} points of {metric} on the test images ({interval})."
+    print_lines(["", score, "", *table(rows)])
     if result["files"]:
-        print_lines(["Files:", *(f"  {path}" for path in result["files"])])
+        print_lines(["", "The command wrote:", *(f"  {path}" for path in result["files"])])

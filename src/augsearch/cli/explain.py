@@ -10,17 +10,19 @@ from augsearch.cli.options import SETTINGS, command, option
 from augsearch.cli.printing import print_json, print_lines
 
 _Runs = Annotated[list[Path], Argument(metavar="RUN", help="Finished run folders.", show_default=False)]
-_OUT = "A folder for the page, the figures and the tables. Default: the run's; for several, under runs/."
+_OUT = "A folder for the report. Default: the run's own, or a new one under runs/ for several runs."
 
 
 @command(
     *("labels", "masks", "test", "workers", *SETTINGS, "seed", "out"),
     data=option(str, "DATA", "Where the data is now, if it has moved.", panel="Data"),
-    budget=option(str, "TIME", "Wall time for loss landscapes. Default: 1m.", panel="Settings"),
+    budget=option(
+        str, "TIME", "How long to spend on drawing loss landscapes. Default: 1m.", panel="Settings"
+    ),
     out=option(Path, "PATH", _OUT),
 )
 def explain(runs: _Runs, *, as_json: bool, **given: Any) -> None:
-    """Analyse finished runs, rebuild their reports, and compare them."""
+    """Add maps of the features and loss landscapes to a run's report, or compare several runs."""
     result = augsearch.explain(runs, **given)
     if as_json:
         print_json(result)
@@ -31,9 +33,9 @@ def explain(runs: _Runs, *, as_json: bool, **given: Any) -> None:
         [
             "",
             *result["summary"],
-            f"Report: {result['report']}",
-            *([f"{len(figures)} figures as SVG in {figures[0].parent}"] if figures else []),
-            f"Tables in {tables[0].parent}: {', '.join(table.name for table in tables)}",
+            f"The report is {result['report']}",
+            *([f"{len(figures)} figures are saved as SVG in {figures[0].parent}"] if figures else []),
+            f"The tables are in {tables[0].parent}: {', '.join(table.name for table in tables)}",
             *(["Each run's own report:", *each] if len(each) > 1 else []),
         ]
     )

@@ -9,7 +9,7 @@ import augsearch
 from augsearch.cli.options import DATA, SETTINGS, Data, Encoder, command
 from augsearch.cli.printing import print_json, print_lines
 
-_Out = Annotated[Path, Option(metavar="PATH", help="A new .npz file.")]
+_Out = Annotated[Path, Option(metavar="PATH", help="The .npz file to write, which must be new.")]
 
 
 @command(*DATA, *SETTINGS, "seed")
@@ -21,4 +21,4 @@ def features(
     if as_json:
         print_json({"path": out, "images": images, "width": width})
     else:
-        print_lines([f"{width:,} features of {images:,} images: {out}"])
+        print_lines([f"Wrote {width:,} features for each of {images:,} images to {out}"])

@@ -12,13 +12,18 @@ from augsearch.console import warn
 _MOST_CLASSES = 40
 _MOST_SKIPPED = 20
 _EXAMPLES = 2
-_OUT = "A new file: .json for the result, or .csv for each image's group and split."
-_TASKS = {"none": "none", "multiclass": "multi-class", "multilabel": "multi-label", "segmentation": "masks"}
+_OUT = "A new file to write: .json for this overview, or .csv for each image's group and split."
+_TASKS = {
+    "none": "none",
+    "multiclass": "one class for each image",
+    "multilabel": "any number of classes for each image",
+    "segmentation": "masks, with one class for each pixel",
+}
 
 
 @command(*USUAL, out=option(Path, "PATH", _OUT))
 def inspect(data: Data, *, as_json: bool, **given: Any) -> None:
-    """Show what was read, and what is wrong with it."""
+    """Show how your data is read and split, and warn of problems such as leaks."""
     result = augsearch.inspect(data, **given)
     if as_json:
         print_json(result)
@@ -40,15 +45,15 @@ def _overview(result: dict[str, Any]) -> list[str]:
             ["Data", result["name"]],
             ["Files", ", ".join(f"{count:,} {role}" for role, count in result["files"].items() if count)],
             ["Images", f"{result['images']:,}"],
-            ["Size", f"typically {native}; cached at {cached}, for views of {view}"],
+            ["Size", f"typically {native} px; cached at {cached}, to train at {view}"],
             ["Channels", f"{result['channels']}{', grey' if result['grey'] else ''}, as {result['dtype']}"],
-            ["Scale", f"{low:g} to {high:g} becomes 0 to 1"],
+            ["Scale", f"stored values from {low:g} to {high:g} are read as 0 to 1"],
             ["Mean", " ".join(f"{mean:.3f}" for mean in result["mean"])],
             ["Labels", _TASKS[result["task"]]],
-            ["Groups", groups if result["groups"] else "none known: splits are by image"],
-            ["Copies", f"{result['duplicates']:,}"],
-            ["In two splits", f"groups {len(leakage['groups']):,}, pictures {leakage['images']:,}"],
-            ["Leaks removed", f"{leakage['removed']:,}"],
+            ["Groups", groups if result["groups"] else "none found, so each image is split on its own"],
+            ["Copies", f"{result['duplicates']:,} images are copies of others"],
+            ["In two splits", f"{len(leakage['groups']):,} groups and {leakage['images']:,} copied images"],
+            ["Leaks removed", f"{leakage['removed']:,} images were left out, to keep the splits apart"],
         ]
     )
 
@@ -73,13 +78,13 @@ def _operations(result: dict[str, Any]) -> Iterator[str]:
     for name, reason in (result["dropped_operations"] | result["untested_operations"]).items():
         by_reason.setdefault(reason, []).append(name)
     if by_reason:
-        yield "\nOperations that are not searched"
+        yield "\nA search leaves out these operations"
         yield from (f"  {', '.join(names)}: {reason}" for reason, names in by_reason.items())
 
 
 def _passed_over(result: dict[str, Any]) -> Iterator[str]:
     if kinds := result["passed_over"]:
-        yield f"\nPassed over ({sum(kind['files'] for kind in kinds):,})"
+        yield f"\nFiles that are not used ({sum(kind['files'] for kind in kinds):,})"
         for kind in kinds[:_MOST_SKIPPED]:
             more = f" and {kind['files'] - _EXAMPLES:,} more" if kind["files"] > _EXAMPLES else ""
             yield f"  {', '.join(kind['paths'][:_EXAMPLES])}{more}: {kind['reason']}"
@@ -88,10 +93,10 @@ def _passed_over(result: dict[str, Any]) -> Iterator[str]:
 
 def _skipped(result: dict[str, Any]) -> Iterator[str]:
     if skipped := result["skipped"]:
-        yield f"\nSkipped ({len(skipped):,})"
+        yield f"\nFiles that had to be skipped ({len(skipped):,})"
         yield from (f"  {each['path']}: {each['reason']}" for each in skipped[:_MOST_SKIPPED])
         yield from _more(len(skipped) - _MOST_SKIPPED)
 
 
 def _more(count: int) -> list[str]:
-    return [f"  and {count:,} more: --json lists all"] if count > 0 else []
+    return [f"  and {count:,} more: --json lists them all"] if count > 0 else []

@@ -11,7 +11,10 @@ from augsearch.methods.catalogue import method_names
 from augsearch.settings.recipe_files import recipe_names
 
 Command = Callable[..., None]
-POLICIES = "A policy file, a run folder or a preset; or your pipeline, as FILE.py:NAME or as albumentations saved it."
+POLICIES = (
+    "The name of a preset such as simclr, a policy file or the folder of a search. It can also be your own pipeline: "
+    "FILE.py:NAME, or a file that albumentations saved."
+)
 
 
 def option(kind: Any, metavar: str, about: str, *flags: str, panel: str | None = None) -> Any:
@@ -24,41 +27,73 @@ def either(names: Sequence[str]) -> str:
 
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A folder, a file, or demo, cifar10 or svhn.", show_default=False)
+    str,
+    Argument(
+        metavar="DATA",
+        help="Your images, as a folder or a file, or one of the named sets demo, cifar10 and svhn.",
+        show_default=False,
+    ),
 ]
 Encoder = Annotated[
-    str, Option(metavar="RUN_OR_WEIGHTS", help="A run folder, a weights file, a timm tag, or untrained.")
+    str,
+    Option(
+        metavar="RUN_OR_WEIGHTS",
+        help="A run folder, a weights file, or published weights such as resnet18.a1_in1k. untrained stands for "
+        "the encoder that a run would start from.",
+    ),
 ]
-Quiet = Annotated[bool, Option("--quiet", help="Show no notes and no progress.")]
-_Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show only results and warnings.")]
+_Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 
 # Each key is the keyword argument that the option fills in the command's Python function.
 _SHARED = {
-    "labels": option(Path, "FILE", "A label table: CSV, TSV or xlsx.", panel="Data"),
+    "labels": option(Path, "FILE", "A CSV, TSV or xlsx table that gives each image's label.", panel="Data"),
     "no_labels": Annotated[
         bool, Option("--no-labels", help="Use no labels, even if there are some.", rich_help_panel="Data")
     ],
     "masks": option(Path, "DIR", "A folder of segmentation masks.", panel="Data"),
     "group_by": option(
-        str, "COLUMN_OR_PATTERN", "What no split may divide: a video, a patient.", panel="Data"
+        str,
+        "COLUMN_OR_PATTERN",
+        "Keep the images of one patient or video in one split. Give a column of the label table, a pattern in the "
+        "paths, folder or none.",
+        panel="Data",
     ),
-    "test": option(str, "DATA", "Separate test data.", panel="Data"),
+    "test": option(
+        str,
+        "DATA",
+        "Images to test on. Default: the test split of DATA, or else a share of it.",
+        panel="Data",
+    ),
     "method": option(
         str,
         "NAME",
-        f"One of {', '.join(method_names())}. Default: simclr; closed-form in a search from init.",
+        f"How the encoder is trained: {either(method_names())}. Default: simclr, or closed-form in a search that "
+        "starts from published weights (--set init=NAME).",
         panel="Settings",
     ),
-    "budget": option(str, "TIME", "Wall time for the whole command. Default: 10m.", panel="Settings"),
-    "recipe": option(str, "NAME", f"Named settings: {either(recipe_names())}.", panel="Settings"),
-    "config": option(Path, "FILE.toml", "Settings; beats --recipe.", panel="Settings"),
-    "settings": option(
-        list[str], "KEY=VALUE", "One setting, such as steps=400; beats --config.", "--set", panel="Settings"
+    "budget": option(
+        str, "TIME", "How long the whole command may take, such as 90s or 2h. Default: 10m.", panel="Settings"
     ),
-    "seed": option(int, "N", "Default: 0.", panel="Settings"),
-    "workers": option(int, "N", "Trials at a time. Default: as many as fill all cores."),
-    "cluster": option(str, "ADDRESS", "Spread trials over the Ray cluster at HOST:PORT, or auto."),
-    "out": option(Path, "PATH", "The run folder. Default: under runs/."),
+    "recipe": option(
+        str, "NAME", f"The settings of one of the papers: {either(recipe_names())}.", panel="Settings"
+    ),
+    "config": option(
+        Path, "FILE.toml", "A file of settings. They override those of --recipe.", panel="Settings"
+    ),
+    "settings": option(
+        list[str],
+        "KEY=VALUE",
+        "One setting, such as steps=400. It overrides --config, and can be repeated.",
+        "--set",
+        panel="Settings",
+    ),
+    "seed": option(int, "N", "The seed of the random numbers. Default: 0.", panel="Settings"),
+    "workers": option(int, "N", "How many trainings run at the same time. Default: enough to use all cores."),
+    "cluster": option(
+        str, "ADDRESS", "Run the trainings on the Ray cluster at HOST:PORT. auto finds a running one."
+    ),
+    "out": option(Path, "PATH", "The folder for the results. Default: a new one under runs/."),
 }
 DATA = ("labels", "no_labels", "masks", "group_by", "test")
 SETTINGS = ("recipe", "config", "settings")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from augsearch.cli.options import DATA
-from augsearch.console import pasteable, printable
+from augsearch.console import printable
 from augsearch.settings.roles import Role
 
 if TYPE_CHECKING:
@@ -42,16 +42,6 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     """Aligned columns, the first row being their heads."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-
-
-def command_line(*words: object, **options: object) -> str:
-    """A command to paste. Options that are None or False are left out, and a list repeats its option."""
-    parts = ["augsearch", *map(str, words)]
-    for name, given in options.items():
-        for value in given if isinstance(given, list) else [given]:
-            if value is not None and value is not False:
-                parts += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
-    return pasteable(parts)
 
 
 def carried_over(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,11 +7,15 @@ from typer import Option
 
 import augsearch
 from augsearch.cli.options import SETTINGS, Data, command, option
-from augsearch.cli.printing import command_line, print_json, print_lines
+from augsearch.cli.printing import print_json, print_lines
+from augsearch.console import command_line
 
 _Count = Annotated[int, Option(metavar="N", help="How many images to label, test images included.")]
-_Out = Annotated[Path, Option(metavar="FILE.csv", help="The table to fill in. Labels are never overwritten.")]
-_Table = option(Path, "FILE", "A table that gives groups or splits.", panel="Data")
+_Out = Annotated[
+    Path,
+    Option(metavar="FILE.csv", help="The table to write, for you to fill in. Labels are never overwritten."),
+]
+_Table = option(Path, "FILE", "A table that gives each image's group or split.", panel="Data")
 _WHICH_FRAMES = ("fps", "stacks")
 
 
@@ -32,10 +36,11 @@ def select(
     )
     print_lines(
         [
-            f"{count:,} images to label: {result['train']:,} picked to learn from, and {result['test']:,} drawn at "
-            "random to test on.",
-            f"Table: {result['path']}",
-            f"Contact sheet: {', '.join(map(str, result['contact_sheets']))}",
-            f"Fill in the column label, and then: {search}",
+            f"Label the {count:,} images in {result['path']}, by filling in its column label.",
+            f"{result['train']:,} of them were picked to learn from, and {result['test']:,} were drawn at random "
+            "to test on.",
+            f"To see them all at once, open {', '.join(map(str, result['contact_sheets']))}.",
+            "Then search with your labels:",
+            f"  {search}",
         ]
     )

@@ -84,7 +84,8 @@ def _about_splits(dataset: Dataset) -> Iterator[str]:
             if len(dataset.group_names) < 3
             else "For a split by group, use --set leaks=resplit."
         )
-        yield f"The split leaks: {counted(len(leaked), 'group')} on two sides of it, so scores will flatter. {fix}"
+        groups = counted(len(leaked), "group")
+        yield f"The split leaks: {groups} on two sides of it, so scores may be too high. {fix}"
     if dataset.leakage.images:
         yield f"The split leaks: {counted(dataset.leakage.images, 'image')} with a copy in another split."
     if suspected := dataset.leakage.maybe_trained_on:
@@ -103,7 +104,7 @@ def about_classes(dataset: Dataset) -> Iterator[str]:
         if not len(split.labelled()):
             yield f"No image of the {name} split has a label, so nothing can be scored there."
         elif absent := [dataset.class_names[n] for n in np.flatnonzero(class_counts(split) == 0)]:
-            yield f"Absent from the {name} split, and left out of mean scores there: {some(absent, 10)}."
+            yield f"These classes are absent from the {name} split, so its scores leave them out: {some(absent, 10)}."
     trained = set(dataset.class_names)
     if only_tested := [name for name, _ in dataset.class_counts if name not in trained]:
         yield f"Only the test split has {some(only_tested, 10)}: absent from training, and left out of the scores."

@@ -7,25 +7,26 @@ import numpy as np
 from augsearch.console import note, warn
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.policy.space import SearchSpace
+from augsearch.report.sentences import counted, metric_name
 from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
 
 
-def announce_training(context: SearchContext, steps: int, heading: str = "Training") -> None:
+def announce_training(context: SearchContext, steps: int, heading: str = "Each trial trains") -> None:
     settings, card, hardware = context.settings, context.encoder.card, context.plan.hardware
-    start = "" if settings.init is None else f" from {settings.init}"
+    encoder = f"the {card.encoder} encoder{'' if settings.init is None else f' from {settings.init}'}"
+    size = f"{card.size[0]}x{card.size[1]} px"
+    where = f"on {hardware.device} with {counted(hardware.threads, 'thread')}"
     if settings.method == CLOSED_FORM:
         note(
-            f"Closed form on the frozen {card.encoder}{start}, {card.size[0]}x{card.size[1]} px, with views of "
-            f"{len(context.shown.images()):,} images, on {hardware.device} with threads={hardware.threads}."
+            f"Adapting {encoder} in closed form: its weights stay frozen, and one linear layer is solved from views "
+            f"of {len(context.shown.images()):,} images at {size}, {where}."
         )
         return
     note(
-        f"{heading}: {' or '.join(settings.methods) or settings.method}, encoder {card.encoder}{start}, "
-        f"{card.size[0]}x{card.size[1]} px, {steps:,} steps of "
-        f"{min(settings.batch_size, len(context.development))} images, on {hardware.device} "
-        f"with threads={hardware.threads}."
+        f"{heading} {encoder} by the {' or '.join(settings.methods) or settings.method} method, for up to "
+        f"{counted(steps, 'step')} of {min(settings.batch_size, len(context.development))} images at {size}, {where}."
     )
 
 
@@ -34,19 +35,23 @@ def announce_space(space: SearchSpace) -> None:
     for name, reason in (space.dropped | space.untested).items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        note(f"Left out ({reason}): {', '.join(names)}.")
+        note(f"These operations are left out ({reason}): {', '.join(names)}.")
 
 
 def announce_test(scoring: Scoring | None, seeds: int, look: int) -> None:
     if scoring is None:
-        warn("There are no test labels, so the result will be unverified.")
+        warn("There are no test labels, so nothing can test the result, and it will be unverified.")
         return
     test = scoring.judged
     groups = None if test.groups is None else len(np.unique(test.groups))
     if seeds > 1:
         count, noun = (len(test), "images") if groups is None else (groups, "groups")
-        few = f", on these {count} test {noun} only" if count < FEWEST_GROUPS else ""
+        few = (
+            f" With only {count} test {noun}, the result will hold for those alone."
+            if count < FEWEST_GROUPS
+            else ""
+        )
         note(
-            f"Test: {scoring.metric} on {len(test):,} images and {seeds} seeds. At typical noise that can detect "
-            f"a gain of about {detectable_gain(len(test), groups, seeds, look):.1f} points{few}."
+            f"The final test measures {metric_name(scoring.metric)} on {len(test):,} images, with {seeds} seeds. That "
+            f"can usually detect a gain of about {detectable_gain(len(test), groups, seeds, look):.1f} points.{few}"
         )

@@ -71,10 +71,11 @@ class ClosedFormSearch:
         announce_training(context, context.plan["steps"])
         announce_space(context.space)
         if steps := context.plan[CONTINUED_STEPS]:
-            note(f"The search also tries {steps:,} steps of continued pretraining.")
+            note(f"The search also tries {steps:,} steps of further pretraining for the last blocks.")
         if self.folds is not None and len(self.folds.scorings) > 1:
             note(
-                f"The search is repeated in {len(self.folds.scorings)} folds, so that every label is tested."
+                f"Labels are few, so the search runs {len(self.folds.scorings)} times, each tested on another "
+                "share of them."
             )
         announce_test(self.scoring, context.plan["verdict.seeds"], self.look)
 

@@ -147,12 +147,12 @@ def _available(session: Session, names: Sequence[str], side: int, is_default: bo
             plans[name] = _at_side(session, name, side)
         except OfflineError:
             note(
-                f"The run goes on without the reference {name}, since the Hugging Face hub cannot be reached."
+                f"The run goes on without scoring the weights {name}, since the Hugging Face hub cannot be reached."
             )
         except InputError as error:
             if not is_default:
                 raise
-            note(f"The run goes on without the reference {name}. {error.args[0]}")
+            note(f"The run goes on without scoring the weights {name}. {error.args[0]}")
     return plans
 
 

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from augsearch.experiment.ablation import ablate, rests_of
 from augsearch.experiment.finals import Entrant
-from augsearch.policy.operations import operations
 from augsearch.policy.schema import Policy, digest_of
-from augsearch.report.sentences import listed
+from augsearch.policy.words import part_in_words
 from augsearch.runs.records import TRANSLATED, WITHOUT, Part
 from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials
@@ -15,7 +14,6 @@ _MOST_REMOVALS = 2
 """One bad part, such as too tight a crop, hides what the next does."""
 _SURELY_HELPS = 3.0
 """In validation points. It is above the gaps between a rehearsal's scores, so the budget covers every removal."""
-_MOST_NAMED = 4
 
 
 class Trimmed(NamedTuple):
@@ -49,19 +47,10 @@ def take_apart(context: SearchContext, baseline: Policy, method: str, run_trials
         least = min(worths, key=worths.__getitem__, default=None)
         if least is None or worths[least] > _SURELY_HELPS:
             break
-        policy, part = rests[least], in_words(least)
+        policy, part = rests[least], part_in_words(least)
         name = WITHOUT + " or ".join([*(each.part for each in trimmed), part])
         trimmed.append(Trimmed(part, Entrant(name, policy)))
     needs_translated = trimmed and digest_of(whole) != digest_of(baseline)
     return TakenApart(
         rounds[0] if rounds else (), Entrant(TRANSLATED, whole) if needs_translated else None, tuple(trimmed)
     )
-
-
-def in_words(part: str) -> str:
-    """A name from `parts_of`. An operation's phrase is clearer than its name, unless it needs a magnitude."""
-    phrases = {each.name: each.phrase for each in operations() if not each.has_magnitude}
-    names = [phrases.get(name, name) for name in part.split(", ")]
-    if len(names) > _MOST_NAMED:
-        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more operations"]
-    return listed(names)

@@ -101,7 +101,8 @@ def make_context(session: Session, own: OwnEncoder | None) -> SearchContext:
         queue = hyperparameters(method, settings, encoder=encoder.card.encoder, images=images).queue
         if method in METHODS and METHODS[method].has_queue and queue > images:
             warn(
-                f"The queue of {method} ({queue}) is longer than the data ({images}): images meet themselves in it."
+                f"The queue of {method} ({queue}) is longer than the data ({images}): each image will be "
+                "compared with older views of itself."
             )
 
     return SearchContext(

@@ -91,7 +91,10 @@ def resumed_settings(folder: RunFolder, stored: RunRecord, request: Request) -> 
         if new == stored.given.get(key) or new == old:
             continue
         if key == "budget":
-            note("The counts in run.json win over a new budget. To do more, raise a count.")
+            note(
+                "A resumed run keeps its planned length, whatever the new budget. To do more, raise a "
+                "setting such as steps."
+            )
         elif not has_role(key, Role.COUNT) or (new is not None and old is not None and new < old):
             differences[key] = (old, new)
         elif new is not None:

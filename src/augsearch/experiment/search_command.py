@@ -90,26 +90,26 @@ class SearchCommand:
     def announce(self, context: SearchContext) -> None:
         announce_training(context, context.plan["steps"])
         if self.final is not None or context.settings.verdict.steps:
-            announce_training(self.final or context, _verdict_steps(context), "Verdict")
+            announce_training(self.final or context, _verdict_steps(context), "The final test trains")
         announce_space(context.space)
         if keys := self.strategy.counts(context, context.plan["steps"]):
             counts = ", ".join(f"{key}={context.plan[key]}" for key in keys)
-            note(f"Search: {context.settings.strategy}, with {counts}.")
+            note(f"The search uses the strategy {context.settings.strategy}, with the settings {counts}.")
         is_supervised, layouts = (
             context.settings.method == SUPERVISED,
             self._for_search(context).space.layouts,
         )
         if layouts == (PAIR,) and context.settings.views == "any" and not is_supervised:
             note(
-                "The number and the sizes of the views stay as they are: the method or the encoder needs them."
+                "The search keeps the number and the sizes of the views, because the method or the encoder needs them."
             )
         if _cross_validates(context):
             how = (
-                "each trial of the search holds out one of four folds, chosen by its seed"
+                "each trial of the search is scored on a quarter of the labelled images, which it does not train on"
                 if is_supervised
-                else "any probe in the search is cross-validated"
+                else "the search scores its candidates by cross-validation"
             )
-            note(f"Validation labels or groups are few, so {how}.")
+            note(f"The validation split is small, so {how}.")
         if self._takes_apart(context):
             note("Your baseline is also tried without each of its parts. --set parts=false saves that time.")
         announce_test(self.scoring, context.plan["verdict.seeds"], self.look)
@@ -168,7 +168,10 @@ class SearchCommand:
         two_views = _two_views(findings, folder, context.settings.strategy) if needs_pair else None
         pair = Policy.model_validate(two_views.policy) if two_views else recommended
         folder.hand_on(recommended, standings.weights(name), policy, pair if is_pair(pair) else None)
-        untested = [f"{each} is untested: it is {reason}." for each, reason in context.space.untested.items()]
+        untested = [
+            f"The search did not try the operation {each}: it is {reason}."
+            for each, reason in context.space.untested.items()
+        ]
         return Result(
             metric=standings.metric,
             rows=standings.rows(),

@@ -35,7 +35,7 @@ class _Trainings:
         context.check_views(each.policy for each in self.entrants)
         if context.settings.method == SUPERVISED and any(each.policy is None for each in self.entrants):
             raise InputError(
-                "An untrained encoder has no classifier. To train without augmentation, name the preset none."
+                "The row untrained has no classifier to score. To train without augmentation, name the preset none."
             )
 
     def announce(self, context: SearchContext) -> None:

@@ -6,10 +6,13 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from augsearch.policy.operations import operation
+from augsearch.policy.operations import operation, operations
 
 if TYPE_CHECKING:
     from augsearch.policy.schema import Choice, Step, View
+
+
+_MOST_NAMED = 4
 
 
 def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) -> list[str]:
@@ -23,13 +26,22 @@ def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) 
         lines.append(_view(view, sum(each.count for each in alike)))
         for stage in view.stages:
             likeliest_first = sorted((c for c in stage if c.p > 0 and c.ops), key=lambda choice: -choice.p)
-            phrases = [_choice(choice) for choice in likeliest_first]
+            phrases = [describe_choice(choice) for choice in likeliest_first]
             if lines_for_a_stage is not None and len(phrases) > lines_for_a_stage:
                 rare = likeliest_first[lines_for_a_stage - 1 :]
                 chance = _number(100 * sum(choice.p for choice in rare))
                 phrases[-len(rare) :] = [f"{chance}%: one of {len(rare)} rarer choices"]
             lines += [("    or " if rank else "  ") + phrase for rank, phrase in enumerate(phrases)]
     return lines + _heads(positions_by_head(views), sum(view.count for view in views))
+
+
+def part_in_words(part: str) -> str:
+    """A part that an ablation names. An operation's phrase is clearer than its name, unless it needs a magnitude."""
+    phrases = {each.name: each.phrase for each in operations() if not each.has_magnitude}
+    names = [phrases.get(name, name) for name in part.split(", ")]
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED - 1 :] = [f"{len(names) - _MOST_NAMED + 1} more operations"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def positions_by_head(views: Sequence[View]) -> dict[str, tuple[int, ...]]:
@@ -65,7 +77,7 @@ def _view(view: View, copies: int) -> str:
     return f"{count}{size} cropped to {_span(*view.crop.scale, percent=True)} of the image"
 
 
-def _choice(choice: Choice) -> str:
+def describe_choice(choice: Choice) -> str:
     chance = "always" if choice.p == 1 else f"{_number(100 * choice.p)}%"
     order = ", in random order" if choice.shuffle and len(choice.ops) > 1 else ""
     return f"{chance}: {', '.join(_step(step) for step in choice.ops)}{order}"

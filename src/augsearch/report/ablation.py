@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted, number
+from augsearch.policy.words import part_in_words
+from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, number
 from augsearch.report.charts import GREY, PALE_BLUE, chart, mark_no_data, name_long_rows, wrapped_height
-from augsearch.report.sentences import metric_name
+from augsearch.report.sentences import counted, metric_name
 from augsearch.runs.records import Part
 
-_ANCHOR, _TITLE = "parts", "Parts"
+_ANCHOR, _TITLE = "parts", "Which parts matter"
 _HEADING = "What each part is worth"
 
 
@@ -32,8 +33,8 @@ def _removals(history: History) -> str:
     if not history.record.verdict.removals:
         return "No part seemed worth leaving out, so the verdict tests your baseline only as it is."
     return (
-        "The part that was worth least was left out, and any that remained were measured again to choose a second. "
-        "The verdict tests those choices on fresh seeds and on test data, which had no say in them."
+        "The part that was worth least was left out, and the rest were measured again to choose a second one. Your "
+        "baseline was then tested without those parts, on fresh seeds and test images: see the scores above."
     )
 
 
@@ -41,40 +42,40 @@ def _measured(history: History, measured: Sequence[Part], whose: str, heading: s
     parts = sorted(measured, key=lambda part: (part.worth is None, -(part.worth or 0)))
     metric = f"validation {metric_name(history.result.metric)}"
     introduction = (
-        f"{whose} was trained again without each of its parts. A part's worth is the {metric} that was "
-        "lost, paired by seed; below 0, the policy did better without it. Parts can stand in for each other, so "
-        "their worths need not add up."
+        f"{whose} was trained again with one part left out at a time. A part's worth is how many points of {metric} "
+        "were lost without it. Below 0, the policy did better without the part. One part can make up for another, so "
+        "the worths need not add up."
     )
     rows = [
         [
-            part.name,
+            part_in_words(part.name),
             number(part.worth, "+.1f"),
             ", ".join(number(each, "+.1f") for each in part.per_seed) or NO_DATA,
             f"{part.steps:,}",
         ]
         for part in parts
     ]
-    table = Table(["Part", "Worth", "Each seed", "Steps"], rows, caption=f"In points of {metric}.")
+    table = Table(["Part", "Worth", "Each seed", "Steps"], rows, caption=f"Worths are in points of {metric}.")
     return [introduction, [_chart(parts, heading)], table]
 
 
 def _why_none(history: History) -> str:
     if not history.has_scores:
-        return f"{_HEADING} was not measured: that takes labels, and --set parts=true."
+        return f"{_HEADING} was not measured. That needs labels, and --set parts=true."
     asked = history.settings.get("parts")
     if asked or (asked is None and history.result.rungs):
-        return f"{_HEADING}: no data, since the search found no part to leave out."
+        return "The found policy has no part that could be left out."
     heading = "What each part of the found policy is worth" if history.result.baseline_parts else _HEADING
-    return f"{heading} was not measured. To have it, search with --set parts=true."
+    return f"{heading} was not measured. To measure it, search with --set parts=true."
 
 
 def _chart(parts: Sequence[Part], heading: str) -> Figure:
     known = [(row, part.worth) for row, part in enumerate(parts) if part.worth is not None]
     seeds = [(loss, row) for row, part in enumerate(parts) for loss in part.per_seed]
-    caption = f"From {counted(len(seeds), 'pair')} of trials."
+    caption = f"This rests on {counted(len(seeds), 'pair')} of trainings, with and without a part."
     if not known:
         return Figure(heading, None, caption)
-    names = [part.name for part in parts]
+    names = [part_in_words(part.name) for part in parts]
 
     def draw(axes: Axes) -> None:
         axes.use_sticky_edges = False
@@ -87,10 +88,10 @@ def _chart(parts: Sequence[Part], heading: str) -> Figure:
             if part.worth is None:
                 mark_no_data(axes, row)
         name_long_rows(axes, names)
-        axes.set_xlabel("lost without it, points")
+        axes.set_xlabel("points lost without it")
 
     if any(len(part.per_seed) > 1 for part in parts):
-        caption += " Where the seeds lie on both sides of 0, the part has not shown its worth."
+        caption += " If the rings of a part lie on both sides of 0, it may be worth nothing."
     else:
         caption += " One seed cannot tell a small worth from noise."
     return chart(heading, caption, draw, wrapped_height(names))

@@ -12,14 +12,15 @@ from augsearch.analysis.landscapes import Landscapes
 from augsearch.analysis.setups import Setup
 from augsearch.analysis.tables import comparison_tables
 from augsearch.report import landscapes as surfaces
-from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, counted, number
+from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
-from augsearch.report.sentences import metric_name, percent
+from augsearch.report.row_names import row_label
+from augsearch.report.sentences import counted, metric_name, percent
 from augsearch.report.strategies.pooled import pooled_sections, shares_sections
 from augsearch.strategies.registry import strategy_of
 
 _LONGEST_NAME = 34
-_STANDARD = "standard policy"
+_STANDARD = "method's own preset"
 
 
 def tables_across(runs: Mapping[str, History], setups: Sequence[Setup]) -> dict[str, pd.DataFrame]:
@@ -47,12 +48,12 @@ def comparison_answer(runs: Mapping[str, History], setups: Sequence[Setup]) -> s
     distinct = (run for setup in setups for run in setup.runs.values())
     outcomes = [run.result.verdict.outcome for run in distinct if run.result.verdict is not None]
     judged = [outcome for outcome in outcomes if outcome != "unverified"]
-    opening = f"{counted(len(runs), 'run')} in {counted(len(setups), 'setup')}"
     if not judged:
-        return f"{opening}, none of them a search that labels judged."
+        return f"None of these {len(runs)} runs is a search that labels judged, so there is no verdict to sum up."
     return (
-        f"{opening}. Of {counted(len(judged), 'verdict')} on a found policy, {judged.count('better')} said better, "
-        f"{judged.count('no_clear_difference')} no clear difference and {judged.count('worse')} worse."
+        f"The found policy was better than its baseline in {judged.count('better')} of "
+        f"{len(judged)} search{'' if len(judged) == 1 else 'es'}, worse in {judged.count('worse')}, and not clearly "
+        f"different in {judged.count('no_clear_difference')}."
     )
 
 
@@ -62,15 +63,13 @@ def _scores_section(setups: Sequence[Setup]) -> Section:
         if setup.first.has_scores:
             comparable[setup.factors["data"], metric_name(setup.first.result.metric)].append(setup)
     blocks: list[Block] = [
-        "The runs of a setup were asked for alike, but for their seed. The last table gives all that was set."
+        "Runs that differ only in their seed form one setup. The last table gives each run's settings."
     ]
     if comparable:
         blocks.append([_scores_chart(*about, members) for about, members in comparable.items()])
         blocks += [_scores_table(*about, members) for about, members in comparable.items()]
     if unscored := sum(len(setup.runs) for setup in setups if not setup.first.has_scores):
-        blocks.append(
-            Caution(f"No labels judged {counted(unscored, 'run')}: there is no data on their scores.")
-        )
+        blocks.append(Caution(f"No labels judged {counted(unscored, 'run')}: they have no scores."))
     return Section("scores", "Scores", blocks)
 
 
@@ -104,7 +103,7 @@ def _scores_table(data: str, metric: str, setups: Sequence[Setup]) -> Table:
     def means(setup: Setup) -> dict[str, str]:
         result = setup.first.result
         names = (
-            _STANDARD if setup.is_search and row.policy == result.method else row.policy
+            _STANDARD if setup.is_search and row.policy == result.method else row_label(row.policy)
             for row in result.fixed_rows
         )
         return {name: f"{np.mean(_means(setup, position)):.1f}" for position, name in enumerate(names)}
@@ -127,10 +126,9 @@ def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     if "paired_tests" not in tables:
         return []
     blocks: list[Block] = [
-        "Paired t-tests on test scores. Where a search was repeated, each search is one pair, so the interval "
-        "covers what another search might find. Otherwise "
-        "each training seed is one pair. Unlike a verdict, these intervals hold for this test split alone, and "
-        "none is corrected for the number of tests."
+        "These are paired t-tests on the test scores. Where a search was repeated, each search gives one pair, so the "
+        "interval covers what another search might find. Otherwise each training seed gives one pair. Unlike those of "
+        "a verdict, these intervals hold for these test images alone, and none is corrected for the number of tests."
     ]
     within, between = tables["paired_tests"], tables.get("paired_setups")
     figures = [_gains_chart("Gain over the baseline", within.drop_duplicates(["data", "setup"]))]
@@ -138,7 +136,8 @@ def _tests_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
     if between is not None:
         figures.append(_gains_chart("Between setups", between))
         caption = (
-            "The found, or first, policies of setups that differ in one thing, on the seeds that both ran."
+            "Each row compares two setups that differ in one thing, by their found or first policies, on shared "
+            "seeds."
         )
         listed.append(_tests_table("Between setups", between, caption))
     return [Section("tests", "Paired tests", [*blocks, figures, *listed])]
@@ -156,7 +155,9 @@ def _gains_chart(title: str, tests: pd.DataFrame) -> Figure:
             axes.plot([test.low, test.high], [height] * 2, color=BLUE, lw=2)
             axes.plot(test.gain, height, "o", color=BLUE, markersize=6)
             where = ", ".join(filter(None, [test.data * several, test.setup]))
-            names.append(f"{where}\n{test.candidate} - {test.against} (n={test.n})".strip())
+            names.append(
+                f"{where}\n{row_label(test.candidate)} - {row_label(test.against)} (n={test.n})".strip()
+            )
         name_rows(axes, names, _LONGEST_NAME)
         axes.set_xlabel("gain, points")
 
@@ -176,7 +177,7 @@ def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
         [
             test.data,
             test.setup,
-            f"{test.candidate} - {test.against}",
+            f"{row_label(test.candidate)} - {row_label(test.against)}",
             number(test.gain, "+.2f"),
             NO_DATA if np.isnan(test.low) else f"{test.low:+.2f} to {test.high:+.2f}",
             number(test.p, ".2g"),
@@ -200,9 +201,12 @@ def _landscapes_sections(setups: Sequence[Setup], landscapes: Mapping[History, L
         if measured is not None:
             data = setup.factors["data"]
             surface = measured.surfaces[0]
-            comparable[data].append((f"{data}, {setup.name()}: {surface.policy} policy", surface, measured))
+            comparable[data].append(
+                (f"{data}, {setup.name()}: {row_label(surface.policy or '')}", surface, measured)
+            )
     introduction = (
-        "The fine-tuned model under the found policy, or a comparison's first, from one run of each setup. The "
+        "Each figure shows the fine-tuned model of the found policy, or a comparison's first, from one run "
+        "of each setup. The "
         "figures of one data set share a scale. Each run's own report sets it beside its baselines."
     )
     figures = [surfaces.surface_figures(named) for named in comparable.values()]
@@ -227,7 +231,7 @@ def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Secti
             ]
         )
     heads = ["Run", "Setup", "Seed", "Steps", "Trials", "Verdict"]
-    blocks: list[Block] = [Table(heads, rows, caption="In the order in which they were given.")]
+    blocks: list[Block] = [Table(heads, rows, caption="The runs are in the order in which they were given.")]
     if len({run.settings["steps"] for run in places}) > 1:
         caution = "These runs trained for different numbers of steps, which moves scores too. --set steps=N fixes them."
         blocks.append(Caution(caution))

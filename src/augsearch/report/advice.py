@@ -1,91 +1,188 @@
-"""What a result means for the user, beyond its ranking, in plain words."""
+"""What to use, as a finished run's scores have it."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
-from augsearch.report.class_sentences import hurt_classes
-from augsearch.report.row_names import row_in_words
-from augsearch.runs.records import FROZEN, Result, Row, RunRecord
+from augsearch.policy.presets import PRESET_DESCRIPTIONS
+from augsearch.report.pipelines import is_pipeline
+from augsearch.report.row_names import row_as_subject, row_in_words, starting_weights
+from augsearch.report.sentences import (
+    counted,
+    headline,
+    listed,
+    metric_name,
+    on_these_alone,
+    percent,
+    span,
+    what_was_handed_on,
+    winning_baseline,
+)
+from augsearch.runs.records import FOUND, FROZEN, LABEL_FREE_MEASURE, UNTRAINED, Result, Row, RunRecord
 
-_STAND_INS = ("small", "six-conv")
+
+@dataclass(frozen=True)
+class Advice:
+    sentence: str
+    row: str | None
+    """The one to use. None if nothing tested the run, or if the test could not choose."""
+    reasons: tuple[str, ...] = ()
+    basis: Literal["won", "tied", "untested"] = "won"
 
 
-def advice(record: RunRecord) -> list[str]:
-    return hurt_classes(record) + _on_references(record)
+def advice(record: RunRecord) -> Advice:
+    if record.command == "pretrain":
+        return _after_pretraining(record)
+    among_policies = _after_search(record) if record.command == "search" else _after_comparison(record)
+    if (winner := winning_weights(record.finished)) is None:
+        return among_policies
+    result, name = record.finished, winner.policy.removeprefix(FROZEN)
+    first = row_in_words(result.rows[0].policy)
+    reason = f"Without any training, they beat {first}{on_these_alone(record)}: {_gain(result, winner)}."
+    if starting_weights(record) is None and result.method != CLOSED_FORM:
+        sentence = f"Start from the published weights {name}, and do not train from scratch."
+    elif is_starting_row(record, winner.policy):
+        sentence = f"Use the weights {name} as they are."
+    else:
+        sentence = f"Start from the published weights {name} instead."
+    return Advice(sentence, winner.policy, (reason, *among_policies.reasons))
 
 
-def _on_references(record: RunRecord) -> list[str]:
-    """The absolute scores, and whether to start from other weights. Nothing without references."""
-    result = record.finished
-    frozen = [row for row in result.rows if row.policy in result.references and row.interval is not None]
-    if not frozen:
-        return []
+def best_published(result: Result) -> Row | None:
+    """Among the frozen encoders that stand beside the policies."""
+    rows = (row for row in result.rows if row.policy in result.references.keys() - result.policies.keys())
+    return max((row for row in rows if row.interval is not None), key=mean_of, default=None)
+
+
+def best_policy(result: Result) -> Row:
     own = [row for row in result.rows if row.policy not in result.references]
-    leader = max((row for row in own if row is own[0] or row.policy in result.policies), key=_mean)
-    shown = (row for row in own if row is own[0] or row is leader or row.policy == result.recommended)
-    scores = [*(f"{_called(row)} {row.mean:.1f}" for row in shown), *(_scored(row, result) for row in frozen)]
-    lines = [f"Scores: {'; '.join(scores)}."]
-    others = [row for row in frozen if row.policy not in result.policies]
-    if not others:
-        return lines
-    lines.append(f"Advice: {_against(record, max(others, key=_mean), leader)}.")
-    trained = result.verdict.trained.encoder if result.verdict else record.settings.get("encoder")
-    if _is_from_scratch(record) and trained in _STAND_INS:
-        lines.append(
-            f"The {trained} encoder is a stand-in for a longer training of a larger one. It ranks policies, and "
-            "does not show what that training will score."
-        )
-    return lines
+    return max((row for row in own if row is own[0] or row.policy in result.policies), key=mean_of)
 
 
-def _against(record: RunRecord, best: Row, leader: Row) -> str:
-    """Only the first row has a paired interval against the best reference. `leader` is the policy that scored most."""
-    result = record.finished
-    first, (low, high) = _called(result.rows[0]), best.gain_interval or (0, 0)
-    where = " on these few test images" if result.verdict and result.verdict.covers == "seeds" else ""
-    if high < 0:
-        return (
-            f"{first} beats {best.policy}{where}. Those weights may do better at a larger size, with more labels or "
-            "with training"
-        )
-    if leader is not result.rows[0] and _mean(leader) > _mean(best):
-        return (
-            f"{_called(leader)} scores above {best.policy}, but only {first} was tested against those weights. To test "
-            f"{_called(leader)}, name it first in augsearch compare"
-        )
-    if low > 0:
-        verb = "train" if result.method == SUPERVISED else "pretrain"
-        instead = f", and do not {verb} from scratch" if _is_from_scratch(record) else ""
-        return f"{best.policy} beats {first}{where} with no training. Use these weights{instead}; {_use(record, best)}"
-    return f"{first} is not clearly better than {best.policy}, which needs no training; {_use(record, best)}"
+def winning_weights(result: Result) -> Row | None:
+    """Only the first row has a paired interval against them, so no other policy may have scored above them."""
+    best = best_published(result)
+    if best is None or best.gain_interval is None or best.gain_interval[0] <= 0:
+        return None
+    rivals = (mean_of(row) for row in result.rows if row.policy in result.policies)
+    return best if max(rivals, default=0) <= mean_of(best) else None
 
 
-def _use(record: RunRecord, best: Row) -> str:
-    result = record.finished
-    # The weights of init come first.
-    are_others = record.settings.get("init") is None or best.policy != next(iter(result.references))
-    if result.method == SUPERVISED:
-        search = f"to fine-tune them, search with --method supervised --set init={best.policy.removeprefix(FROZEN)}"
-        return search if are_others else "keep them frozen, and train only the last layer"
-    if are_others:
-        return (
-            f"to adapt the weights to your images, search with --set init={best.policy.removeprefix(FROZEN)}"
-        )
-    is_open = result.method != CLOSED_FORM and record.data.task != "segmentation"
-    return f"take them as they are{', or adapt them with --method closed-form' if is_open else ''}"
+def is_starting_row(record: RunRecord, name: str) -> bool:
+    """The weights that a run starts from come first among the frozen ones."""
+    has_weights = starting_weights(record) is not None or record.finished.method == CLOSED_FORM
+    return has_weights and name == next(iter(record.finished.references), None)
 
 
-def _is_from_scratch(record: RunRecord) -> bool:
-    return record.settings.get("init") is None and record.finished.method != CLOSED_FORM
-
-
-def _mean(row: Row) -> float:
+def mean_of(row: Row) -> float:
     return row.mean or 0.0
 
 
-def _called(row: Row) -> str:
-    return row_in_words(row.policy)
+def found_preset(result: Result) -> str | None:
+    """The preset that won the search, if one did."""
+    standings = result.rungs[-1].standings if result.rungs else ()
+    name = next((each.name for each in standings if each.trials in result.finalists[:1]), None)
+    return name if name in PRESET_DESCRIPTIONS else None
 
 
-def _scored(row: Row, result: Result) -> str:
-    reference = result.references[row.policy]
-    height, width = reference.size
-    return f"{row.policy} {row.mean:.1f} (at {height}x{width} px, with {reference.labels:,} labels)"
+def _after_search(record: RunRecord) -> Advice:
+    result, verdict, reasons = record.finished, record.verdict, (headline(record),)
+    is_closed_form = result.method == CLOSED_FORM
+    if verdict.outcome == "unverified":
+        what = "the adapted encoder" if is_closed_form else "the found policy"
+        return Advice(f"Start with {what}, and label some images to test it.", FOUND, reasons, "untested")
+    if (winner := winning_baseline(record)) is not None:
+        return Advice(_use(record, winner), winner, (*reasons, *what_was_handed_on(record)))
+    if verdict.outcome == "better":
+        return Advice(_use(record, FOUND), FOUND, reasons)
+    if verdict.against in result.references:
+        sentence = f"Use either the adapted encoder or {verdict.against}: adapting it brought no clear gain."
+        return Advice(sentence, FOUND, reasons, "tied")
+    if harmful := [f'"{each.part}"' for each in verdict.removals if each.interval and each.interval[0] > 0]:
+        sentence = f"You can keep {row_in_words(verdict.against)}, but leave out {listed(harmful)}."
+        return Advice(sentence, verdict.against, reasons, "tied")
+    if record.settings.get("baseline"):
+        sentence = f"You can keep {row_in_words(verdict.against)}: the search found nothing clearly better."
+        return Advice(sentence, verdict.against, reasons, "tied")
+    if found_preset(result) == verdict.against:
+        sentence = f"Use {row_in_words(verdict.against)}: the search found nothing better."
+        return Advice(sentence, FOUND, reasons, "tied")
+    either = (
+        f"Use either the found policy or {row_in_words(verdict.against)}: this test cannot tell them apart."
+    )
+    return Advice(either, FOUND, reasons, "tied")
+
+
+def _use(record: RunRecord, name: str) -> str:
+    result = record.finished
+    if name in result.references or name == UNTRAINED:
+        weights = starting_weights(record)
+        return f"Use the encoder {weights} as it is." if weights else "Use the starting encoder as it is."
+    if result.method == CLOSED_FORM and record.command == "search":
+        return f"Use the encoder that this run adapted with {row_in_words(name)}."
+    if is_pipeline(result, name):
+        return f"Keep your pipeline, {name}."
+    if name == FOUND and (preset := found_preset(result)):
+        return f"Use the found policy, which is {row_in_words(preset)}."
+    return f"Use {row_in_words(name)}."
+
+
+def _after_comparison(record: RunRecord) -> Advice:
+    result = record.finished
+    if result.metric == LABEL_FREE_MEASURE:
+        sentence = "Label some images first: without labels, a comparison cannot say which policy is better."
+        return Advice(sentence, None, basis="untested")
+    first, *others = (row for row in result.rows if row.policy not in result.references)
+    if not others:
+        interval = _interval(result, first.interval, "")
+        scored = f"scores {first.mean:.1f} points of {metric_name(result.metric)} ({interval})"
+        return Advice(f"{row_as_subject(first.policy)} {scored}.", first.policy)
+    best, where = max(others, key=lambda row: row.gain or 0.0), on_these_alone(record)
+    one, other = row_in_words(first.policy), row_in_words(best.policy)
+    if best.gain_interval is None:
+        reason = f"Against {one}, {other} has {_gain(result, best)}."
+        return Advice("Repeat this with more seeds: one cannot tell policies apart.", None, (reason,), "tied")
+    if best.gain_interval[0] > 0:
+        reason = (
+            f"{row_as_subject(best.policy)} scores highest, and is better than {one}{where}: "
+            f"{_gain(result, best)}."
+        )
+        return Advice(_use(record, best.policy), best.policy, (reason,))
+    if all(row.gain_interval and row.gain_interval[1] < 0 for row in others):
+        reason = (
+            f"{row_as_subject(first.policy)} scores highest, and the next, {other}, is worse{where}: "
+            f"{_gain(result, best)}."
+        )
+        return Advice(_use(record, first.policy), first.policy, (reason,))
+    named = f"{other}, the best of the other {len(others)}," if len(others) > 1 else other
+    reason = f"There is no clear difference between {named} and {one}{where}: {_gain(result, best)}."
+    return Advice(
+        f"Use either {one} or {other}: this test cannot tell them apart.", first.policy, (reason,), "tied"
+    )
+
+
+def _after_pretraining(record: RunRecord) -> Advice:
+    result, settings = record.finished, record.settings
+    name, steps = result.rows[0].policy, counted(settings["steps"] or 0, "step")
+    how = {
+        CLOSED_FORM: "adapted in closed form, with no training,",
+        SUPERVISED: f"trained with the labels for {steps},",
+    }.get(result.method, f"pretrained by the {result.method} method for {steps},")
+    reasons = [f"The {settings['encoder']} encoder was {how} under {row_in_words(name)}."]
+    if result.method == SUPERVISED:
+        reasons.append(f"The saved weights hold the encoder alone, without its {head_of(record)}.")
+    return Advice("The encoder is ready, and has not been tested yet.", name, tuple(reasons), "untested")
+
+
+def head_of(record: RunRecord) -> str:
+    return "decoder" if record.data.task == "segmentation" else "classifier"
+
+
+def _gain(result: Result, row: Row) -> str:
+    return f"{row.gain:+z.1f} points of {metric_name(result.metric)} ({_interval(result, row.gain_interval, '+')})"
+
+
+def _interval(result: Result, interval: tuple[float, float] | None, sign: str) -> str:
+    if interval is None:
+        return "one seed gives no interval"
+    return f"{percent(result.level)} interval {span(interval, sign)}"

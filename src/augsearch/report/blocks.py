@@ -9,6 +9,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from augsearch.report.opening import Opening
 from augsearch.runs.folder import PICTURES
 
 NO_DATA = "no data"
@@ -27,6 +28,8 @@ class Figure:
     media_type: str = SVG
     beside: str | None = None
     """The name of its file in the folder of pictures, if the page must not hold its content."""
+    ground: "Figure | None" = None
+    """A square picture that lies under the left half of a transparent chart. Without content, the square is grey."""
 
     @property
     def source(self) -> str:
@@ -74,7 +77,7 @@ class References:
     entries: Sequence[str]
 
 
-Block = str | Caution | Code | References | Table | Sequence[Figure] | Sequence[Listing]
+Block = str | Caution | Code | References | Table | Sequence[Figure | Listing]
 """A paragraph, another thing of the page's full width, or things that stand side by side where there is room."""
 
 
@@ -91,6 +94,8 @@ class Document:
     answer: str
     tone: str
     sections: Sequence[Section]
+    opening: Opening | None = None
+    """Of a single run."""
 
     def html(self) -> bytes:
         return _template().render(vars(self)).encode(errors="backslashreplace")
@@ -98,7 +103,8 @@ class Document:
     def figures(self) -> list[Figure]:
         """Those that have something to show."""
         rows = (block for each in self.sections for block in each.blocks if isinstance(block, list | tuple))
-        return [item for row in rows for item in row if isinstance(item, Figure) and item.content]
+        figures = [item for row in rows for item in row if isinstance(item, Figure)]
+        return [each for item in figures for each in (item, item.ground) if each and each.content]
 
     def charts(self) -> dict[str, bytes]:
         """As SVG, each under a name that is made from its title and is safe for a file."""
@@ -126,6 +132,12 @@ def _template() -> Template:
     return environment.get_template("page.html.jinja")
 
 
+def opening_as_html(top: Opening) -> str:
+    """Without the page's styles, for a notebook."""
+    heading = _template().environment.from_string("<h3>{{ opening.advice.sentence }}</h3>{% include name %}")
+    return heading.render(opening=top, name="opening.html.jinja")
+
+
 def body_of(page: str, anchor: str) -> str:
     """The blocks of one section of a rendered page. Escaping keeps the marks out of any user's text."""
     rest = page.partition(f"<!-- begin {anchor} -->")[2]
@@ -134,7 +146,3 @@ def body_of(page: str, anchor: str) -> str:
 
 def number(value: float | None, form: str = ".1f") -> str:
     return NO_DATA if value is None or math.isnan(value) else format(value, form)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

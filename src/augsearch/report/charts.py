@@ -21,7 +21,7 @@ MARKERS = "osD^vPX"
 BLUE, RED = COLOURS[:2]
 GREY, PALE, PALE_BLUE = "#6B7280", "#C9CDD3", "#9CC8E2"
 
-_WIDTH = 4.4
+WIDTH = 4.4
 _NO_STAMP = {"Date": None, "Creator": None}
 _LONGEST_LABEL, _LONGEST_LINE = 26, 30
 _STYLE = {
@@ -66,7 +66,7 @@ def panels(title: str, caption: str, draw: Callable[[Canvas], object], height: f
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with fonts that matplotlib may lack.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        canvas = Canvas(figsize=(_WIDTH, height), layout="constrained")
+        canvas = Canvas(figsize=(WIDTH, height), layout="constrained")
         draw(canvas)
         # savefig would draw everything twice, once for the layout alone.
         FigureCanvasSVG(canvas).print_svg(buffer, metadata=_NO_STAMP)  # type: ignore[no-untyped-call]

@@ -19,11 +19,11 @@ def hurt_classes(record: RunRecord, *, with_parts: bool = False) -> list[str]:
     for each in gains_by_class(record):
         if with_parts and each.part is not None and each.clear_losses:
             lines.append(
-                f"In your baseline, {each.part} clearly hurts {_in_words(record, each.clear_losses)}."
+                f'In your baseline, "{each.part}" clearly hurts {_in_words(record, each.clear_losses)}.'
             )
         sides = (each.policy, each.against, each.clear_losses), (each.against, each.policy, each.clear_gains)
         lines += [
-            f"Against {row_in_words(other)}, {row_in_words(loser)} clearly hurts {_in_words(record, losses)}."
+            f"Compared with {row_in_words(other)}, {row_in_words(loser)} clearly hurts {_in_words(record, losses)}."
             for loser, other, losses in sides
             if losses and each.part is None
         ]
@@ -38,7 +38,9 @@ def hurt_by_part(record: RunRecord, removal: Removal) -> list[str]:
     doubtful = [each for each in comparison.classes if each.gain < -removal.gain and not each.is_clear]
     if doubtful and removal.interval and removal.interval[0] > 0:
         names = ", ".join(f"{each.name} ({each.gain:.1f})" for each in doubtful[:_MOST_DOUBTFUL])
-        said.append(f"Its {'next ' if clear else ''}largest losses, which may be chance: {names}.")
+        said.append(
+            f"Its {'next ' if clear else ''}largest losses, which may be due to chance, are in {names}."
+        )
     return said
 
 

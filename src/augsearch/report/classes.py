@@ -8,7 +8,7 @@ from augsearch.analysis.history import History
 from augsearch.report.blocks import Block, Caution, Figure, Section, Table, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, name_rows
 from augsearch.report.class_sentences import class_measure, hurt_classes
-from augsearch.report.row_names import row_in_words
+from augsearch.report.row_names import row_in_words, row_label
 from augsearch.report.sentences import percent, span
 from augsearch.runs.class_gains import ByClass, ClassGain, gains_by_class
 from augsearch.scoring.intervals import FEWEST_GROUPS
@@ -26,10 +26,12 @@ def classes_sections(history: History) -> list[Section]:
     if any(gain.is_clear for each in comparisons for gain in each.classes):
         blocks += map(Caution, hurt_classes(record, with_parts=True))
     elif any(gain.own.p is not None for each in comparisons for gain in each.classes):
-        blocks.append("No class loses clearly. Where a bar is long, a large loss is not ruled out.")
+        blocks.append(
+            "No class is clearly worse off. Where a bar is long, the class has too few test images to be sure."
+        )
     blocks.append([_chart(history, each) for each in comparisons])
     blocks += [_table(history, each) for each in comparisons]
-    return [Section("classes", "Classes", blocks)]
+    return [Section("classes", "Gain in each class", blocks)]
 
 
 def _introduction(history: History, comparisons: Sequence[ByClass]) -> str:
@@ -37,9 +39,9 @@ def _introduction(history: History, comparisons: Sequence[ByClass]) -> str:
     classes = [gain.own for each in comparisons for gain in each.classes]
     said = (
         f"A policy can help on average and ruin one class. These are the gains in each class's "
-        f"{class_measure(result.metric)} on {history.tested}, paired by seed. Bars are {percent(result.level)} "
-        "intervals for one class at a time, so among many, some miss 0 by chance. A difference is called clear only "
-        "after allowing for the number of classes."
+        f"{class_measure(result.metric)} on {history.tested}. Each bar is a {percent(result.level)} "
+        "interval for that class alone, so among many classes, a few bars will miss 0 by chance. A difference is "
+        "called clear only if it is too large for that."
     )
     if any(each.interval and not each.covers_groups for each in classes):
         said += (
@@ -48,18 +50,18 @@ def _introduction(history: History, comparisons: Sequence[ByClass]) -> str:
         )
     elif any(each.interval and each.groups < FEWEST_GROUPS for each in classes):
         said += (
-            f" Where a class lies in fewer than {FEWEST_GROUPS} test {noun}, they are taken to differ as those of the "
-            "other classes do."
+            f" For a class that occurs in fewer than {FEWEST_GROUPS} test {noun}, the interval assumes that they "
+            "differ from each other as much as in the other classes."
         )
     if any(each.interval is None for each in classes):
-        said += f" An interval takes 2 seeds and {FEWEST_GROUPS} test images of the class."
+        said += f" A class has no bar unless there are 2 seeds and {FEWEST_GROUPS} test images of it."
     return said
 
 
 def _title(comparison: ByClass) -> str:
     if comparison.part is not None:
-        return f"The effect of {comparison.part} in your baseline"
-    return f"Gain of {row_in_words(comparison.policy)} over {comparison.against}"
+        return f'The effect of "{comparison.part}" in your baseline'
+    return f"Gain of {row_in_words(comparison.policy)} over {row_in_words(comparison.against)}"
 
 
 def _name(gain: ClassGain) -> str:
@@ -119,9 +121,12 @@ def _table(history: History, comparison: ByClass) -> Table:
         ]
         for each in comparison.classes
     ]
-    sides = (comparison.policy, comparison.against) if comparison.part is None else ("With it", "Without it")
+    sides = [row_label(comparison.policy), row_label(comparison.against)]
+    sides = sides if comparison.part is None else ["With it", "Without it"]
     heads = ["Class", "Test images", *sides, "Gain", f"{percent(result.level)} interval", "Clear"]
-    caption = f"In points of {class_measure(result.metric)}. tables/classes.csv holds these numbers."
+    caption = (
+        f"Scores are in points of {class_measure(result.metric)}. tables/classes.csv holds these numbers."
+    )
     if comparison.unscored:
-        caption += f" The test images cannot score {', '.join(comparison.unscored)}."
-    return Table(heads, rows, f"Every class: {_title(comparison)}", caption, folded=True)
+        caption += f" There are no test images to score {', '.join(comparison.unscored)}."
+    return Table(heads, rows, f"{_title(comparison)}, as a table", caption, folded=True)

@@ -10,7 +10,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from augsearch.analysis.embeddings import UNLABELLED, Dimensions, FeatureMap, Features
-from augsearch.report.blocks import Block, Caution, Figure, Section, Table, counted
+from augsearch.report.blocks import Block, Caution, Figure, Section, Table
 from augsearch.report.charts import (
     BLUE,
     COLOURS,
@@ -23,8 +23,10 @@ from augsearch.report.charts import (
     marker,
     name_rows,
 )
+from augsearch.report.row_names import row_label
+from augsearch.report.sentences import counted
 
-_ANCHOR, _TITLE = "features", "Features"
+_ANCHOR, _TITLE = "features", "Maps of the features"
 _NAMED_CLASSES, _NAMED_COMBINATIONS = 10, 7
 _LONGEST_NAME_ON_THE_MAP = 12
 _BINS = 30
@@ -36,8 +38,9 @@ def features_section(features: Features | str, *, is_supervised: bool = False) -
         return Section(_ANCHOR, _TITLE, [Caution(features)])
     blocks: list[Block] = [
         "An image's local intrinsic dimension (LID) says in how many directions the features of its "
-        f"{features.neighbours} nearest neighbours spread. It is a diagnostic: noise raises it too. On a t-SNE map, "
-        "near images are near among the features, but the sizes of clusters and the gaps between them mean little."
+        f"{features.neighbours} nearest neighbours spread. Higher is not always better, since noise raises it "
+        "too. On a t-SNE map, images that lie close together have similar features, but the sizes of clusters and "
+        "the gaps between them mean little."
     ]
     if is_supervised:
         blocks.append(
@@ -56,7 +59,7 @@ def features_section(features: Features | str, *, is_supervised: bool = False) -
         figures += [_lid_map(first, features)] if first.places else []
     draw = _class_map if features.labels else _lid_map
     for each in features.maps:
-        missing = Figure(f"t-SNE, {each.policy} policy", None, f"No map: {each.problem}")
+        missing = Figure(f"t-SNE, {row_label(each.policy)}", None, f"No map: {each.problem}")
         figures.append(draw(each, features) if each.places else missing)
     blocks.append(figures)
     if isinstance(dimensions, Dimensions):
@@ -78,15 +81,15 @@ def _dimensions_chart(dimensions: Dimensions, split: str) -> Figure:
                 heights, edges, baseline=floor, fill=True, facecolor=PALE_BLUE, edgecolor=BLUE, lw=0.8
             )
             axes.plot([mean] * 2, [floor, row - 0.4], color=RED, label=None if row else "geometric mean")
-        name_rows(axes, [f"{name}\n{dimensions.mean(name):.2f}" for name in dimensions.by_policy])
+        name_rows(axes, [f"{row_label(name)}\n{dimensions.mean(name):.2f}" for name in dimensions.by_policy])
         axes.set(xscale="log", xlabel="LID of one view")
         axes.xaxis.set_major_locator(_ticks(low, high))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.xaxis.set_minor_locator(NullLocator())
 
     caption = (
-        f"Under {dimensions.encoder}: {counted(values.shape[1], 'view')} of the same {split} for each policy, "
-        f"each among a batch of {dimensions.batch_size}. The outer bars hold all that lies beyond them."
+        f"For each policy, {dimensions.encoder} encoded {counted(values.shape[1], 'view')} of the same {split}. "
+        f"Neighbours were sought in batches of {dimensions.batch_size}. The outer bars include all values beyond them."
     )
     return chart("LID under each policy", caption, draw, max(3.4, 0.7 + 0.6 * len(values)))
 
@@ -95,7 +98,9 @@ def _dimensions_table(dimensions: Dimensions) -> Table:
     rows = []
     for name, values in dimensions.by_policy.items():
         lower, median, upper = np.percentile(values, (25, 50, 75))
-        rows.append([name, f"{dimensions.mean(name):.2f}", f"{median:.2f}", f"{lower:.2f} to {upper:.2f}"])
+        rows.append(
+            [row_label(name), f"{dimensions.mean(name):.2f}", f"{median:.2f}", f"{lower:.2f} to {upper:.2f}"]
+        )
     return Table(["Policy", "Geometric mean", "Median", "Middle half"], rows, "LID of the views")
 
 
@@ -124,7 +129,7 @@ def _class_map(each: FeatureMap, features: Features) -> Figure:
         _as_a_map(axes)
 
     caption = f"{_mapped(each, features)} Labels only colour the map."
-    return chart(f"t-SNE by label, {each.policy} policy", caption, draw, 3.4)
+    return chart(f"t-SNE by label, {row_label(each.policy)}", caption, draw, 3.4)
 
 
 def _lid_map(each: FeatureMap, features: Features) -> Figure:
@@ -144,14 +149,16 @@ def _lid_map(each: FeatureMap, features: Features) -> Figure:
         _as_a_map(axes)
 
     caption = (
-        f"{_mapped(each, features)} The star has the median LID, {each.lid[each.query]:.1f}, which comes from its "
-        "distances to the ringed images among the features."
+        f"{_mapped(each, features)} The star has the median LID, {each.lid[each.query]:.1f}, and the rings "
+        "mark the neighbours that it was computed from."
     )
-    return chart(f"t-SNE by LID, {each.policy} policy", caption, draw, 3.4)
+    return chart(f"t-SNE by LID, {row_label(each.policy)}", caption, draw, 3.4)
 
 
 def _mapped(each: FeatureMap, features: Features) -> str:
-    return f"{len(each.places):,} {features.split}, unaugmented, under the encoder of 1 trial."
+    return (
+        f"The map shows {len(each.places):,} {features.split}, without augmentation, for one seed's encoder."
+    )
 
 
 def _as_a_map(axes: Axes) -> None:

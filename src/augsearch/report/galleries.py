@@ -76,8 +76,8 @@ def stages_gallery(examples: Examples, policy: Policy, title: str) -> Image.Imag
                 caption = _applied(drawn, draw, slots) if done else [f"{area:.0%} of the image"]
                 cells[draw].append(_Cell(examples.picture(image), caption))
             slots = len(drawn.operations)
-        kind = f"view entry {number + 1}" if len(policy.views) > 1 else ""
-        rows += [_Row([f"draw {draw + 1}", kind], each) for draw, each in enumerate(cells)]
+        kind = f"view kind {number + 1}" if len(policy.views) > 1 else ""
+        rows += [_Row([f"example {draw + 1}", kind], each) for draw, each in enumerate(cells)]
     stages = max(len(view.stages) for view in policy.views)
     heads = ["original", "crop", *(f"stage {stage + 1}" for stage in range(stages))]
     return _laid_out(rows, heads, title, examples.display.note)

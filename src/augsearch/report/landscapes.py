@@ -10,10 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from augsearch.analysis.landscapes import Landscapes, Surface, offsets
 from augsearch.analysis.tables import SUPERVISED
-from augsearch.report.blocks import Block, Caution, Figure, Section, counted, number
+from augsearch.report.blocks import Block, Caution, Figure, Section, number
 from augsearch.report.charts import chart, colour, label, marker, panels
+from augsearch.report.row_names import row_in_words, row_label
+from augsearch.report.sentences import counted
 
-ANCHOR, TITLE = "landscapes", "Landscapes"
+ANCHOR, TITLE = "landscapes", "Loss landscapes"
 _COLOURS = "viridis"
 _SEEN = (
     "The run keeps no classifier, so each encoder got a new one. Those encoders have trained on the validation labels "
@@ -27,11 +29,12 @@ def landscapes_section(landscapes: Landscapes | str, *, is_supervised: bool = Fa
         return Section(ANCHOR, TITLE, [Caution(landscapes)])
     settings = landscapes.settings
     introduction = (
+        "These figures show how quickly the loss rises around a trained model. "
         f"Each model was fine-tuned with labels for {counted(landscapes.steps, 'step')}. Its weights then moved "
         f"along two random directions, by up to {settings.extent:g} times each filter's norm (Li et al., 2018), with "
         f"biases and norm layers fixed. The loss is measured on {counted(settings.images, 'validation image')} "
         f"at {settings.points}x{settings.points} points, and all figures share one scale. One seed and one pair of "
-        "directions give a picture, not a test."
+        "directions give an impression, and prove nothing."
     )
     named = [
         (_title(surface, "Trained" if is_supervised else "Pretrained"), surface, landscapes)
@@ -79,7 +82,8 @@ def _surface_figure(title: str, surface: Surface, landscapes: Landscapes, levels
         canvas.colorbar(filled, ax=flat, shrink=0.75, label="loss", ticks=MaxNLocator(5))
 
     caption = (
-        f"Loss {number(surface.centre, '.3g')} at the centre; mean rise to the edge: {number(surface.rise, '+.3g')}. "
+        f"The loss is {number(surface.centre, '.3g')} at the centre. Its mean rise to the edge is "
+        f"{number(surface.rise, '+.3g')}. "
         f"From 1 trial of {counted(landscapes.steps, 'step')}, on {counted(landscapes.settings.images, 'image')}."
     )
     if np.isnan(grid).any():
@@ -96,13 +100,20 @@ def _profile_chart(landscapes: Landscapes) -> Figure:
     def draw(axes: Axes) -> None:
         for index, surface in enumerate(surfaces):
             means = [surface.grid[distances == ring].mean() for ring in rings]
-            name = label(surface.policy or SUPERVISED)
+            name = label(row_label(surface.policy or SUPERVISED))
             axes.plot(rings, means, marker=marker(index), ms=3, color=colour(index), label=name)
         axes.set(xlabel="distance from the trained weights", ylabel="loss")
 
-    caption = f"The mean over each square ring of the grid: steeper is sharper. From {counted(len(surfaces), 'trial')}."
+    caption = (
+        f"The mean loss at each distance, for {counted(len(surfaces), 'model')}. A steeper line is a sharper "
+        "minimum."
+    )
     return chart("Loss by distance", caption, draw, 1.9)
 
 
 def _title(surface: Surface, trained: str) -> str:
-    return SUPERVISED.capitalize() if surface.policy is None else f"{trained}, {surface.policy} policy"
+    return (
+        SUPERVISED.capitalize()
+        if surface.policy is None
+        else f"{trained} with {row_in_words(surface.policy)}"
+    )

@@ -2,16 +2,16 @@
 
 from augsearch.analysis.history import History
 from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.report.blocks import References, Section, counted
+from augsearch.report.blocks import References, Section
 from augsearch.report.citations import DEEPLAB, METHODS, PRESETS, cited_method
-from augsearch.report.row_names import row_in_words
-from augsearch.report.sentences import listed, metric_name, percent
+from augsearch.report.row_names import row_as_subject, row_in_words
+from augsearch.report.sentences import counted, listed, metric_name, percent
 from augsearch.report.strategies import report_of
 from augsearch.runs.records import FOUND
 
 _PROTOCOLS = {
-    "linear": "a linear probe (ridge regression) on their frozen features",
-    "knn": "a nearest-neighbour classifier on their frozen features",
+    "linear": "a linear probe (ridge regression) on frozen features",
+    "knn": "a nearest-neighbour classifier on frozen features",
     "finetune": "fine-tuning with labels",
     "segment": "fine-tuning a DeepLabV3+ on masks",
 }
@@ -34,7 +34,7 @@ def methods_section(history: History) -> Section:
     is_search = history.record.command == "search"
     sentences = [_data(history), *(_search(history) if is_search else ()), _training(history)]
     presets = {name: paper for name, paper in PRESETS.items() if name in history.result.policies}
-    sentences += [f"The preset {name} follows {paper.cited}." for name, paper in presets.items()]
+    sentences += [f"The {name} preset follows {paper.cited}." for name, paper in presets.items()]
     sentences += _scoring(history)
     papers = [
         *report_of(history).papers(history),
@@ -43,7 +43,7 @@ def methods_section(history: History) -> Section:
         *([DEEPLAB] if history.is_supervised and history.record.data.task == "segmentation" else []),
     ]
     references = References(sorted(paper.reference for paper in papers))
-    return Section("methods", "Methods", [" ".join(sentences), references])
+    return Section("methods", "Methods, for a paper", [" ".join(sentences), references])
 
 
 def _data(history: History) -> str:
@@ -115,20 +115,25 @@ def _closed_form(history: History) -> str:
     return (
         f"The frozen encoder {init or trained.encoder} gave features from several depths at "
         f"{trained.size[0]}x{trained.size[1]} px. For each policy, one linear map was solved in closed form to "
-        f"suppress the scatter of its views of training and validation images.{continued if trained.steps else ''}"
+        "make the features of an image's views alike, on training and validation "
+        f"images.{continued if trained.steps else ''}"
     )
+
+
+def scored_by(history: History) -> str:
+    """The protocol, in words."""
+    protocol = history.settings["protocol"]
+    if protocol == "linear" and history.record.data.task == "segmentation":
+        return "a linear probe on frozen feature maps"
+    if protocol == "linear" and history.settings.get("probe.trained"):
+        return "a linear probe, trained by SGD on frozen features"
+    return _PROTOCOLS.get(protocol, f"the {protocol} protocol")
 
 
 def _scoring(history: History) -> list[str]:
     if not history.has_scores:
         return [f"No {'test ' if history.is_supervised else ''}labels judged the result."]
-    result, protocol = history.result, history.settings["protocol"]
-    how = _PROTOCOLS.get(protocol, f"the {protocol} protocol")
-    if history.record.data.task == "segmentation" and protocol == "linear":
-        how = "a linear probe on their frozen feature maps"
-    elif protocol == "linear" and history.settings.get("probe.trained"):
-        how = "a linear probe, trained by SGD on their frozen features"
-    scored = "encoders"
+    result, scored, how = history.result, "encoders", scored_by(history)
     if history.is_supervised:
         scored, how = "networks", "their own predictions"
     if (fraction := history.settings.get("label_fraction", 1)) < 1:
@@ -141,7 +146,8 @@ def _scoring(history: History) -> list[str]:
     ]
     if others := [name for name in result.references if name not in result.policies]:
         sentences.append(
-            f"A frozen probe on several of their layers scored {listed(others)} on the same images."
+            f"On the same images, {listed(others)} {'was' if len(others) == 1 else 'were'} scored by a probe on "
+            "several layers."
         )
     if len(result.rows) > 1 and result.rows[1].gain_interval is not None:
         sentences.append(
@@ -149,11 +155,11 @@ def _scoring(history: History) -> list[str]:
         )
     if result.look > 1:
         sentences.append(
-            f"The run was extended after earlier results, and this is look {result.look} at that split."
+            f"The run was extended after earlier results, so that split has judged it {result.look} times."
         )
     if result.verdict is not None and result.recommended != FOUND:
         sentences.append(
-            f"{row_in_words(result.recommended)} beat the found policy on that split, and was chosen for that reason."
+            f"{row_as_subject(result.recommended)} beat the found policy on that split, and was chosen for that reason."
         )
     return sentences
 

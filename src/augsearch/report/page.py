@@ -10,9 +10,10 @@ from augsearch.report.ablation import ablation_section
 from augsearch.report.blocks import Document, Section
 from augsearch.report.classes import classes_sections
 from augsearch.report.methods_paragraph import methods_section
+from augsearch.report.opening import opening
 from augsearch.report.policies import policy_section, views_section
 from augsearch.report.provenance import data_section, settings_section
-from augsearch.report.scores import answer, scores_section, training_section
+from augsearch.report.scores import scores_section, training_section
 from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.usage import usage_section
 from augsearch.report.writing import write_files
@@ -39,16 +40,16 @@ def report_page(
     command, verdict = history.record.command, history.result.verdict
     shown = shown or stored_settings(history.record).explain
     sections: list[Section] = [
+        policy_section(history, dataset, shown),
+        views_section(history, dataset, shown),
         *([] if command == "compare" else [usage_section(history)]),
-        scores_section(history),
+        *([] if command == "pretrain" else [scores_section(history)]),
         *classes_sections(history),
-        policy_section(history),
         *(
             [ablation_section(history)]
             if command == "search" and history.result.method != CLOSED_FORM
             else []
         ),
-        views_section(history, dataset, shown),
         *report_of(history).sections(history),
         *(
             [training_section(history)]
@@ -62,4 +63,5 @@ def report_page(
     ]
     strategy = "" if verdict is None else f" ({history.settings['strategy']})"
     title = f"augsearch {command}{strategy} on {history.record.data.name}"
-    return Document(title, answer(history), "" if verdict is None else verdict.outcome, sections)
+    top = opening(history.record)
+    return Document(title, top.advice.sentence, top.advice.basis, sections, top)

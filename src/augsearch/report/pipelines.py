@@ -32,7 +32,7 @@ def keep_yours(result: Result) -> list[str]:
     """A sentence if the run hands on a pipeline, and otherwise none."""
     if not is_pipeline(result, name := result.recommended):
         return []
-    advice = "" if result.verdict is None else "Keep yours. "
+    advice = "" if result.verdict is None else "Keep your pipeline. "
     return [
         f"{advice}The weights were trained with your pipeline itself. A file cannot hold its code, so policy.json "
         f"and its exports are only its translation. {translation_caveat(result, name)}"

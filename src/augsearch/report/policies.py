@@ -18,6 +18,8 @@ from augsearch.policy.schema import PIPELINE, Policy, as_json
 from augsearch.policy.words import describe_views
 from augsearch.report.blocks import PNG, Block, Caution, Figure, Listing, Section, body_of
 from augsearch.report.pipelines import is_pipeline, picture_name, translation_caveat
+from augsearch.report.row_names import row_as_subject, row_in_words
+from augsearch.report.structure import ground_of, structure_figure
 from augsearch.report.views import Examples, as_png, choose_examples, shown_size
 from augsearch.runs.folder import PICTURES, RunFolder
 from augsearch.runs.records import RunRecord
@@ -26,24 +28,41 @@ from augsearch.settings.explain import ExplainSettings
 
 _IMAGES = 5
 _LINES_FOR_A_STAGE = 5
-_ANCHOR, _TITLE = "views", "Views"
+_ANCHOR, _TITLE = "views", "Example views"
 _PICTURE = re.compile(
     rf'<img src="(?:data:{PNG};base64,([^"]+)|({PICTURES}/(?:views|pipeline)-[0-9a-f]+\.png))"'
 )
 
 
-def policy_section(history: History) -> Section:
-    listings = [_listing(_title(history, name), history.policy(name)) for name in history.featured]
-    reading = "Each view draws for itself. Steps apply from the top down; of lines joined by “or”, at most one applies."
+def policy_section(history: History, dataset: Dataset | None, shown: ExplainSettings) -> Section:
+    names = history.featured
+    if history.is_supervised:
+        reading = (
+            "A policy says how each training image is cropped and changed, at random, to make a view of it."
+        )
+    else:
+        reading = (
+            "A policy says how to make several views of one image, and the encoder learns to give them the same "
+            "features. Each view gets its own random crop and changes."
+        )
+    reading += (
+        " The steps apply from the top down, each with the chance that stands before it. Of steps that are joined by "
+        "“or”, at most one applies."
+    )
     caveats = [
         Caution(
             f"{name} is your own code, and ran as it is. Below is its translation into a policy. "
             + translation_caveat(history.result, name)
         )
-        for name in history.featured
+        for name in names
         if is_pipeline(history.result, name)
     ]
-    return Section("policy", "Policy" if len(listings) == 1 else "Policies", [reading, *caveats, listings])
+    ground = ground_of(history, _examples(history, dataset) if dataset and shown.pictures else None, shown)
+    pairs: list[Block] = [
+        [_listing(_title(history, name), history.policy(name)), structure_figure(history, name, ground)]
+        for name in names
+    ]
+    return Section("policy", "The policy" if len(names) == 1 else "The policies", [reading, *caveats, *pairs])
 
 
 @contextmanager
@@ -80,21 +99,23 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
     """Without the data, the pictures of the report that is being replaced stay."""
     if not shown.pictures:
         return Section(
-            _ANCHOR, _TITLE, ["This report shows no image from the data: explain.pictures is off."]
+            _ANCHOR,
+            _TITLE,
+            ["This report shows none of your images, because the setting explain.pictures is off."],
         )
     captions = [(_title(history, name), _caption(history, name, dataset)) for name in history.featured]
     kept = {place: _real_views(history, name) for place, name in enumerate(history.featured, start=1)}
     files = {place: path.name for place, path in kept.items() if path}
     if _genes(history):
-        in_turn = "The chosen operations, one after another, with no crop. Each image draws as in training."
-        captions.append(("The found genes in turn", in_turn))
+        in_turn = "Each column adds one of the chosen operations, with a random strength as in training, and no crop."
+        captions.append(("The found operations, one after another", in_turn))
     introduction: Block
     if dataset is not None:
         introduction, sheets = _drawn(history, dataset)
     elif len(sheets := _earlier_pictures(history)) == len(captions):
-        introduction = Caution("The data was not at hand, so these are the earlier report's pictures.")
+        introduction = Caution("The data could not be found, so these pictures are from the earlier report.")
     else:
-        advice = "No pictures: the data was not at hand. Run augsearch explain with --data to draw them."
+        advice = "The data could not be found. To draw pictures, run augsearch explain with --data."
         return Section(_ANCHOR, _TITLE, [Caution(advice)])
     is_embedded = shown.embed_pictures
     figures = [
@@ -104,7 +125,7 @@ def views_section(history: History, dataset: Dataset | None, shown: ExplainSetti
     where = (
         Caution("This file holds images of the data, because explain.embed_pictures is on.")
         if is_embedded
-        else f"The pictures are read from the folder {PICTURES}/ beside this file, and do not travel with it."
+        else f"The pictures stay in the folder {PICTURES}/, so you can send this file without sending your images."
     )
     return Section(_ANCHOR, _TITLE, [introduction, where, figures])
 
@@ -115,11 +136,11 @@ def _real_views(history: History, name: str) -> Path | None:
 
 
 def _caption(history: History, name: str, dataset: Dataset | None) -> str:
-    drawn = "A row for each image, with views drawn at random."
+    drawn = "Each row shows one image, and random views of it."
     if _real_views(history, name):
         return f"{drawn} Your pipeline itself made them."
     if is_pipeline(history.result, name) and dataset is not None:
-        return f"{drawn} Your pipeline's code was not at hand, so its translation made them."
+        return f"{drawn} Your pipeline's code was not available, so its translation made them."
     return drawn
 
 
@@ -151,7 +172,8 @@ def _drawn(history: History, dataset: Dataset) -> tuple[str, list[bytes]]:
         sheets.append(as_png(examples.in_turn(found.views[0].stages[-genes:])))
     scale = "as training saw them" if size == trained else f"reduced from training's {height}x{width}"
     introduction = (
-        f"Images from outside the test split at {size[0]}x{size[1]} px, {scale}. {examples.display.note}"
+        f"These training and validation images are shown at {size[0]}x{size[1]} px, {scale}. "
+        f"{examples.display.note}"
     )
     return introduction.strip(), sheets
 
@@ -176,10 +198,9 @@ def _earlier_pictures(history: History) -> list[bytes]:
 
 def _title(history: History, name: str) -> str:
     result = history.result
-    if result.verdict is None:
-        return name
-    if name == result.rows[0].policy:
-        return "The found policy"
-    title = f"Your baseline, {name}" if name == result.verdict.against else f"The policy {name}"
-    title = f"The standard policy, {name}" if name == standard_preset(result.method) else title
+    title = row_as_subject(name)
+    if result.verdict is None or name == result.rows[0].policy:
+        return title
+    if name == result.verdict.against and name != standard_preset(result.method):
+        title = f"Your baseline, {row_in_words(name)}"
     return f"{title} (recommended)" if name == result.recommended else title

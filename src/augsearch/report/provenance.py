@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from augsearch.analysis.history import History
 from augsearch.console import duration
 from augsearch.data.dataset import Dataset
-from augsearch.report.blocks import Block, Caution, Section, Table, counted
+from augsearch.report.blocks import Block, Caution, Section, Table
+from augsearch.report.sentences import counted
 
 _MOST_CLASSES = 30
 _KEY_SETTINGS = ("method", "encoder", "size", "steps", "batch_size", "seed", "device")
@@ -37,10 +38,14 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
         for name, count in data.images.items()
     ]
     uses = "Training uses the labelled images of" if history.is_supervised else "Pretraining uses"
-    caption = f"{uses} train and validation, never test. Fingerprint {data.fingerprint}."
+    caption = (
+        f"{uses} the train and validation splits, and never the test split. The data's fingerprint is "
+        f"{data.fingerprint}."
+    )
     if history.result.folds > 1:
         caption += (
-            " The policy and the weights are of this split. The verdict also makes each other fold the test."
+            " The saved policy and weights come from this split. For the scores, each other fold was the test "
+            "once."
         )
     blocks += [Table(heads, rows, caption=caption), *map(Caution, data.warnings)]
     if dataset is not None and dataset.skipped:
@@ -63,12 +68,12 @@ def settings_section(history: History) -> Section:
         "settings",
         "Settings",
         [
-            f"{counted(result.trials, 'trial')} in {duration(result.seconds)}, with {versions}. "
+            f"The run took {duration(result.seconds)} for {counted(result.trials, 'trial')}, with {versions}. "
             "The run's folder holds each chart as SVG in figures/, and the numbers as CSV in tables/.",
             Table(
                 heads,
                 rows(dict.fromkeys((*_KEY_SETTINGS, *record.given))),
-                caption="The main settings, and all that were given.",
+                caption="These are the main settings, and all that you gave.",
             ),
             Table(heads, rows(sorted(values)), "Every setting that has a value", folded=True),
         ],

@@ -11,10 +11,11 @@ from augsearch.exporters.targets import target_names
 from augsearch.exporters.trained import TWO_VIEWS_FILE, TrainedInput, read_trained
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.methods.defaults import SHARED_DEFAULTS
+from augsearch.report.advice import head_of
 from augsearch.report.blocks import Block, Caution, Code, Section
 from augsearch.report.pipelines import keep_yours
-from augsearch.report.row_names import row_in_words
-from augsearch.report.sentences import listed
+from augsearch.report.row_names import row_as_subject
+from augsearch.report.sentences import listed, winning_baseline
 from augsearch.runs.records import FOUND
 
 _TARGET = "torchvision"
@@ -24,23 +25,19 @@ _CALLING_FOR_LABELS = "augments it, and validation_transform prepares it for sco
 def usage_section(history: History) -> Section:
     """For a search or a pretraining, which end with one policy."""
     result = history.result
-    whose = (
-        "found policy"
-        if result.recommended == FOUND
-        else f"recommended policy, {row_in_words(result.recommended)}"
-    )
-    whose = "policy" if result.verdict is None else whose
+    whose = "The policy" if result.verdict is None else row_as_subject(result.recommended)
     blocks: list[Block] = [*_doubts(history), *map(Caution, keep_yours(result)), *_adapted_encoder(history)]
     try:
         trained = _trained(history)
         source = _source(history, trained)
     except InputError as error:
         reason = error.args[0].replace(str(history.folder.path / "_")[:-1], "RUN/")
-        blocks.append(Caution(f"The {whose} cannot be shown as {_TARGET} code. {reason}"))
+        blocks.append(Caution(f"{whose} cannot be shown as {_TARGET} code. {reason}"))
     else:
-        calling = _CALLING_FOR_LABELS if history.is_supervised else "gives its views"
+        calling = _CALLING_FOR_LABELS if history.is_supervised else "returns a list of its views"
         blocks += [
-            f"The {whose}, as {len(source.splitlines())} lines for {_TARGET}; one click selects them all. "
+            f"{whose} is written out below as {len(source.splitlines())} lines of {_TARGET} code, and one click "
+            "selects them all. "
             f"Calling transform on an image {calling}. {_sizes(history, trained)}",
             *_loop(history),
             Code(source, scrolls=True),
@@ -49,23 +46,25 @@ def usage_section(history: History) -> Section:
     modules = ",".join(history.settings["operation_modules"])
     own = ["--set", f"operation_modules={modules}"] if modules else []
     blocks += [
-        f"To write it to a file, run this with the run's folder in place of RUN. The command also writes for {others}.",
+        "To write it to a file, run this with the run's folder in place of RUN. "
+        f"The option --to also takes {others}.",
         Code(pasteable(["augsearch", "export", "RUN", "--to", _TARGET, *own, "--out", "augmentation.py"])),
     ]
     if history.is_supervised and history.folder.weights_path.exists():
         blocks.append(
             f"{history.folder.weights_path.name} holds the encoder that was trained under this policy, without its "
-            f"{'decoder' if history.record.data.task == 'segmentation' else 'classifier'}."
+            f"{head_of(history.record)}."
         )
-    return Section("use", "Use it", blocks)
+    return Section("use", "Use it in your code", blocks)
 
 
 def _adapted_encoder(history: History) -> list[Block]:
     if history.result.method != CLOSED_FORM:
         return []
     return [
-        "The result is the encoder with its map, which needs no training. Load it with the run's folder in place of "
-        "RUN. The policy below made that map, and has not been judged in a training of your own.",
+        "The result is the adapted encoder: the frozen weights, followed by one linear layer that was solved for the "
+        "policy. Load it with the run's folder in place of RUN. The policy itself has not been tested in an "
+        "ordinary training.",
         Code('encoder = augsearch.load_encoder("RUN")'),
     ]
 
@@ -88,7 +87,7 @@ def _sizes(history: History, trained: TrainedInput) -> str:
 def _loop(history: History) -> list[str]:
     if not needs_loss(history.policy(history.result.recommended)):
         return []
-    said = "A loop for two equal views cannot train on this policy. The code's first lines say what it needs."
+    said = "This policy has other views than the usual two of one size, so the code includes the loss to train it with."
     if history.folder.two_views_path.exists():
         said += f" If you cannot change your loop, export RUN/{TWO_VIEWS_FILE}, the best policy of two equal views."
     return [said]
@@ -110,14 +109,8 @@ def _source(history: History, trained: TrainedInput) -> str:
 
 def _doubts(history: History) -> list[Caution]:
     """Nobody should paste a policy that lost without being told so here."""
-    gains = {name: ends for name, (_, ends) in history.gains.items()}
-    better = [
-        name for name, ends in gains.items() if ends and ends[1] < 0 and name in history.result.policies
-    ]
-    if not better or history.result.recommended != FOUND:
+    if history.result.verdict is None or history.result.recommended != FOUND:
         return []
-    return [
-        Caution(
-            f"{listed(better)} did better than the policy below. augsearch export takes a preset or a file too."
-        )
-    ]
+    if (winner := winning_baseline(history.record)) is None:
+        return []
+    return [Caution(f"{row_as_subject(winner)} did better than the policy below. Export that one instead.")]

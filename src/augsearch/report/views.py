@@ -73,7 +73,7 @@ class Examples:
                 views, _ = pipeline_views(policy, self.images, self.size, (self.seed, draw))
             else:
                 views = sample_views(policy, self.images, self.size, (self.seed, draw))
-            groups.append(("views" if draws == 1 else f"views, draw {draw + 1}", views))
+            groups.append(("views" if draw == 0 else "other views", views))
         return self._drawn(groups, title)
 
     def in_turn(self, stages: Sequence[Stage]) -> Image.Image:

@@ -80,7 +80,7 @@ def measure_features(
     device = torch.device(session.hardware.device)
     slowest = max(seconds_for_an_image(plan, device) for plan in (at_hand[0], at_hand[-1]))
     images = _image_count(settings, slowest * (len(plans) + len(history.result.policies)))
-    note(f"Features: LID and t-SNE, on up to {images:,} images.")
+    note(f"Mapping the features of up to {images:,} images, and measuring their intrinsic dimension.")
     mapped = at_most(samples, images)
     # With masks, the targets only say which classes occur somewhere in an image.
     targets = None if dataset.task == "segmentation" else mapped.targets

@@ -19,12 +19,11 @@ from augsearch.experiment.explaining.reopening import as_judged, reopen_data, se
 from augsearch.experiment.explaining.retraining import retrain
 from augsearch.experiment.session import Session
 from augsearch.report.blocks import Document
-from augsearch.report.class_sentences import hurt_classes
+from augsearch.report.details import removal_findings
 from augsearch.report.embeddings import features_section
 from augsearch.report.landscapes import landscapes_section
+from augsearch.report.opening import opening
 from augsearch.report.page import report_page
-from augsearch.report.scores import answer
-from augsearch.report.sentences import removal_findings
 from augsearch.report.strategies import report_of, strategy_tables
 from augsearch.report.writing import write_files
 from augsearch.runs.folder import RunFolder
@@ -80,11 +79,13 @@ class Explainer:
             tables |= {} if landscapes is None else {"landscapes": landscape_losses(landscapes)}
             tables |= {} if isinstance(features, str) else features.tables()
             paths = write_files(home.path, page, tables)
-        findings = [*removal_findings(history.record), *hurt_classes(history.record)]
+        top = opening(history.record)
         left_out = [each for each in (features, outcome) if isinstance(each, str)]
         summary = [
-            answer(history),
-            *findings,
+            top.advice.sentence,
+            *top.advice.reasons,
+            *map(for_caller, top.doubts),
+            *removal_findings(history.record),
             *report_of(history).summary(history),
             *map(for_caller, left_out),
         ]
@@ -97,7 +98,7 @@ class Explainer:
             return stored
         try:
             if not request.settings.explain.features:
-                raise Unavailable("explain.features is off.")
+                raise Unavailable("the setting explain.features is off.")
             searched = self._for_measuring(request.history, session)
             judged = as_judged(request.history, searched)
             return measure_features(request, searched, judged, self.encoder)
@@ -114,7 +115,7 @@ class Explainer:
                 has = "was judged on masks" if task == "segmentation" else "has no class labels"
                 raise Unavailable(f"they show a classifier's loss, and this run {has}.")
             if not request.settings.explain.landscapes:
-                raise Unavailable("explain.landscapes is off.")
+                raise Unavailable("the setting explain.landscapes is off.")
             judged = as_judged(request.history, self._for_measuring(request.history, session))
             return measure_landscapes(request, judged, self.encoder)
         except Unavailable as reason:
@@ -122,10 +123,12 @@ class Explainer:
 
     def _for_measuring(self, history: History, session: Session | None) -> Session:
         if history not in self.measured:
-            raise Unavailable("among several runs, one of each setup gets them. Explain this run by itself.")
+            raise Unavailable(
+                "of runs that differ only in their seed, one gets them. Explain this run by itself."
+            )
         if session is None:
             raise Unavailable(
-                "the run's data was not at hand. Tell augsearch explain with --data where it is now."
+                "the run's data could not be found. Tell augsearch explain with --data where it is now."
             )
         return session
 

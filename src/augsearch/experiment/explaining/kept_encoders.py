@@ -85,8 +85,10 @@ def frozen_encoder(history: History, searched: Session, judged: Session, own: Ow
     for row in history.result.rows:
         if row.policy == "crop":
             plan = kept_encoder(history, judged, row.trials[0], own)
-            return Frozen(f"the encoder {trained} with crop", plan, judged)
-    return Frozen("", f"it is measured under an encoder {trained} with crop, and this run has none.", judged)
+            return Frozen(f"the encoder {trained} with the crop preset", plan, judged)
+    return Frozen(
+        "", f"it is measured under an encoder {trained} with the crop preset, and this run has none.", judged
+    )
 
 
 def seconds_for_an_image(plan: EncoderPlan, device: torch.device) -> float:

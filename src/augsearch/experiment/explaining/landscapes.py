@@ -89,7 +89,7 @@ def measure_landscapes(request: LandscapeRequest, session: Session, own: OwnEnco
     costs = _Costs(seconds_for_an_image(kept[0], device), settings, models=len(kept) + 1)
     effort = _within_budget(request, wanted, costs)
     note(
-        f"Landscapes: {costs.models} models, fine-tuned for {effort.steps:,} steps and measured on "
+        f"For loss landscapes, {costs.models} models are fine-tuned for {effort.steps:,} steps and measured on "
         f"{effort.images} images. That takes about {duration(costs.seconds(effort))}."
     )
     finetuning = replace(finetuning, settings=settings.finetune.model_copy(update={"steps": effort.steps}))

@@ -69,7 +69,7 @@ def reopen_data(folder: RunFolder, settings: Settings, moved: Mapping[str, Any])
             raise InputError(
                 f"{error} Give the run's own data, or leave out the data options.{lacks}"
             ) from None
-        warn(f"The run's data is not at hand, so nothing that needs images is made anew. {error}")
+        warn(f"The run's data could not be read, so figures that need images are not redrawn. {error}")
         return None
     return session
 

@@ -24,7 +24,7 @@ def retrain(
     if not (trials := strategy.retraining(context, history) if strategy else []):
         warn("This run's strategy has nothing to retrain.")
         return
-    note(f"Retraining: {trials[0].name}, and {len(trials) - 1} replacements.")
+    note(f"Training {trials[0].name} again, and {len(trials) - 1} variants with one operation replaced.")
     with (
         store.locked(),
         closing(executor_for(context.settings, context.plan, workers)) as executor,

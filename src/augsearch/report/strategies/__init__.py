@@ -29,6 +29,10 @@ class StrategyReport:
     """Lines that `explain` prints."""
 
 
+def search_section(blocks: Sequence[Block]) -> Section:
+    return Section("search", "How the search went", blocks)
+
+
 def strategy_tables(history: History) -> dict[str, pd.DataFrame]:
     return {} if (strategy := strategy_of(history)) is None else strategy.tables(history)
 
@@ -50,7 +54,7 @@ def _plain_sections(history: History) -> list[Section]:
         blocks.append(
             Table(list(map(str, table.columns)), cells, name, f"All its rows are in tables/{name}.csv.")
         )
-    return [Section("search", "Search", blocks)]
+    return [search_section(blocks)]
 
 
 _PLAIN = StrategyReport(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from augsearch.analysis.history import History
 from augsearch.policy.operations import operations
-from augsearch.report.blocks import Block, Caution, Figure, Section, counted
+from augsearch.report.blocks import Block, Caution, Figure, Section
 from augsearch.report.charts import (
     BLUE,
     GREY,
@@ -26,29 +26,37 @@ from augsearch.report.charts import (
     name_rows,
     panels,
 )
-from augsearch.report.sentences import listed
+from augsearch.report.sentences import counted, listed
+from augsearch.report.strategies import search_section
 from augsearch.strategies.gradient.analysis import NOTHING, AscentLog, checked_lid, read_ascent
 
 _MOST_POINTS = 200
 _NAMED_CHOICES = 6
 _SHOWN_MAGNITUDES = 6
+_STAGES = (
+    "The policy is a chain of stages. For each view, each stage picks one operation at random, or nothing."
+)
 
 
 def gradient_section(history: History, introduction: str) -> Section:
-    blocks: list[Block] = [introduction, *history.result.notes]
+    blocks: list[Block] = [introduction, _STAGES, *history.result.notes]
     ascent = read_ascent(history)
     if ascent is None:
-        blocks.append(Caution("No curves: the search's log is missing from checkpoints/."))
+        blocks.append(Caution("There are no curves, because the search's log is missing from checkpoints/."))
     else:
-        basis = f"From 1 trial of {counted(len(ascent.lid), 'step')}."
+        basis = f"The search took {counted(len(ascent.lid), 'step')}."
         stages = range(ascent.probabilities.shape[1])
         magnitudes = [_magnitudes_chart(ascent, basis)] if ascent.has_magnitude.any() else []
         choices = [_choices_chart(ascent, stage, basis) for stage in stages]
-        before = ", before argmax" if history.settings["sampling"] == "argmax" else ""
+        before = (
+            ", before each stage was cut to its likeliest choice"
+            if history.settings["sampling"] == "argmax"
+            else ""
+        )
         ended = f"at the last step{before}. {basis}"
         blocks.append([_stages_chart(ascent, ended), _shares_chart(ascent, ended)])
         blocks.append([_lid_chart(ascent, checked_lid(history), basis), *choices, *magnitudes])
-    return Section("search", "Search", blocks)
+    return search_section(blocks)
 
 
 def frozen_encoder_in_words(settings: Mapping[str, Any]) -> str:
@@ -84,12 +92,12 @@ def _stages_chart(ascent: AscentLog, when: str) -> Figure:
             axes.text(stage + 1, row, text, ha="center", va="center", color=shade, size=size)
         name_rows(axes, names)
         axes.grid(False)
-        axes.set(xticks=range(1, stages + 1), xlabel="searched stage")
+        axes.set(xticks=range(1, stages + 1), xlabel="stage")
         axes.spines[:].set_visible(False)
         axes.tick_params(length=0)
 
-    caption = f"The chance, in %, that a stage picks each choice, {when}"
-    return chart("Choice probabilities by stage", caption, draw, height_for(len(names)))
+    caption = f"Each cell is the chance, in %, that the stage picks the operation, {when}"
+    return chart("What each stage picks", caption, draw, height_for(len(names)))
 
 
 def _shares_chart(ascent: AscentLog, when: str) -> Figure:
@@ -103,7 +111,7 @@ def _shares_chart(ascent: AscentLog, when: str) -> Figure:
         axes.margins(x=0.13)
         axes.set_xlabel("share of all choices, %")
 
-    caption = f"The mean of its chances over the stages, {when}"
+    caption = f"Each bar is the operation's mean chance over all stages, {when}"
     return chart("Each operation's share", caption, draw, height_for(len(table)))
 
 
@@ -116,12 +124,12 @@ def _lid_chart(ascent: AscentLog, checks: dict[str, float], basis: str) -> Figur
         axes.plot(steps, ascent.lid[steps], color=PALE, lw=1, label="one batch")
         axes.plot(steps, smooth[steps], color=BLUE, lw=2, label=f"mean of {window} steps")
         for (name, value), style, shade in zip(checks.items(), ("--", ":"), (RED, "black"), strict=False):
-            axes.axhline(value, ls=style, color=shade, lw=1.2, label=f"{name}, checked: {value:.2f}")
+            axes.axhline(value, ls=style, color=shade, lw=1.2, label=f"{name}: {value:.2f}")
         axes.set(xlabel="step", ylabel="LID")
 
     caption = (
-        f"{basis} The level lines come from {counted(len(checks), 'more trial')}, which sampled each policy as "
-        "training does; compare them with each other, since their images may differ from the curve's."
+        f"{basis} The horizontal lines were measured afterwards, on views as training makes them. Compare "
+        "them with each other and not with the curve, which may be of other images."
     )
     return chart("LID over the search", caption if checks else basis, draw)
 
@@ -141,8 +149,8 @@ def _choices_chart(ascent: AscentLog, stage: int, basis: str) -> Figure:
 
     rest = f" Grey lines are the other {counted(len(others), 'choice')}." if len(others) else ""
     return chart(
-        f"Choices of searched stage {stage + 1}",
-        f"The legend gives where each ended.{rest} {basis}",
+        f"How stage {stage + 1} changed",
+        f"Each line is the chance of one operation, and the legend gives its final value.{rest} {basis}",
         draw,
         2.7,
     )
@@ -166,10 +174,8 @@ def _magnitudes_chart(ascent: AscentLog, basis: str) -> Figure:
             if place >= len(shown) - 2:
                 axes.set_xlabel("step")
 
-    caption = (
-        f"The range that each of the {len(shown)} likeliest choices with a magnitude draws from. {basis}"
-    )
-    return panels("Magnitudes", caption, draw, 0.3 + 1.1 * rows)
+    caption = f"Each band is the range of strengths of one of the {len(shown)} likeliest operations. {basis}"
+    return panels("How the strengths changed", caption, draw, 0.3 + 1.1 * rows)
 
 
 def _shown_steps(ascent: AscentLog) -> NDArray[np.int64]:

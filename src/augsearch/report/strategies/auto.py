@@ -2,9 +2,9 @@
 
 from augsearch.analysis.history import History
 from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.report.blocks import Section, counted
+from augsearch.report.blocks import Section
 from augsearch.report.citations import Paper
-from augsearch.report.sentences import listed
+from augsearch.report.sentences import counted, listed
 from augsearch.report.strategies import StrategyReport
 from augsearch.report.strategies.closed_form import changes_methods, changes_section
 from augsearch.report.strategies.papers import DDA, HALVING, RANKME

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure as Canvas
 from augsearch.analysis.history import History
 from augsearch.report.blocks import Block, Figure, Section, Table
 from augsearch.report.charts import BLUE, GREY, PALE_BLUE, height_for, name_rows, panels
+from augsearch.report.strategies import search_section
 from augsearch.runs.records import Effect
 
 _BAR_IN_ERRORS = 2
@@ -28,13 +29,17 @@ def changes_section(history: History) -> Section:
             for each in effects
         ]
         blocks += [
-            "Views of each change were encoded once. The closed form damps the directions in which a change moves "
-            "the features, so that the encoder ignores it. That helps if the change says nothing of the labels, and "
-            "hurts if it hides them. Each change got a weight from that evidence, and the weights make the policy.",
+            "The encoder stayed frozen, and encoded each image with and without each kind of augmentation. A linear "
+            "layer on top can then cancel what an augmentation does to the features. That helps if the augmentation "
+            "has nothing to do with the classes, and hurts if it tells them apart. Each one got a weight from 0 to 1 "
+            "for how much cancelling it helped, and the found policy applies it that strongly.",
             [_chart(effects)],
-            Table(["Change", "Moves features by", "Error saved", "In standard errors", "Weight"], rows),
+            Table(
+                ["Augmentation", "Moves features by", "Lowers the error by", "In standard errors", "Weight"],
+                rows,
+            ),
         ]
-    return Section("search", "Search", blocks)
+    return search_section(blocks)
 
 
 def changes_methods(history: History) -> list[str]:
@@ -43,7 +48,7 @@ def changes_methods(history: History) -> list[str]:
             "There were no labels to search with, so the augmentation policy was augsearch's default one."
         ]
     return [
-        f"The augmentation policy was made from {len(history.result.effects)} changes, each weighted by how much "
+        f"The augmentation policy was made from {len(history.result.effects)} augmentations, each weighted by how much "
         "suppressing it lowered a ridge probe's error on left-out training and validation labels."
     ]
 
@@ -66,11 +71,11 @@ def _chart(effects: Sequence[Effect]) -> Figure:
         right.errorbar([each.gain for each in effects], rows, xerr=errors, fmt="o", color=BLUE)
         right.tick_params(axis="y", length=0)
         right.grid(axis="x")
-        right.set_xlabel("error saved, %")
+        right.set_xlabel("lowers the error by, %")
 
     caption = (
-        "Left: the mean squared distance from an image to its changed view, as a share of the images' own variance. "
-        "Right: how much of the squared error on left-out labels goes when the change is ignored, with two "
-        "standard errors either way. No test image has a part in it."
+        "On the left is how far each augmentation moves an image's features, where 100% is the features' variance "
+        "among images. On the right is how much cancelling it lowers a classifier's squared error on labels that "
+        "it was not fitted on, with bars of two standard errors. No test image was used."
     )
-    return panels("What each change does", caption, draw, height_for(len(effects)))
+    return panels("What each augmentation does", caption, draw, height_for(len(effects)))

@@ -28,8 +28,9 @@ def _methods(history: History) -> list[str]:
 
 def _introduction(history: History) -> str:
     return (
-        f"Under {encoder_in_words(history)}, DDA moved the policy so as to raise the local "
-        "intrinsic dimension (LID) of the features. LID guides the search; it does not judge the result."
+        f"DDA used {encoder_in_words(history)}. It changed the policy by gradient steps, to raise the local "
+        "intrinsic dimension (LID) of the views' features: the number of directions in which an image's nearest "
+        "neighbours spread. LID only guides the search, and labels judge the result."
     )
 
 

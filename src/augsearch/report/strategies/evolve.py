@@ -1,7 +1,7 @@
 """`evolve` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import counted
+from augsearch.report.sentences import counted
 from augsearch.report.strategies.generations import (
     chains_in_words,
     generations_report,
@@ -16,4 +16,4 @@ def _methods(history: History) -> list[str]:
     ]
 
 
-REPORT = generations_report(_methods, "the first drawn at random")
+REPORT = generations_report(_methods, "of which the first was random and the others were bred from it")

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from augsearch.analysis.history import History, fitness_of
-from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted, number
+from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, number
 from augsearch.report.charts import (
     BLUE,
     GREY,
@@ -21,8 +21,8 @@ from augsearch.report.charts import (
     name_rows,
 )
 from augsearch.report.citations import cited_method
-from augsearch.report.sentences import fitness_name, listed
-from augsearch.report.strategies import StrategyReport
+from augsearch.report.sentences import counted, fitness_name, listed
+from augsearch.report.strategies import StrategyReport, search_section
 from augsearch.report.strategies.ascent import frozen_encoder_in_words
 from augsearch.report.strategies.papers import EVOLUTION
 from augsearch.strategies.evolve import genes
@@ -51,8 +51,8 @@ def operations_in_words(history: History) -> list[str]:
     known = genes.sensitivity(history.searched).dropna()[:3]
     gaps = ", ".join(f"{row.operation} {row.gap:+z.2f} ({row.trials} trials)" for row in known.itertuples())
     return [
-        f"Commonest genes in the best {top} of {_scored(history)}: {shares}.",
-        f"Most sensitive, with the gain over their replacements: {gaps or NO_DATA}.",
+        f"The commonest operations in the best {top} of {_scored(history)} are {shares}.",
+        f"The operations that matter most, with their gain over others in their place, are: {gaps or NO_DATA}.",
     ]
 
 
@@ -75,10 +75,10 @@ def generations_section(history: History, how_drawn: str) -> Section:
     result, searched = history.result, history.searched
     failed = sum(fitness_of(trial) is None for trial in searched)
     introduction = (
-        f"The search tried {counted(len(searched), 'distinct chromosome')} over "
-        f"{counted(len(result.generations), 'generation')}, {how_drawn}. Fitness is "
-        f"{fitness_name(history.result.fitness)} in one short trial. The best of many trials is partly "
-        "the luckiest, so fitness is no estimate of the test score."
+        "Each candidate, or chromosome, is a short chain of operations with an intensity for each. The search tried "
+        f"{len(searched):,} different ones over {counted(len(result.generations), 'generation')}, {how_drawn}. A "
+        f"candidate's fitness is its {fitness_name(history.result.fitness)} in one short trial. The best of many "
+        "is partly the luckiest, so fitness does not predict the test score."
     )
     if failed:
         introduction += f" {counted(failed, 'trial')} collapsed or failed; the figures leave those out."
@@ -90,14 +90,14 @@ def generations_section(history: History, how_drawn: str) -> Section:
     blocks += [_finalists_table(history), _best_table(history)]
     if len(history.settings["methods"]) > 1:
         blocks.append(_methods_table(history))
-    return Section("search", "Search", blocks)
+    return search_section(blocks)
 
 
 def operations_section(history: History) -> Section:
     figures = [_sensitivity_chart(history), _importance_chart(history)]
     if (retrained := retrained_replacements(history)) is not None:
         figures.append(_retrained_chart(history, retrained))
-    return Section("operations", "Operations", [figures])
+    return Section("operations", "Which operations matter", [figures])
 
 
 def _fitness_chart(history: History) -> Figure:
@@ -110,7 +110,7 @@ def _fitness_chart(history: History) -> Figure:
     ]
 
     def draw(axes: Axes) -> None:
-        axes.plot(*zip(*points, strict=True), ".", color=PALE, label="a chromosome")
+        axes.plot(*zip(*points, strict=True), ".", color=PALE, label="one candidate")
         axes.plot(table["generation"], table["best"], "o-", color=BLUE, label="best")
         axes.plot(table["generation"], table["mean"], "s--", color=RED, label="mean")
         for generation in table["generation"][table["best"].isna()]:
@@ -121,32 +121,34 @@ def _fitness_chart(history: History) -> Figure:
             xlabel="generation", ylabel=fitness_name(history.result.fitness), xlim=(-0.4, len(table) - 0.6)
         )
 
-    caption = f"From {_scored(history)}. A survivor counts in every generation that holds it."
+    caption = f"From {_scored(history)}. A candidate that survives is shown in each of its generations."
     return chart("Fitness by generation", caption, draw, 3.4)
 
 
 def _sensitivity_chart(history: History) -> Figure:
     table = genes.sensitivity(history.searched)
     known = table[table["trials"] > 0]
-    title = "Sensitivity (Algorithm 1)"
+    title = "Sensitivity: what replacing an operation changes"
     if known.empty:
         return Figure(
-            title, None, f"Among {_scored(history)}, no two of one method differ in exactly one operation."
+            title,
+            None,
+            f"Among {_scored(history)}, no two differ in exactly one operation, so nothing can be compared.",
         )
 
     def draw(axes: Axes) -> None:
-        axes.barh(known.index, known["sensitivity"], 0.65, color=PALE_BLUE, label="absolute gap")
-        axes.plot(known["gap"], known.index, "D", color=RED, label="signed gap")
+        axes.barh(known.index, known["sensitivity"], 0.65, color=PALE_BLUE, label="size of the difference")
+        axes.plot(known["gap"], known.index, "D", color=RED, label="mean difference")
         axes.axvline(0, color=GREY, lw=1)
         for row in table.index.difference(known.index):
             mark_no_data(axes, row)
         name_rows(axes, [f"{row.operation} ({row.trials})" for row in table.itertuples()])
-        axes.set_xlabel(f"gap in {fitness_name(history.result.fitness)}")
+        axes.set_xlabel(f"difference in {fitness_name(history.result.fitness)}")
 
     caption = (
-        "The mean gap between a chromosome and those that have another operation in this one's place. Right of 0, "
-        f"the operation beat its replacements. In brackets, the trials compared, out of {_scored(history)}. "
-        "Their intensities differ too, and noise alone gives an absolute gap."
+        "Candidates that hold an operation are compared with those that have another one in its place. Right of 0, "
+        f"the operation did better. In brackets is how many of the {_scored(history)} could be compared. Their "
+        "intensities differ too, and noise alone gives the bars some length."
     )
     return chart(title, caption, draw, height_for(len(table)))
 
@@ -176,14 +178,15 @@ def _importance_chart(history: History) -> Figure:
             axes,
             [f"{name} ({count})" for name, count in zip(table["operation"], table["count"], strict=True)],
         )
-        axes.set(xlabel="share of genes, %", xlim=(0, None))
+        axes.set(xlabel="share of operations, %", xlim=(0, None))
 
     caption = (
-        f"How often the fittest {top} of {_scored(history)} hold each operation; the count is in brackets."
+        f"The bars show how often each operation occurs in the best {top} of {_scored(history)}. The count is in "
+        "brackets."
     )
     if top == everyone:
         caption += " Those are all the trials, so the bars show what the search tried, and not what did best."
-    return chart("Importance (Algorithm 2)", caption, draw, height_for(len(table)))
+    return chart("Importance: what the best candidates contain", caption, draw, height_for(len(table)))
 
 
 def _intensities_chart(history: History) -> Figure:
@@ -211,7 +214,7 @@ def _intensities_chart(history: History) -> Figure:
         "Each row runs from the lowest to the highest intensity tried, in the operation's own unit; for a flip it "
         f"is a probability. From {_scored(history)}."
     )
-    return chart("Intensities of the best chromosomes", caption, draw, max(3.4, height_for(len(tried))))
+    return chart("Intensities of the best candidates", caption, draw, max(3.4, height_for(len(tried))))
 
 
 def _retrained_chart(history: History, table: pd.DataFrame) -> Figure:
@@ -232,10 +235,10 @@ def _retrained_chart(history: History, table: pd.DataFrame) -> Figure:
             )
             axes.plot(values.mean(), row, "D", color=RED, label=None if row else "mean")
         name_rows(axes, [f"{name} ({len(values)})" for name, values in gaps.items()])
-        axes.set_xlabel(f"gap in {fitness_name(history.result.fitness)}")
+        axes.set_xlabel(f"difference in {fitness_name(history.result.fitness)}")
 
     caption = (
-        "Each operation of the chosen chromosome was replaced by each other one, at a random intensity, on one "
+        "Each operation of the chosen candidate was replaced by each other one, at a random intensity, on one "
         f"new seed. Right of 0, the original did better. From {counted(len(table) + 1, 'trial')}."
     )
     return chart("Sensitivity by retraining", caption, draw, height_for(len(gaps)))
@@ -258,9 +261,10 @@ def _finalists_table(history: History) -> Table:
             ]
         )
     caption = (
-        f"The fittest were tried again on new seeds, in {counted(len(table), 'trial')}. The best mean won."
+        f"The best candidates were tried again on new seeds, in {counted(len(table), 'trial')}. The best mean "
+        "won."
     )
-    heads = ["Place", "Chromosome", "Method", "In the search", "On new seeds"]
+    heads = ["Place", "Operations", "Method", "In the search", "On new seeds"]
     return _with_methods_if_several(history, Table(heads, rows, "Finalists", caption))
 
 
@@ -270,9 +274,12 @@ def _best_table(history: History) -> Table:
         [str(rank), _unbroken(genes.genes_in_words(trial)), trial.method, number(trial.score, ".2f")]
         for rank, trial in enumerate(best, start=1)
     ]
-    caption = f"Operations with their intensities, in the order in which they apply. From {_scored(history)}."
-    heads = ["Rank", "Chromosome", "Method", "Fitness"]
-    return _with_methods_if_several(history, Table(heads, rows, "The best chromosomes", caption))
+    caption = (
+        "The operations apply in this order, and each number is an intensity in the operation's own unit. From "
+        f"{_scored(history)}."
+    )
+    heads = ["Rank", "Operations", "Method", "Fitness"]
+    return _with_methods_if_several(history, Table(heads, rows, "The best candidates", caption))
 
 
 def _with_methods_if_several(history: History, table: Table) -> Table:
@@ -292,7 +299,7 @@ def _methods_table(history: History) -> Table:
     ]
     caption = "A method with more trials had more chances of a lucky best."
     return Table(
-        ["Method", "Best chromosome", "Best", "Mean", "Trials"], rows, "The best for each method", caption
+        ["Method", "Best candidate", "Best", "Mean", "Trials"], rows, "The best for each method", caption
     )
 
 

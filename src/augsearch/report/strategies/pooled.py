@@ -6,9 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from augsearch.report.blocks import NO_DATA, Figure, Section, counted
+from augsearch.report.blocks import NO_DATA, Figure, Section
 from augsearch.report.charts import GREY, chart, colour, height_for, label, marker, name_rows
-from augsearch.report.sentences import fitness_name
+from augsearch.report.sentences import counted, fitness_name
 from augsearch.strategies.evolve.genes import TOP
 from augsearch.strategies.evolve.pooled import PANEL
 
@@ -26,7 +26,10 @@ def pooled_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
         for _, rows in operations.groupby(PANEL, sort=False)
         for figure in (_sensitivity_chart(rows, series), _importance_chart(rows, series))
     ]
-    return [Section("search", "Search", [curves]), Section("operations", "Operations", [bars])]
+    return [
+        Section("search", "How the searches went", [curves]),
+        Section("operations", "Which operations matter", [bars]),
+    ]
 
 
 def shares_sections(tables: Mapping[str, pd.DataFrame]) -> list[Section]:
@@ -50,7 +53,9 @@ def _shares_chart(data: str, table: pd.DataFrame) -> Figure:
         axes.set_xlabel("share of all choices, %")
 
     runs = len(table.drop_duplicates(["setup", "seed"]))
-    caption = f"Each mark is one search's mean over its stages. From {counted(runs, 'run')}."
+    caption = (
+        f"Each mark shows how often one search's policy picks the operation. From {counted(runs, 'run')}."
+    )
     return chart(f"Each operation's share on {data}", caption, draw, height_for(len(order)))
 
 
@@ -67,16 +72,16 @@ def _fitness_chart(table: pd.DataFrame, series: list[str]) -> Figure:
         axes.set(xlabel="generation", ylabel=fitness_name(table["fitness"].iloc[0]))
 
     caption = (
-        "Each generation's best, as a mean over seeds; the band runs from the lowest seed to the highest. "
+        "The best score in each generation, as a mean over seeds. The band runs from the lowest seed to the highest. "
         f"From {counted(table['new_trials'].sum(), 'trial')}."
     )
-    return chart(f"Best fitness: {_panel(table)}", caption, draw)
+    return chart(f"Best score: {_panel(table)}", caption, draw)
 
 
 def _sensitivity_chart(table: pd.DataFrame, series: list[str]) -> Figure:
     caption = (
-        "The mean absolute gap between a chromosome and those of its run that have another operation in this one's "
-        f"place. In brackets, the trials compared, out of {counted(_total(table, 'all_trials'), 'trial')}."
+        "How much the score changes, in either direction, when another operation takes this one's place. "
+        f"In brackets is how many trials could be compared, out of {counted(_total(table, 'all_trials'), 'trial')}."
     )
     compared = table.groupby("operation")["compared_trials"].sum()
     named = table.assign(operation=[f"{name} ({compared[name]})" for name in table["operation"]])
@@ -87,7 +92,8 @@ def _sensitivity_chart(table: pd.DataFrame, series: list[str]) -> Figure:
 def _importance_chart(table: pd.DataFrame, series: list[str]) -> Figure:
     top, everyone = _total(table, "top_trials"), _total(table, "all_trials")
     caption = (
-        f"Shares among each run's {TOP} fittest trials of a method: {top:,} of {counted(everyone, 'trial')}."
+        f"How often each operation occurs in the best {TOP} trials of each run and method, which are {top:,} of "
+        f"{counted(everyone, 'trial')}."
     )
     if top == everyone:
         caption += (
@@ -95,7 +101,7 @@ def _importance_chart(table: pd.DataFrame, series: list[str]) -> Figure:
         )
     percents = table.assign(importance=100 * table["importance"])
     return _stacked(
-        f"Importance: {_panel(table)}", caption, percents, "importance", "share of genes, %", series
+        f"Importance: {_panel(table)}", caption, percents, "importance", "share of operations, %", series
     )
 
 

@@ -2,106 +2,138 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
+from pydantic import ValidationError
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, counted
-from augsearch.report.charts import chart, colour, mark_no_data, marker, name_long_rows, wrapped_height
-from augsearch.report.scores import with_cost_if_it_varies
-from augsearch.report.sentences import cost_in_words, fitness_name
+from augsearch.policy.presets import PRESET_DESCRIPTIONS
+from augsearch.policy.schema import Policy
+from augsearch.policy.words import describe_views
+from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table
+from augsearch.report.charts import chart, colour, height_for, mark_no_data, marker, name_rows
+from augsearch.report.costs import with_cost_if_it_varies
+from augsearch.report.row_names import row_label
+from augsearch.report.sentences import cost_in_words, counted, fitness_name
+from augsearch.report.strategies import search_section
 from augsearch.strategies.auto.analysis import agreement, by_success, chosen, short_trials, standings
 
-_MOST_DRAWN, _LONGEST_WHOLE_NAME = 20, 50
+_MOST_DRAWN = 20
 _NOT_TRIED = "not tried"
+_ENDINGS = {"collapsed": "collapsed", "nan": "diverged", "failed": "failed"}
 _BY_AGREEMENT = (
-    " The choice goes by the correlation of the classifier's outputs with the labels, so it can differ from the order "
-    "of the scores below."
+    " It need not have the top score below, because the search goes by a steadier measure: how well the "
+    "classifier's outputs correlate with the labels."
 )
 
 
 def rungs_section(history: History) -> Section:
     if not (rungs := history.result.rungs):
-        return Section("search", "Search", list(history.result.notes))
-    table, names = standings(history), by_success(rungs)
-    short, winner = len(short_trials(history)), chosen(history)
+        return search_section(list(history.result.notes))
+    labels, winner = _labels(by_success(rungs)), chosen(history)
     introduction = (
-        f"{f'The search ran {short:,} short trials. ' if short else ''}{counted(len(names), 'candidate')} met in "
-        f"{counted(len(rungs), 'round')} of growing length. Scores are {fitness_name(history.result.fitness)}. The "
-        "best of many is partly the luckiest, so they are no estimate of the test score."
+        f"The search ranked {counted(len(labels), 'candidate')} by {fitness_name(history.result.fitness)}, in "
+        f"{counted(len(rungs), 'round')}. Each round trains the leaders of the one before for longer. The best of "
+        "many candidates is partly the luckiest, so these scores do not predict the test score."
     )
+    if short := len(short_trials(history)):
+        introduction += f" It took {counted(short, 'short trial')} to pick the finalists."
     if winner is not None:
-        introduction += f" Chosen: {winner}."
+        introduction += f" The search chose {'the ' * (winner in PRESET_DESCRIPTIONS)}{labels[winner]}."
         has_agreement = "agreement" in history.trials[history.result.finalists[0][0]].measures
         if has_agreement and history.result.fitness != "miou":
             introduction += _BY_AGREEMENT
     if history.result.held_out_folds:
-        introduction += (
-            " Each trial held out one of four folds, chosen by its seed, so compare within a round only."
-        )
+        introduction += " The rounds were scored on different images, so compare scores within a round only."
     blocks: list[Block] = [introduction, *history.result.notes]
-    if names:
-        # A chart cuts long names short, and two candidates may differ only in the part that is cut.
-        if max(map(len, names)) > _LONGEST_WHOLE_NAME:
-            numbered = {name: f"#{number} {name}" for number, name in enumerate(names, start=1)}
-            table, names = table.assign(candidate=table["candidate"].map(numbered)), list(numbered.values())
-        blocks += [_whether_it_held(history), [_ranking_chart(history, table, names)]]
-        blocks.append(with_cost_if_it_varies(history, _table(table, names)))
-    return Section("search", "Search", blocks)
+    if labels:
+        table = standings(history)
+        blocks += [_whether_it_held(history), [_ranking_chart(history, table, labels)]]
+        blocks += [
+            with_cost_if_it_varies(history, _table(history, table, labels)),
+            _described(history, labels),
+        ]
+    return search_section(blocks)
+
+
+def _labels(names: list[str]) -> dict[str, str]:
+    """By the search's own names, which are too long for a chart and too terse for a reader."""
+    known = {name: row_label(name) for name in PRESET_DESCRIPTIONS} | {"baseline": "your baseline"}
+    return {name: known.get(name, f"candidate {number}") for number, name in enumerate(names, start=1)}
 
 
 def _whether_it_held(history: History) -> str:
-    changes = [
-        f"from {row.steps:,} to {row.next_steps:,} steps, "
-        + (f"{row.held} of {counted(row.pairs, 'pair')} kept their order" if row.pairs else NO_DATA)
+    sentences = [
+        f"Of {counted(row.pairs, 'pair')} of candidates that were trained for both {row.steps:,} and "
+        f"{row.next_steps:,} steps, {row.held} kept their order."
         for row in agreement(history.result.rungs).itertuples()
+        if row.pairs
     ]
-    if not changes:
-        return "With one round, there is no data on whether the ranking holds in longer trials."
-    return (
-        f"Among the candidates that went on: {'; '.join(changes)}. Chance alone keeps half, and those that "
-        "were dropped are not counted."
-    )
+    if not sentences:
+        return "This search cannot show whether short trainings rank the candidates as longer ones do."
+    return f"{' '.join(sentences)} By chance alone, half of them would."
 
 
-def _ranking_chart(history: History, table: pd.DataFrame, names: list[str]) -> Figure:
-    drawn = names[:_MOST_DRAWN]
+def _ranking_chart(history: History, table: pd.DataFrame, labels: dict[str, str]) -> Figure:
+    drawn = list(labels)[:_MOST_DRAWN]
     scores = table.pivot_table(index="candidate", columns=["round", "steps"], values="score").reindex(drawn)
 
     def draw(axes: Axes) -> None:
         for index, (_, steps) in enumerate(scores):
             values = scores.iloc[:, index].to_numpy()
-            style = f"{marker(index)}-"
-            axes.plot(values, range(len(drawn)), style, color=colour(index), lw=1, label=f"{steps:,} steps")
+            name = f"after {counted(steps, 'step')}"
+            axes.plot(values, range(len(drawn)), marker(index), color=colour(index), label=name)
         for row, is_unknown in enumerate(scores.isna().all(axis=1)):
             if is_unknown:
                 mark_no_data(axes, row)
-        name_long_rows(axes, drawn)
+        name_rows(axes, [labels[name] for name in drawn])
+        axes.grid(axis="y")
         axes.set_xlabel(fitness_name(history.result.fitness))
 
-    rest = f" The table has the other {len(names) - len(drawn)}." if len(names) > len(drawn) else ""
+    rest = f" The table has the other {len(labels) - len(drawn)}." if len(labels) > len(drawn) else ""
     caption = (
-        "Candidates stand by their place in their last round. Where the ranking held, each line runs down and "
-        f"to the left. From {counted(table['trials'].sum(), 'trial')}.{rest}"
+        "The finalists are at the top, and the candidates that dropped out earlier are below them. "
+        f"The marks come from {counted(table['trials'].sum(), 'trial')}.{rest}"
     )
-    return chart("Did the ranking hold?", caption, draw, wrapped_height(drawn))
+    return chart(
+        "The candidates' scores after short and longer trainings", caption, draw, height_for(len(drawn))
+    )
 
 
-def _table(table: pd.DataFrame, names: list[str]) -> Table:
+def _table(history: History, table: pd.DataFrame, labels: dict[str, str]) -> Table:
     cells = {
-        (row.candidate, row.round): NO_DATA if pd.isna(row.score) else f"{row.score:.2f} ({row.place:.0f})"
-        for row in table.itertuples()
+        (row.candidate, row.round): f"{row.score:.2f} ({row.place:.0f})"
+        for row in table.dropna(subset="score").itertuples()
     }
+    # A candidate without a score says why in its own cell, since a remark below would seem to be about them all.
+    for number, rung in enumerate(history.result.rungs, start=1):
+        for each in (each for each in rung.standings if each.score is None):
+            endings = (
+                _ENDINGS.get(history.trials[key].status) for key in each.trials if key in history.trials
+            )
+            cells[each.name, number] = next(filter(None, endings), NO_DATA)
     rounds = table.groupby("round")["steps"].first()
     costs = table.groupby("candidate")["cost"].first()
     rows = [
         [
-            name,
+            label,
             cost_in_words(costs[name]),
             *(cells.get((name, number), _NOT_TRIED) for number in rounds.index),
         ]
-        for name in names
+        for name, label in labels.items()
     ]
-    caption = "The mean score and, in brackets, the place in that round."
-    caption += " No data: none of its trials ended well." if table["score"].isna().any() else ""
-    return Table(
-        ["Candidate", "Cost", *(f"{steps:,} steps" for steps in rounds)], rows, "Each round", caption
-    )
+    heads = ["Candidate", "Cost", *(counted(steps, "step") for steps in rounds)]
+    caption = "Each cell gives the mean score and, in brackets, the candidate's place in that round."
+    return Table(heads, rows, "The candidates' scores, as a table", caption, folded=True)
+
+
+def _described(history: History, labels: dict[str, str]) -> Table:
+    trials = {each.name: each.trials for rung in history.result.rungs for each in rung.standings}
+    rows = []
+    for name, label in labels.items():
+        stored = next((history.trials[key].policy for key in trials[name] if key in history.trials), None)
+        try:
+            lines = describe_views(Policy.model_validate(stored).views, lines_for_a_stage=3)
+        except ValidationError:
+            # It may use an operation of the user's that is not registered here.
+            lines = [name]
+        rows.append([label, "\n".join(lines)])
+    return Table(["Candidate", "Its policy"], rows, "What each candidate does", folded=True)

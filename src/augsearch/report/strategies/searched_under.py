@@ -1,7 +1,7 @@
 """The encoder under which a gradient search ran, in words."""
 
 from augsearch.analysis.history import History
-from augsearch.report.blocks import counted
+from augsearch.report.sentences import counted
 from augsearch.report.strategies.ascent import frozen_encoder_in_words
 
 

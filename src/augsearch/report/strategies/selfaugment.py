@@ -17,9 +17,9 @@ def _methods(history: History) -> list[str]:
 
 def _introduction(history: History) -> str:
     return (
-        f"Under {encoder_in_words(history)}, SelfAugment moved the policy so that a view's rotation "
-        "stays easy to tell and matching two views gets hard. The local intrinsic dimension (LID) of the features "
-        "was only logged: it neither guides this search nor judges its result."
+        f"SelfAugment used {encoder_in_words(history)}. It changed the policy by gradient steps, so that a view's "
+        "rotation stays easy to tell while matching two views gets hard. The local intrinsic dimension (LID) of the "
+        "features was only logged: it neither guides this search nor judges its result."
     )
 
 

@@ -108,7 +108,9 @@ def search_closed_form(contexts: Sequence[SearchContext], run_trials: RunTrials)
     space = contexts[0].space
     usual = policy_of({each: each.usual for each in changes_in(space)}, space)
     if contexts[0].scoring is None:
-        note = "Without labels, the closed form takes the changes that help on most kinds of images."
+        note = (
+            "Without labels, the encoder is adapted to the augmentations that help on most kinds of images."
+        )
         return [Choice(usual, notes=(note,))]
     records = [result.record for result in run_trials([_weighing(each, usual) for each in contexts])]
     choices = list(map(_choice, records))
@@ -141,7 +143,7 @@ def _choice(record: TrialRecord) -> Choice:
         if is_fact:
             facts.setdefault(name, {})[fact] = value
     policy = Policy.model_validate(record.policy)
-    notes = ("No change was found that helps, so the answer is the frozen encoder.",)
+    notes = ("No augmentation helped on validation data, so the search left the encoder as it is.",)
     effects = tuple(Effect(name=name, **own) for name, own in facts.items())
     return Choice(policy, 0, effects, (record.key,), notes if changes_nothing(policy) else ())
 

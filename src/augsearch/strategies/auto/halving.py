@@ -94,11 +94,9 @@ def reversals(rungs: Sequence[Rung]) -> list[str]:
         {each.name: each.score or 0.0 for each in rung.standings} for rung in (rungs[0], rungs[-1])
     )
     both = [name for name in last if name in first]
-    pairs = (
-        (a, b) for a in both for b in both if min(first[b] - first[a], last[a] - last[b]) > _CLEAR_POINTS
-    )
+    if not any(min(first[b] - first[a], last[a] - last[b]) > _CLEAR_POINTS for a in both for b in both):
+        return []
     return [
-        f"The ranking did not hold as trials grew: ({rising}) was behind ({falling}) at {rungs[0].steps:,} steps and "
-        f"ahead at {rungs[-1].steps:,}. It may change again: check with compare at your own length."
-        for rising, falling in list(pairs)[:1]
+        f"Two finalists changed places between {rungs[0].steps:,} and {rungs[-1].steps:,} steps, so a longer training "
+        "may change the order again. To check, run augsearch compare with the length of your own training."
     ]

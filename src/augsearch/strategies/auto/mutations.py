@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from augsearch.policy.operations import operation, operations
 from augsearch.policy.schema import Choice, Policy, Stage, Step, View
 from augsearch.policy.space import SearchOperation, SearchSpace, without
+from augsearch.policy.words import describe_choice
 from augsearch.strategies.auto.surrogate import ramps
 
 CROP = "crop"
@@ -33,13 +34,15 @@ class Mutation:
     views: tuple[int, ...] = ()
     """The entries of the policy's `views` that it changes, from 0. Empty for all."""
 
-    @property
-    def words(self) -> str:
-        where = "".join(f" in view {index + 1}" for index in self.views)
+    def words(self, space: SearchSpace) -> str:
+        """With the magnitudes that the changed policy's own description gives."""
+        where = "".join(f" in views of kind {index + 1}" for index in self.views)
         if self.name == CROP:
-            return f"crop from {self.strength:.0%}{where}"
-        strength = f" at {self.strength:g}" if self.strength < 1 else ""
-        return f"{self.chance:.0%} {self.name}{strength}{where}" if self.chance else f"no {self.name}{where}"
+            return f"large crops of at least {self.strength:.0%}{where}"
+        if not self.chance:
+            return f"no {self.name}{where}"
+        (choice,) = _stage(self, next(each for each in space.operations if each.name == self.name))
+        return describe_choice(choice) + where
 
 
 def possible_mutations(policy: Policy, space: SearchSpace) -> list[Mutation]:

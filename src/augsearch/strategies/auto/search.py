@@ -10,10 +10,12 @@ from augsearch.methods.catalogue import SUPERVISED, baseline_presets
 from augsearch.policy.design_space import DesignSpace
 from augsearch.policy.designs import MOST_COST, Design
 from augsearch.policy.portfolio import PAIR_PRESETS, PORTFOLIO, SUPERVISED_PORTFOLIO, SUPERVISED_PRESETS
+from augsearch.policy.presets import PRESET_DESCRIPTIONS
 from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy, preset
 from augsearch.runs.records import TrialRecord
 from augsearch.strategies.auto.analysis import agreement, standings
+from augsearch.strategies.auto.cautions import NO_LABELS, on_epochs, on_labels, on_steps
 from augsearch.strategies.auto.design_sampler import DesignSampler
 from augsearch.strategies.auto.halving import decide, finalist_steps, guide, reversals, rung
 from augsearch.strategies.auto.mutation_sampler import Mutations, MutationSampler
@@ -26,14 +28,7 @@ from augsearch.trials.trial import RunTrials
 PRESETS = ("crop", "simclr-half", "simclr", "trivial")
 _DESIGNS_IN_A_ROUND, _MUTANTS_IN_A_ROUND = 6, 8
 _LEADERS_IN_THE_FINAL = 3
-_FEWEST_TELLING_STEPS = 100
-_EPOCHS_OF_A_TRIAL, _FEWEST_TELLING_EPOCHS = 30, 50
-"""In supervised training, augmentation pays only once the network could have learnt its images by heart."""
-_ENOUGH_LABELS = 200
-_NO_LABELS = (
-    "Without labels, auto does not search: it answers with the policy that does best over many kinds of images. "
-    f"With about {_ENOUGH_LABELS} labelled images it can search on yours, and give a verdict."
-)
+_EPOCHS_OF_A_TRIAL = 30
 
 
 @dataclass(frozen=True)
@@ -64,25 +59,16 @@ class AutoSearch(Strategy):
 
     def cautions(self, context: SearchContext) -> list[str]:
         if context.scoring is None:
-            return [_NO_LABELS]
-        steps, labelled = finalist_steps(context), len(context.development.labelled())
-        is_own_length, cautions = context.settings.steps or context.settings.epochs, []
-        if labelled < _ENOUGH_LABELS / 2:
-            cautions.append(
-                f"Only {labelled} labelled images guide the search, so it may choose by chance. "
-                f"Aim for {_ENOUGH_LABELS}."
-            )
-        if steps < _FEWEST_TELLING_STEPS:
-            cautions.append(
-                f"The longest trials have {steps} steps, after which most policies still score alike, so the search "
-                f"may choose by chance. Raise {'steps or epochs' if is_own_length else '--budget'}."
-            )
-        epochs = steps / _epoch(context)
-        if context.settings.method == SUPERVISED and epochs < _FEWEST_TELLING_EPOCHS and not is_own_length:
-            cautions.append(
-                f"The longest trials have {epochs:.2g} epochs, and so short a training flatters weak augmentation. "
-                "If yours is longer, give its length with --set epochs=N, and raise --budget."
-            )
+            return [NO_LABELS]
+        steps, is_own_length = (
+            finalist_steps(context),
+            bool(context.settings.steps or context.settings.epochs),
+        )
+        cautions = on_labels(len(context.development.labelled())) + on_steps(
+            steps, is_own_length=is_own_length
+        )
+        if context.settings.method == SUPERVISED and not is_own_length:
+            cautions += on_epochs(steps / _epoch(context))
         return cautions
 
     def search(self, context: SearchContext, run_trials: RunTrials) -> Findings:
@@ -112,7 +98,9 @@ class AutoSearch(Strategy):
         rungs = rung({race.names[policy]: [record] for policy, record in race.records.items()}), last
         winner, notes = next(iter(ranked)), reversals(rungs)
         if winner in known:
-            notes.insert(0, f"No change was found that improves on {winner}, so that is the answer.")
+            called = f"the {winner} preset" if winner in PRESET_DESCRIPTIONS else f'"{winner}"'
+            called = "your baseline" if winner == "baseline" else called
+            notes.insert(0, f"No change to {called} did better, so the search chose it as it is.")
         return Findings(tuple(ranked.values()), context.fitness, rungs=rungs, notes=tuple(notes))
 
     def tables(self, history: History) -> dict[str, pd.DataFrame]:
@@ -131,7 +119,9 @@ class AutoSearch(Strategy):
         answers["crop"] = PAIR_PRESETS[0]
         method = context.settings.method
         finalists = tuple(Finalist(designs.policy(each), method, 0.0, ()) for each in answers.values())
-        return Findings(finalists, None, notes=(f"The answer is the preset {next(iter(answers))}.",))
+        name = next(iter(answers))
+        about = f": {PRESET_DESCRIPTIONS[name]}" if name in PRESET_DESCRIPTIONS else ""
+        return Findings(finalists, None, notes=(f"The found policy is the {name} preset{about}.",))
 
     def _known(self, context: SearchContext, designs: DesignSpace) -> dict[str, Policy]:
         """Without repeats: on grey images, or under exclusions, two presets can be one policy."""
@@ -209,9 +199,9 @@ def _mutants(race: _Race, parent: Policy) -> dict[Policy, str]:
 
     def named(changes: Iterable[Mutations]) -> dict[str, Policy]:
         return {
-            ", ".join([race.names[parent], *(each.words for each in sorted(mutations))]): mutated(
-                parent, mutations, context.space
-            )
+            "; ".join(
+                [race.names[parent], *(each.words(context.space) for each in sorted(mutations))]
+            ): mutated(parent, mutations, context.space)
             for mutations in changes
         }
 

@@ -41,12 +41,12 @@ from augsearch.trials.context import SearchContext
 from augsearch.trials.trial import RunTrials, Trial
 
 _LID_IS_WEAK = (
-    "Without labels, fitness is the LID of augmented images under a frozen crop-only encoder. That is a weak "
-    "guide: a higher LID often does not mean a better encoder. A few hundred labels make a far better one."
+    "Without labels, candidates are ranked by the local intrinsic dimension (LID) of their views' features. That is "
+    "a weak guide, since a higher LID often does not mean a better encoder. A few hundred labels are a far better one."
 )
 _NO_CROP = (
     "With evolve.base=none and constant intensities, both views of an image are the same pixels unless a gene "
-    "flips, so most trials have no invariance to learn."
+    "flips, so most trials have nothing to learn."
 )
 
 

@@ -56,7 +56,10 @@ class GradientSearch(Strategy):
         relation = "above" if found > base else "no higher than"
         is_held_out = neighbourhoods(context, context.validation).samples is context.validation
         images = "validation images" if is_held_out else "the images that it was searched on"
-        note = f"On {images} the policy's sampled LID is {found:.2f}, {relation} the crop's {base:.2f}."
+        note = (
+            f"On {images}, the views of the found policy have a local intrinsic dimension (LID) of {found:.2f}, "
+            f"which is {relation} the {base:.2f} of crops alone."
+        )
         finalist = Finalist(policy, context.settings.method, found, (ascent.key,))
         return Findings((finalist,), fitness="lid", notes=(note,))
 

@@ -131,8 +131,8 @@ SCALES = {
         },
         evolve_seeds=1,
         # The noise of so short a fine-tuning hides the pretraining. A frozen, closed-form probe has none.
-        steadier={"protocol": "linear", "verdict.seeds": 5},
-        longer=[{"epochs": 4}],
+        steadier={"protocol": "linear", "verdict.seeds": 4},
+        longer=[{"epochs": 3}],
         landscapes={"landscape.points": 11, "landscape.images": 128, "finetune.steps": 150},
     ),
 }

@@ -16,7 +16,7 @@ from augsearch.data.source import Source
 from augsearch.data.splits.completing import UNLABELLED_TEST
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.errors import InputError
-from augsearch.experiment.given_encoder import open_with_encoder
+from augsearch.experiment.given_encoder import names_published_weights, open_with_encoder
 from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.files import write_atomically
 from augsearch.paths import PathLike, expanded
@@ -45,21 +45,24 @@ def features(
 ) -> dict[str, NDArray[Any]]:
     """Encode every image, whole and without augmentation, with a frozen encoder.
 
+    On a CPU that computes in bf16, published weights that are given by name run in it. For exact features, as LID
+    needs them, pass `settings={"precision": "fp32"}`. Runs, weights files and your own modules always run in fp32.
+
     Args:
-        data: A folder, a file, "demo", "cifar10" or "svhn"; or an array of images, or a torch Dataset.
+        data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".
         encoder: A `Run` or its folder, a weights file, a timm tag, a torch module or a function that makes
             one, or "untrained".
-        labels: A label table. For data in memory, a label for each image.
+        labels: The path of a label table. For data in memory, give a label for each image.
         no_labels: Use no labels, even if there are some.
-        masks: A folder of segmentation masks. For data in memory, a mask for each image.
-        group_by: What no split may divide, such as a patient: a column of the label table, a pattern in the
-            paths, "folder" or "none". For data in memory, a group for each image.
+        masks: A folder of segmentation masks. For data in memory, give a mask for each image.
+        group_by: What keeps related images, such as those of one patient, in one split: a column of the label
+            table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
         seed: The seed of the random numbers. Default: 0.
-        recipe: The name of a set of settings that comes with augsearch.
-        config: A TOML file of settings, which beats `recipe`.
-        settings: Settings by name, such as {"steps": 400}. They beat `config`, and a keyword argument beats
-            them.
+        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        config: A TOML file of settings. They override those of `recipe`.
+        settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
+            overrides them.
         out: A new .npz file that also receives the arrays.
 
     Returns:
@@ -77,7 +80,7 @@ def features(
     given, own = settings_of(recipe, config, settings, encoder if callable(encoder) else None, seed=seed)
     source = source_of(data, labels, no_labels, masks, group_by, test)
     source = replace(source, keeps_unlabelled_test=_has_unlabelled_test(source, given))
-    session, plan = open_with_encoder(source, given, encoder, own)
+    session, plan = open_with_encoder(source, given, encoder, own, only_encodes=True)
     splits = {name: samples for name, samples in session.splits.items() if len(samples)}
     batches = sum(
         math.ceil(len(samples) / images_at_once(session.size, session.hardware.device))
@@ -88,7 +91,12 @@ def features(
         progress_bar("Encoding", batches) as show,
     ):
         seed_torch(given.seed, Stream.WEIGHTS, device=device)
-        built, monitor = plan.build(device), Monitor(report=show)
+        # A run's weights give exactly what they give in its own scores, and in `load_encoder`.
+        built = (
+            plan.for_inference(device) if names_published_weights(session.settings) else plan.build(device)
+        )
+        plan.check_sizes([session.size], built)
+        monitor = Monitor(report=show)
         try:
             encoded = [
                 encode(built, each, session.size, device, monitor, name) for name, each in splits.items()

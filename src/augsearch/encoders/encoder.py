@@ -12,8 +12,10 @@ from torch.nn.modules.batchnorm import _NormBase
 from torch.utils.flop_counter import FlopCounterMode
 
 from augsearch.encoders.architectures import create_backbone, size_refusal
+from augsearch.encoders.class_token import finish_only_class_token
 from augsearch.encoders.inner_layers import inner_layers, pooled_with_output
 from augsearch.encoders.narrow_maps import guard_narrow_maps
+from augsearch.encoders.packed_weights import PackedWeights
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Blocks, Trainable
 from augsearch.encoders.weights import StartingWeights, WeightsCard, adapter_from
@@ -53,6 +55,8 @@ class Encoder(nn.Module):
     """Inner layers whose means stand before the backbone's output."""
     is_reproducible = False
     """Whether building it again is sure to give the same weights. A user's function may draw its own."""
+    packed_weights: PackedWeights | None = None
+    """With them, it runs in bf16 outside training too."""
 
     def __init__(
         self,
@@ -114,7 +118,9 @@ class Encoder(nn.Module):
         return (images - self.mean) / self.std
 
     def mixed_precision(self, images: Tensor) -> AbstractContextManager[object]:
-        """In training alone: bf16's rounding is noise in every direction, which LID reads as dimensions."""
+        """As a rule in training alone: bf16's rounding is noise in every direction, which LID reads as dimensions."""
+        if self.packed_weights is not None and not self.training:
+            return self.packed_weights.autocast()
         is_mixed = self.running.precision == "bf16" and self.training
         return torch.autocast(images.device.type, torch.bfloat16) if is_mixed else nullcontext()
 
@@ -218,6 +224,24 @@ class EncoderPlan:
             encoder.to(memory_format=torch.channels_last)
         return encoder
 
+    def for_inference(self, device: torch.device, trained: Encoder | None = None) -> Encoder:
+        """An encoder in eval mode, for pooled features that LID never measures. Its weights must not change any more.
+
+        On the CPU, a published network runs in bf16 where trainings do. The user's own may hold steps that bf16
+        would spoil, so it stays in fp32.
+
+        Args:
+            device: Where it runs.
+            trained: One that this plan built earlier, in place of a new one.
+        """
+        encoder = (trained or self.build(device)).eval()
+        is_own = self.factory is not None and self.card.config is None
+        if self.running.precision == "bf16" and device.type == "cpu" and self.card.published and not is_own:
+            encoder.packed_weights = PackedWeights()
+            if not encoder.layers:
+                finish_only_class_token(encoder.backbone)
+        return encoder
+
     def compile_in(self, module: nn.Module) -> None:
         """After any copy is made, since a copy of a compiled network is not compiled."""
         for encoder in module.modules() if self.running.compile != "off" else ():
@@ -236,9 +260,9 @@ class EncoderPlan:
         return usable
 
     @generators_kept()
-    def check_sizes(self, sizes: Iterable[tuple[int, int]]) -> None:
-        """Refuse, before any training, a view that the network cannot take."""
-        encoder, widths = self.build(torch.device("cpu")), set()
+    def check_sizes(self, sizes: Iterable[tuple[int, int]], built: Encoder | None = None) -> None:
+        """Refuse, before any training, a view that the network cannot take. One already `built` saves building it."""
+        encoder, widths = built or self.build(torch.device("cpu")), set()
         for height, width in sizes:
             try:
                 widths.add(encoder.width((height, width)))

@@ -46,7 +46,9 @@ def pooled_with_output(backbone: nn.Module, images: Tensor, layers: Sequence[str
         return last
     with _outputs(backbone, layers) as outputs:
         last = backbone(images).flatten(1)
-    return torch.cat([*(_by_position(backbone, outputs[name]).mean(dim=1) for name in layers), last], dim=1)
+    # A mean is more exact than the values in it, and bf16 would round that away.
+    means = (_by_position(backbone, outputs[name]).mean(dim=1, dtype=images.dtype) for name in layers)
+    return torch.cat([*means, last.to(images.dtype)], dim=1)
 
 
 @contextmanager

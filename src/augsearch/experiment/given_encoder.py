@@ -26,8 +26,13 @@ def open_with_encoder(
     own: OwnEncoder | None,
     *,
     scores: bool = False,
+    only_encodes: bool = False,
 ) -> tuple[Session, EncoderPlan]:
-    """The data and the encoder. One that `scores` must also run the protocol."""
+    """The data and the encoder. One that `scores` must also run the protocol.
+
+    For a caller that `only_encodes`, published weights get images that were resized once, straight to their size.
+    On the CPU that caller checks the size itself, with the encoder that it builds anyway.
+    """
     check_methods(given)
     source = replace(source, is_scored=scores)
 
@@ -36,7 +41,14 @@ def open_with_encoder(
         scoring = held_back_scoring(session) if scores else None
         return try_steps(steps_of_scoring(plan, session, scoring), session.hardware)
 
-    return on_working_device(given, lambda hardware: _open(source, given, hardware, encoder, own), failure_on)
+    return on_working_device(
+        given, lambda hardware: _open(source, given, hardware, encoder, own, only_encodes), failure_on
+    )
+
+
+def names_published_weights(settings: Settings) -> bool:
+    """Whether `init` is a timm tag, a hub id or a model's folder, and not a run or a weights file."""
+    return settings.init is not None and weights_path(settings.init) is None
 
 
 def _open(
@@ -45,6 +57,7 @@ def _open(
     hardware: Hardware,
     encoder: PathLike | OwnEncoder,
     own: OwnEncoder | None,
+    only_encodes: bool,
 ) -> tuple[Session, EncoderPlan]:
     if own is None and not isinstance(encoder, str | os.PathLike):
         raise InputError(f"encoder must be a path, a name or a torch module, not {type(encoder).__name__}.")
@@ -57,10 +70,14 @@ def _open(
         least = default_short_side(settings.updated({"init": None, "encoder": card.encoder}), hardware)
         is_too_small = settings.protocol == "segment" and min(card.size) < least
         settings = settings.updated({"size": least if is_too_small else card.size})
-    session = open_session(honouring(source, settings, own), *sized_for(settings, own, hardware), hardware)
+    is_cropped = not (only_encodes and names_published_weights(settings))
+    session = open_session(
+        honouring(source, settings, own), *sized_for(settings, own, hardware), hardware, is_cropped=is_cropped
+    )
     session.announce()
     plan = encoder_for(session, settings.init, own)
     if settings.protocol in ("finetune", "segment") or session.dataset.task == "segmentation":
         plan = plan.bare()
-    plan.check_sizes([session.size])
+    if not only_encodes or hardware.device != "cpu":
+        plan.check_sizes([session.size])
     return session, plan

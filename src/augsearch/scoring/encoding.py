@@ -31,7 +31,14 @@ def plain_batches(
     feed = feed_for(samples.pixels, device)
     for start in range(0, len(samples), count):
         rows, coming = samples.rows[start : start + count], samples.rows[start + count : start + 2 * count]
-        yield resize_batch(feed.take(rows, coming if len(coming) else None), size)
+        yield _at_size(feed.take(rows, coming if len(coming) else None), size)
+
+
+def _at_size(images: Tensor, size: Size) -> Tensor:
+    if images.is_cpu and images.shape[2:] == size and not images.is_floating_point():
+        # The values of `resize_batch`, without the seconds that loading or compiling its kernels takes.
+        return images.float().mul_(1 / torch.iinfo(images.dtype).max)
+    return resize_batch(images, size)
 
 
 @torch.no_grad()

@@ -45,7 +45,7 @@ class FrozenEncoder:
     @cached_property
     def network(self) -> Encoder:
         seed_torch(0, Stream.WEIGHTS, device=self.device)
-        return (self._trained or self.plan.build(self.device)).eval()
+        return self.plan.for_inference(self.device, self._trained)
 
     def of_images(self, samples: Samples) -> Features:
         """[n, D] of the whole, unaugmented images."""
@@ -105,7 +105,8 @@ class FrozenEncoder:
 
     @contextmanager
     def _store(self) -> Iterator[sqlite3.Connection]:
-        name = cache.digest(cache.VERSION, self.plan.identity, self.device.type)
+        # Only published weights run at the plan's precision.
+        name = cache.digest(cache.VERSION, self.plan.identity, self.device.type, self.plan.card.published)
         path = ":memory:" if self._trained else cache.section("features") / f"{name}.sqlite"
         try:
             with closing(sqlite3.connect(path, _SECONDS_FOR_A_LOCK)) as store:

@@ -50,7 +50,7 @@ plugins:
             line_length: 90
             show_bases: false
             show_source: false
-            show_root_toc_entry: true
+            show_root_heading: true
             show_overloads: false
             merge_init_into_class: true
             docstring_section_style: spacy

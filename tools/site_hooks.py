@@ -8,7 +8,7 @@ from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
 LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+")
-API_ENTRY = re.compile(r"^(#{3,4} `([\w.]+)`\n).*?(?=^#{2,4} |\Z)", re.MULTILINE | re.DOTALL)
+API_ENTRY = re.compile(r"^(#{3,4}) `([\w.]+)`\n.*?(?=^#{2,4} |\Z)", re.MULTILINE | re.DOTALL)
 
 
 def _target(link, page):
@@ -29,10 +29,16 @@ def on_files(files, config):
                 pages += [file] if file.is_documentation_page() else []
 
 
+def _for_mkdocstrings(entry):
+    """It renders the same docstring, and lists it in the inventory by which other manuals link. The anchor stays."""
+    hashes, name = entry.groups()
+    options = {"heading_level": len(hashes), "heading": name}
+    return f'<a id="{name.lower().replace(".", "")}"></a>\n\n::: augsearch.{name}\n    options: {options}\n\n'
+
+
 def on_page_markdown(markdown, page, **_):
     if page.file.src_uri == "reference/api.md":
-        # mkdocstrings renders the same docstrings, and adds them to the inventory that other manuals link by.
-        return API_ENTRY.sub(r"\1\n::: augsearch.\2\n\n", markdown)
+        return API_ENTRY.sub(_for_mkdocstrings, markdown)
 
     def in_site(link):
         target = _target(link[0], page.file).removeprefix("docs/")

@@ -25,6 +25,7 @@ def magnitudes_of(record):
     low, high = record.search_range
     low = -high if record.signed else low
     values = np.linspace(low, high, STEPS)
+    values = values.round() if record.unit == "bits" else values
     return [float(f"{value:.2g}") for value in values if abs(value - record.neutral) > 1e-9]
 
 
@@ -44,8 +45,8 @@ def draw_gallery(folder):
         stale.unlink()
     for record in operations():
         cells = {"original": original}
-        for value in magnitudes_of(record) or [0.0]:
-            result = apply_operation(record.name, original, torch.tensor([value]), torch.tensor([1]))
+        for seed, value in enumerate(magnitudes_of(record) or [0.0]):
+            result = apply_operation(record.name, original, torch.tensor([value]), torch.tensor([seed]))
             cells[f"{value:g}" if record.has_magnitude else record.name] = result
         strip = Image.new("RGB", (len(cells) * (SIDE + GAP) + GAP, GAP + SIDE + CAPTION), "white")
         for place, (caption, [image]) in enumerate(cells.items()):

@@ -103,7 +103,9 @@ def evaluate(
         if given.budget is not None:
             scoring = _within_budget(scoring, plan, device, given, given.budget, time.monotonic() - started)
         seed_torch(given.seed, Stream.WEIGHTS, device=device)
-        built, files = plan.build(device), {}
+        # The closed form's frozen weights are run as its verdict ran them, so they give its score.
+        as_in_verdict = plan.adapter and isinstance(scoring.protocol, str)
+        built, files = plan.for_inference(device) if as_in_verdict else plan.build(device), {}
         with progress_bar(
             "Scoring", sum(work.units for work in scoring_work(plan, scoring))
         ) as show_progress:

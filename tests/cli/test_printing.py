@@ -1,7 +1,8 @@
 import pytest
 
 from augsearch.cli.options import DATA
-from augsearch.cli.printing import carried_over, command_line
+from augsearch.cli.printing import carried_over
+from augsearch.console import command_line
 from augsearch.settings.assignments import parse_assignments
 
 

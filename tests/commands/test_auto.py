@@ -6,7 +6,7 @@ from augsearch.experiment.ablation import parts_of
 from augsearch.policy.designs import Design
 from augsearch.policy.portfolio import PORTFOLIO
 from augsearch.policy.schema import Policy
-from augsearch.report.sentences import verdict_details
+from augsearch.report.details import details
 from augsearch.runs.folder import RunFolder
 
 
@@ -54,7 +54,7 @@ def test_a_run_says_what_its_best_two_views_give_up(quick, monkeypatch):
     assert sum(view.count for view in run.found.views) > 2 == sum(view.count for view in run.two_views.views)
     assert run.two_views == Policy.load(run.path / "two-views.json")
     assert record.result.two_views.gives_up == pytest.approx(scores[run.found] - scores[run.two_views])
-    assert any("use two-views.json" in line for line in verdict_details(record))
+    assert any("use two-views.json" in line for line in details(record))
 
 
 def test_a_policys_parts_are_its_views_its_heads_and_the_operations_that_come_together():

@@ -13,9 +13,10 @@ import augsearch
 from augsearch import Policy
 from augsearch.experiment.budget import planned, rehearse
 from augsearch.experiment.finals import Entrant
-from augsearch.experiment.removals import in_words, take_apart
+from augsearch.experiment.removals import take_apart
 from augsearch.policy.schema import operations_in
-from augsearch.report.sentences import verdict_details
+from augsearch.policy.words import part_in_words
+from augsearch.report.details import details
 from augsearch.runs.folder import RunFolder
 from augsearch.trials.trial import Outcome, TrialResult
 from tests.report.pages import Page
@@ -71,10 +72,8 @@ def test_the_verdict_names_the_flip_and_only_the_classes_that_it_hurts(run):
     hurt = set(table.query("clear")["class"])
     assert hurt == {"left", "right"}
 
-    (line,) = (
-        each for each in verdict_details(RunFolder(run.path).record()) if each.startswith("Yours, without")
-    )
-    assert "without flip left to right: +" in line
+    (line,) = (each for each in details(RunFolder(run.path).record()) if each.startswith("Leaving"))
+    assert '"flip left to right" out of your baseline gives +' in line
     assert all(f" {name} (-" in line.partition("clearly hurts")[2] for name in hurt)
     assert line in Page(run.report.read_bytes()).text
 
@@ -155,4 +154,4 @@ def test_what_a_translation_lacks_is_not_blamed_on_the_flip(stripes_file, tmp_pa
 
 
 def test_a_part_of_many_operations_gets_a_short_name():
-    assert in_words("grey, hue, blur, noise, rotate") == "turn grey, hue, blur and 2 more operations"
+    assert part_in_words("grey, hue, blur, noise, rotate") == "turn grey, hue, blur and 2 more operations"

@@ -74,7 +74,7 @@ def test_it_learns_that_turns_hide_the_label_and_colour_does_not(run):
 
     assert effects["quarter turns"].gain < 0 == effects["quarter turns"].weight
     assert "rotate90" not in operations_in(run.found)
-    assert "What each change does" in run.report.read_text("utf-8")
+    assert "What each augmentation does" in run.report.read_text("utf-8")
 
 
 def test_its_weights_give_the_verdicts_score_and_the_same_features_everywhere(run, stripes_file, stripes):
@@ -137,18 +137,21 @@ def test_a_comparison_scores_the_frozen_weights_as_the_search_does(
     assert scores["untrained"] == scores[FROZEN] == pytest.approx(run.rows[-1].mean)
 
 
-def test_the_comparison_that_an_unverified_search_suggests_runs(stripes_file, start, tmp_path, no_reports):
+def test_the_commands_that_an_unverified_search_suggests_run(
+    stripes_file, start, tmp_path, no_reports, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
     options = [word for key, value in start.items() for word in ("--set", f"{key}={value}")]
     said = CliRunner().invoke(
         app, ["search", str(stripes_file), "--no-labels", *options, "--out", str(tmp_path / "run")]
     )
-    _, *words = shlex.split(said.stdout.splitlines()[-1].replace("--labels LABELS.csv", ""))
-
-    compared = CliRunner().invoke(
-        app, [*words, "--seeds", "1", "--set", "steps=2", "--out", str(tmp_path / "b")]
+    features, again = (
+        shlex.split(line)[1:] for line in said.stdout.splitlines() if line.startswith("  augsearch")
     )
 
-    assert (words[0], compared.exit_code) == ("compare", 0)
+    assert (features[0], CliRunner().invoke(app, features).exit_code) == ("features", 0)
+    searched = CliRunner().invoke(app, [*again, "--set", "steps=2", "--json"])
+    assert json.loads(searched.stdout)["verdict"]["outcome"] != "unverified"
 
 
 def test_a_training_under_the_frozen_weights_policy_is_warned_of(quick, capsys):

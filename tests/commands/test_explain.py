@@ -90,7 +90,7 @@ def test_explaining_adds_landscapes_once_and_changes_nothing_but_the_report(run,
     )
     page = Page(run.report_path.read_bytes())
     assert "Supervised from scratch" in page.images
-    assert page.beside == [f"pictures/views-{place}.png" for place in (1, 2, 3)]
+    assert page.beside == ["pictures/crops.png"] * 2 + [f"pictures/views-{place}.png" for place in (1, 2, 3)]
 
     # Neither the data nor another measurement is needed to draw them again.
     point_at(run, "gone.npz")
@@ -113,7 +113,7 @@ def test_without_its_data_the_rest_is_drawn_and_the_pictures_stay(run, stripes, 
     page = Page(run.report_path.read_bytes())
     assert page.images["The found policy"] == picture
     assert "Fitness by generation" in page.images
-    assert "No loss landscapes: the run's data was not at hand" in page.text
+    assert "No loss landscapes: the run's data could not be found" in page.text
     assert "landscapes" not in result["tables"]
     augsearch.explain(run.path)
     assert b"image/png" not in run.report_path.read_bytes()
@@ -131,7 +131,7 @@ def test_moved_data_is_taken_up_and_a_missing_checkpoint_costs_one_landscape(run
     )
     assert table(result, "landscapes")["model"].unique().tolist() == ["found", "supervised from scratch"]
     assert (
-        "simclr policy no data No landscape: the weights are missing"
+        "simclr preset no data No landscape: the weights are missing"
         in Page(run.report_path.read_bytes()).text
     )
 
@@ -191,7 +191,7 @@ def test_lid_is_measured_under_the_encoder_that_was_given_and_no_other(
     assert_lid_is_the_searchs_own(searched, result)
     assert table(result, "tsne")["policy"].unique().tolist() == ["found", "simclr"]
     page = searched.report.read_text("utf-8")
-    assert "Under a given, frozen encoder (given.safetensors), SelfAugment moved" in page
+    assert "SelfAugment used a given, frozen encoder (given.safetensors)." in page
     assert str(tmp_path) not in page
 
 
@@ -207,7 +207,7 @@ def test_features_are_mapped_with_their_labels_and_kept_and_the_pictures_can_go(
     again = augsearch.explain(run.path, settings=settings | {"explain.pictures": False})
     pd.testing.assert_frame_equal(table(again, "tsne"), points)
     assert not list(run.path.glob("pictures/*"))
-    assert "Under the encoder pretrained with crop" in run.report_path.read_text("utf-8")
+    assert "the encoder pretrained with the crop preset encoded" in run.report_path.read_text("utf-8")
 
 
 def test_the_code_on_the_page_is_what_its_command_writes(searched, monkeypatch, tmp_path):
@@ -228,7 +228,7 @@ def test_the_command_compares_runs_in_a_folder_of_its_own(tmp_path, monkeypatch)
     result = json.loads(done.stdout)
     assert table(result, "paired_tests")[["gain", "n"]].to_numpy().tolist() == [[2, 2]]
     assert (
-        "found - simclr +2.00 -10.71 to +14.71 0.3 2 searches"
+        "found policy - simclr preset +2.00 -10.71 to +14.71 0.3 2 searches"
         in Page((tmp_path / result["report"]).read_bytes()).text
     )
     assert [each["report"] for each in result["runs"]] == ["s0/report.html", "s10/report.html"]

@@ -51,7 +51,7 @@ def test_the_best_clear_winner_is_handed_on_until_an_extension_says_otherwise(
     assert row_of_the_weights(folder, run.rows) == "crop"
     capsys.readouterr()
     quick("pretrain", folder.policy_path, out="next")
-    assert "policy.json and the weights are those of crop" in capsys.readouterr().err
+    assert "policy.json and the weights are those of the crop preset" in capsys.readouterr().err
 
     del right["simclr"], right["crop"]
     with monkeypatch.context() as patch:
@@ -124,9 +124,7 @@ def test_only_the_private_file_names_anyone_and_the_run_does_without_it(stripes,
     (run.path / "private.npz").unlink()
     assert Run(run).verdict.by_group["group 1"] == run.verdict.by_group["Varga-E"]
     assert augsearch.search(data, settings=settings, **given).policy == run.policy
-    assert "the earlier report's pictures" in augsearch.explain(run)["report"].read_text("utf-8").replace(
-        "&#39;", "'"
-    )
+    assert "pictures are from the earlier report" in augsearch.explain(run)["report"].read_text("utf-8")
     assert "def " in augsearch.export(run, "torchvision")
 
 

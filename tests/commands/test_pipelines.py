@@ -74,7 +74,7 @@ def test_a_search_that_yours_wins_says_so_and_nothing_later_imports_it(
         stripes_file, method="supervised", baseline=f"{path}:train", settings=settings, out=tmp_path / "run"
     )
     assert run.verdict.against == f"{path}:train"
-    assert "Keep yours" in capsys.readouterr().err
+    assert "Keep your pipeline" in capsys.readouterr().err
     page = run.report.read_text()
     assert "Your pipeline itself made them" in page
     assert "leaves out RandomPerspective" in page

@@ -8,7 +8,8 @@ import torch
 import augsearch
 from augsearch.encoders.weights import serialise
 from augsearch.experiment import references
-from augsearch.report.advice import advice
+from augsearch.report.details import details
+from augsearch.report.opening import opening
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import ReferenceRecord, Row
 
@@ -75,7 +76,7 @@ def test_offline_the_run_goes_on_without_them(quick, capsys, settings):
     run = quick("compare", ["crop"], seeds=1, settings=settings)
 
     assert [row.policy for row in run.rows] == ["crop"]
-    assert "goes on without the reference" in capsys.readouterr().err
+    assert "goes on without scoring the weights" in capsys.readouterr().err
 
 
 def test_a_name_that_the_hub_does_not_know_and_a_file_are_refused(served, quick, stripes_file):
@@ -101,21 +102,31 @@ def test_size_gives_way_before_labels_do(search_for):
 @pytest.mark.parametrize(
     ("ends", "said"),
     [
-        ((2.0, 9.0), "Use these weights, and do not pretrain from scratch"),
-        ((-1.0, 9.0), "is not clearly better than frozen x"),
-        ((-9.0, -1.0), "the found policy beats frozen x"),
+        ((2.0, 9.0), ["Start from the published weights x, and do not train from scratch."]),
+        ((-1.0, 9.0), ["The found policy is not clearly better than frozen x, which needs no training."]),
+        ((-9.0, -1.0), []),
     ],
 )
 def test_the_advice_follows_the_paired_interval(quick, ends, said):
     record = RunFolder(quick("search", settings=AUTO).path).record()
     row = Row(
-        policy="frozen x", status="ok", trials=(), scores=(), mean=96.2, interval=(94, 98), gain_interval=ends
+        policy="frozen x",
+        status="ok",
+        trials=(),
+        scores=(),
+        mean=100,
+        interval=(94, 100),
+        gain=4,
+        gain_interval=ends,
     )
     frozen = {"frozen x": ReferenceRecord(size=(128, 128), labels=120)}
     result = record.finished.model_copy(update={"rows": (*record.finished.rows, row), "references": frozen})
 
-    scores, plain, stand_in = advice(record.model_copy(update={"result": result}))
+    record = record.model_copy(update={"result": result})
+    top = opening(record)
 
-    assert "frozen x 96.2 (at 128x128 px, with 120 labels)" in scores
-    assert said in plain
-    assert "stand-in" in stand_in
+    assert top.rows[-1][:2] == ["frozen x", "100.0"]
+    assert top.definitions[-1].endswith("at 128x128 px, with a classifier fitted on 120 labels.")
+    assert [each for each in (top.advice.sentence, *top.doubts) if " x," in each] == said
+    assert any(step.command.endswith("--set init=x") for step in top.steps) == bool(said)
+    assert any("tiny network" in each for each in details(record))

@@ -66,7 +66,11 @@ def test_a_run_opens_and_its_command_finds_it_finished(stored_files, name):
 
 @pytest.mark.parametrize(
     ("name", "figure"),
-    [("auto", "Did the ranking hold?"), ("dda", "LID over the search"), ("evolve", "distinct chromosomes")],
+    [
+        ("auto", "after short and longer trainings"),
+        ("dda", "LID over the search"),
+        ("evolve", "Fitness by generation"),
+    ],
 )
 def test_a_search_gets_its_report_again(stored_files, name, figure):
     explained = augsearch.explain(name, settings={"explain.features": False, "explain.landscapes": False})
@@ -113,7 +117,7 @@ def test_names_and_pixels_stay_with_their_owner_and_leave_a_rebuilt_report(forma
         assert b"Okafor" not in path.read_bytes()
     assert b"image/png" not in run.report.read_bytes()
     assert [path.read_bytes() for path in folder.glob("pictures/*")] == [b"pixels"] * 2
-    assert "were not widened for the earlier looks" in run.report.read_text("utf-8")
+    assert "were not widened for that" in run.report.read_text("utf-8")
 
 
 def test_a_run_of_format_1_is_not_extended(format1):

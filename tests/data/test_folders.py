@@ -49,7 +49,7 @@ def test_classes_are_matched_by_name_and_absent_ones_reported(read, data, write_
     found = read(data)
     assert found.labels[:3] == ["b", "caf\u00e9", None]
     assert dict(found.dataset.class_counts) == {"a": 5, "b": 6, "caf\u00e9": 6, "z": 1}
-    assert "Absent from the test split, and left out of mean scores there: a." in found.warnings
+    assert "These classes are absent from the test split, so its scores leave them out: a." in found.warnings
     assert "Only the test split has z" in found.warnings
 
 

@@ -74,7 +74,7 @@ def heard(tab, report):
 
 def test_it_opens_with_no_error_and_asks_for_nothing_but_itself(tab, report, heard):
     widths = tab.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) == 8
+    assert len(widths) == 10
     assert min(widths) > 0
     assert heard == [report.as_uri()]
 
@@ -83,7 +83,7 @@ def test_hostile_names_stay_text(tab, report, heard):
     assert tab.title() == f"augsearch search (auto) on {NAMES[0]}"
     assert ", ".join(NAMES) in tab.inner_text("#data")
     assert tab.locator("#parts tbody td:first-child").all_inner_texts() == NAMES
-    assert tab.locator("script, img:not(figure > img)").count() == 0
+    assert tab.locator("script, img:not(figure img)").count() == 0
     legend = Page(report.read_bytes()).labels("t-SNE by label, found policy")
     assert set(HOSTILE) <= set(legend)
 
@@ -95,6 +95,15 @@ def test_nothing_runs_off_the_side_and_print_shows_all_the_code(tab, heard, medi
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     hidden = tab.locator("pre.scrolls").evaluate("code => code.scrollHeight - code.clientHeight")
     assert (hidden == 0) == (media == "print")
+
+
+def test_the_page_and_its_charts_turn_dark_together(tab, heard):
+    def lightness(scheme):
+        tab.emulate_media(media="screen", color_scheme=scheme)
+        shots = (tab.locator(each).first.screenshot() for each in ("h1", "#verdict img"))
+        return [np.median(Image.open(io.BytesIO(shot)).convert("L")) for shot in shots]
+
+    assert (lightness("dark"), lightness("light")) == (pytest.approx([26, 26], abs=1), [255, 255])
 
 
 def test_a_picture_beside_the_page_covers_the_text_that_stands_in_for_it(tab, tmp_path):

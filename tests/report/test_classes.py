@@ -3,7 +3,7 @@
 import pytest
 
 from augsearch.analysis.tables import as_csv, run_tables
-from augsearch.report.advice import advice
+from augsearch.report.class_sentences import hurt_classes
 from augsearch.report.classes import classes_sections
 from augsearch.runs.records import ClassScore
 from tests.analysis.stored import stored_run
@@ -32,8 +32,8 @@ def with_classes(path, names, gains, command):
 
 def test_a_search_gives_the_found_policys_side_and_flags_only_its_losses(tmp_path):
     history = with_classes(tmp_path, ("a", "b"), [(-30, 1e-6), (20, 1e-6)], "search")
-    assert advice(history.record) == [
-        "Against crop, the found policy clearly hurts the recall of 1 class: b (-20.0)."
+    assert hurt_classes(history.record) == [
+        "Compared with the crop preset, the found policy clearly hurts the recall of 1 class: b (-20.0)."
     ]
     table = run_tables(history)["classes"][
         ["class", "score", "score_against", "gain", "low", "high", "clear"]
@@ -43,9 +43,9 @@ def test_a_search_gives_the_found_policys_side_and_flags_only_its_losses(tmp_pat
 
 def test_a_comparison_flags_either_side(tmp_path):
     history = with_classes(tmp_path, ("a", "b", "c"), [(-30, 1e-6), (20, 1e-6), (-40, 0.01)], "compare")
-    assert advice(history.record) == [
-        "Against first, crop clearly hurts the recall of 1 class: a (-30.0).",
-        "Against crop, first clearly hurts the recall of 1 class: b (-20.0).",
+    assert hurt_classes(history.record) == [
+        "Compared with first, the crop preset clearly hurts the recall of 1 class: a (-30.0).",
+        "Compared with the crop preset, first clearly hurts the recall of 1 class: b (-20.0).",
     ]
 
 
@@ -53,7 +53,7 @@ def test_among_hundreds_of_classes_the_chart_keeps_a_small_clear_loss(tmp_path):
     names = [f"kind {number}" for number in range(300)]
     gains = [(number / 10 - 25, 1e-9 if number == 200 else 0.01) for number in range(300)]
     page = shown(*classes_sections(with_classes(tmp_path, names, gains, "compare")))
-    drawn = [each for each in page.labels("Gain of crop over first") if each.startswith("kind")]
+    drawn = [each for each in page.labels("Gain of the crop preset over first") if each.startswith("kind")]
     assert drawn == [*names[:14], names[200], *names[-5:]]
     assert all(f"{name} 9 " in page.text for name in names)
 
@@ -63,5 +63,5 @@ def test_a_class_name_stays_text(tmp_path, name):
     history = with_classes(tmp_path, (name, "b"), [(-30, 1e-6), (0, 0.5)], "compare")
     page = shown(*classes_sections(history))
     assert f"1 class: {name} (-30.0)" in page.text
-    assert name in page.labels("Gain of crop over first")
+    assert name in page.labels("Gain of the crop preset over first")
     assert b",=" not in as_csv(run_tables(history)["classes"])

@@ -3,7 +3,6 @@ import io
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from augsearch.analysis.landscapes import Landscapes, Surface
 from augsearch.analysis.setups import sort_into_setups
@@ -13,8 +12,7 @@ from augsearch.report.across import comparison_page, tables_across
 from augsearch.report.landscapes import landscapes_section
 from augsearch.report.page import report_page
 from augsearch.report.policies import policy_section
-from augsearch.report.scores import answer
-from augsearch.settings.explain import LandscapeSettings
+from augsearch.settings.explain import ExplainSettings, LandscapeSettings
 from tests.analysis.stored import stored_run, trial
 from tests.report.pages import HOSTILE, Page, shown
 
@@ -66,27 +64,14 @@ def test_a_search_shows_each_seed_its_counts_and_what_is_unknown(tmp_path):
     failed = trial("abq", None, status="nan")
     generations = [[trial("abc", 80), trial("abd", 70), failed], [failed]]
     page = Page(report_page(stored_run(tmp_path, SCORES, generations, methods="simclr,byol"), None))
-    assert "better than simclr: +9.7 points of accuracy (95% interval +8.7 to +10.7)" in page.text
-    assert "found 2 80.1, 81.2, 82.3 81.2" in page.text
+    assert "better than the simclr preset: +9.7 points of accuracy (95% interval +8.7 to +10.7)" in page.text
+    assert "found policy 2 80.1, 81.2, 82.3 81.2" in page.text
     assert "1 trial collapsed or failed" in page.text
     assert "byol no data no data no data 0" in page.text
-    sensitivity = page.labels("Sensitivity (Algorithm 1)")
+    sensitivity = page.labels("Sensitivity: what replacing an operation changes")
     assert {"c (2)", "d (2)", "a (0)"} <= set(sensitivity)
     assert sensitivity.count("no data") == 3
     assert "no data" in page.labels("Fitness by generation")
-
-
-@pytest.mark.parametrize(
-    ("other", "said"),
-    [
-        (75, "mine scores highest, and is better than crop: +5.0"),
-        (65, "crop scores highest, and the next, mine, is worse: -5.0"),
-        (70.5, "There is no clear difference between mine and crop: +0.5"),
-    ],
-)
-def test_a_comparisons_answer_follows_the_interval(tmp_path, other, said):
-    history = stored_run(tmp_path, {"crop": [70, 70], "mine": [other, other]}, command="compare")
-    assert answer(history).startswith(said)
 
 
 def test_a_landscape_that_is_partly_or_wholly_unknown_says_so():
@@ -98,14 +83,16 @@ def test_a_landscape_that_is_partly_or_wholly_unknown_says_so():
     ]
     landscapes = Landscapes(settings=LandscapeSettings(points=3), steps=5, budget=60, surfaces=surfaces)
     text = shown(landscapes_section(landscapes)).text
-    assert "Loss 1 at the centre; mean rise to the edge: +2." in text
-    assert "mean rise to the edge: no data." in text
+    assert "The loss is 1 at the centre. Its mean rise to the edge is +2." in text
+    assert "rise to the edge is no data." in text
     assert "Supervised from scratch no data It diverged." in text
 
 
 def test_a_stage_of_many_choices_shows_its_likeliest_and_folds_the_whole_policy_away(tmp_path):
     history = stored_run(tmp_path, {"mine": [70]}, command="compare")
     history.result.policies["mine"] = Policy.load("trivial").model_dump(mode="json")
-    short, _, folded = shown(policy_section(history)).text.partition("Every choice")
+    short, _, folded = shown(policy_section(history, None, ExplainSettings())).text.partition(
+        "Show the rarer"
+    )
     assert (short.count("7.14%"), folded.count("7.14%")) == (4, 13)
     assert "one of 9 rarer choices" in short

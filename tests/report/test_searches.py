@@ -4,6 +4,7 @@ import pytest
 
 from augsearch.analysis.setups import sort_into_setups
 from augsearch.analysis.tables import as_csv, run_tables
+from augsearch.policy.schema import as_json, preset
 from augsearch.report.ablation import ablation_section
 from augsearch.report.across import tables_across
 from augsearch.report.page import report_page
@@ -15,6 +16,7 @@ from tests.analysis.stored import climbed_run, stored_run, trial
 from tests.report.pages import Page, shown
 
 SCORES = {"found": [80, 81], "simclr": [70, 71]}
+RANKING = "The candidates' scores after short and longer trainings"
 ENDED = [[0.1, 0.896, 0.004], [0.2, 0.3, 0.5]]
 
 
@@ -29,14 +31,16 @@ def lines(table):
 def test_a_gradient_search_shows_where_each_stage_ended_and_each_share(tmp_path):
     history = climbed_run(tmp_path, SCORES, ENDED, strategy="dda")
     page, tables = shown(*report_of(history).sections(history)), strategy_tables(history)
-    assert page.labels("Choice probabilities by stage")[-9:] == [
+    assert page.labels("What each stage picks")[-9:] == [
         *("blur", "grey", "nothing"),
         *("90", "30", "<1", "50", "10", "20"),
     ]
     assert page.labels("Each operation's share")[-3:] == ["59.8", "25.2", "15.0"]
     assert lines(tables["shares"])[1:] == ["blur,0.598,0.9272", "grey,0.252,0.502", "nothing,0.15,0.28"]
     assert lines(tables["stages"])[-2:] == ["2,blur,0.3,0.01,0.02", "2,grey,0.5,no data,no data"]
-    assert "with crops and flips alone, DDA moved the policy so as to raise the local" in page.text
+    assert (
+        "with crops and flips alone. It changed the policy by gradient steps, to raise the local" in page.text
+    )
 
 
 def test_selfaugment_is_not_said_to_raise_lid(tmp_path):
@@ -63,33 +67,45 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
     ]
     history = stored_run(tmp_path, SCORES, result={"rungs": rungs}, strategy="auto")
     page = shown(rungs_section(history))
-    assert "from 10 to 30 steps, 2 of 3 pairs kept their order; from 30 to 90 steps, no data." in page.text
-    assert "b 50.00 (2) 72.00 (1) 80.00 (1) late not tried not tried 79.00 (2)" in page.text
-    assert "a 60.00 (1) 70.00 (2) no data" in page.text
-    assert page.labels("Did the ranking hold?").count("no data") == 1
+    assert (
+        "Of 3 pairs of candidates that were trained for both 10 and 30 steps, 2 kept their order. By"
+        in page.text
+    )
+    assert "1 50.00 (2) 72.00 (1) 80.00 (1) candidate 2 not tried not tried 79.00 (2)" in page.text
+    assert "candidate 3 60.00 (1) 70.00 (2) no data" in page.text
+    assert page.labels(RANKING).count("no data") == 1
     assert lines(strategy_tables(history)["ranking"])[1:] == ["1,10,30,3,2,0.666667", "2,30,90,0,0,no data"]
 
 
-def test_the_chosen_candidate_is_named_though_it_came_second_and_long_names_are_numbered(tmp_path):
-    long = "simclr" + ", more blur" * 6
-    won = trial("a", 70, phase="finalist", measures={"agreement": 80})
+def test_the_chosen_candidate_is_named_though_it_came_second_and_is_described_as_any_policy_is(tmp_path):
+    won = trial("a", 70, phase="finalist", measures={"agreement": 80}, policy=as_json(preset("moco")))
     standings = [
         Standing(name="crop", score=71, trials=["x"]),
-        Standing(name=long, score=70, trials=[won.key]),
+        Standing(name="simclr, 80% contrast at 0.12", score=70, trials=[won.key]),
     ]
     result = {"rungs": [Rung(steps=9, standings=standings)], "finalists": [[won.key]]}
     history = stored_run(tmp_path, SCORES, result=result, trials=[won, trial("b", 1), trial("c", 2)])
     page = shown(rungs_section(history))
-    assert "ran 2 short trials. 2 candidates" in page.text
-    assert f"Chosen: {long}. The choice goes by the correlation" in page.text
-    assert f"#1 crop 71.00 (1) #2 {long} 70.00 (2)" in page.text
-    assert "#1 crop" in page.labels("Did the ranking hold?")
+    assert (
+        "It took 2 short trials to pick the finalists. The search chose candidate 2. It need not" in page.text
+    )
+    assert "crop preset 71.00 (1) candidate 2 2 70.00 (2)" in page.text
+    assert f"candidate 2 {' '.join(' '.join(preset('moco').describe()).split())}" in page.text
+    assert "0.12" not in page.text
+    assert "crop preset" in page.labels(RANKING)
 
 
-def test_a_single_round_in_which_every_trial_failed_has_no_data(tmp_path):
-    page = shown(rungs_section(stored_run(tmp_path, SCORES, result={"rungs": [rung(10, {"a": None})]})))
-    assert "With one round, there is no data" in page.text
-    assert "10 steps a no data" in page.text
+def test_a_candidate_without_a_score_says_why_in_its_own_cell(tmp_path):
+    lost = trial("a", None, status="collapsed")
+    standings = [
+        Standing(name="crop", score=71, trials=["x"]),
+        Standing(name="a", score=None, trials=[lost.key]),
+    ]
+    result = {"rungs": [Rung(steps=10, standings=standings)]}
+    text = shown(rungs_section(stored_run(tmp_path, SCORES, result=result, trials=[lost]))).text
+    assert "cannot show whether short trainings rank" in text
+    assert "crop preset 71.00 (1) candidate 2 collapsed Each cell" in text
+    assert "no data" not in text.lower()
 
 
 def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
@@ -100,7 +116,7 @@ def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
     ]
     history = stored_run(tmp_path, SCORES, result={"parts": parts})
     page = shown(ablation_section(history))
-    assert "blur +2.0 +1.5, +2.5 30 flip -0.5 -1.0, +0.0 30 grey no data no data 30" in page.text
+    assert "blur +2.0 +1.5, +2.5 30 flip -0.5 -1.0, +0.0 30 turn grey no data no data 30" in page.text
     assert page.labels("What each part is worth").count("no data") == 1
     assert "grey,30,no data,no data" in lines(run_tables(history)["parts"])
 
@@ -109,8 +125,8 @@ def test_parts_stand_by_worth_and_an_unknown_worth_is_not_zero(tmp_path):
     ("fields", "said"),
     [
         ({}, "search with --set parts=true"),
-        ({"result": {"metric": "rankme"}}, "takes labels"),
-        ({"parts": True}, "no data"),
+        ({"result": {"metric": "rankme"}}, "needs labels"),
+        ({"parts": True}, "no part that could be left out"),
     ],
 )
 def test_without_parts_one_line_says_why(tmp_path, fields, said):

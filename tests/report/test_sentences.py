@@ -1,9 +1,9 @@
 import pytest
 
-from augsearch.report.advice import advice
+from augsearch.report.details import details
 from augsearch.report.page import report_page
-from augsearch.report.sentences import headline, percent, verdict_details, verdict_line
-from augsearch.runs.records import LargerTest, ReferenceRecord
+from augsearch.report.sentences import headline, percent, verdict_line
+from augsearch.runs.records import LargerTest
 from augsearch.scoring.intervals import level_of_look
 from tests.analysis.stored import stored_run
 from tests.report.pages import Page
@@ -14,7 +14,7 @@ SCORES = {"found": [80, 82], "byol": [70, 72]}
 def said(path, test_images, **changes):
     data = {"images": {"train": 8, "validation": 2, "test": test_images}}
     verdict = stored_run(path, SCORES).result.verdict.model_copy(update=changes)
-    return " ".join(verdict_details(stored_run(path, SCORES, data=data, result={"verdict": verdict}).record))
+    return " ".join(details(stored_run(path, SCORES, data=data, result={"verdict": verdict}).record))
 
 
 @pytest.mark.parametrize(
@@ -30,13 +30,13 @@ def test_a_baseline_did_as_well_only_if_a_gain_that_matters_is_ruled_out(
     tmp_path, images, gain, interval, is_sound
 ):
     text = said(tmp_path, images, gain=gain, interval=interval)
-    assert ("byol did as well" in text) == is_sound
+    assert ("byol preset did as well" in text) == is_sound
     assert ("cannot tell" in text) == (not is_sound and interval is not None)
 
 
 def test_an_open_question_comes_with_what_would_settle_it(tmp_path):
     text = said(tmp_path, 90, gain=6, interval=(-1, 13), settled_by=LargerTest(seeds=6, test_size=1200))
-    assert "about 1,200 labelled test images and 6 seeds (--set verdict.seeds=6) should settle it." in text
+    assert "about 1,200 labelled test images and 6 seeds (--set verdict.seeds=6) to find out." in text
 
 
 @pytest.mark.parametrize("command", ["search", "compare"])
@@ -44,14 +44,14 @@ def test_every_interval_on_the_page_has_the_level_of_its_look(tmp_path, command)
     history = stored_run(tmp_path, SCORES, command=command, result={"look": 2, "level": level_of_look(2)})
     text = Page(report_page(history, None)).text
     assert "98.3% interval" in text
-    assert "look 2 at the same test split" in text
+    assert "have judged it 2 times" in text
     assert "95%" not in text
 
 
 def test_a_verdict_on_too_few_images_speaks_for_those_alone(tmp_path):
     verdict = stored_run(tmp_path, SCORES).result.verdict.model_copy(update={"covers": "seeds"})
     record = stored_run(tmp_path, SCORES, result={"verdict": verdict}).record
-    assert "better than byol on these 4 test images:" in headline(record)
+    assert "better than the byol preset on these 4 test images:" in headline(record)
 
 
 def test_continued_pretraining_is_said_to_be_the_found_policys_alone(tmp_path):
@@ -59,36 +59,6 @@ def test_continued_pretraining_is_said_to_be_the_found_policys_alone(tmp_path):
     text = Page(report_page(history, None)).text
     assert "The found policy alone had 4 steps of continued pretraining" in text
     assert "For the found policy alone, the last blocks were first pretrained for 4 steps" in text
-
-
-def advised(path, scores, **given):
-    frozen = {name: ReferenceRecord(size=(16, 16), labels=10) for name in scores if name.startswith("frozen")}
-    policies = {
-        name: each for name, each in stored_run(path, scores).result.policies.items() if name not in frozen
-    }
-    result = {"references": frozen, "policies": policies} | given.pop("result", {})
-    return " ".join(advice(stored_run(path, scores, command="compare", result=result, **given).record))
-
-
-@pytest.mark.parametrize(("second", "is_advised"), [(70, True), (90, False)])
-def test_published_weights_are_advised_only_if_no_policy_scored_above_them(tmp_path, second, is_advised):
-    text = advised(tmp_path, {"crop": [60], "byol": [second], "frozen x": [80]})
-    assert f"Scores: crop 60.0; byol {second}.0; frozen x 80.0" in text
-    assert ("do not pretrain from scratch" in text) == is_advised
-
-
-@pytest.mark.parametrize(
-    ("best", "given", "ending"),
-    [
-        ("x", {}, "adapt them with --method closed-form."),
-        ("x", {"data": {"task": "segmentation"}}, "take them as they are."),
-        ("x", {"result": {"method": "closed-form"}}, "take them as they are."),
-        ("y", {"result": {"method": "closed-form"}}, "search with --set init=y."),
-    ],
-)
-def test_the_advice_names_a_step_that_is_open(tmp_path, best, given, ending):
-    scores = {"crop": [60], "frozen x": [70], "frozen y": [70]} | {f"frozen {best}": [80]}
-    assert advised(tmp_path, scores, init="x", **given).endswith(ending)
 
 
 def test_no_level_reads_as_certain():
@@ -99,6 +69,6 @@ def test_only_a_search_and_its_policy_files_have_a_verdict_line(tmp_path):
     search, other = tmp_path / "search", tmp_path / "other"
     stored_run(search, SCORES)
     stored_run(other, SCORES, command="pretrain")
-    line = "The found policy is better than byol: +10.0 points of accuracy (95% interval +9.0 to +11.0)."
+    line = "The found policy is better than the byol preset: +10.0 points of accuracy (95% interval +9.0 to +11.0)."
     assert [verdict_line(search / name) for name in ("", "policy.json", "found.json")] == [line] * 3
     assert [verdict_line(each) for each in (other, search / "mine.json", "crop")] == [None] * 3

@@ -25,10 +25,12 @@ def test_a_bare_run_on_masks_leaves_its_page_with_each_chart_and_table_as_a_file
     write_report(history.folder, history.record, None)
     page = Page(history.folder.report_path.read_bytes())
     assert page.text.index("is better than") < page.text.index("transform =") < page.text.index("Test score")
-    assert "on their frozen feature maps, in mIoU" in page.text
+    assert "on frozen feature maps, in mIoU" in page.text
     assert {path.name: path.read_bytes() for path in tmp_path.glob("figures/*")} == {
         "test-score.svg": page.images["Test score"],
         "the-found-policys-gain.svg": page.images["The found policy's gain"],
+        "the-views-of-the-found-policy.svg": page.images["The views of the found policy"],
+        "the-views-of-the-simclr-preset.svg": page.images["The views of the simclr preset"],
         "pretraining-loss.svg": page.images["Pretraining loss"],
     }
     assert (tmp_path / "tables" / "summary.csv").read_text().splitlines()[1:] == [
@@ -107,7 +109,10 @@ def test_every_method_has_its_paper():
 
 def test_a_policy_that_lost_is_not_offered_without_a_warning(tmp_path):
     lost, won = ({"found": [score], "simclr": [70]} for score in (60, 80))
-    assert "simclr did better than the policy below" in shown(usage_section(stored_run(tmp_path, lost))).text
+    assert (
+        "simclr preset did better than the policy below"
+        in shown(usage_section(stored_run(tmp_path, lost))).text
+    )
     assert "did better" not in shown(usage_section(stored_run(tmp_path, won))).text
 
 

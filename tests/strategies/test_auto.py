@@ -50,14 +50,22 @@ def test_a_mutation_can_address_one_view_entry():
     assert large == mutated(policy, [everywhere], space).views[0]
     assert small == mutated(policy, [Mutation("blur")], space).views[1] != policy.views[1]
     assert mutated(policy, [on_the_second], space).views[0] == policy.views[0]
-    assert on_the_second.words == "no blur in view 2"
+    assert on_the_second.words(space) == "no blur in views of kind 2"
+
+
+def test_a_mutation_is_named_as_the_policy_that_it_makes_is_described():
+    mutation = Mutation("contrast", 0.8, 0.12)
+    assert mutation.words(SPACE) == "80%: contrast x0.89 to 1.11"
+    assert mutated(preset("crop"), [mutation], SPACE).describe()[-1].strip() == mutation.words(SPACE)
 
 
 def test_views_that_a_head_compares_for_their_colours_keep_them():
     policy = Design("patches", colour="half", coloured="heads").policy()
-    by_words = {each.words: each for each in possible_mutations(policy, SPACE)}
+    by_words = {each.words(SPACE): each for each in possible_mutations(policy, SPACE)}
 
-    intact, coloured = mutated(policy, [by_words["20% grey in view 2"], by_words["50% flip_y"]], SPACE).views
+    intact, coloured = mutated(
+        policy, [by_words["20%: turn grey in views of kind 2"], by_words["50%: flip upside down"]], SPACE
+    ).views
 
     assert [step.op for stage in intact.stages for step in stage[0].ops] == ["flip_x", "flip_y"]
     assert [stage[0].ops[0].op for stage in coloured.stages[-2:]] == ["flip_y", "grey"]
@@ -147,5 +155,5 @@ def test_a_clear_reversal_is_reported_and_a_faint_one_is_not():
         )
         return [Rung(steps=steps, standings=each) for steps, each in zip((100, 400), standings, strict=True)]
 
-    assert "(b) was behind (a) at 100 steps and ahead at 400" in reversals(rungs((50, 48), (52, 55)))[0]
+    assert "changed places between 100 and 400 steps" in reversals(rungs((50, 48), (52, 55)))[0]
     assert reversals(rungs((50, 49.5), (52, 55))) == []

@@ -58,7 +58,7 @@ def header(
         + ("." if is_normalised else ", in 0..1."),
         "Size": size_remark(size, run),
         "Draws": f"from {target.generator}, which a DataLoader seeds afresh for each worker and epoch.\n"
-        "Each rank of distributed training draws for itself, even if all are seeded alike.",
+        "Each process of distributed training gets its own, even if all are seeded alike.",
         "Note": " ".join(remark for name, remark in target.remarks.items() if name in pipeline),
     }
     lines = [
@@ -84,7 +84,7 @@ def _labelled(label: str, text: str) -> str:
 
 
 def _supervised_usage(target: Target) -> dict[str, str]:
-    both = "`transform` is for training. `validation_transform` resizes whole images, with no draws."
+    both = "`transform` is for training. `validation_transform` resizes whole images, with nothing random."
     no_masks = "For these, export to torchvision or albumentations."
     return {
         "Use": f"{both}\n{target.supervised_usage}",

@@ -161,9 +161,9 @@ def _gains_chart(title: str, tests: pd.DataFrame) -> Figure:
         name_rows(axes, names, _LONGEST_NAME)
         axes.set_xlabel("gain, points")
 
-    trials = ", ".join(map(str, tests["trials"]))
     caption = (
-        f"A {_level(tests)} interval that crosses 0 shows no clear difference. Trials in each row: {trials}."
+        f"Each bar is a {_level(tests)} interval. One that crosses 0 shows no clear difference. "
+        "n is the number of pairs."
     )
     return chart(title, caption, draw, 0.75 + 0.42 * len(tests))
 
@@ -195,19 +195,17 @@ def _tests_table(title: str, tests: pd.DataFrame, caption: str) -> Table:
 
 
 def _landscapes_sections(setups: Sequence[Setup], landscapes: Mapping[History, Landscapes]) -> list[Section]:
-    comparable = defaultdict(list)
+    comparable, has_several_sets = defaultdict(list), len({setup.factors["data"] for setup in setups}) > 1
     for setup in setups:
         measured = next((landscapes[run] for run in setup.runs.values() if run in landscapes), None)
         if measured is not None:
             data = setup.factors["data"]
             surface = measured.surfaces[0]
-            comparable[data].append(
-                (f"{data}, {setup.name()}: {row_label(surface.policy or '')}", surface, measured)
-            )
+            title = f"{setup.name()}: {row_label(surface.policy or '')}"
+            comparable[data].append((f"{data}, {title}" if has_several_sets else title, surface, measured))
     introduction = (
         "Each figure shows the fine-tuned model of the found policy, or a comparison's first, from one run "
-        "of each setup. The "
-        "figures of one data set share a scale. Each run's own report sets it beside its baselines."
+        "of each setup. The figures of one data set share a scale. Each run's own report adds its baselines."
     )
     figures = [surfaces.surface_figures(named) for named in comparable.values()]
     return [Section(surfaces.ANCHOR, surfaces.TITLE, [introduction, *figures])] if figures else []
@@ -215,13 +213,15 @@ def _landscapes_sections(setups: Sequence[Setup], landscapes: Mapping[History, L
 
 def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Section:
     places = {run: setup for setup in setups for run in setup.runs.values()}
+    first = setups[0]
+    shared = [key for key in first.factors if not any(key in first.differences(other) for other in setups)]
     rows = []
     for name, run in runs.items():
         verdict = run.result.verdict
         rows.append(
             [
                 name,
-                places[run].in_words(places[run].factors)
+                places[run].in_words(key for key in places[run].factors if key not in shared)
                 if run in places
                 else "left out: it repeats another run",
                 str(run.settings["seed"]),
@@ -231,7 +231,9 @@ def _runs_section(runs: Mapping[str, History], setups: Sequence[Setup]) -> Secti
             ]
         )
     heads = ["Run", "Setup", "Seed", "Steps", "Trials", "Verdict"]
-    blocks: list[Block] = [Table(heads, rows, caption="The runs are in the order in which they were given.")]
+    in_common = f" All of them have in common: {first.in_words(shared)}." if shared else ""
+    caption = f"The runs are in the order in which they were given.{in_common}"
+    blocks: list[Block] = [Table(heads, rows, caption=caption)]
     if len({run.settings["steps"] for run in places}) > 1:
         caution = "These runs trained for different numbers of steps, which moves scores too. --set steps=N fixes them."
         blocks.append(Caution(caution))

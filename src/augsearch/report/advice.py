@@ -59,6 +59,12 @@ def best_policy(result: Result) -> Row:
     return max((row for row in own if row is own[0] or row.policy in result.policies), key=mean_of)
 
 
+def unbeaten_weights(result: Result) -> Row | None:
+    """The best of them, unless the first row clearly beat it."""
+    best = best_published(result)
+    return None if best is None or (best.gain_interval or (0, 0))[1] < 0 else best
+
+
 def winning_weights(result: Result) -> Row | None:
     """Only the first row has a paired interval against them, so no other policy may have scored above them."""
     best = best_published(result)

@@ -1,7 +1,7 @@
 """What undermines a run's answer, and so must stand beside it."""
 
 from augsearch.methods.catalogue import CLOSED_FORM
-from augsearch.report.advice import Advice, best_policy, best_published, mean_of, winning_weights
+from augsearch.report.advice import Advice, best_policy, mean_of, unbeaten_weights, winning_weights
 from augsearch.report.class_sentences import hurt_classes
 from augsearch.report.row_names import row_as_subject, row_in_words
 from augsearch.report.sentences import counted, few_tested, has_won, split_doubts
@@ -71,8 +71,8 @@ def _too_short(record: RunRecord, advised: Advice) -> list[str]:
 
 
 def _published_as_good(result: Result) -> list[str]:
-    best, first, leader = best_published(result), result.rows[0], best_policy(result)
-    if best is None or winning_weights(result) or (best.gain_interval or (0, 0))[1] < 0:
+    best, first, leader = unbeaten_weights(result), result.rows[0], best_policy(result)
+    if best is None or winning_weights(result):
         return []
     if leader is not first and mean_of(leader) > mean_of(best):
         return [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from augsearch.console import command_line
 from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
-from augsearch.report.advice import Advice, best_published, is_starting_row
+from augsearch.report.advice import Advice, is_starting_row, unbeaten_weights
 from augsearch.report.pipelines import is_pipeline
 from augsearch.report.row_names import row_in_words, starting_weights
 from augsearch.runs.records import FOUND, FROZEN, UNTRAINED, RunRecord
@@ -47,20 +47,13 @@ def next_steps(record: RunRecord, advised: Advice, how: Invocation) -> list[Next
     elif row in result.references.keys() - result.policies.keys():
         steps = _from_weights(record, row, how)
         if record.command == "search" and result.method != CLOSED_FORM:
-            steps += [
-                NextStep(
-                    "If you cannot use those weights, export this run's policy", _export(record, how.run)
-                )
-            ]
+            steps.append(
+                NextStep("Without those weights, export this run's policy", _export(record, how.run))
+            )
     else:
-        steps = _use(record, row, how)
-        best = best_published(result)
-        if (
-            best is not None
-            and (best.gain_interval or (0, 0))[1] >= 0
-            and not is_starting_row(record, best.policy)
-        ):
-            steps += _from_weights(record, best.policy, how)
+        steps, rival = _use(record, row, how), unbeaten_weights(result)
+        if rival is not None and not is_starting_row(record, rival.policy):
+            steps += _from_weights(record, rival.policy, how)
     return steps
 
 
@@ -133,14 +126,18 @@ def _from_weights(record: RunRecord, row: str, how: Invocation) -> list[NextStep
 
 
 def _label(record: RunRecord, how: Invocation) -> list[NextStep]:
-    """Whoever gave --no-labels has labels already."""
-    has_labels, table = record.data.source.no_labels, how.reading.get("labels")
+    """Whoever gave --no-labels has labels already. With class names, only the test images lacked them."""
+    has_labels, table = (
+        record.data.source.no_labels or bool(record.data.class_names),
+        how.reading.get("labels"),
+    )
     options = _training(record, how) | {"labels": table if has_labels else _TO_LABEL, "no_labels": False}
     if record.command == "compare":
         options["policy"] = [row.policy for row in record.finished.rows]
-    again = NextStep(
-        f"Once there are labels, {record.command} again", command_line(record.command, how.data, **options)
-    )
+    if record.data.class_names:
+        options["test"] = "LABELLED_TEST_IMAGES"
+    purpose = f"With labelled {'test ' if record.data.class_names else ''}images, {record.command} again"
+    again = NextStep(purpose, command_line(record.command, how.data, **options))
     if has_labels:
         return [again]
     groups = how.reading.get("group_by")

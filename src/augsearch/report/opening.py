@@ -35,13 +35,14 @@ class Opening:
     @property
     def placeholders(self) -> str:
         """What to put in the place of the words that a report's commands use for private paths."""
-        words = {word for step in self.steps for word in step.command.split()}
+        commands = " ".join(f"{step.command} " for step in self.steps)
         meanings = {
             Invocation.run: "the folder of this run",
-            Invocation.data: "your data, with any options that read it",
+            Invocation.data: "your data, and any options that read it",
+            "'given policy'": "the path of that policy",
         }
         return " ".join(
-            f"Replace {word} with {meaning}." for word, meaning in meanings.items() if word in words
+            f"Replace {word} with {meaning}." for word, meaning in meanings.items() if f" {word} " in commands
         )
 
 

@@ -129,7 +129,7 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
         axes.set_xlabel("gain in points")
 
     caption = (
-        "Both sides of a gain share their seeds and test images, so it is more precise than either score."
+        "Both sides of a gain share their seeds and images, so it is more precise than either score."
     )
     if gains[0][2] is not None:
         caption += (
@@ -137,7 +137,7 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
             "One that crosses 0 shows no clear difference."
         )
     return chart(
-        "The found policy's gain over each alternative" if is_search else _gain_title(history),
+        "The found policy's gain" if is_search else _gain_title(history),
         caption,
         draw,
         _height(rows),

@@ -3,7 +3,7 @@
 import pytest
 
 from augsearch.augment import colour, spatial
-from augsearch.augment.kernels.steps import Kernel
+from augsearch.augment.kernels.steps import KERNELS
 from augsearch.policy.operations import operations
 from tests.augment.policies import always
 from tools.reference.definitions import DEFINITIONS
@@ -18,7 +18,7 @@ def test_it_has_one_torch_function(record):
 
 
 def test_every_kernel_is_an_operations():
-    strays = {kernel.name.lower() for kernel in Kernel} - {record.name for record in operations()}
+    strays = set(KERNELS) - {record.name for record in operations()}
     assert not strays, f"The kernels {sorted(strays)} match no record in policy/operations.py."
 
 

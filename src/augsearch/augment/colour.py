@@ -11,13 +11,10 @@ import torch
 from torch import Tensor
 
 from augsearch.augment.clahe import equalize_tiles
+from augsearch.augment.kernels.stains import DARKEST, RGB_FROM_STAINS, STAINS_FROM_RGB
 from augsearch.augment.transfer import upload
 
-# Ruifrok and Johnston's optical densities of haematoxylin, eosin and DAB, one to a row.
-RGB_FROM_STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-STAINS_FROM_RGB = np.linalg.inv(RGB_FROM_STAINS)
 _STAIN_MATRICES = torch.from_numpy(np.stack([STAINS_FROM_RGB.T, RGB_FROM_STAINS.T]))
-_DARKEST = 1 / 255
 _SOLARIZE_SOFTNESS = 0.05
 
 
@@ -120,9 +117,9 @@ def stain(images: Tensor, spread: Tensor, seeds: Tensor) -> Tensor:
     """Each stain's amount is scaled by 1 +- spread and shifted by +- spread (Tellez et al., 2018)."""
     jitter = spread.view(-1, 1, 1) * (2 * seeded_uniforms(seeds, 6).view(-1, 6, 1) - 1)
     separate, combine = upload(_STAIN_MATRICES.to(images.dtype), images.device)
-    density = -torch.log(images.flatten(2) + _DARKEST)
+    density = -torch.log(images.flatten(2) + DARKEST)
     density = density + (combine @ (jitter[:, :3] * separate)) @ density + combine @ jitter[:, 3:]
-    return (torch.exp(-density) - _DARKEST).view(images.shape)
+    return (torch.exp(-density) - DARKEST).view(images.shape)
 
 
 def band_gain(images: Tensor, spread: Tensor, seeds: Tensor) -> Tensor:

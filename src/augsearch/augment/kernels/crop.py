@@ -1,110 +1,204 @@
-"""Crop, antialiased bilinear resize and conversion to float, in one pass over blocks of 8x8 pixels.
+"""Crop, flips, antialiased bilinear resize and conversion to float, in one pass.
 
-A strip of eight output rows is filtered down the source and stored transposed, so that the filter across is
-the same vector code. The last block of a side overlaps the one before, so sides must be at least 8.
+A strip of four output rows is filtered down the source, and then across while it is in the nearest cache. The
+last strip and the last block of a row overlap those before them. So a view's sides must be at least `LANES`, and
+the source's rows must be at least `WIDE` long.
 """
 
 from typing import Any
 
+import numba
 import numpy as np
-from numpy.typing import NDArray
 
-from augsearch.augment.kernels.jit import Floats, Integers, entry, inlined, inner
-from augsearch.augment.kernels.lanes import LANES, add_product, at_most_one, load, repeat, store, transpose
+from augsearch.augment.kernels.jit import compiled, inner
+from augsearch.augment.kernels.lanes import (
+    LANES,
+    WIDE,
+    interpolate,
+    lane_numbers,
+    larger,
+    load,
+    load_wide,
+    reverse,
+    smaller,
+    store,
+    whole_part,
+    zeros,
+)
+from augsearch.augment.kernels.pointers import FLOATS, Pointer, as_integers, as_written, prefetch
 
-u64 = np.uint64
+_ROWS = 4
+_ROWS_AHEAD = 8
+_FLOATS_IN_A_CACHE_LINE = 16
 
 
-def crop_workspace(source: tuple[int, int], size: tuple[int, int]) -> tuple[Integers, Floats, Floats]:
-    """The last three arguments of `crop_and_resize`."""
-    taps = 2 + 2 * max(source[0] // size[0], source[1] // size[1])
-    return (
-        np.empty((2, max(size)), np.int64),
-        np.empty((2, taps, max(size)), np.float32),
-        np.empty(source[1] * LANES, np.float32),
-    )
+def crop_address(dtype: np.dtype[Any]) -> int:
+    whole, pointer = numba.int64, numba.types.CPointer
+    image = pointer(numba.from_dtype(dtype)), whole, whole, whole, numba.float64
+    return int(compiled(_crop, (*image, pointer(whole), whole, whole, FLOATS, whole, whole, FLOATS)).address)
+
+
+def spare_for_crop(source: tuple[int, int], size: tuple[int, int]) -> int:
+    """How many floats hold the strip and the tables of any box."""
+    return 2 * source[0] + 5 * size[0] + 24 * source[1] + 3 * size[1] + 32 * WIDE
 
 
 @inner
-def _make_filter(
-    start: int, length: int, side: int, stride: int, scale: float, firsts: Integers, weights: Floats
-) -> int:
-    """Each output's first offset and its taps' weights. Returns the number of taps."""
-    taps = min(max(2, (2 * length + side - 1) // side), length)
-    step = length / side
+def _plan_down(tall: int, height: int, flip: int, scale: float, firsts: Pointer, weights: Pointer) -> int:
+    """Each output row's first row of the box, and its taps' weights. Returns the number of taps."""
+    as_written()
+    taps, step = min(max(2, (2 * tall + height - 1) // height), tall), tall / height
     reach = max(step, 1.0)
-    for i in range(side):
-        centre = (i + 0.5) * step
-        first = min(max(int(centre - reach + 0.5), 0), length - taps)
-        firsts[i] = (start + first) * stride
-        total, tap = 0.0, 0
-        while tap < taps:
-            weights[tap, i] = max(reach - abs(first + tap + 0.5 - centre), 0.0)
-            total += weights[tap, i]
-            tap += 1
-        norm = np.float32(scale / total)
-        while tap > 0:
-            tap -= 1
-            weights[tap, i] *= norm
+    for y in range(height):
+        centre = ((height - 1 - y if flip else y) + 0.5) * step
+        first = min(max(int(centre - reach + 0.5), 0), tall - taps)
+        firsts[y], own, total = first, weights + y * taps, 0.0
+        for tap in range(taps):
+            own[tap] = max(reach - abs(first + tap + 0.5 - centre), 0.0)
+            total += own[tap]
+        for tap in range(taps):
+            own[tap] *= scale / total
     return taps
 
 
-@inlined
-def _filter_block(
-    data: NDArray[Any], at: int, stride: int, firsts: Integers, weights: Floats, taps: int, output: int
-) -> Any:
-    """Eight outputs from `output` on, for eight neighbouring lanes from `at` on, transposed."""
-    i0, i1, i2, i3 = u64(output), u64(output + 1), u64(output + 2), u64(output + 3)
-    i4, i5, i6, i7 = u64(output + 4), u64(output + 5), u64(output + 6), u64(output + 7)
-    a = b = c = d = e = f = g = h = repeat(0.0)
-    for tap in range(taps):
-        a = add_product(a, repeat(weights[tap, i0]), load(data, at + firsts[i0]))
-        b = add_product(b, repeat(weights[tap, i1]), load(data, at + firsts[i1]))
-        c = add_product(c, repeat(weights[tap, i2]), load(data, at + firsts[i2]))
-        d = add_product(d, repeat(weights[tap, i3]), load(data, at + firsts[i3]))
-        e = add_product(e, repeat(weights[tap, i4]), load(data, at + firsts[i4]))
-        f = add_product(f, repeat(weights[tap, i5]), load(data, at + firsts[i5]))
-        g = add_product(g, repeat(weights[tap, i6]), load(data, at + firsts[i6]))
-        h = add_product(h, repeat(weights[tap, i7]), load(data, at + firsts[i7]))
-        at += stride
-    return transpose((a, b, c, d, e, f, g, h))
+@inner
+def _plan_across(wide: int, width: int, flip: int, firsts: Pointer, table: Pointer) -> int:
+    """Each block of outputs' first column of the box, and its vectors in `table`. Returns how many each has.
+
+    To enlarge, they are the lanes to pick and the shares of their right neighbours. To shrink, they are the
+    weights of loads that start one column after another, the first of which may lie left of the box.
+    """
+    as_written()
+    step, lanes = wide / width, lane_numbers()
+    terms = 2 if wide <= width else int((LANES + 1) * step) - LANES + 2
+    for block in range((width + LANES - 1) // LANES):
+        x, own = min(block * LANES, width - LANES), table + block * terms * LANES
+        centre = ((width - LANES - x if flip else x) + 0.5) * step - 0.5
+        if wide <= width:
+            first = int(centre)
+            places = smaller(larger(lanes * step + (centre - first), 0.0), wide - 1 - first)
+            places = reverse(places) if flip else places
+            whole = whole_part(smaller(places, LANES - 1.0))
+            store(own, whole)
+            store(own + LANES, places - whole)
+        else:
+            first, totals = int(centre - step + wide) + 1 - wide, zeros()
+            for term in range(terms):
+                away, column = lanes * (1 - step) + (first + term - centre), lanes + (first + term)
+                inside = larger(smaller(smaller(column + 1.0, wide - column), 1.0), 0.0)
+                weights = larger(smaller(step - away, step + away), 0.0) * inside
+                store(own + term * LANES, weights)
+                totals += weights
+            for term in range(terms):
+                store(own + term * LANES, load(own + term * LANES) / totals)
+        firsts[block] = first
+    return terms
 
 
-@inlined
-def _store_block(block: Any, target: Floats, at: int, stride: int) -> None:
-    for k in range(LANES):
-        store(target, at + k * stride, at_most_one(block[k]))
-
-
-@entry
-def crop_and_resize(
-    images: NDArray[Any],
-    scale: float,
-    boxes: Integers,
-    views: Floats,
-    start: int,
-    stop: int,
-    firsts: Integers,
-    weights: Floats,
-    strip: Floats,
+@inner
+def _enlarge(
+    strip: Pointer, pitch: int, firsts: Pointer, table: Pointer, target: Pointer, width: int
 ) -> None:
-    """Fill `views` [N, C, h, w] from `start` to `stop` with their `boxes` of `images`, times `scale`."""
-    _, channels, height, width = views.shape
-    stride = images.shape[3]
-    down, across, down_weights, across_weights = firsts[0], firsts[1], weights[0], weights[1]
-    for n in range(start, stop):
-        top, left, tall, wide = boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3]
-        down_taps = _make_filter(top, tall, height, stride, scale, down, down_weights)
-        across_taps = _make_filter(left, wide, width, len(strip) // stride, 1.0, across, across_weights)
-        for channel in range(channels):
-            plane, view = images[n % len(images), channel], views[n, channel]
-            for row in range(0, height, LANES):
-                y = min(row, height - LANES)
-                for column in range(left, left + wide, LANES):
-                    x = min(column, stride - LANES)
-                    block = _filter_block(plane, x, stride, down, down_weights, down_taps, y)
-                    _store_block(block, strip, x * LANES, LANES)
-                for column in range(0, width, LANES):
-                    x = min(column, width - LANES)
-                    block = _filter_block(strip, 0, LANES, across, across_weights, across_taps, x)
-                    _store_block(block, view, y * width + x, width)
+    as_written()
+    for block in range((width + LANES - 1) // LANES):
+        # Fetching the rows that come later hides the time that memory takes to hand them over.
+        ahead = target + (_ROWS_AHEAD * width + block * _ROWS * LANES)
+        prefetch(ahead)
+        prefetch(ahead + _FLOATS_IN_A_CACHE_LINE)
+        source, to = strip + firsts[block], target + min(block * LANES, width - LANES)
+        whole, share = load(table + 2 * block * LANES), load(table + (2 * block + 1) * LANES)
+        store(to, smaller(interpolate(source, whole, share), 1.0))
+        store(to + width, smaller(interpolate(source + pitch, whole, share), 1.0))
+        store(to + 2 * width, smaller(interpolate(source + 2 * pitch, whole, share), 1.0))
+        store(to + 3 * width, smaller(interpolate(source + 3 * pitch, whole, share), 1.0))
+
+
+@inner
+def _shrink(
+    strip: Pointer,
+    pitch: int,
+    firsts: Pointer,
+    table: Pointer,
+    terms: int,
+    flip: int,
+    target: Pointer,
+    width: int,
+) -> None:
+    as_written()
+    for block in range((width + LANES - 1) // LANES):
+        ahead = target + (_ROWS_AHEAD * width + block * _ROWS * LANES)
+        prefetch(ahead)
+        prefetch(ahead + _FLOATS_IN_A_CACHE_LINE)
+        source, to = strip + firsts[block], target + min(block * LANES, width - LANES)
+        a = b = c = d = zeros()
+        for term in range(terms):
+            weights = load(table + (block * terms + term) * LANES)
+            a += load(source + term) * weights
+            b += load(source + (term + pitch)) * weights
+            c += load(source + (term + 2 * pitch)) * weights
+            d += load(source + (term + 3 * pitch)) * weights
+        if flip:
+            a, b, c, d = reverse(a), reverse(b), reverse(c), reverse(d)
+        store(to, smaller(a, 1.0))
+        store(to + width, smaller(b, 1.0))
+        store(to + 2 * width, smaller(c, 1.0))
+        store(to + 3 * width, smaller(d, 1.0))
+
+
+def _crop(
+    image: Pointer,
+    channels: int,
+    rows: int,
+    stride: int,
+    scale: float,
+    box: Pointer,
+    flip_x: int,
+    flip_y: int,
+    view: Pointer,
+    height: int,
+    width: int,
+    spare: Pointer,
+) -> None:
+    """Fill `view` [channels, height, width] with the `box` of `image` [channels, rows, stride], times `scale`."""
+    as_written()
+    top, left, tall, wide = box[0], box[1], box[2], box[3]
+    # Loads reach into the strip's margins, where they weigh nothing but must be numbers.
+    margin = (wide // width + LANES + WIDE) // WIDE * WIDE
+    pitch = (stride + WIDE) // WIDE * WIDE + 2 * margin
+    for x in range(0, _ROWS * pitch, LANES):
+        store(spare + x, zeros())
+    start, last = min(left, stride - WIDE), stride - WIDE
+    strip, blocks = spare + (margin + left - start), (width + LANES - 1) // LANES
+    first_rows = as_integers(spare + _ROWS * pitch)
+    first_columns = first_rows + height
+    across = spare + (_ROWS * pitch + (2 * (height + blocks) + WIDE) // WIDE * WIDE)
+    terms = _plan_across(wide, width, flip_x, first_columns, across)
+    down = across + blocks * terms * LANES
+    taps = _plan_down(tall, height, flip_y, scale, first_rows, down)
+    ahead = _ROWS_AHEAD * stride * max(1, taps // 2)
+
+    for channel in range(channels):
+        for block in range(0, height, _ROWS):
+            y = min(block, height - _ROWS)
+            for row in range(_ROWS):
+                line = image + (channel * rows + top + first_rows[y + row]) * stride
+                to, weights = strip + (row * pitch - left), down + (y + row) * taps
+                if taps == 2:
+                    upper, lower = weights[0], weights[1]
+                    for column in range(start, left + wide, WIDE):
+                        x = min(column, last)
+                        prefetch(line + (x + ahead))
+                        store(to + x, load_wide(line + x) * upper + load_wide(line + (x + stride)) * lower)
+                else:
+                    for column in range(start, left + wide, WIDE):
+                        x = min(column, last)
+                        sums = load_wide(line + x) * weights[0]
+                        for tap in range(1, taps):
+                            prefetch(line + (x + tap * stride + ahead))
+                            sums += load_wide(line + (x + tap * stride)) * weights[tap]
+                        store(to + x, sums)
+            target = view + (channel * height + y) * width
+            if wide <= width:
+                _enlarge(strip, pitch, first_columns, across, target, width)
+            else:
+                _shrink(strip, pitch, first_columns, across, terms, flip_x, target, width)

@@ -1,152 +1,229 @@
-"""Kernels that move pixels or mix neighbours, in place, in one plane [H, W] whose sides are at least 8."""
+"""Kernels that move pixels or mix neighbours, in place. Each bears its operation's name.
+
+They get one plane, whose sides are at least `LANES`, and may read up to `WIDE` values past its end.
+"""
 
 import math
 
+import numba
 import numpy as np
 
-from augsearch.augment.kernels.colour import clamp
-from augsearch.augment.kernels.jit import Floats, inlined, inner
-from augsearch.augment.kernels.lanes import LANES, add, add_product, at_most_one, load, repeat, reverse, store
+from augsearch.augment.kernels.jit import inner
+from augsearch.augment.kernels.lanes import (
+    LANES,
+    WIDE,
+    interpolate,
+    lane_numbers,
+    larger,
+    load,
+    load_wide,
+    reverse,
+    smaller,
+    store,
+    store_some,
+    transpose,
+    whole_part,
+    zeros,
+)
+from augsearch.augment.kernels.numbers import uniform
+from augsearch.augment.kernels.pointers import FLOATS, Pointer, as_integers, as_written
 
-f32, u64 = np.float32, np.uint64
-
-
-def spare_for(height: int, width: int) -> Floats:
-    """Working memory: a plane with the widest margins that blur may need. Most of it is never touched."""
-    return np.empty((3 * height + 4) * (width + 3), np.float32)
-
-
-@inlined
-def _copy(source: Floats, start: int, target: Floats, to: int, count: int) -> None:
-    for block in range(0, count, LANES):
-        x = min(block, count - LANES)
-        store(target, to + x, load(source, start + x))
-
-
-@inner
-def flip_x(plane: Floats) -> None:
-    height, width = plane.shape
-    for y in range(height):
-        left, right = y * width, (y + 1) * width - LANES
-        # The middle blocks may overlap those before them, so they are read first and written last.
-        inner_left = left + max(0, (width + 1) // 2 - LANES)
-        inner_right = left + right - inner_left
-        middle = load(plane, inner_left), load(plane, inner_right)
-        while left < inner_left:
-            pair = load(plane, left), load(plane, right)
-            store(plane, left, reverse(pair[1]))
-            store(plane, right, reverse(pair[0]))
-            left, right = left + LANES, right - LANES
-        store(plane, inner_left, reverse(middle[1]))
-        store(plane, inner_right, reverse(middle[0]))
+f32 = np.float32
+ARGUMENTS = FLOATS, numba.int64, numba.int64, numba.float32, numba.int64, FLOATS
+_FRAME = 2 * LANES
 
 
 @inner
-def flip_y(plane: Floats, spare: Floats) -> None:
-    height, width = plane.shape
-    for y in range(height // 2):
-        upper, lower = y * width, (height - 1 - y) * width
-        _copy(plane, upper, spare, 0, width)
-        _copy(plane, lower, plane, upper, width)
-        _copy(spare, 0, plane, lower, width)
+def _flip(plane: Pointer, height: int, width: int, across: bool, down: bool, spare: Pointer) -> None:
+    as_written()
+    for y in range((height + 1) // 2):
+        upper, lower = plane + y * width, plane + (height - 1 - y) * width
+        for x in range(0, width, WIDE):
+            store(spare + x, load_wide(upper + x))
+            store(spare + (width + WIDE + x), load_wide(lower + x))
+        upper, lower = (lower, upper) if down else (upper, lower)
+        for block in range(0, width, LANES):
+            x = min(block, width - LANES)
+            first, second = load(spare + x), load(spare + (width + WIDE + x))
+            if across:
+                first, second, x = reverse(first), reverse(second), width - LANES - x
+            store(upper + x, first)
+            store(lower + x, second)
 
 
-@inner
-def transpose_square(plane: Floats) -> None:
-    for y in range(len(plane)):
-        for x in range(y):
-            plane[y, x], plane[x, y] = plane[x, y], plane[y, x]
+def flip_x(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _flip(plane, height, width, True, False, spare)
 
 
-@inner
-def warp(plane: Floats, inverse: tuple[float, float, float, float, float], spare: Floats) -> None:
-    """Pixel (x, y) from the centre is read at (cos x + xy y + right, yx x + cos y + down), bilinearly."""
-    height, width = plane.shape
-    cos, xy, yx, right, down = inverse
-    # A black frame around the copy spares every read a test.
-    stride = width + 3
-    for i in range((height + 3) * stride):
-        spare[i] = 0
-    for y in range(height):
-        _copy(plane, y * width, spare, (y + 1) * stride + 1, width)
-    centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
-    for y in range(height):
-        first_x = f32(xy * (y - centre_y) - cos * centre_x + centre_x + right + 1)
-        first_y = f32(cos * (y - centre_y) - yx * centre_x + centre_y + down + 1)
-        for x in range(width):
-            from_x = min(max(first_x + f32(cos) * f32(x), f32(0)), f32(width + 1))
-            from_y = min(max(first_y + f32(yx) * f32(x), f32(0)), f32(height + 1))
-            left, top = int(from_x), int(from_y)
-            at, below, part = top * stride + left, (top + 1) * stride + left, from_x - f32(left)
-            upper = spare[u64(at)] + part * (spare[u64(at + 1)] - spare[u64(at)])
-            lower = spare[u64(below)] + part * (spare[u64(below + 1)] - spare[u64(below)])
-            plane[y, x] = clamp(upper + (from_y - f32(top)) * (lower - upper))
+def flip_y(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _flip(plane, height, width, False, True, spare)
 
 
-@inner
-def sharpness(plane: Floats, factor: np.float32, spare: Floats) -> None:
-    height, width = plane.shape
-    # Sums of three across, so that the rows above are still there once the plane's have changed.
-    for y in range(height):
-        for x in range(width - 2):
-            spare[u64(y * width + x)] = plane[y, x] + plane[y, x + 1] + plane[y, x + 2]
-    gain = (factor - f32(1)) / f32(13)
-    for y in range(height - 2):
-        for x in range(width - 2):
-            at, centre = y * width + x, plane[y + 1, x + 1]
-            nine = spare[u64(at)] + spare[u64(at + width)] + spare[u64(at + 2 * width)]
-            plane[y + 1, x + 1] = clamp(centre + gain * (f32(9) * centre - nine))
-
-
-@inlined
-def _convolve(
-    spare: Floats, centre: int, stride: int, radius: int, target: Floats, to: int, count: int
-) -> None:
-    """One row of a symmetric filter, whose taps lie `stride` apart and whose weights open `spare`."""
-    last = count - LANES
-    for block in range(0, count, 4 * LANES):
-        i, j = min(block, last), min(block + LANES, last)
-        k, m = min(block + 2 * LANES, last), min(block + 3 * LANES, last)
-        a = b = c = d = repeat(0.0)
-        for offset in range(radius + 1):
-            weight, before, after = repeat(spare[offset]), centre - offset * stride, centre + offset * stride
-            a = add_product(a, weight, add(load(spare, before + i), load(spare, after + i)))
-            b = add_product(b, weight, add(load(spare, before + j), load(spare, after + j)))
-            c = add_product(c, weight, add(load(spare, before + k), load(spare, after + k)))
-            d = add_product(d, weight, add(load(spare, before + m), load(spare, after + m)))
-        store(target, to + i, at_most_one(a))
-        store(target, to + j, at_most_one(b))
-        store(target, to + k, at_most_one(c))
-        store(target, to + m, at_most_one(d))
-
-
-@inner
-def blur(plane: Floats, share: np.float32, spare: Floats) -> None:
-    height, width = plane.shape
-    sigma = share * f32(min(height, width))
-    radius = min(int(f32(3) * sigma + f32(0.5)), min(height, width) - 1)
-    if radius == 0:
+def rotate90(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    as_written()
+    turns = 1 + int(3 * uniform(seed, 0)) if height == width else 2
+    if turns == 2:
+        _flip(plane, height, width, True, True, spare)
         return
-    total = 0.0
-    for offset in range(radius + 1):
-        # The centre is its own mirror image, so it is counted twice at half its weight.
-        spare[offset] = math.exp(-0.5 * (offset / sigma) ** 2) if offset else 0.5
-        total += 2 * spare[offset]
-    for offset in range(radius + 1):
-        spare[offset] /= total
+    for i in range(0, height * width, WIDE):
+        store(spare + i, load_wide(plane + i))
+    last = width - LANES
+    for row in range(0, width, LANES):
+        for column in range(0, width, LANES):
+            y, x = min(row, last), min(column, last)
+            if turns == 1:
+                transpose(
+                    spare + (x * width + last - y), width, plane + ((y + LANES - 1) * width + x), -width
+                )
+            else:
+                transpose(spare + ((width - 1 - x) * width + y), -width, plane + (y * width + x), width)
 
-    # After the weights, `spare` holds one row with mirrored ends, then the rows filtered across.
-    line = 2 * radius + 1
-    rows = line + width + radius + radius * width
+
+@inner
+def _warp(
+    plane: Pointer, height: int, width: int, inverse: tuple[float, float, float, float, float], spare: Pointer
+) -> None:
+    """Pixel (x, y) from the centre is read at (cos x + xy y + right, yx x + cos y + down), bilinearly.
+
+    Neighbours are read at most one column apart, so a block of them picks from one load in each row it crosses.
+    """
+    as_written()
+    cos, xy, yx, right, down = inverse
+    # Black between the copy's rows spares every read a test.
+    stride, black = width + _FRAME, zeros()
+    for y in range(height + 1):
+        row = spare + (_FRAME + y * stride)
+        store(row + -_FRAME, black)
+        store(row + -LANES, black)
+        for x in range(0, width if y < height else 0, WIDE):
+            store(row + x, load_wide(plane + (y * width + x)))
+    centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
+    # Both count from the lane that reads furthest left, or highest up.
+    least_x, least_y = min(0.0, (LANES - 1) * cos), min(0.0, (LANES - 1) * yx)
+    steps_x, steps_y = lane_numbers() * cos - least_x, lane_numbers() * yx - least_y
     for y in range(height):
-        _copy(plane, y * width, spare, line, width)
+        first_x = xy * (y - centre_y) - cos * centre_x + centre_x + right + least_x
+        first_y = cos * (y - centre_y) - yx * centre_x + centre_y + down + least_y
+        for block in range(0, width, LANES):
+            x = min(block, width - LANES)
+            from_x, from_y = first_x + cos * x, first_y + yx * x
+            left, total = math.floor(from_x), black
+            if -LANES <= left < width:
+                places = larger(steps_x + (from_x - left), 0.0)
+                whole = whole_part(smaller(places, LANES - 1.0))
+                top, bottom = max(math.floor(from_y), 0), math.ceil(from_y + (LANES - 1) * abs(yx))
+                away = steps_y + (from_y - top)
+                for line in range(top, min(bottom + 1, height)):
+                    row = spare + (_FRAME + line * stride + left)
+                    weights = larger(smaller(1.0 - away, 1.0 + away), 0.0)
+                    # Adding nothing makes the places new in each round, as `interpolate` needs.
+                    total += interpolate(row, whole + away * 0.0, places - whole) * weights
+                    away = away - 1.0
+            store(plane + (y * width + x), smaller(larger(total, 0.0), 1.0))
+
+
+def rotate(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    angle = amount * (math.pi / 180)
+    _warp(plane, height, width, (math.cos(angle), -math.sin(angle), math.sin(angle), 0.0, 0.0), spare)
+
+
+def shear_x(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _warp(plane, height, width, (1.0, np.float64(amount), 0.0, 0.0, 0.0), spare)
+
+
+def shear_y(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _warp(plane, height, width, (1.0, 0.0, np.float64(amount), 0.0, 0.0), spare)
+
+
+def translate_x(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _warp(plane, height, width, (1.0, 0.0, 0.0, -amount * width, 0.0), spare)
+
+
+def translate_y(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    _warp(plane, height, width, (1.0, 0.0, 0.0, 0.0, -amount * height), spare)
+
+
+def sharpness(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    as_written()
+    # Sums of three across, so that the rows above are still there once the plane's have changed.
+    for i in range(0, height * width - 2, WIDE):
+        store(spare + i, load_wide(plane + i) + load_wide(plane + (i + 1)) + load_wide(plane + (i + 2)))
+    gain = (amount - f32(1)) / f32(13)
+    for y in range(height - 2):
+        for x in range(0, width - 2, WIDE):
+            sums, at = spare + (y * width + x), plane + ((y + 1) * width + x + 1)
+            centre, nine = (
+                load_wide(at),
+                load_wide(sums) + load_wide(sums + width) + load_wide(sums + 2 * width),
+            )
+            store_some(at, smaller(larger(centre + (centre * 9.0 - nine) * gain, 0.0), 1.0), width - 2 - x)
+
+
+def blur(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    """Down into a ring of rows, and from there across into the rows of the plane that nothing reads any more."""
+    as_written()
+    sigma = amount * f32(min(height, width))
+    radius = min(int(f32(3) * sigma + f32(0.5)), min(height, width) - 1)
+    if radius <= 0:
+        return
+    weights, total = spare, -1.0
+    for offset in range(radius + 1):
+        weights[offset] = math.exp(-0.5 * (offset / sigma) ** 2)
+        total += 2 * weights[offset]
+    norm = f32(1 / total**2)
+    margin = (radius + WIDE) // WIDE * WIDE
+    pitch = (width + WIDE - 1) // WIDE * WIDE + 2 * margin
+    ring, lines = spare + 2 * margin, radius + 2
+    starts = as_integers(ring + lines * pitch) + radius
+    for y in range(-radius, height + radius + 1):
+        starts[y] = abs(height - 1 - abs(height - 1 - y)) * width
+    write = read = done = 0
+    for y in range(0, height, 2):
+        # Two rows at a time share their loads.
+        upper_line = ring + write * pitch
+        write = write + 1 if write + 1 < lines else 0
+        lower_line = ring + write * pitch
+        write = write + 1 if write + 1 < lines else 0
+        for x in range(0, width, WIDE):
+            upper = above = load_wide(plane + (starts[y] + x))
+            lower = below = load_wide(plane + (starts[y + 1] + x))
+            for offset in range(1, radius + 1):
+                higher = load_wide(plane + (starts[y - offset] + x))
+                deeper = load_wide(plane + (starts[y + 1 + offset] + x))
+                upper += (higher + below) * weights[offset]
+                lower += (above + deeper) * weights[offset]
+                above, below = higher, deeper
+            store(upper_line + x, upper)
+            store(lower_line + x, lower)
         for offset in range(1, radius + 1):
-            spare[u64(line - offset)] = plane[y, u64(offset)]
-            spare[u64(line + width - 1 + offset)] = plane[y, u64(width - 1 - offset)]
-        _convolve(spare, line, 1, radius, spare, rows + y * width, width)
-    bottom = rows + (height - 1) * width
-    for offset in range(1, radius + 1):
-        _copy(spare, rows + offset * width, spare, rows - offset * width, width)
-        _copy(spare, bottom - offset * width, spare, bottom + offset * width, width)
-    for y in range(height):
-        _convolve(spare, rows + y * width, width, radius, plane, y * width, width)
+            upper_line[-offset], upper_line[width - 1 + offset] = (
+                upper_line[offset],
+                upper_line[width - 1 - offset],
+            )
+            lower_line[-offset], lower_line[width - 1 + offset] = (
+                lower_line[offset],
+                lower_line[width - 1 - offset],
+            )
+        while done < (y + 2 - radius if y + 2 < height else height):
+            line = ring + read * pitch
+            read = read + 1 if read + 1 < lines else 0
+            for x in range(0, width, WIDE):
+                sums = load_wide(line + x)
+                for offset in range(1, radius + 1):
+                    sums += (load_wide(line + (x - offset)) + load_wide(line + (x + offset))) * weights[
+                        offset
+                    ]
+                store_some(plane + (done * width + x), smaller(sums * norm, 1.0), width - x)
+            done += 1
+
+
+def erase(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
+    area = max(amount * f32(height) * f32(width), f32(1e-6))
+    least, most = area / f32(width**2), f32(height**2) / area
+    flattest, tallest = min(max(f32(0.3), least), most), min(max(f32(3.3), least), most)
+    ratio = flattest * (tallest / flattest) ** f32(uniform(seed, 0))
+    tall, wide = min(round(math.sqrt(area * ratio)), height), min(round(math.sqrt(area / ratio)), width)
+    top, left = int(uniform(seed, 1) * (height - tall + 1)), int(uniform(seed, 2) * (width - wide + 1))
+    for y in range(top, top + tall):
+        for i in range(y * width + left, y * width + left + wide):
+            plane[i] = 0

@@ -1,100 +1,101 @@
-"""Each view's drawn operations, one after another while it is in the CPU's cache.
+"""Each view's crop and drawn operations, one after another while it is in the CPU's cache.
 
-To give an operation a kernel, add its name in capitals to `Kernel`, and a branch for it to `apply_steps`.
-Any other operation runs through its torch function.
+To give an operation a kernel, write a function of its name in `colour` or in `spatial`. It is compiled when a
+policy first names it. Any other operation runs through its torch function.
 """
 
-import math
-from enum import IntEnum
+import functools
+import inspect
 
 import numpy as np
 
 from augsearch.augment.kernels import colour, spatial
-from augsearch.augment.kernels.jit import Floats, Integers, entry
+from augsearch.augment.kernels.jit import Floats, Integers, compiled, entry
+from augsearch.augment.kernels.lanes import WIDE
+from augsearch.augment.kernels.pointers import as_written, call, start_of, take
 
-f32 = np.float32
+NOTHING, PIXELS, MEASURING, PLANE, FLIP_X, FLIP_Y = range(6)
+"""The kinds of kernel. `PIXELS` may share a pass over the view with those before them, and `MEASURING` may not."""
+_SPECIAL = {"contrast": MEASURING, "flip_x": FLIP_X, "flip_y": FLIP_Y}
+KERNELS = {
+    name: (_SPECIAL.get(name, kind), function, module.ARGUMENTS)
+    for module, kind in ((colour, PIXELS), (spatial, PLANE))
+    for name, function in inspect.getmembers(module, inspect.isfunction)
+    if function.__module__ == module.__name__ and not name.startswith("_")
+}
+_PIXELS_IN_CACHE = 2048
 
-Kernel = IntEnum(
-    "Kernel",
-    "FLIP_X FLIP_Y ROTATE90 SHARPNESS BLUR ROTATE SHEAR_X SHEAR_Y TRANSLATE_X TRANSLATE_Y BRIGHTNESS "
-    "BRIGHTNESS_ADD CONTRAST BAND_GAIN SATURATION GREY SATURATION_HSV HUE SOLARIZE POSTERIZE NOISE",
-)
-NOTHING = 0
-_TURNS = Kernel.FLIP_X, Kernel.FLIP_Y, Kernel.ROTATE90
-_WARPS = Kernel.ROTATE, Kernel.SHEAR_X, Kernel.SHEAR_Y, Kernel.TRANSLATE_X, Kernel.TRANSLATE_Y
-_GAINS = Kernel.BRIGHTNESS, Kernel.BRIGHTNESS_ADD, Kernel.CONTRAST, Kernel.BAND_GAIN
+
+@functools.lru_cache(maxsize=256)
+def kernel_table(names: tuple[str | None, ...]) -> Integers:
+    """A row of kind and address for doing nothing, and then one for each of `names`."""
+    table = np.full((1 + len(names), 2), NOTHING, np.int64)
+    for row, name in enumerate(names, 1):
+        if name:
+            kind, function, arguments = KERNELS[name]
+            table[row] = kind, compiled(function, arguments).address
+    return table
+
+
+def spare_for_steps(channels: int, height: int, width: int) -> int:
+    """How many floats hold a plane with the widest margins that blur may need. Most are never touched."""
+    return channels + (height + 4) * (3 * width + 4 * WIDE)
 
 
 @entry
-def apply_steps(
+def make_views(
+    crop: int,
+    source: tuple[int, int, int, int, int, float],
+    boxes: Integers,
     views: Floats,
-    planes: Floats,
-    values: Floats,
-    codes: Integers,
-    magnitudes: Floats,
-    seeds: Integers,
-    start: int,
-    stop: int,
+    kernels: Integers,
+    steps: tuple[Integers, Floats, Integers],
+    counter: Integers,
+    at_once: int,
     spare: Floats,
 ) -> None:
-    """Apply the `Kernel`s in `codes` [slots, N] to views `start` to `stop`.
+    """Work on `views` [N, C, H, W], taking `at_once` of them from the `counter` until none is left.
 
-    `views` [N, C, H, W], `planes` [N, C, HW] and `values` [N, CHW] are the same memory.
-    The dispatch is one flat function because every level of calls is optimised again with all below it.
+    `crop` is the address of its kernel, or 0 to go on with what the views hold. `source` is the images' address,
+    count, bytes, height, width and scale. `steps` are the operations, magnitudes and seeds [slots, N], and
+    `kernels` has a row of kind and address for each operation.
     """
-    _, channels, height, width = views.shape
-    for n in range(start, stop):
-        for slot in range(len(codes)):
-            code, amount, seed = codes[slot, n], magnitudes[slot, n], seeds[slot, n]
-            if code == NOTHING:
-                continue
-            if code in _TURNS:
-                turns = 1 + int(3 * colour.uniform(seed, 0)) if height == width else 2
+    as_written()
+    count, channels, height, width = views.shape
+    pixels, images, image_bytes, rows, stride, scale = source
+    operations, magnitudes, seeds = start_of(steps[0]), start_of(steps[1]), start_of(steps[2])
+    table, work, area, end = start_of(kernels), start_of(spare), height * width, steps[0].size
+    n = last = 0
+    while True:
+        if n == last:
+            n = take(start_of(counter), at_once)
+            last = n + at_once
+        if n >= count:
+            return
+        view, step = start_of(views) + n * channels * area, n
+        if crop:
+            # Flips that come first cost nothing in the crop.
+            across = down = 0
+            while step < end and not PIXELS <= table[2 * operations[step]] <= PLANE:
+                across ^= table[2 * operations[step]] == FLIP_X
+                down ^= table[2 * operations[step]] == FLIP_Y
+                step += count
+            image, box = pixels + n % images * image_bytes, start_of(boxes) + 4 * n
+            call(crop, (image, channels, rows, stride, scale, box, across, down, view, height, width, work))
+        while step < end:
+            kernel, following = table + 2 * operations[step], step + count
+            if kernel[0] >= PLANE:
                 for band in range(channels):
-                    if code == Kernel.ROTATE90 and turns != 2:
-                        spatial.transpose_square(views[n, band])
-                    if code == Kernel.FLIP_Y or (code == Kernel.ROTATE90 and turns != 3):
-                        spatial.flip_y(views[n, band], spare)
-                    if code == Kernel.FLIP_X or (code == Kernel.ROTATE90 and turns != 1):
-                        spatial.flip_x(views[n, band])
-            elif code == Kernel.SHARPNESS:
-                for band in range(channels):
-                    spatial.sharpness(views[n, band], amount, spare)
-            elif code == Kernel.BLUR:
-                for band in range(channels):
-                    spatial.blur(views[n, band], amount, spare)
-            elif code in _WARPS:
-                angle = math.radians(float(amount)) if code == Kernel.ROTATE else 0.0
-                inverse = (
-                    math.cos(angle),
-                    float(amount) if code == Kernel.SHEAR_X else -math.sin(angle),
-                    float(amount) if code == Kernel.SHEAR_Y else math.sin(angle),
-                    -float(amount) * width if code == Kernel.TRANSLATE_X else 0.0,
-                    -float(amount) * height if code == Kernel.TRANSLATE_Y else 0.0,
-                )
-                for band in range(channels):
-                    spatial.warp(views[n, band], inverse, spare)
-            elif code in _GAINS:
-                factor, offset = (f32(1), amount) if code == Kernel.BRIGHTNESS_ADD else (amount, f32(0))
-                if code == Kernel.CONTRAST and channels == 3:
-                    means = colour.mean(planes[n, 0]), colour.mean(planes[n, 1]), colour.mean(planes[n, 2])
-                    offset = (f32(1) - amount) * colour.luma(*means)
-                for band in range(channels):
-                    if code == Kernel.CONTRAST and channels != 3:
-                        offset = (f32(1) - amount) * colour.mean(planes[n, band])
-                    elif code == Kernel.BAND_GAIN:
-                        factor = f32(1 + amount * (2 * colour.uniform(seed, band) - 1))
-                    colour.scale_and_shift(planes[n, band], factor, offset)
-            elif code in (Kernel.SATURATION, Kernel.GREY):
-                factor = f32(0) if code == Kernel.GREY else amount
-                colour.saturation(planes[n, 0], planes[n, 1], planes[n, 2], factor)
-            elif code == Kernel.SATURATION_HSV:
-                colour.saturation_hsv(planes[n, 0], planes[n, 1], planes[n, 2], amount)
-            elif code == Kernel.HUE:
-                colour.hue(planes[n, 0], planes[n, 1], planes[n, 2], amount)
-            elif code == Kernel.SOLARIZE:
-                colour.solarize(values[n], amount)
-            elif code == Kernel.POSTERIZE:
-                colour.posterize(values[n], amount)
-            elif code == Kernel.NOISE:
-                colour.noise(values[n], amount, seed)
+                    call(kernel[1], (view + band * area, height, width, magnitudes[step], seeds[step], work))
+            elif kernel[0] != NOTHING:
+                while following < end and table[2 * operations[following]] <= PIXELS:
+                    following += count
+                for start in range(0, area, _PIXELS_IN_CACHE):
+                    part, k = min(_PIXELS_IN_CACHE, area - start), step
+                    while k < following:
+                        address = table[2 * operations[k] + 1]
+                        if address:
+                            call(address, (view, channels, area, start, part, magnitudes[k], seeds[k], work))
+                        k += count
+            step = following
+        n += 1

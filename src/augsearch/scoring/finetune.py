@@ -99,6 +99,10 @@ class Finetuning(Supervised):
     optimiser = "adam"
     schedule = "constant"
 
+    @property
+    def weight_decay(self) -> float:
+        return self.settings.weight_decay
+
     def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
         layers: list[nn.Module] = []
         for before, after in pairwise((encoder.width(size), *self.settings.hidden_widths, classes)):
@@ -122,6 +126,7 @@ class TrainedProbe(Supervised):
 
     kind = "TrainedProbe"
     optimiser = "nesterov"
+    weight_decay = 1e-4
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | ({} if self.stretch else {"stretch": False})
@@ -137,6 +142,4 @@ class TrainedProbe(Supervised):
         return nn.Sequential(encoder.freeze(), nn.Linear(encoder.width(size), classes))
 
     def loss(self, samples: Samples, device: torch.device) -> Loss:
-        return _classification_loss(
-            samples, device, multilabel=self.multilabel, weighted=self.settings.class_weights
-        )
+        return _classification_loss(samples, device, multilabel=self.multilabel, weighted=True)

@@ -65,6 +65,7 @@ class DeepLab(nn.Module):
 class Segmentation(Supervised):
     kind = "Segmentation"
     optimiser = "adamw"
+    weight_decay = 0.05
 
     def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
         return DeepLab(encoder, size, classes)

@@ -51,6 +51,10 @@ class Supervised(ABC):
     optimiser: ClassVar[OptimiserName]
     schedule: ClassVar[Schedule] = "cosine"
 
+    @property
+    @abstractmethod
+    def weight_decay(self) -> float: ...
+
     @abstractmethod
     def network(self, encoder: Encoder, size: Size, classes: int) -> nn.Module:
         """From images to logits."""
@@ -123,7 +127,7 @@ class Supervised(ABC):
         own = Optimisation(
             optimiser=self.optimiser,
             learning_rate=self.settings.learning_rate,
-            weight_decay=self.settings.weight_decay,
+            weight_decay=self.weight_decay,
             schedule=self.schedule,
         )
         return own, encoder.trainable.rate_share

@@ -9,28 +9,31 @@ from augsearch.settings.section import Section
 
 class ExplainSettings(Section):
     pictures: bool = True
-    """Show some of your images in the report, from `pictures/` beside it. Every command with a report takes it."""
+    """Show some of your images in the report. They are kept in `pictures/` beside it. Every command that writes a
+    report takes this setting."""
     embed_pictures: bool = False
     """Put those images into report.html itself, so that whoever gets the file sees them."""
     features: bool = True
-    """Measure LID under each policy, and map the kept encoders' features by t-SNE."""
+    """Make `explain` measure LID under each policy, and draw t-SNE maps of the features."""
     feature_images: int | None = Field(default=None, ge=8, le=20_000)
-    """Images for both. By default 500, and fewer under a slow encoder."""
+    """The number of images for LID and the maps. By default it is 500, and fewer with a slow encoder."""
     landscapes: bool = True
-    """Fine-tune the kept encoders and measure their loss landscapes."""
+    """Make `explain` fine-tune the kept encoders and draw their loss landscapes."""
     retrain: bool = False
-    """Also measure sensitivity by replacing each operation of the chosen chromosome and training again."""
+    """After `evolve` or `random`, also replace each operation of the chosen policy and train again, to see how much
+    it matters."""
 
 
 class PreviewSettings(Section):
     show: Literal["views", "operations", "stages"] = "views"
-    """Images beside their views, each operation across its magnitudes, or one image stage by stage."""
+    """What `preview` draws: images beside their views, each operation across its magnitudes, or one image stage by
+    stage."""
 
 
 class LandscapeSettings(Section):
     points: int = Field(default=21, ge=3, le=101)
-    """Grid points along each direction."""
+    """The number of grid points along each direction of a loss landscape."""
     extent: float = Field(default=0.5, gt=0)
     """How far the grid reaches, as a fraction of each filter's norm."""
     images: int = Field(default=256, ge=2)
-    """Validation images on which the loss is measured."""
+    """The number of validation images on which the loss is measured."""

@@ -45,95 +45,107 @@ class Settings(DataSettings, Tuning):
     """The settings that all strategies share. `settings_from` adds the strategies' own sections."""
 
     strategy: Annotated[str, Role.SEARCH] = "auto"
-    """As `--strategy`."""
+    """How policies are searched: `auto`, `dda`, `selfaugment`, `evolve` or `random`. The same as `--strategy`."""
     method: str = "simclr"
-    """As `--method`. A search from `init` takes `closed-form` by default."""
+    """How the encoder is trained: a self-supervised method such as `simclr` or `byol`, `supervised`, or `closed-
+    form`. A search with `init` takes `closed-form` by default. The same as `--method`."""
     methods: Annotated[Names, Role.SEARCH] = ()
-    """The methods to choose among, for a strategy that can search the method too."""
+    """The methods that `evolve` or `random` chooses among, together with the policy."""
     seed: int = Field(default=0, ge=0, lt=2**31)
-    """As `--seed`."""
+    """The seed of the search and of every training. The same as `--seed`."""
     seeds: Annotated[int, Role.COUNT] = Field(default=3, ge=1, le=100)
-    """As `--seeds` of `compare`."""
+    """How many times `compare` trains each policy. The same as `--seeds`."""
     budget: Seconds | None = None
-    """As `--budget`: 10m, or 90s for `demo`. Without one, `steps` or `epochs` sets every count."""
+    """The wall time of the whole command: 10m by default, and 90s for `demo`. If you give `steps` or `epochs` and
+    no budget, the number of trials follows from that length. The same as `--budget`."""
 
     encoder: str | None = None
-    """`small` (the default), `six-conv` or any timm architecture."""
+    """The architecture to train: `small` (the default), `six-conv`, or any of timm's, such as `resnet18`."""
     init: Annotated[str | None, Role.WEIGHTS] = None
-    """What every training starts from: a timm tag such as `resnet18.a1_in1k`, a Hugging Face id, or a weights file."""
+    """The weights that every training starts from: a timm tag such as `resnet18.a1_in1k`, a Hugging Face id, or a
+    file. By default they are random."""
     size: SizeSetting | None = None
-    """Of a view: the short side, which keeps the images' aspect, or `HxW`."""
+    """The size of a view in pixels: the short side, which keeps the images' aspect, or `HxW`."""
     normalise: bool = True
-    """Standardise each channel before the encoder, by the data's statistics or those of `init`."""
+    """Standardise each channel before the encoder, with the statistics of the data or of `init`."""
     steps: Annotated[PositiveInt | None, Role.COUNT] = None
-    """Length of a full training: in `pretrain`, `compare` and the verdict."""
+    """The length of a full training, as in `pretrain`, `compare` and the verdict."""
     epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
-    """`steps`, counted in passes over the data."""
+    """The length of a full training, in passes over the data. Give either this or `steps`."""
     trial_steps: Annotated[PositiveInt | None, Role.COUNT] = None
-    """Length of a search's short trials."""
+    """The length of a search's short trials."""
     trial_epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
-    """`trial_steps`, counted in passes over the data."""
+    """The length of a short trial, in passes over the data."""
     batch_size: int = Field(default=64, ge=2)
-    """Images in a step; fewer if the data has fewer. Supervised training on masks takes 16 by default."""
+    """The number of images in a step, or all of them if there are fewer. Supervised training on masks takes 16 by
+    default."""
     per_method: dict[str, Tuning] = Field(default_factory=dict)
-    """Tuning for one method, such as `per_method.swav.learning_rate`. It wins over the plain key beside it."""
+    """Values for one method only, such as `per_method.swav.learning_rate`. They win over the plain keys."""
     tensorboard: Annotated[bool, Role.UPKEEP] = False
-    """Write each trial's loss to `tensorboard/` in the run folder as it trains. Needs the extra of that name."""
+    """Write each trial's loss to `tensorboard/` in the run folder. This needs the extra `tensorboard`."""
 
     protocol: Protocol = "linear"
-    """How an encoder is scored."""
+    """How an encoder is scored: by a linear probe, by nearest neighbours, by fine-tuning, or by training a
+    segmenter."""
     metric: Literal["accuracy", "balanced_accuracy", "map", "auroc", "miou"] | None = None
-    """By default `balanced_accuracy`; `map` for multi-label data, and `miou` for masks."""
+    """The score. By default it is `balanced_accuracy`, or `map` for multi-label data and `miou` for masks."""
     balance_classes: bool = True
-    """`false` makes `accuracy` the default metric for one class per image, as in the papers' recipes."""
+    """With `false`, the default metric for one class per image is `accuracy`, as in the papers' recipes."""
     probe_images: int = Field(default=50_000, ge=10)
-    """At most this many labelled images fit a frozen probe."""
+    """The largest number of labelled images that a probe on frozen features is fitted to."""
     label_fraction: float = Field(default=1, gt=0, le=1)
-    """The share of the labels outside the test split that is used, drawn from each class by `split_seed`."""
+    """The share of the labels outside the test split that is used. It is drawn from each class by `split_seed`."""
 
     reference: Names = ()
-    """Published weights to score frozen beside the policies, or `none`. By default ResNet-18, and DINOv2 if it fits."""
+    """Published weights to score frozen beside the policies, or `none`. By default they are ResNet-18, and DINOv2
+    if the budget allows."""
     reference_size: int | None = Field(default=None, ge=32, le=1024)
-    """The short side that the references get. By default the largest that fits, up to 224."""
+    """The short side of the images that those weights get. By default it is the largest that the budget allows, up
+    to 224."""
     reference_labels: int | None = Field(default=None, ge=10)
-    """At most this many labelled images fit a reference's probe. By default as many as fit."""
+    """The largest number of labelled images that their probes are fitted to. By default it follows the budget."""
 
     views: Annotated[Literal["any", "2"], BeforeValidator(str), Role.SEARCH] = "any"
-    """`2` searches only policies with two views of one size, for a training loop that can take no others."""
+    """With `2`, only policies with two views of one size are searched. Use it if your training loop can take no
+    others."""
     operation_modules: Annotated[Names, Role.FILE] = ()
     """Python files or modules to import, which call `augsearch.register_operation`."""
     exclude: Names = ()
-    """Operations, or `crop`, that no training may use."""
+    """Operations that no training may use, such as `flip_x` where left and right matter. `crop` excludes the crop."""
     bounds: dict[str, Annotated[tuple[float, float], BeforeValidator(split_commas)]] = Field(
         default_factory=dict
     )
-    """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]`."""
+    """Limits on a searched magnitude or on the crop's scale, such as `bounds.rotate=[0,10]` or
+    `bounds.crop=[0.5,1]`."""
     sampling: Literal["categorical", "argmax"] = "categorical"
-    """`argmax` keeps only each stage's likeliest choice: in what a gradient search finds, and in each `--policy`."""
+    """`argmax` keeps only the likeliest choice of each stage, both in what `dda` or `selfaugment` finds and in each
+    `--policy`."""
     parts: Annotated[bool | None, Role.SEARCH] = None
-    """Measure what each part of the found policy is worth, by leaving it out. By default only `auto` does.
-    False also spares a `baseline`."""
+    """Measure what each part of the found policy is worth, by training without it. By default only `auto` does.
+    With `false`, a `baseline` is not tested without its parts either."""
     baseline: Annotated[str | None, Role.FILE | Role.SEARCH] = None
-    """The policy or the pipeline that you use today. The verdict is then against it."""
+    """The policy or the pipeline that you use today, such as `train.py:transform`. The verdict is then against it."""
 
     device: Annotated[str | None, Role.HARDWARE] = None
-    """`cpu`, `cuda`, `cuda:1` or `mps`. By default the best that works."""
+    """`cpu`, `cuda`, `cuda:1` or `mps`. By default it is the fastest one that works."""
     threads: int | None = Field(default=None, ge=1, le=1024)
-    """For each trial. Fixed for a run, since they change the floats."""
+    """The CPU threads of each trial. A run keeps this number, since it changes the rounding of results."""
     precision: Precision | None = None
-    """Of the encoder in training. By default `bf16` where the hardware has it. Losses and LID are always fp32."""
+    """The precision of the encoder in training, and of frozen published encoders on the CPU. By default it is
+    `bf16` where the hardware has it. Losses and LID always use fp32."""
     compile: Annotated[Compilation, Role.HARDWARE] = "off"
     """`on` compiles the encoder for pretraining, which can take each worker minutes. `graphs` adds CUDA graphs."""
     recompute: Annotated[bool, Role.HARDWARE] = False
-    """A timm encoder keeps few activations and computes the rest again: the same result, slower, in less memory."""
+    """Make a timm encoder keep few activations and compute the others again. It gives the same result more slowly,
+    in less memory."""
     trials_per_gpu: Annotated[int | None, Role.HARDWARE] = Field(default=None, ge=1, le=64)
-    """Trials that share a GPU. By default 4 with a small encoder and size, and otherwise 1."""
+    """How many trials share a GPU. By default 4 do if the encoder and the size are small, and otherwise 1."""
     inline: Annotated[bool, Role.HARDWARE] = False
-    """Run trials in the calling process, for a debugger. A hung trial is then not noticed."""
+    """Run trials in the calling process, for a debugger. A trial that hangs is then not noticed."""
     checkpoint_every: Annotated[Seconds, Role.UPKEEP] = 30
-    """How often a running trial saves its state."""
+    """How often a running trial saves its state, in seconds or as a duration such as `5m`."""
     hang_timeout: Annotated[Seconds, Role.UPKEEP] = 600
-    """A trial that is silent for this long counts as hung."""
+    """A trial that reports no progress for this many seconds counts as hung."""
 
     verdict: Annotated[VerdictSettings, Role.SEARCH] = VerdictSettings()
     finetune: FinetuneSettings = FinetuneSettings()

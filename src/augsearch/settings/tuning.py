@@ -12,27 +12,27 @@ Schedule = Literal["cosine", "constant"]
 
 class Tuning(Section):
     optimiser: OptimiserName | None = None
-    """`sgd` has no momentum; `nesterov` and `lars` have 0.9."""
+    """The optimiser. `sgd` has no momentum, and `nesterov` and `lars` have 0.9."""
     learning_rate: float | None = Field(default=None, gt=0)
-    """The peak rate. By default it follows the optimiser, the encoder and `init`."""
+    """The peak learning rate. By default it depends on the optimiser, the encoder and `init`."""
     weight_decay: float | None = Field(default=None, ge=0)
-    """Not applied to biases and normalisation layers."""
+    """The weight decay. Biases and normalisation layers get none."""
     schedule: Schedule | None = None
-    """`cosine` warms up for a tenth of the steps, then decays to zero."""
+    """The schedule of the learning rate. `cosine` warms up for a tenth of the steps, and then decays to zero."""
     temperature: float | None = Field(default=None, ge=0.001)
-    """Of the method's loss."""
+    """The temperature of the method's loss."""
     teacher_momentum: float | None = Field(default=None, ge=0, le=1)
-    """How much of itself the EMA teacher in BYOL, MoCo and DINO keeps at each step."""
+    """The momentum of the EMA teacher in BYOL, MoCo and DINO."""
     queue: int | None = Field(default=None, ge=2, le=2**20)
-    """Past embeddings that MoCo and NNCLR keep. By default at most half of the data."""
+    """How many past embeddings MoCo and NNCLR keep. By default it is at most half of the data."""
     prototypes: int | None = Field(default=None, ge=2, le=2**17)
-    """Clusters in SwAV, outputs in DINO."""
+    """The number of SwAV's clusters, or of DINO's outputs."""
     hidden_width: int | None = Field(default=None, ge=1, le=2**14)
-    """Of the projection head."""
+    """The width of the projection head's hidden layer."""
     projection_width: int | None = Field(default=None, ge=1, le=2**14)
-    """Of the embedding that the loss sees."""
+    """The width of the embedding that the loss sees."""
     predictor_width: int | None = Field(default=None, ge=1, le=2**14)
-    """Of the hidden layer in the predictor of BYOL, SimSiam and NNCLR."""
+    """The width of the hidden layer in the predictor of BYOL, SimSiam and NNCLR."""
 
     def chosen(self) -> dict[str, object]:
         """The tuning values that are set."""

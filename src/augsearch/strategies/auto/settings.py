@@ -12,13 +12,14 @@ class AutoSettings(Section):
     prefix = "auto"
 
     design_rounds: Annotated[int | None, Role.COUNT] = Field(default=None, ge=0, le=100)
-    """Rounds of 6 short trials, each of which changes the views of a design that leads."""
+    """The number of rounds that try new views near the leading ones. Each has 6 short trials."""
     rounds: Annotated[int | None, Role.COUNT] = Field(default=None, ge=0, le=500)
-    """Rounds of 8 short trials, each of which then changes a few operations of the best policy."""
+    """The number of later rounds that change a few operations of the best policy. Each has 8 short trials."""
     finalist_steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1)
-    """Length of the longest trials, which decide among the finalists."""
+    """The length of the longest trials, which decide among the finalists."""
     continued_steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=0)
-    """Of the pretraining that the closed form tries beside the frozen weights. By default 0, or 200 and more."""
+    """The length of a pretraining that the closed form tries beside the frozen weights. By default there is none,
+    unless the budget allows 200 steps or more."""
 
 
 SETTINGS = AutoSettings

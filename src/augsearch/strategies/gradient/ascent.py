@@ -27,6 +27,8 @@ from augsearch.training.ranks import Ranks
 from augsearch.trials.trial import Outcome, Work
 
 Render = Callable[[Tensor, RelaxedDraws], Tensor]
+# The paper's. It is no setting because, under Adam, dividing it has the effect of multiplying the learning rate.
+_TEMPERATURE = 0.1
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Ascent:
         policy = RelaxedPolicy(
             self.space,
             settings.stages,
-            temperature=settings.mixture_temperature,
+            temperature=_TEMPERATURE,
             magnitudes=settings.magnitudes,
             seed=self.seed,
         )

@@ -13,41 +13,41 @@ class DdaSettings(Section):
     prefix = "dda"
 
     gradient: Literal["counterfactual", "paper"] = "counterfactual"
-    """How LID reaches the choices. `paper` blends all operations and detaches the neighbours."""
+    """How the chances of the operations get their gradient. `counterfactual` measures what swapping one operation
+    does to LID. `paper` blends all operations and detaches the neighbours."""
     operations: Literal["photometric", "all", "paper"] = "photometric"
-    """The search space without flips, turns, shears and shifts, the whole of it, or the paper's nine operations."""
+    """The operations to search: those that move no pixel (`photometric`), `all`, or the `paper`'s nine."""
     magnitudes: Literal["free", "anchored", "constant"] = "free"
-    """Learn both ends of each range, one end, or a single value."""
+    """Learn both ends of each magnitude's range (`free`), one end (`anchored`), or a single value (`constant`)."""
     stages: int = Field(default=3, ge=1, le=16)
-    """Choices made in turn for each image."""
+    """How many operations are drawn in turn for each image."""
     estimator: Estimator = "moments"
-    """Of LID: the method of moments, or maximum likelihood."""
+    """How LID is estimated: by the method of moments, or by maximum likelihood."""
     encoder: Annotated[str | None, Role.WEIGHTS] = None
-    """A run folder, weights file or timm tag to search under. It replaces the first pretraining."""
+    """A run folder, weights file or timm tag whose features guide the search. It replaces the first pretraining."""
     first_augmentation: Literal["crop", "rotation"] = "crop"
     """What the first encoder is pretrained with: the crop and the flip, or turns of up to 30 degrees alone."""
     encoder_steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1)
-    """Length of the first, crop-only pretraining."""
+    """The length of the first pretraining."""
     steps: Annotated[int | None, Role.COUNT] = Field(default=None, ge=1)
-    """Length of the gradient search."""
+    """The length of the gradient search."""
     epochs: Annotated[float | None, Role.COUNT] = Field(default=None, gt=0)
-    """`dda.steps`, counted in passes over the training images."""
+    """That length in passes over the training images."""
     batch_size: int = Field(default=64, ge=4, le=1024)
-    """Images among which LID looks for neighbours."""
+    """The number of images among which LID looks for neighbours."""
     neighbours: int = Field(default=16, ge=2)
-    """LID's k."""
+    """The number of neighbours from which LID is estimated."""
     time_window: float = Field(default=2.0, ge=0)
     """Frames of one group within this many seconds are not each other's neighbours."""
     within_groups: bool = True
     """Draw every second batch from one group, so that LID must rise within a video as well as among them."""
     drift_penalty: float = Field(default=0.2, ge=0)
-    """What the counterfactual search pays, in log LID, for moving an image by the radius of a neighbourhood."""
-    mixture_temperature: float = Field(default=0.1, gt=0)
-    """Divides the logits of the choices."""
+    """The penalty, in log LID, for moving an image's features by the radius of its neighbourhood. Only the
+    `counterfactual` gradient has it."""
     learning_rate: float = Field(default=0.01, gt=0)
-    """Adam's, for the logits."""
+    """The learning rate of Adam for the operations' chances."""
     magnitude_learning_rate: float = Field(default=0.03, gt=0)
-    """Adam's, for the magnitudes."""
+    """The learning rate of Adam for the magnitudes."""
 
     @model_validator(mode="after")
     def _batch_holds_the_neighbours(self) -> Self:

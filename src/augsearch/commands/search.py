@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from augsearch.commands.arguments import GivenPolicy, named_policy, settings_of
+from augsearch.commands.demo import with_demo_task
 from augsearch.encoders.planning import OwnEncoder
 from augsearch.experiment.closed_form_search import closed_form_search
 from augsearch.experiment.finals import Entrant
@@ -100,6 +101,7 @@ def search(
         budget=budget,
         seed=seed,
     )
+    chosen = chosen if own is not None else with_demo_task(data, chosen)
     strategy_named(chosen.strategy)
     given = given if is_object else chosen.baseline
     named = dict([] if given is None else [named_policy(given, taken=(FOUND, UNTRAINED))])

@@ -17,6 +17,7 @@ from augsearch.training.monitor import Monitor
 # A CPU is fastest within its cache. A GPU would idle between so small batches.
 _PIXELS_AT_ONCE, _PIXELS_AT_ONCE_ON_CUDA = 2**18, 2**22
 _FEWEST_OF_A_CLASS = 10
+_LARGEST_HEAP_BLOCK = 2**25 - 2**16
 
 
 def images_at_once(size: Size, device: str = "cpu") -> int:
@@ -52,6 +53,8 @@ def encode(
 ) -> NDArray[np.float32]:
     """[n, D]."""
     network.eval()
+    # Once it has freed so large a block, glibc keeps a batch's memory for the next, which saves a tenth of the time.
+    torch.empty(_LARGEST_HEAP_BLOCK, dtype=torch.uint8, device="cpu")
     outputs = []
     for images in plain_batches(samples, size, device, images_at_once(size, device.type)):
         outputs.append(network(images).float().cpu())

@@ -72,7 +72,7 @@ def test_the_verdict_names_the_flip_and_only_the_classes_that_it_hurts(run):
     hurt = set(table.query("clear")["class"])
     assert hurt == {"left", "right"}
 
-    (line,) = (each for each in details(RunFolder(run.path).record()) if each.startswith("Leaving"))
+    line = details(RunFolder(run.path).record())[0]
     assert '"flip left to right" out of your baseline gives +' in line
     assert all(f" {name} (-" in line.partition("clearly hurts")[2] for name in hurt)
     assert line in Page(run.report.read_bytes()).text

@@ -130,7 +130,7 @@ def test_a_notebook_shows_a_run_with_names_as_text(quick, tmp_path):
     augsearch.Policy.load("crop").save(tmp_path / "a&b.json")
     run = quick("compare", [tmp_path / "a&b.json"], seeds=1)
     shown = run._repr_html_()
-    assert f"a&amp;b.json</td>\n      <td>2.0</td>\n      <td>{run.rows[0].mean:.1f}</td>" in shown
+    assert f"a&amp;b.json</td><td>{run.rows[0].mean:.1f}</td>" in shown
     assert "50%: flip left to right" in shown
 
 

@@ -147,7 +147,7 @@ def test_a_brief_description_adds_up_the_rare_choices():
     assert describe_views(views, lines_for_a_stage=3)[1:] == [
         "  50%: flip upside down",
         "    or 20%: turn by right angles",
-        "    or 15%: one of 2 rarer choices",
+        "    or 15%: one of 2 other choices",
     ]
     assert describe_views(views, lines_for_a_stage=4) == describe_views(views)
 

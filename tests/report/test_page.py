@@ -92,7 +92,7 @@ def test_a_stage_of_many_choices_shows_its_likeliest_and_folds_the_whole_policy_
     history = stored_run(tmp_path, {"mine": [70]}, command="compare")
     history.result.policies["mine"] = Policy.load("trivial").model_dump(mode="json")
     short, _, folded = shown(policy_section(history, None, ExplainSettings())).text.partition(
-        "Show the rarer"
+        "Show the other"
     )
     assert (short.count("7.14%"), folded.count("7.14%")) == (4, 13)
-    assert "one of 9 rarer choices" in short
+    assert "one of 9 other choices" in short

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 from augsearch.errors import InputError
 from augsearch.policy.rewrites import is_pair
 from augsearch.policy.schema import Policy
-from augsearch.report.sentences import headline, verdict_details
+from augsearch.report.blocks import opening_as_html
+from augsearch.report.opening import opening
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import FOUND, Row, Verdict
-from augsearch.runs.stored import cost_of_row, stored_policy
+from augsearch.runs.stored import stored_policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,21 +42,8 @@ class Run:
         return f"Run({str(self.path)!r})"
 
     def _repr_html_(self) -> str:
-        import pandas as pd
-
-        lines = [headline(self._record), *verdict_details(self._record)] if self.verdict else []
-        columns = {
-            "policy": "policy",
-            "cost": "cost",
-            "mean": self._result.metric,
-            "gain": "gain over the first",
-            "status": "status",
-        }
-        cells = [dict(row, cost=cost_of_row(self._result, row.policy)) for row in self.rows]
-        rows = pd.DataFrame(cells, columns=list(columns)).rename(columns=columns)
-        table = rows.dropna(axis=1, how="all").to_html(index=False, float_format="{:.1f}".format)
-        paragraphs = (f"<p>{html.escape(line)}</p>" for line in (*lines, f"Report: {self.report}"))
-        return "".join([*paragraphs, table, self.policy._repr_html_()])
+        report = f"<p>Report: {html.escape(str(self.report))}</p>"
+        return opening_as_html(opening(self._record)) + report + self.policy._repr_html_()
 
     def __fspath__(self) -> str:
         """So that a run can stand wherever its folder can."""

@@ -30,7 +30,7 @@ def describe_views(views: Sequence[View], lines_for_a_stage: int | None = None) 
             if lines_for_a_stage is not None and len(phrases) > lines_for_a_stage:
                 rare = likeliest_first[lines_for_a_stage - 1 :]
                 chance = _number(100 * sum(choice.p for choice in rare))
-                phrases[-len(rare) :] = [f"{chance}%: one of {len(rare)} rarer choices"]
+                phrases[-len(rare) :] = [f"{chance}%: one of {len(rare)} other choices"]
             lines += [("    or " if rank else "  ") + phrase for rank, phrase in enumerate(phrases)]
     return lines + _heads(positions_by_head(views), sum(view.count for view in views))
 

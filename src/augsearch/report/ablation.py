@@ -13,6 +13,10 @@ from augsearch.runs.records import Part
 
 _ANCHOR, _TITLE = "parts", "Which parts matter"
 _HEADING = "What each part is worth"
+_IN_ITS_PLACE = {
+    "the many views": ' Without "the many views", two full-size views were used.',
+    "the separate heads": ' Without "the separate heads", one head compared all views.',
+}
 
 
 def ablation_section(history: History) -> Section:
@@ -46,6 +50,7 @@ def _measured(history: History, measured: Sequence[Part], whose: str, heading: s
         "were lost without it. Below 0, the policy did better without the part. One part can make up for another, so "
         "the worths need not add up."
     )
+    introduction += "".join(_IN_ITS_PLACE.get(part.name, "") for part in parts)
     rows = [
         [
             part_in_words(part.name),

@@ -94,7 +94,8 @@ def _scores_chart(data: str, metric: str, setups: Sequence[Setup]) -> Figure:
     runs = [run for setup in setups for run in setup.runs.values()]
     trials = {key for run in runs for row in run.result.rows[:2] for key in row.trials}
     caption = (
-        f"Each mark is one run's mean. From {counted(len(trials), 'trial')} in {counted(len(runs), 'run')}."
+        f"Each mark is one run's mean. The figure rests on {counted(len(trials), 'trial')} in "
+        f"{counted(len(runs), 'run')}."
     )
     return chart(f"Test scores on {data}", caption, draw, height_for(len(setups)))
 

@@ -84,7 +84,8 @@ def _surface_figure(title: str, surface: Surface, landscapes: Landscapes, levels
     caption = (
         f"The loss is {number(surface.centre, '.3g')} at the centre. Its mean rise to the edge is "
         f"{number(surface.rise, '+.3g')}. "
-        f"From 1 trial of {counted(landscapes.steps, 'step')}, on {counted(landscapes.settings.images, 'image')}."
+        f"The model was fine-tuned for {counted(landscapes.steps, 'step')}, and measured on "
+        f"{counted(landscapes.settings.images, 'image')}."
     )
     if np.isnan(grid).any():
         caption += " Blank parts have no data: the loss is not finite there."

@@ -76,7 +76,7 @@ def _use(record: RunRecord, row: str, how: Invocation) -> list[NextStep]:
     export = NextStep(f"Export {whose} as code for your own training", _export(record, policy))
     if result.method == SUPERVISED or record.data.source.data == "demo":
         return [export]
-    return [export, NextStep("Or let augsearch pretrain an encoder with it", pretrain)]
+    return [export, NextStep("Or pretrain an encoder with it now", pretrain)]
 
 
 def _export(record: RunRecord, policy: str) -> str:

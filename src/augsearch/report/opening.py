@@ -104,6 +104,8 @@ def _certainty(record: RunRecord) -> str:
             f"{result.tested:,} labelled images, in {result.folds} folds that each had a search of their own"
         )
     said = [f"{_trained(record)}, and scored on {tested}."]
+    if (share := record.settings.get("label_fraction") or 1) < 1:
+        said.append(f"Only {100 * share:g}% of the training labels were used.")
     if len(result.rows) > 1 and result.rows[1].gain_interval is not None:
         noun = record.data.group_noun if record.data.groups.get("test") else "images"
         luck = "seeds" if few_tested(record) else f"seeds and test {noun}"

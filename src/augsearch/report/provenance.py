@@ -29,7 +29,7 @@ def data_section(history: History, dataset: Dataset | None) -> Section:
     if not (names or history.is_supervised):
         labels = "No labels were used."
     blocks: list[Block] = [
-        f"The images of {data.name} have {counted(data.channels, 'channel')}, with stored values from "
+        f"The images have {counted(data.channels, 'channel')}, with stored values from "
         f"{data.scale[0]:g} to {data.scale[1]:g} read as 0 to 1. {labels}"
     ]
     heads = ["Split", "Images", data.group_noun.capitalize()] if data.groups else ["Split", "Images"]

@@ -50,7 +50,7 @@ def scores_section(history: History) -> Section:
             [row_label(row.policy), _cost(history, row), _rankme(history, row), row.status]
             for row in result.rows
         ]
-        caption = f"From {counted(_trial_count(result.rows), 'trial')}."
+        caption = f"The table rests on {counted(_trial_count(result.rows), 'trial')}."
         table = Table(["Policy", "Cost", "RankMe of each seed", "Status"], rows, caption=caption)
         blocks += [Caution(RANKME_CAVEAT), with_cost_if_it_varies(history, table)]
     return Section("verdict", "Scores in detail", blocks)
@@ -128,9 +128,7 @@ def _gains_chart(history: History, gains: Sequence[Gain]) -> Figure:
         name_long_rows(axes, [row_label(name) for name, _, _ in gains])
         axes.set_xlabel("gain in points")
 
-    caption = (
-        "Both sides of a gain share their seeds and images, so it is more precise than either score."
-    )
+    caption = "Each gain compares trainings on the same seeds, scored on the same images."
     if gains[0][2] is not None:
         caption += (
             f" The bars are {percent(history.result.level)} intervals, and cover {history.intervals_cover}. "

@@ -94,12 +94,6 @@ def headline(record: RunRecord) -> str:
     )
 
 
-def verdict_details(record: RunRecord) -> list[str]:
-    from augsearch.report.details import details
-
-    return details(record)
-
-
 def few_tested(record: RunRecord) -> tuple[int, str] | None:
     """The test groups, or images, and their noun, if they are so few that intervals cover the seeds only."""
     result, data = record.finished, record.data

@@ -121,7 +121,7 @@ def _fitness_chart(history: History) -> Figure:
             xlabel="generation", ylabel=fitness_name(history.result.fitness), xlim=(-0.4, len(table) - 0.6)
         )
 
-    caption = f"From {_scored(history)}. A candidate that survives is shown in each of its generations."
+    caption = f"The figure rests on {_scored(history)}. A candidate that survives is shown in each of its generations."
     return chart("Fitness by generation", caption, draw, 3.4)
 
 
@@ -212,7 +212,7 @@ def _intensities_chart(history: History) -> Figure:
 
     caption = (
         "Each row runs from the lowest to the highest intensity tried, in the operation's own unit; for a flip it "
-        f"is a probability. From {_scored(history)}."
+        f"is a probability. The figure rests on {_scored(history)}."
     )
     return chart("Intensities of the best candidates", caption, draw, max(3.4, height_for(len(tried))))
 
@@ -239,7 +239,7 @@ def _retrained_chart(history: History, table: pd.DataFrame) -> Figure:
 
     caption = (
         "Each operation of the chosen candidate was replaced by each other one, at a random intensity, on one "
-        f"new seed. Right of 0, the original did better. From {counted(len(table) + 1, 'trial')}."
+        f"new seed. Right of 0, the original did better. The figure rests on {counted(len(table) + 1, 'trial')}."
     )
     return chart("Sensitivity by retraining", caption, draw, height_for(len(gaps)))
 

@@ -54,7 +54,8 @@ def _shares_chart(data: str, table: pd.DataFrame) -> Figure:
 
     runs = len(table.drop_duplicates(["setup", "seed"]))
     caption = (
-        f"Each mark shows how often one search's policy picks the operation. From {counted(runs, 'run')}."
+        "Each mark shows how often one search's policy picks the operation. The figure rests on "
+        f"{counted(runs, 'run')}."
     )
     return chart(f"Each operation's share on {data}", caption, draw, height_for(len(order)))
 
@@ -73,7 +74,7 @@ def _fitness_chart(table: pd.DataFrame, series: list[str]) -> Figure:
 
     caption = (
         "The best score in each generation, as a mean over seeds. The band runs from the lowest seed to the highest. "
-        f"From {counted(table['new_trials'].sum(), 'trial')}."
+        f"The figure rests on {counted(table['new_trials'].sum(), 'trial')}."
     )
     return chart(f"Best score: {_panel(table)}", caption, draw)
 

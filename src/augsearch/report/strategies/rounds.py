@@ -32,7 +32,8 @@ def rungs_section(history: History) -> Section:
     introduction = (
         f"The search ranked {counted(len(labels), 'candidate')} by {fitness_name(history.result.fitness)}, in "
         f"{counted(len(rungs), 'round')}. Each round trains the leaders of the one before for longer. The best of "
-        "many candidates is partly the luckiest, so these scores do not predict the test score."
+        "many candidates is partly the luckiest, so these scores do not predict the test score. The last table says "
+        "what each candidate does."
     )
     if short := len(short_trials(history)):
         introduction += f" It took {counted(short, 'short trial')} to pick the finalists."
@@ -135,5 +136,6 @@ def _described(history: History, labels: dict[str, str]) -> Table:
         except ValidationError:
             # It may use an operation of the user's that is not registered here.
             lines = [name]
-        rows.append([label, "\n".join(lines)])
+        about = [f"In short, {PRESET_DESCRIPTIONS[name]}."] if name in PRESET_DESCRIPTIONS else []
+        rows.append([label, "\n".join([*about, *lines])])
     return Table(["Candidate", "Its policy"], rows, "What each candidate does", folded=True)

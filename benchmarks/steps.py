@@ -17,7 +17,8 @@ from harness import open_context, parser, print_head, print_row
 
 from augsearch.methods.learner import Learner
 from augsearch.methods.registry import method_class
-from augsearch.policy.schema import preset
+from augsearch.policy.portfolio import PORTFOLIO
+from augsearch.policy.schema import Policy, preset
 from augsearch.scoring.lid import local_dimension
 from augsearch.strategies.gradient.ascent import Ascent
 from augsearch.strategies.gradient.dda import LidObjective
@@ -25,14 +26,16 @@ from augsearch.strategies.gradient.frozen import neighbourhoods
 from augsearch.strategies.gradient.search import searched_space
 from augsearch.training.monitor import Monitor
 from augsearch.training.optimisers import create_optimiser
+from augsearch.trials.context import SearchContext
 from augsearch.trials.executors.worker import keep_freed_memory
 
 CPU = torch.device("cpu")
 TRAININGS = {
-    "small, 32x32": ("blood_cells", {}, 61),
-    "small, 32x57": ("m2cai16_tool", {}, 41),
-    "resnet18, 32x32": ("blood_cells", {"encoder": "resnet18", "size": 32}, 11),
+    "small, 32x32": ("blood_cells", {}, 41),
+    "small, 32x57": ("m2cai16_tool", {}, 31),
+    "resnet18, 32x32": ("blood_cells", {"encoder": "resnet18", "size": 32}, 7),
 }
+POLICIES = ("simclr", *PORTFOLIO)
 SEARCHES = {"32x32, 64 images": (32, 64, 20), "128x128, 32 images": (128, 32, 3)}
 STAGES = 5
 
@@ -50,11 +53,11 @@ class Clock(Monitor):
         return 1000 * statistics.median(after - before for before, after in pairwise(self.times))
 
 
-def training_step(root: Path, name: str, settings: dict, steps: int) -> tuple[float, float]:
-    session, context = open_context(root, name, **settings)
-    training = context.pretraining(session.fitted(preset("simclr")), "simclr", steps, 0)
-    encoder = context.encoder.build(CPU)
-    learner = Learner(method_class("simclr"), encoder, encoder.width(session.size), training.hyper, [(0, 1)])
+def training_step(context: SearchContext, policy: Policy, steps: int) -> tuple[float, float]:
+    """Milliseconds for a whole step, and for the same networks, loss and optimiser on views that are ready."""
+    training, encoder = context.pretraining(policy, "simclr", steps, 0), context.encoder.build(CPU)
+    width = encoder.width(context.plan.size)
+    learner = Learner(method_class("simclr"), encoder, width, training.hyper, policy.heads.values())
     optimiser, views = create_optimiser(learner, training.hyper), training.batches(CPU).views(0)
     whole, bare, ended = [], [], time.process_time()
 
@@ -135,10 +138,12 @@ def main() -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
     if options.only != "search":
-        print_head("SimCLR step of 64", "ms", "bare, ms", "ratio")
-        for name, case in TRAININGS.items():
-            whole, bare = training_step(options.data, *case)
-            print_row(name, f"{whole:.1f}", f"{bare:.1f}", f"{whole / bare:.2f}")
+        print_head("SimCLR step of 64", "policy", "ms", "bare, ms", "ratio")
+        for name, (data, settings, steps) in TRAININGS.items():
+            session, context = open_context(options.data, data, **settings)
+            for policy in POLICIES[:3] if "encoder" in settings else POLICIES:
+                whole, bare = training_step(context, session.fitted(preset(policy)), steps)
+                print_row(name, policy, f"{whole:.1f}", f"{bare:.1f}", f"{whole / bare:.2f}")
     if options.only != "training":
         print_head(f"DDA step of {STAGES} stages", "form", "ms", "MB", "speed-up", "share of the memory")
         for name, case in SEARCHES.items():

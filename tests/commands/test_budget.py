@@ -5,12 +5,17 @@ from collections import Counter
 from unittest.mock import Mock
 
 import pytest
+import torch
 
+from augsearch import InputError
 from augsearch.experiment import budget, running
-from augsearch.experiment.budget import Planner, fit_budget, makespan, planned, rehearse
+from augsearch.experiment.budget import Planner, fit_budget, makespan, measure_paces, planned, rehearse
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.strategies import STRATEGIES
+from augsearch.training.monitor import Monitor
+from augsearch.trials import calibration
 from augsearch.trials.runner import Runner
+from augsearch.trials.trial import Outcome, Work
 
 
 @pytest.mark.parametrize(
@@ -82,6 +87,59 @@ def test_time_left_over_buys_seeds(search_for, spare, seeds):
 
     assert planner("verdict.seeds", least=3) == seeds
     assert stored == {"verdict.seeds": seeds}
+
+
+class Timers:
+    """Stands in for three workers. Each says that every pace takes as many seconds as its job's number."""
+
+    free = 3
+
+    def __init__(self, dying=()):
+        self.given, self._dying, self._heard = [], dying, 0
+
+    def start(self, job):
+        self.given.append([work.pace for work in job.task.samples])
+
+    def wait(self, listener):
+        number, self._heard = self._heard, self._heard + 1
+        if number in self._dying:
+            listener.lost("", "it died")
+        else:
+            listener.finished("", Outcome(measures=dict.fromkeys(self.given[number], number)), 0.0)
+
+
+def test_all_workers_time_the_steps_and_one_times_each_minor_kind_of_work(search_for):
+    workers = Timers()
+    paces = measure_paces(*search_for(), workers)
+
+    timers = Counter(pace for share in workers.given for pace in share)
+    steps, *minor = paces
+    assert ("step" in steps, timers[steps], paces[steps]) == (True, 3, 1)
+    assert {timers[pace] for pace in minor} == {1}
+
+
+def test_what_a_dead_worker_had_to_time_is_tried_once_more(search_for):
+    workers = Timers(dying=[0])
+    paces = measure_paces(*search_for(), workers)
+
+    steps, *own = workers.given[0]
+    assert (workers.given[3:], paces[steps], paces[own[0]]) == ([own], 1.5, 3)
+    with pytest.raises(InputError, match="No worker survived"):
+        measure_paces(*search_for(), Timers(dying=[0, 3]))
+
+
+@pytest.mark.parametrize(("units", "beats"), [(1, 4), (1000, 12)])
+def test_a_kind_of_work_is_timed_for_its_share_of_units(monkeypatch, units, beats):
+    """Two beats warm up, and at least two are timed. The clock goes on by a millisecond at each."""
+    done = []
+    monkeypatch.setattr(calibration, "time", Mock(monotonic=lambda: len(done) / 1000))
+
+    def sample(device, monitor):
+        done.append(1)
+        monitor.beat("", 0)
+
+    outcome = calibration.Calibrate((Work("a", units, sample),), 0.01).run(torch.device("cpu"), Monitor())
+    assert (len(done), outcome.measures["a"]) == (beats, pytest.approx(0.001))
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
+import gc
+import multiprocessing
 import os
 import signal
+import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,9 +16,11 @@ from augsearch.policy.rewrites import with_origin
 from augsearch.runs.folder import RunFolder
 from augsearch.settings.loading import load_settings
 from augsearch.settings.plan import CPU
-from augsearch.trials.executors.base import InlineExecutor
+from augsearch.trials.encoding_first import EncodingFirst, ready_to_run
+from augsearch.trials.executors.base import InlineExecutor, run_all
 from augsearch.trials.executors.processes import ProcessExecutor
-from augsearch.trials.runner import Runner
+from augsearch.trials.rehearsal import Rehearsal
+from augsearch.trials.runner import Runner, job_for
 from augsearch.trials.trial import Outcome, Trial
 
 SETTINGS = load_settings(overrides={"device": "cpu", "threads": 1, "checkpoint_every": 1e-9})
@@ -79,6 +84,36 @@ def test_a_lost_trial_resumes_once_and_is_then_marked_failed(tmp_path):
             runner.run([scripted(log, "d", "refuse")])
     assert [(record.status, record.score) for record in records] == [("ok", 1), ("failed", None), ("ok", 0)]
     assert len(folder.journal_path.read_text().splitlines()) == 3
+
+
+def test_workers_that_started_early_take_the_jobs_and_are_ready_to_train():
+    @dataclass(frozen=True)
+    class Asking:
+        def run(self, device, monitor):
+            from augsearch.augment.kernels.steps import make_views
+
+            is_ready = "torch._dynamo" in sys.modules and make_views.signatures and gc.isenabled()
+            return Outcome(score=os.getpid(), message="ready" if is_ready else "")
+
+    with closing(ProcessExecutor(1, hang_timeout=60)) as executor:
+        before = set(multiprocessing.active_children())
+        executor.start_workers(most=3, threads=1)
+        (worker,) = set(multiprocessing.active_children()) - before
+        (outcome,) = run_all(executor, [job_for("a", Asking(), SETTINGS, CPU)])
+    assert (outcome.score, outcome.message) == (worker.pid, "ready")
+
+
+def test_idle_workers_may_encode_what_a_frozen_encoder_will_need_but_not_fit_it(context_for):
+    context = context_for(steps=2)
+    training = context.validation_trial(context.space.base, "simclr", 2, 0, "final", "trained")
+    frozen = context.training_trial(context.closed_form(context.space.base, 0, context.scoring), "final", "")
+    rehearsal = Rehearsal(context.space.base)
+    EncodingFirst(rehearsal.run)([frozen, training])
+    encodings, _ = rehearsal.rounds
+
+    assert [each.key for each in ready_to_run([frozen, training])] == [
+        each.key for each in (training, *encodings)
+    ]
 
 
 def test_the_key_holds_what_decides_the_result_and_nothing_else(context_for):

@@ -1,10 +1,13 @@
 """The `augsearch` command, and how it ends: 0 done, 2 the input is wrong, 1 anything else."""
 
+import atexit
 import errno
 import functools
+import gc
 import io
 import os
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -26,6 +29,7 @@ from augsearch.errors import InputError
 from augsearch.settings.assignments import parse_assignments
 
 _RESUME = "Finished trials are kept: repeat the command to go on."
+_NEW_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(
     help="Search for a self-supervised augmentation policy on your own images, and learn whether it is better.",
@@ -59,7 +63,7 @@ def _without_tracebacks(command: Command) -> Command:
         try:
             if "settings" in given:
                 given["settings"] = parse_assignments(given["settings"] or ())
-            with in_shell(quiet):
+            with in_shell(quiet), _head_start(command, given):
                 command(**given)
         except InputError as error:
             _stop(f"Error: {error}", status=2)
@@ -75,6 +79,15 @@ def _without_tracebacks(command: Command) -> Command:
     return guarded
 
 
+def _head_start(command: Command, given: dict[str, Any]) -> AbstractContextManager[None]:
+    """Only here can work begin before the seconds in which torch is imported."""
+    if command not in (search, compare, pretrain) or "inline" in given["settings"]:
+        return nullcontext()
+    from augsearch.trials.executors.warming import compiling_meanwhile
+
+    return compiling_meanwhile()
+
+
 def _stop(message: str, status: int) -> NoReturn:
     logger.error(printable(message))
     sys.exit(status)
@@ -86,6 +99,10 @@ for _command in _COMMANDS:
 
 
 def main() -> None:
+    # The libraries make a million lasting objects. At Python's own threshold, looking through them again and again
+    # takes a third of the time of importing, and a last look delays the exit.
+    gc.set_threshold(_NEW_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     # A class name that the console cannot show must not end the command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

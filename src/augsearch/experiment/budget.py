@@ -3,6 +3,7 @@
 import math
 import statistics
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -20,7 +21,7 @@ from augsearch.trials.context import MOST_CLOSED_FORM_STEPS, SearchContext
 from augsearch.trials.executors.base import Executor, run_all
 from augsearch.trials.rehearsal import Rehearsal, Scheduler
 from augsearch.trials.runner import job_for
-from augsearch.trials.trial import Trial, TrialResult
+from augsearch.trials.trial import Trial, TrialResult, Work
 
 # Round numbers, at most 5% apart.
 _LENGTHS: list[int] = [
@@ -30,7 +31,9 @@ _LENGTHS: list[int] = [
 ]
 DEFAULT_BUDGET = 600.0
 _MOST_EPOCHS = 1000
-_CALIBRATED_STEPS = 200
+_CALIBRATED_STEPS, _TIMED_SHARE = 200, 0.01
+_UNITS_OF_A_MAIN_KIND = 1 / 3
+"""As a share of those of the kind of work that has the most."""
 _SECONDS_AROUND_A_TRIAL = 0.05
 _SECONDS_TO_CLOSE = 4.0
 SECONDS_TO_START = 4.0
@@ -202,16 +205,30 @@ def _costs(rehearsal: Rehearsal, paces: Mapping[str, float]) -> dict[str, float]
 
 
 def measure_paces(workload: Workload, context: SearchContext, executor: Executor) -> dict[str, float]:
-    """Seconds for a unit of each kind of work. On all workers at once, since they will share the machine so."""
-    samples = rehearse(workload, planned(workload, context, _CALIBRATED_STEPS)).kinds_of_work
-    task, hardware = Calibrate(tuple(samples)), context.plan.hardware
-    jobs = [
-        job_for(f"calibration {worker}", task, context.settings, hardware) for worker in range(executor.free)
-    ]
-    timed = [outcome.measures for outcome in run_all(executor, jobs) if outcome.status == "ok"]
-    if not timed:
+    """Seconds for a unit of each kind of work."""
+    kinds = rehearse(workload, planned(workload, context, _CALIBRATED_STEPS)).kinds_of_work
+    timed, hardware = defaultdict(list), context.plan.hardware
+    # What only a dead worker had to time gets a second try, on one worker.
+    for workers in (executor.free, 1):
+        if left := [work for work in kinds if work.pace not in timed]:
+            jobs = [
+                job_for(f"calibration {worker}", Calibrate(share, _TIMED_SHARE), context.settings, hardware)
+                for worker, share in enumerate(_shared_out(left, workers))
+            ]
+            for outcome in run_all(executor, jobs):
+                for pace, seconds in outcome.measures.items():
+                    timed[pace].append(seconds)
+    if len(timed) < len(kinds):
         raise InputError(
             "No worker survived a few steps of training, perhaps for lack of memory. "
             "Lower --workers, batch_size or size."
         )
-    return {work.pace: statistics.mean(paces[work.pace] for paces in timed) for work in samples}
+    return {work.pace: statistics.mean(timed[work.pace]) for work in kinds}
+
+
+def _shared_out(kinds: Sequence[Work], workers: int) -> list[tuple[Work, ...]]:
+    """All workers time the main kinds at once, since they will share the machine so. One times each other kind."""
+    least = _UNITS_OF_A_MAIN_KIND * max(work.units for work in kinds)
+    main = [work for work in kinds if work.units >= least]
+    others = [work for work in kinds if work.units < least]
+    return [(*main, *others[worker::workers]) for worker in range(workers)]

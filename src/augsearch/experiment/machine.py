@@ -96,6 +96,24 @@ def executor_for(
         return RayExecutor(workers, hardware.threads, hardware.is_cuda / on_a_device, settings.hang_timeout)
     if settings.inline:
         return InlineExecutor()
+    return _processes(settings, hardware, workers, on_a_device)
+
+
+def early_executor(settings: Settings, workers: int | None, *, alone: bool) -> Executor | None:
+    """One whose workers start now, before the data is read. Only on a CPU is their number known so soon."""
+    if settings.inline or driver() is not None:
+        return None
+    hardware = choose_hardware(settings, alone=alone)
+    if hardware.device != "cpu":
+        return None
+    executor = _processes(settings, hardware, workers)
+    executor.start_workers(1 if alone else cpu_count(), hardware.threads)
+    return executor
+
+
+def _processes(
+    settings: Settings, hardware: Hardware, workers: int | None, on_a_device: int = 1
+) -> ProcessExecutor:
     fitting, devices = max(1, cpu_count() // hardware.threads), [hardware.device]
     if hardware.device == "cuda":
         devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]

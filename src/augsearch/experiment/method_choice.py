@@ -10,16 +10,18 @@ from augsearch.strategies.auto.closed_form import CONTINUED_STEPS
 
 _LABEL_FREE_STRATEGIES = ("dda", "selfaugment")
 _NOT_OF_THE_METHOD = {
-    f"{protocol}.{name}" for protocol in ("finetune", "segment") for name in Supervision.model_fields
+    f"{protocol}.{name}"
+    for protocol in ("finetune", "segment")
+    for name in (*Supervision.model_fields, "weight_decay")
 } - {"segment.batch_size"}
 
 
-def with_method(request: Request, *, has_masks: bool = False) -> Settings:
+def with_method(request: Request) -> Settings:
     """The settings of a new run. A search from `init` takes the closed form, unless they ask for something else."""
     settings, given = request.settings, request.settings.given()
     if settings.method == SUPERVISED:
-        return _supervised(settings, is_search=request.command == "search", has_masks=has_masks)
-    obstacle = _obstacle(settings, is_search=request.command == "search", has_masks=has_masks)
+        return _supervised(settings, is_search=request.command == "search")
+    obstacle = _obstacle(settings, is_search=request.command == "search")
     if settings.method != CLOSED_FORM:
         is_open = request.command == "search" and settings.init is not None and "method" not in given
         return settings.updated({"method": CLOSED_FORM}) if is_open and obstacle is None else settings
@@ -29,11 +31,27 @@ def with_method(request: Request, *, has_masks: bool = False) -> Settings:
             "--set init=resnet18.a1_in1k"
         )
     if obstacle is not None:
-        raise InputError(f"closed-form {obstacle}. Drop that, or choose another --method.")
+        raise _refusal(obstacle)
     return settings.updated({CONTINUED_STEPS: given.get(CONTINUED_STEPS, 0)})
 
 
-def _supervised(settings: Settings, *, is_search: bool, has_masks: bool) -> Settings:
+def for_masks(request: Request, settings: Settings) -> Settings | None:
+    """What replaces `settings` once the data turns out to have masks. None if they suit it as they are."""
+    if settings.method == SUPERVISED and settings.protocol != "segment":
+        batch_size = request.settings.given().get("batch_size", settings.segment.batch_size)
+        return settings.updated({"protocol": "segment", "batch_size": batch_size})
+    if settings.method != CLOSED_FORM:
+        return None
+    if request.settings.method == CLOSED_FORM:
+        raise _refusal("maps the features of whole images, and this data is scored on masks")
+    return request.settings
+
+
+def _refusal(obstacle: str) -> InputError:
+    return InputError(f"closed-form {obstacle}. Drop that, or choose another --method.")
+
+
+def _supervised(settings: Settings, *, is_search: bool) -> Settings:
     if settings.protocol == "knn" or settings.probe.trained:
         raise InputError("supervised is scored by its own predictions. Drop protocol and probe.trained.")
     if is_search and settings.strategy in _LABEL_FREE_STRATEGIES:
@@ -43,23 +61,16 @@ def _supervised(settings: Settings, *, is_search: bool, has_masks: bool) -> Sett
         )
     if is_search and (settings.methods or settings.views == "2"):
         raise InputError("supervised trains on one view, by one loss. Drop the settings methods and views.")
-    # A run on masks comes here twice.
-    for key in () if has_masks else sorted(_NOT_OF_THE_METHOD & settings.given().keys()):
+    for key in sorted(_NOT_OF_THE_METHOD & settings.given().keys()):
         warn(f"{key} does not change a training by the method supervised. Set {key.partition('.')[2]}.")
     # The usual crop, which would come before the genes, is the costliest choice that a classifier can get.
-    defaults: dict[str, object] = (
-        {"evolve.base": "design"} if is_search and settings.strategy != "auto" else {}
-    )
-    if has_masks:
-        defaults["batch_size"] = settings.segment.batch_size
-    changes = defaults | settings.given() | ({"protocol": "segment"} if has_masks else {})
-    return settings.updated(changes) if defaults else settings
+    if is_search and settings.strategy != "auto":
+        return settings.updated({"evolve.base": "design"} | settings.given())
+    return settings
 
 
-def _obstacle(settings: Settings, *, is_search: bool, has_masks: bool) -> str | None:
+def _obstacle(settings: Settings, *, is_search: bool) -> str | None:
     verdict = settings.verdict
-    if has_masks:
-        return "maps the features of whole images, and this data is scored on masks"
     if settings.protocol not in ("linear", "knn") or settings.probe.trained:
         return "is scored by a frozen probe, and the settings ask for a protocol that trains"
     if is_search and (settings.strategy != "auto" or settings.methods):

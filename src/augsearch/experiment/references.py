@@ -44,6 +44,7 @@ _DINOV2_TO_RESNET = 4.5
 _LABELS_BEFORE_SIZE, _FEWEST_LABELS, _STANDARDISING_IMAGES = 5000, 200, 128
 _TRAININGS, _PASSES_IN_A_STEP = 10, 6
 _GPU_FLOPS = 3e12
+_TIMED_SECONDS = 0.05
 _FLOPS_TO_DECODE_A_FILE, _FLOPS_TO_DECODE_A_PIXEL, _FRAMES_DECODED_FOR_ONE = 5e7, 500, 25
 
 
@@ -173,7 +174,8 @@ def _allowance(
     if session.hardware.device != "cpu":
         return seconds * _GPU_FLOPS, _flops_for_a_pixel
     threads = session.hardware.threads * (1 if settings.inline else workers or cpu_count())
-    return seconds, partial(_seconds_for_a_pixel, threads=min(threads, cpu_count()))
+    has_masks = session.dataset.task == "segmentation"
+    return seconds, partial(_seconds_for_a_pixel, threads=min(threads, cpu_count()), has_masks=has_masks)
 
 
 def _flops_for_a_pixel(plan: EncoderPlan) -> float:
@@ -182,19 +184,22 @@ def _flops_for_a_pixel(plan: EncoderPlan) -> float:
 
 @torch.no_grad()
 @generators_kept()
-def _seconds_for_a_pixel(plan: EncoderPlan, threads: int) -> float:
-    encoder = plan.build(torch.device("cpu")).eval()
-    images = torch.rand(8 * threads, len(plan.card.mean), *plan.card.size)
-    before, seconds = torch.get_num_threads(), []
-    torch.set_num_threads(threads)
+def _seconds_for_a_pixel(plan: EncoderPlan, threads: int, has_masks: bool) -> float:
+    """From one thread's CPU time, since the workers are starting meanwhile."""
+    cpu = torch.device("cpu")
+    encoder = plan.build(cpu).eval() if has_masks else plan.for_inference(cpu)
+    images = torch.rand(8, len(plan.card.mean), *plan.card.size)
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
     try:
-        for _ in range(2):
-            start = time.perf_counter()
+        encoder(images)
+        start, passes = time.thread_time(), 0
+        while (seconds := time.thread_time() - start) < _TIMED_SECONDS:
             encoder(images)
-            seconds.append(time.perf_counter() - start)
+            passes += 1
     finally:
         torch.set_num_threads(before)
-    return min(seconds) / len(images) / math.prod(plan.card.size)
+    return seconds / passes / threads / len(images) / math.prod(plan.card.size)
 
 
 def _pixels(session: Session, side: int) -> int:

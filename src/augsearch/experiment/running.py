@@ -25,10 +25,11 @@ from augsearch.experiment.machine import (
     check_placement,
     check_ranks,
     choose_hardware,
+    early_executor,
     executor_for,
     open_on_every_rank,
 )
-from augsearch.experiment.method_choice import with_method
+from augsearch.experiment.method_choice import for_masks, with_method
 from augsearch.experiment.references import with_references
 from augsearch.experiment.request import Request, new_record
 from augsearch.experiment.resolving import check_methods, make_context, sized_for
@@ -43,7 +44,6 @@ from augsearch.experiment.resuming import (
 from augsearch.experiment.run import Run
 from augsearch.experiment.session import Session
 from augsearch.experiment.training_records import check_split, honouring, private_arrays
-from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.policy.pipeline import Pipeline
 from augsearch.report.page import write_report
 from augsearch.report.pipelines import keep_yours
@@ -122,14 +122,23 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
         earlier = 0 if stored is None else stored.earlier_results + (stored.result is not None)
         if folder.is_format_1():
             request = replace(request, source=replace(request.source, as_format_1=True))
-        on_cluster = request.cluster is not None
+        on_cluster, alone = request.cluster is not None, request.command == "pretrain"
+        # A finished run may need no worker.
+        is_sure_to_train = stored is None or stored.result is None
+        executor = (
+            early_executor(settings, request.workers, alone=alone)
+            if is_sure_to_train and not on_cluster
+            else None
+        )
+        if executor is not None:
+            stack.enter_context(closing(executor))
         prepared = on_working_device(
             settings,
             lambda hardware: _prepare(
                 request, settings, hardware, lambda session: command_for(session, earlier + 1)
             ),
             partial(_failure_on_device, on_cluster=on_cluster),
-            partial(choose_hardware, on_cluster=on_cluster, alone=request.command == "pretrain"),
+            partial(choose_hardware, on_cluster=on_cluster, alone=alone),
         )
         command, session, context = prepared.command, prepared.session, prepared.context
         if stored is not None:
@@ -142,8 +151,9 @@ def carry_out(request: Request, command_for: Callable[[Session, int], Command]) 
                 _say_finished(folder, request.settings)
                 return Run(folder.path)
 
-        executor = executor_for(settings, context.plan, request.workers, on_cluster=on_cluster)
-        stack.enter_context(closing(executor))
+        if executor is None:
+            executor = executor_for(settings, context.plan, request.workers, on_cluster=on_cluster)
+            stack.enter_context(closing(executor))
         # An extension does what its counts say, whatever the first budget was.
         timing = None if stored is None or earlier else stored.timing
         if stored is None:
@@ -190,11 +200,8 @@ def _prepare(
     source = replace(request.source, is_scored=request.command != "pretrain")
     source = source if source.as_format_1 else honouring(source, settings, request.encoder)
     session = open_on_every_rank(source, *sized_for(settings, request.encoder, hardware), hardware)
-    is_unready = settings.method == CLOSED_FORM or (
-        settings.method == SUPERVISED and settings.protocol != "segment"
-    )
-    if is_unready and session.dataset.task == "segmentation":
-        return _prepare(request, with_method(request, has_masks=True), hardware, command_for)
+    if session.dataset.task == "segmentation" and (suitable := for_masks(request, settings)):
+        return _prepare(request, suitable, hardware, command_for)
     reading_seconds = time.monotonic() - before_reading
     session.announce()
     context = make_context(session, request.encoder)

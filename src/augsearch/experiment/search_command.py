@@ -30,6 +30,7 @@ from augsearch.settings.strategies import STRATEGIES
 from augsearch.strategies.registry import strategy_named
 from augsearch.strategies.strategy import Findings, Strategy
 from augsearch.trials.context import SearchContext
+from augsearch.trials.encoding_first import ready_to_run
 from augsearch.trials.rehearsal import Scheduler
 
 _STEPS_FOR_ANOTHER_SEED = (100, 300)
@@ -126,7 +127,7 @@ class SearchCommand:
         # Where the search also chooses the method, the baselines must wait for it.
         if len(settings.methods) <= 1:
             method = (settings.methods or (settings.method,))[0]
-            scheduler.run_when_idle(self._finals(context, [], method, seeds).trials(judging))
+            scheduler.run_when_idle(ready_to_run(self._finals(context, [], method, seeds).trials(judging)))
         findings = self.strategy.search(self._for_search(context), scheduler.run)
         findings = replace(
             findings, finalists=tuple(sorted(findings.finalists, key=lambda each: -each.fitness))
@@ -222,8 +223,9 @@ class SearchCommand:
         )
         fresh = context.fresh_seeds("verdict", 1 if self.scoring is None else seeds)
         entrants = [*found, *fitted, *trimmed, *([] if method == SUPERVISED else [Entrant(UNTRAINED, None)])]
-        references = self.references if found else ()
-        return Finals(entrants, method, _verdict_steps(context), fresh, self.scoring, self.look, references)
+        return Finals(
+            entrants, method, _verdict_steps(context), fresh, self.scoring, self.look, self.references
+        )
 
 
 def _two_views(findings: Findings, folder: RunFolder, strategy: str) -> TwoViews | None:

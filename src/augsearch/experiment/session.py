@@ -113,6 +113,11 @@ class Session:
             sizes.append(f"{len(samples):,} {_IMAGES_OF[name]}{groups}")
         labels = f"in {len(dataset.class_names)} classes" if dataset.class_names else "without labels"
         note(f"Data: {listed(sizes)}, {labels}{_KIND_OF_LABELS.get(dataset.task, '')}.")
+        if 0 < (labelled := len(dataset.development.labelled())) < len(dataset.development):
+            verb = "has" if labelled == 1 else "have"
+            note(
+                f"{labelled:,} of the {len(dataset.development):,} training and validation images {verb} a label."
+            )
         if dataset.grouping and dataset.grouping.origin != "--group-by":
             note(
                 f"Images are grouped by {dataset.grouping.origin}, and no group is divided between splits. "

@@ -29,6 +29,10 @@ def method_class(name: str) -> type[Method]:
     return METHODS[gradient_method(name)]
 
 
+def users_tuning(method: str, settings: Settings) -> dict[str, object]:
+    return settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
+
+
 def hyperparameters(
     method: str, settings: Settings, *, encoder: str, images: int, rate_share: float = 1
 ) -> Hyperparameters:
@@ -43,7 +47,7 @@ def hyperparameters(
     """
     own = Tuning() if method == SUPERVISED else method_class(method).defaults
     defaults = SHARED_DEFAULTS.model_copy(update=own.chosen())
-    chosen = settings.chosen() | settings.per_method.get(method, Tuning()).chosen()
+    chosen = users_tuning(method, settings)
     match chosen.get("optimiser", defaults.optimiser):
         case "sgd" | "nesterov":
             rate = 0.06

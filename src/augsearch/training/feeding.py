@@ -3,11 +3,12 @@
 import functools
 import math
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from loky import cpu_count
+from numpy.typing import NDArray
 from torch import Tensor
 
 from augsearch.augment.transfer import upload
@@ -61,11 +62,17 @@ class Threaded:
 
     def __init__(self, pixels: Pixels) -> None:
         self._pixels, self._threads = pixels, min(cpu_count(), _MOST_THREADS)
-        self._pool = ThreadPoolExecutor(self._threads)
+        self._pool, self._example = ThreadPoolExecutor(self._threads), pixels.take(np.arange(1))
 
     def take(self, rows: Rows, coming: Rows | None = None) -> Tensor:
-        parts = self._pool.map(self._pixels.take, np.array_split(rows, self._threads))
-        return torch.from_numpy(np.concatenate(list(parts)))
+        """Each thread also copies its part into the batch, which would otherwise hold all of them up."""
+        batch = np.empty((len(rows), *self._example.shape[1:]), self._example.dtype)
+
+        def fill(part: NDArray[Any], own: Rows) -> None:
+            part[:] = self._pixels.take(own)
+
+        list(self._pool.map(fill, np.array_split(batch, self._threads), np.array_split(rows, self._threads)))
+        return torch.from_numpy(batch)
 
 
 class Resident:

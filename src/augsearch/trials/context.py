@@ -8,7 +8,7 @@ from augsearch.data.dataset import Samples
 from augsearch.encoders.encoder import EncoderPlan
 from augsearch.encoders.trainable import PRETRAINED_RATE_SHARE
 from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED, gradient_method
-from augsearch.methods.registry import hyperparameters
+from augsearch.methods.registry import hyperparameters, users_tuning
 from augsearch.policy.schema import Policy
 from augsearch.policy.space import SearchSpace
 from augsearch.runs.records import LABEL_FREE_MEASURE, Phase
@@ -90,14 +90,19 @@ class SearchContext:
         return range(first, first + count)
 
     def hyperparameters(self, method: str) -> Hyperparameters:
+        images, share = len(self.development), self._rate_share(method)
+        return hyperparameters(
+            method, self.settings, encoder=self.plan.encoder, images=images, rate_share=share
+        )
+
+    def _rate_share(self, method: str) -> float:
+        """The encoder's learning rate over that of a new head. One that the user gives holds for both."""
+        if "learning_rate" in users_tuning(method, self.settings):
+            return 1
         share = self.encoder.trainable.rate_share
         if self.settings.init is not None:
             share = min(share, PRETRAINED_RATE_SHARE)
-        if method == SUPERVISED:
-            share = min(_RATE_WITH_LABELS * share, 1)
-        return hyperparameters(
-            method, self.settings, encoder=self.plan.encoder, images=len(self.development), rate_share=share
-        )
+        return min(_RATE_WITH_LABELS * share, 1) if method == SUPERVISED else share
 
     def objective(
         self, policy: Policy, method: str, steps: int, seed: int, scoring: Scoring | None
@@ -108,13 +113,10 @@ class SearchContext:
         assert self.scoring is not None
         assert isinstance(self.scoring.protocol, Supervised)
         hyper, scoring = self.hyperparameters(method), scoring and scoring.fold(_fold_of(seed))
-        usual = hyperparameters(
-            method, self.settings, encoder=self.plan.encoder, images=len(self.development)
-        )
         training = self.scoring.protocol.as_method(
             policy,
             Optimisation(**{name: getattr(hyper, name) for name in Optimisation.model_fields}),
-            usual.learning_rate / hyper.learning_rate,
+            1 / self._rate_share(method),
             steps,
             self.settings.batch_size,
         )

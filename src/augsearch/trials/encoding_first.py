@@ -94,21 +94,29 @@ class EncodingFirst:
     _encoded: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
 
     def __call__(self, trials: Sequence[Trial]) -> list[TrialResult]:
-        if first := list(self._encodings(trials)):
+        if first := list(_encodings(trials, self._encoded)):
             self.run_trials(first)
         return self.run_trials(trials)
 
-    def _encodings(self, trials: Sequence[Trial]) -> Iterator[Trial]:
-        needs: dict[str, list[Encoding]] = defaultdict(list)
-        for trial in trials:
-            for need in trial.task.needs() if isinstance(trial.task, NeedsFeatures) else ():
-                needs[need.kind].append(need)
-        for kind, (first, *others) in needs.items():
-            wanted = {row for each in (first, *others) for row in each.samples.rows.tolist()}
-            rows = np.array(sorted(wanted - self._encoded[kind]), np.int64)
-            self._encoded[kind] |= wanted
-            count = math.ceil(len(rows) / first.batch_size / _BATCHES_IN_A_TRIAL)
-            for part in np.array_split(rows, min(count, _MOST_TRIALS_OF_A_KIND)) if count else ():
-                task = Encode(first._replace(samples=Samples(first.samples.pixels, part)))
-                name = "plain images" if first.policy is None else "views"
-                yield Trial(task, trials[0].data, "features", name, CLOSED_FORM, 0, 0, first.policy)
+
+def ready_to_run(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that need no features, and the encodings that the others wait for."""
+    independent = (trial for trial in trials if not isinstance(trial.task, NeedsFeatures))
+    return [*independent, *_encodings(trials, defaultdict(set))]
+
+
+def _encodings(trials: Sequence[Trial], encoded: dict[str, set[int]]) -> Iterator[Trial]:
+    """Of the rows that are not yet in `encoded`, to which they are added."""
+    needs: dict[str, list[Encoding]] = defaultdict(list)
+    for trial in trials:
+        for need in trial.task.needs() if isinstance(trial.task, NeedsFeatures) else ():
+            needs[need.kind].append(need)
+    for kind, (first, *others) in needs.items():
+        wanted = {row for each in (first, *others) for row in each.samples.rows.tolist()}
+        rows = np.array(sorted(wanted - encoded[kind]), np.int64)
+        encoded[kind] |= wanted
+        count = math.ceil(len(rows) / first.batch_size / _BATCHES_IN_A_TRIAL)
+        for part in np.array_split(rows, min(count, _MOST_TRIALS_OF_A_KIND)) if count else ():
+            task = Encode(first._replace(samples=Samples(first.samples.pixels, part)))
+            name = "plain images" if first.policy is None else "views"
+            yield Trial(task, trials[0].data, "features", name, CLOSED_FORM, 0, 0, first.policy)

@@ -5,6 +5,7 @@ So a strategy states its work once, in its search, and the budget cannot drift f
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from augsearch.policy.rewrites import is_pair
@@ -36,9 +37,12 @@ class Rehearsal:
 
     @property
     def kinds_of_work(self) -> list[Work]:
-        return list(
-            {work.pace: work for trial in self.trials for work in trial.task.work() if work.units}.values()
-        )
+        """One of each pace, with the units of all trials."""
+        kinds: dict[str, Work] = {}
+        for work in (work for trial in self.trials for work in trial.task.work() if work.units):
+            earlier = kinds[work.pace].units if work.pace in kinds else 0
+            kinds[work.pace] = replace(work, units=earlier + work.units)
+        return list(kinds.values())
 
     @property
     def units(self) -> int:

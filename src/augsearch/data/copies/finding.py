@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from augsearch.data.cache.thumbnails import Thumbnails
 from augsearch.data.copies.alignment import (
@@ -88,7 +89,9 @@ def find_copies(thumbnails: Thumbnails, names: Sequence[str]) -> Copies:
             (each[at], each[to]) for each in families for at in range(1, len(each)) for to in {0, at - 1}
         ]
         leaders = np.arange(len(thumbnails))
-        found = _among_distinct(thumbnails[rows], places[groups[_pairs(named)]])
+        # The products are too small to gain from threads, which would spin on cores that starting workers need.
+        with threadpool_limits(1, user_api="blas"):
+            found = _among_distinct(thumbnails[rows], places[groups[_pairs(named)]])
         leaders[rows] = rows[components(len(rows), found.confirmed)]
         suspected = np.vstack([suspected, rows[found.suspected]])
         groups = leaders[groups]

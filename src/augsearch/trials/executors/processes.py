@@ -22,7 +22,7 @@ _START_SECONDS = 120.0
 
 
 class _Worker:
-    def __init__(self, threads: int, device: str) -> None:
+    def __init__(self, threads: int, device: str, is_early: bool) -> None:
         self.device = device
         # loky's processes need no `__main__` guard in the user's script.
         context = get_context("loky")
@@ -30,7 +30,9 @@ class _Worker:
         self.connection, theirs = context.Pipe()
         lifeline, self._lifeline = context.Pipe(duplex=False)
         environment = {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": str(threads)}
-        self._process = context.Process(target=serve, args=(theirs, lifeline), env=environment, daemon=True)
+        self._process = context.Process(
+            target=serve, args=(theirs, lifeline, is_early), env=environment, daemon=True
+        )
         self._process.start()
         theirs.close()
         lifeline.close()
@@ -66,12 +68,14 @@ class ProcessExecutor:
     def free(self) -> int:
         return self._limit - len(self._busy())
 
+    def start_workers(self, most: int, threads: int) -> None:
+        """Before the first job, so that they import and compile while the caller does something else."""
+        for _ in range(min(most, self._limit)):
+            self._add_worker(threads, is_early=True)
+
     def start(self, job: Job) -> None:
-        worker = next((worker for worker in self._workers if worker.key is None), None)
-        if worker is None:
-            taken = [worker.device for worker in self._workers]
-            worker = _Worker(job.threads, min(self._devices, key=taken.count))
-            self._workers.append(worker)
+        idle = (worker for worker in self._workers if worker.key is None)
+        worker = next(idle, None) or self._add_worker(job.threads, is_early=False)
         worker.key = job.key
         # Sending blocks until a new worker listens, so it waits until all of them are starting.
         self._unsent.append((worker, replace(job, device=worker.device)))
@@ -93,6 +97,11 @@ class ProcessExecutor:
     def close(self) -> None:
         while self._workers:
             self._workers.pop().stop()
+
+    def _add_worker(self, threads: int, *, is_early: bool) -> _Worker:
+        taken = [worker.device for worker in self._workers]
+        self._workers.append(_Worker(threads, min(self._devices, key=taken.count), is_early))
+        return self._workers[-1]
 
     def _busy(self) -> list[_Worker]:
         return [worker for worker in self._workers if worker.key is not None]

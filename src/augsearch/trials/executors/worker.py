@@ -12,6 +12,7 @@ from typing import Any
 from augsearch.errors import InputError
 from augsearch.lifeline import follow_parent
 from augsearch.trials.executors.packing import unpack
+from augsearch.trials.executors.warming import warm_up
 
 Send = Callable[[tuple[str, Any]], object]
 
@@ -62,9 +63,12 @@ def run_and_report(load_job: Callable[[], Any], send: Send) -> None:
         forwarder.raised(failure)
 
 
-def serve(parent: Connection, lifeline: Connection) -> None:
+def serve(parent: Connection, lifeline: Connection, is_early: bool) -> None:
+    """A worker that `is_early` has been started before it is needed, and uses that time."""
     follow_parent(lifeline)
     keep_freed_memory()
+    if is_early:
+        warm_up()
     weights: list[object] = []
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

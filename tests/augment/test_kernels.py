@@ -52,7 +52,7 @@ def test_kernels_stay_in_bounds_and_read_nothing_unset(names, channels, source, 
     (draws,) = draw_views(Policy(views=[View(count=2, crop=crop, stages=stages)]), 2, source, size, (seed,))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fused, "empty_views", lambda shape: fenced(shape, fences))
-        patch.setattr(running, "empty_floats", lambda shape: fenced(shape, fences))
+        patch.setattr(running, "_spare", lambda count: fenced((count,), fences))
         views = fused.render_fused(images, draws)
     assert np.isnan(fences).all()
     torch.testing.assert_close(views, render_batched(images, draws), atol=2e-4, rtol=0)

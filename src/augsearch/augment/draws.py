@@ -1,9 +1,10 @@
 """Every random number of a batch, drawn once and apart from the paths that turn them into pixels."""
 
 import functools
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,18 +39,29 @@ class ViewDraws:
         return ViewDraws(self.size, self.boxes[rows], self.names, *steps)
 
 
+class _Plan(NamedTuple):
+    """A view entry as plain numbers."""
+
+    views: int
+    size: tuple[int, int]
+    names: tuple[str, ...]
+    slots: int
+    numbers: int
+    """How many uniform numbers a view takes."""
+    crop: tuple[int, int, int, float, float, float, float, int, int]
+    """The attempts, the source's sides, the ends of the scale (zeros for no crop) and of the ratio, and the sides
+    of the central box that a view gets if no attempt fits."""
+    stages: NDArray[np.float64]
+    """For each: its numbers of choices and of slots, and the cumulative chances. Then each choice, and last "do
+    nothing": whether it shuffles, and each slot's operation, lower end, width and chance of a negative sign."""
+
+
 @dataclass(frozen=True)
-class _StageTable:
-    """A stage as arrays. The last row is "do nothing", and short choices are padded with it."""
+class _ByIdentity:
+    """A key for a cache. To hash a whole policy takes as long as to draw from it."""
 
-    cumulative: NDArray[np.float64]
-    shuffled: NDArray[np.bool_]
-    steps: NDArray[np.float64]
-    """[choices + 1, slots, 4] of operation, lower end, width, and the chance of a negative sign."""
-
-    @property
-    def slots(self) -> int:
-        return int(self.steps.shape[1])
+    identity: int
+    policy: Policy = field(compare=False)
 
 
 def draw_views(
@@ -60,70 +72,55 @@ def draw_views(
     Each view has a stream of its own, read crop first and then stage by stage. So two policies get the
     same crops, and the same draws for as long as their stages agree, whatever follows.
     """
-    drawn = []
-    first = 0
-    for view in policy.views:
-        names, tables = _tabulate(view)
-        rows = _CROP_NUMBERS + sum(1 + _NUMBERS_PER_STEP * table.slots for table in tables)
-        streams = (np.random.SeedSequence(seed, spawn_key=(first + n,)) for n in range(view.count))
-        uniforms = np.hstack([np.random.default_rng(stream).random((rows, batch)) for stream in streams])
-        first += view.count
-        view_size = view.size(size)
-        boxes = _boxes(view.crop, source, view_size, uniforms[:_CROP_NUMBERS])
-        drawn.append(ViewDraws(view_size, boxes, names, *_steps(tables, uniforms[_CROP_NUMBERS:])))
-    return drawn
-
-
-def _boxes(
-    crop: Crop | None, source: tuple[int, int], size: tuple[int, int], uniforms: NDArray[np.float64]
-) -> NDArray[np.int64]:
-    """As torchvision: the first of ten boxes that fits, or else the largest central box of a valid ratio."""
     # numba takes 100 MB, which a process that only hands out trials should not pay.
-    from augsearch.augment.kernels.drawing import fill_boxes
+    from augsearch.augment.kernels.drawing import fill_draws
 
-    height, width = source
-    count = uniforms.shape[1]
-    if crop is None:
-        return np.tile(np.array([0, 0, height, width], np.int64), (count, 1))
-    aspect = size[1] / size[0] if crop.relative_ratio else 1.0
-    narrowest, widest = crop.ratio[0] * aspect, crop.ratio[1] * aspect
-    tall, wide = max(1, min(height, round(width / narrowest))), max(1, min(width, round(height * widest)))
-    boxes = np.empty((count, 4), np.int64)
-    boxes[:] = (height - tall) // 2, (width - wide) // 2, tall, wide
-    fill_boxes(uniforms, source, crop.scale, (narrowest, widest), boxes)
-    return boxes
-
-
-def _steps(
-    tables: Sequence[_StageTable], uniforms: NDArray[np.float64]
-) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.int64]]:
-    from augsearch.augment.kernels.drawing import fill_steps
-
-    shape = sum(table.slots for table in tables), uniforms.shape[1]
-    drawn = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.int64)
-    row = slot = 0
-    for table in tables:
-        end = row + 1 + _NUMBERS_PER_STEP * table.slots
-        here: Any = [array[slot : slot + table.slots] for array in drawn]
-        fill_steps(uniforms[row:end], table.cumulative, table.shuffled, table.steps, SEED_LIMIT, *here)
-        row, slot = end, slot + table.slots
+    drawn, streams = [], itertools.count()
+    for plan in _plans(_ByIdentity(id(policy), policy), (*source,), (*size,)):
+        uniforms = np.empty((plan.views, plan.numbers, batch))
+        for view in range(plan.views):
+            stream = np.random.SeedSequence(seed, spawn_key=(next(streams),))
+            np.random.Generator(np.random.PCG64(stream)).random(out=uniforms[view])
+        shape = plan.slots, plan.views * batch
+        boxes = np.empty((shape[1], 4), np.int64)
+        steps = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.int64)
+        fill_draws(uniforms, plan.crop, plan.stages, SEED_LIMIT, boxes, *steps)
+        drawn.append(ViewDraws(plan.size, boxes, plan.names, *steps))
     return drawn
 
 
 @functools.lru_cache(maxsize=256)
-def _tabulate(view: View) -> tuple[tuple[str, ...], tuple[_StageTable, ...]]:
+def _plans(key: _ByIdentity, source: tuple[int, int], size: tuple[int, int]) -> list[_Plan]:
+    return [_plan(view, source, view.size(size)) for view in key.policy.views]
+
+
+def _plan(view: View, source: tuple[int, int], size: tuple[int, int]) -> _Plan:
     names = tuple(dict.fromkeys(step.op for stage in view.stages for choice in stage for step in choice.ops))
-    return names, tuple(_stage_table(stage, names) for stage in view.stages if any(c.ops for c in stage))
+    stages = [stage for stage in view.stages if any(choice.ops for choice in stage)]
+    slots = sum(max(len(choice.ops) for choice in stage) for stage in stages)
+    numbers = _CROP_NUMBERS + len(stages) + _NUMBERS_PER_STEP * slots
+    table = np.array([number for stage in stages for number in _stage_numbers(stage, names)], np.float64)
+    return _Plan(view.count, size, names, slots, numbers, _crop_numbers(view.crop, source, size), table)
 
 
-def _stage_table(stage: Stage, names: tuple[str, ...]) -> _StageTable:
-    steps = np.zeros((len(stage) + 1, max(len(choice.ops) for choice in stage), 4))
-    for row, choice in enumerate(stage):
-        for slot, step in enumerate(choice.ops):
+def _crop_numbers(crop: Crop | None, source: tuple[int, int], size: tuple[int, int]) -> Any:
+    """As torchvision: the first of ten boxes that fits, or else the largest central box of a valid ratio."""
+    height, width = map(int, source)
+    if crop is None:
+        return _CROP_ATTEMPTS, height, width, 0.0, 0.0, 1.0, 1.0, height, width
+    aspect = size[1] / size[0] if crop.relative_ratio else 1.0
+    narrowest, widest = crop.ratio[0] * aspect, crop.ratio[1] * aspect
+    tall, wide = max(1, min(height, round(width / narrowest))), max(1, min(width, round(height * widest)))
+    return _CROP_ATTEMPTS, height, width, *map(float, (*crop.scale, narrowest, widest)), tall, wide
+
+
+def _stage_numbers(stage: Stage, names: tuple[str, ...]) -> list[float]:
+    slots = max(len(choice.ops) for choice in stage)
+    numbers: list[float] = [len(stage), slots, *itertools.accumulate(choice.p for choice in stage)]
+    for choice in stage:
+        numbers.append(choice.shuffle)
+        for step in choice.ops:
             low, high = step.range or (0.0, 0.0)
-            steps[row, slot] = 1 + names.index(step.op), low, high - low, 0.5 * step.random_sign
-    return _StageTable(
-        cumulative=np.cumsum([choice.p for choice in stage], dtype=np.float64),
-        shuffled=np.array([*(choice.shuffle for choice in stage), False]),
-        steps=steps,
-    )
+            numbers += [1 + names.index(step.op), low, high - low, 0.5 * step.random_sign]
+        numbers += [0] * 4 * (slots - len(choice.ops))
+    return numbers + [0] * (1 + 4 * slots)

@@ -23,7 +23,7 @@ def can_fuse(images: Tensor, draws: ViewDraws) -> bool:
 def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
     """[N, C, height, width] float32 views of `images` [B, C, H, W], the same for any number of `threads`."""
     assert can_fuse(images, draws)
-    source = (images.float() if images.is_floating_point() else images).contiguous().numpy()
+    source = (images.float() if images.is_floating_point() else images).contiguous().numpy(force=True)
     channels = source.shape[1]
     views = empty_views((len(draws.boxes), channels, *draws.size))
 
@@ -40,11 +40,12 @@ def render_fused(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
         rows = np.flatnonzero(draws.operations[slot] == k)
         if len(rows):
             # The kernels catch up, through this slot, before the torch function takes its own views.
-            run_kernels(source, draws, kernels, slice(done, slot + 1), views, threads)
+            run_kernels(source, draws, tuple(kernels), slice(done, slot + 1), views, threads)
             done = slot + 1
             own = (
                 torch.from_numpy(array[rows]) for array in (views, draws.magnitudes[slot], draws.seeds[slot])
             )
-            views[rows] = apply_operation(name, *own).numpy()
-    run_kernels(source, draws, kernels, slice(done, None), views, threads)
+            with torch.no_grad():
+                views[rows] = apply_operation(name, *own).numpy()
+    run_kernels(source, draws, tuple(kernels), slice(done, None), views, threads)
     return torch.from_numpy(views)

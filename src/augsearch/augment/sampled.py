@@ -12,7 +12,6 @@ from augsearch.policy.schema import Policy, View
 _UNCHANGED = Policy(views=(View(),))
 
 
-@torch.no_grad()
 def sample_views(
     policy: Policy,
     images: Tensor,
@@ -43,7 +42,10 @@ def sample_views(
 def render(images: Tensor, draws: ViewDraws, threads: int = 1) -> Tensor:
     from augsearch.augment.fused import can_fuse, render_fused
 
-    return render_fused(images, draws, threads) if can_fuse(images, draws) else render_batched(images, draws)
+    if can_fuse(images, draws):
+        return render_fused(images, draws, threads)
+    with torch.no_grad():
+        return render_batched(images, draws)
 
 
 def resize_batch(images: Tensor, size: tuple[int, int]) -> Tensor:

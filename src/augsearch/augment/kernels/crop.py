@@ -1,10 +1,11 @@
 """Crop, flips, antialiased bilinear resize and conversion to float, in one pass.
 
-A strip of four output rows is filtered down the source, and then across while it is in the nearest cache. The
+A strip of a few output rows is filtered down the source, and then across while it is in the nearest cache. The
 last strip and the last block of a row overlap those before them. So a view's sides must be at least `LANES`, and
 the source's rows must be at least `WIDE` long.
 """
 
+import functools
 from typing import Any
 
 import numba
@@ -25,22 +26,34 @@ from augsearch.augment.kernels.lanes import (
     whole_part,
     zeros,
 )
-from augsearch.augment.kernels.pointers import FLOATS, Pointer, as_integers, as_written, prefetch
+from augsearch.augment.kernels.pointers import (
+    CACHE_LINE_BYTES,
+    FLOATS,
+    Pointer,
+    as_integers,
+    as_written,
+    prefetch,
+)
 
 _ROWS = 4
+_STRIP = 1024
+"""How many floats a strip should hold. Those of narrow boxes thus have more than `_ROWS` rows."""
 _ROWS_AHEAD = 8
-_FLOATS_IN_A_CACHE_LINE = 16
+_LINE = CACHE_LINE_BYTES // 4
 
 
-def crop_address(dtype: np.dtype[Any]) -> int:
+@functools.cache
+def crop_for(dtype: np.dtype[Any]) -> tuple[int, float]:
+    """The kernel's address, and the scale that takes such values to 0..1."""
     whole, pointer = numba.int64, numba.types.CPointer
     image = pointer(numba.from_dtype(dtype)), whole, whole, whole, numba.float64
-    return int(compiled(_crop, (*image, pointer(whole), whole, whole, FLOATS, whole, whole, FLOATS)).address)
+    kernel = compiled(_crop, (*image, pointer(whole), whole, whole, FLOATS, whole, whole, FLOATS))
+    return kernel.address, 1.0 if dtype.kind == "f" else 1 / np.iinfo(dtype).max
 
 
-def spare_for_crop(source: tuple[int, int], size: tuple[int, int]) -> int:
+def spare_for_crop(rows: int, stride: int, height: int, width: int) -> int:
     """How many floats hold the strip and the tables of any box."""
-    return 2 * source[0] + 5 * size[0] + 24 * source[1] + 3 * size[1] + 32 * WIDE
+    return 2 * rows + 5 * height + 24 * stride + 3 * width + 32 * WIDE + _STRIP
 
 
 @inner
@@ -51,6 +64,11 @@ def _plan_down(tall: int, height: int, flip: int, scale: float, firsts: Pointer,
     reach = max(step, 1.0)
     for y in range(height):
         centre = ((height - 1 - y if flip else y) + 0.5) * step
+        if 1 < tall <= height:
+            first = min(int(centre - 0.5), tall - 2)
+            share = min(max(centre - 0.5 - first, 0.0), 1.0) * scale
+            firsts[y], weights[2 * y], weights[2 * y + 1] = first, scale - share, share
+            continue
         first = min(max(int(centre - reach + 0.5), 0), tall - taps)
         firsts[y], own, total = first, weights + y * taps, 0.0
         for tap in range(taps):
@@ -102,9 +120,7 @@ def _enlarge(
     as_written()
     for block in range((width + LANES - 1) // LANES):
         # Fetching the rows that come later hides the time that memory takes to hand them over.
-        ahead = target + (_ROWS_AHEAD * width + block * _ROWS * LANES)
-        prefetch(ahead)
-        prefetch(ahead + _FLOATS_IN_A_CACHE_LINE)
+        prefetch(target + (_ROWS_AHEAD * width + block * _ROWS * LANES), WIDE)
         source, to = strip + firsts[block], target + min(block * LANES, width - LANES)
         whole, share = load(table + 2 * block * LANES), load(table + (2 * block + 1) * LANES)
         store(to, smaller(interpolate(source, whole, share), 1.0))
@@ -126,9 +142,7 @@ def _shrink(
 ) -> None:
     as_written()
     for block in range((width + LANES - 1) // LANES):
-        ahead = target + (_ROWS_AHEAD * width + block * _ROWS * LANES)
-        prefetch(ahead)
-        prefetch(ahead + _FLOATS_IN_A_CACHE_LINE)
+        prefetch(target + (_ROWS_AHEAD * width + block * _ROWS * LANES), WIDE)
         source, to = strip + firsts[block], target + min(block * LANES, width - LANES)
         a = b = c = d = zeros()
         for term in range(terms):
@@ -162,43 +176,50 @@ def _crop(
     """Fill `view` [channels, height, width] with the `box` of `image` [channels, rows, stride], times `scale`."""
     as_written()
     top, left, tall, wide = box[0], box[1], box[2], box[3]
-    # Loads reach into the strip's margins, where they weigh nothing but must be numbers.
-    margin = (wide // width + LANES + WIDE) // WIDE * WIDE
-    pitch = (stride + WIDE) // WIDE * WIDE + 2 * margin
-    for x in range(0, _ROWS * pitch, LANES):
-        store(spare + x, zeros())
     start, last = min(left, stride - WIDE), stride - WIDE
+    # Loads reach into the margin between the strip's rows, where they weigh nothing but must be numbers.
+    margin = (wide // width // 2 + LANES + _LINE) // _LINE * _LINE
+    pitch = (left + wide - start + WIDE - 1) // WIDE * WIDE + margin
+    at_once = min(max(_STRIP // pitch // _ROWS, 1) * _ROWS, height)
+    filled = (at_once * pitch + margin + WIDE) // WIDE * WIDE
+    for x in range(0, filled, LANES):
+        store(spare + x, zeros())
     strip, blocks = spare + (margin + left - start), (width + LANES - 1) // LANES
-    first_rows = as_integers(spare + _ROWS * pitch)
+    first_rows = as_integers(spare + filled)
     first_columns = first_rows + height
-    across = spare + (_ROWS * pitch + (2 * (height + blocks) + WIDE) // WIDE * WIDE)
+    across = spare + (filled + (2 * (height + blocks) + WIDE) // WIDE * WIDE)
     terms = _plan_across(wide, width, flip_x, first_columns, across)
     down = across + blocks * terms * LANES
     taps = _plan_down(tall, height, flip_y, scale, first_rows, down)
     ahead = _ROWS_AHEAD * stride * max(1, taps // 2)
 
     for channel in range(channels):
-        for block in range(0, height, _ROWS):
-            y = min(block, height - _ROWS)
-            for row in range(_ROWS):
-                line = image + (channel * rows + top + first_rows[y + row]) * stride
-                to, weights = strip + (row * pitch - left), down + (y + row) * taps
+        plane = image + (channel * rows + top) * stride
+        for block in range(0, height, at_once):
+            first, end = min(block, height - _ROWS), min(block + at_once, height)
+            for column in range(start, left + wide, WIDE):
+                x = min(column, last)
+                to = strip + (x - left)
                 if taps == 2:
-                    upper, lower = weights[0], weights[1]
-                    for column in range(start, left + wide, WIDE):
-                        x = min(column, last)
-                        prefetch(line + (x + ahead))
-                        store(to + x, load_wide(line + x) * upper + load_wide(line + (x + stride)) * lower)
+                    for y in range(first, end):
+                        line = plane + (first_rows[y] * stride + x)
+                        prefetch(line + ahead, WIDE)
+                        store(to, load_wide(line) * down[2 * y] + load_wide(line + stride) * down[2 * y + 1])
+                        to = to + pitch
                 else:
-                    for column in range(start, left + wide, WIDE):
-                        x = min(column, last)
-                        sums = load_wide(line + x) * weights[0]
+                    for y in range(first, end):
+                        line, weights = plane + (first_rows[y] * stride + x), down + y * taps
+                        sums = load_wide(line) * weights[0]
                         for tap in range(1, taps):
-                            prefetch(line + (x + tap * stride + ahead))
-                            sums += load_wide(line + (x + tap * stride)) * weights[tap]
-                        store(to + x, sums)
-            target = view + (channel * height + y) * width
-            if wide <= width:
-                _enlarge(strip, pitch, first_columns, across, target, width)
-            else:
-                _shrink(strip, pitch, first_columns, across, terms, flip_x, target, width)
+                            line = line + stride
+                            prefetch(line + ahead, WIDE)
+                            sums += load_wide(line) * weights[tap]
+                        store(to, sums)
+                        to = to + pitch
+            for row in range(first, end, _ROWS):
+                y = min(row, end - _ROWS)
+                source, target = strip + (y - first) * pitch, view + (channel * height + y) * width
+                if wide <= width:
+                    _enlarge(source, pitch, first_columns, across, target, width)
+                else:
+                    _shrink(source, pitch, first_columns, across, terms, flip_x, target, width)

@@ -6,57 +6,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from augsearch.augment.kernels.jit import Floats, Integers, entry
+from augsearch.augment.kernels.pointers import as_written, start_of
 
 Doubles = NDArray[np.float64]
 
 
 @entry
-def fill_boxes(
+def fill_draws(
     uniforms: Doubles,
-    source: tuple[int, int],
-    scale: tuple[float, float],
-    ratio: tuple[float, float],
-    boxes: Integers,
-) -> None:
-    """`uniforms` holds the attempts' areas, their ratios, then the place. A view with no fit keeps its box."""
-    height, width = source
-    attempts, log_span = len(uniforms) // 2 - 1, math.log(ratio[1] / ratio[0])
-    for n in range(len(boxes)):
-        for attempt in range(attempts):
-            area = (scale[0] + (scale[1] - scale[0]) * uniforms[attempt, n]) * height * width
-            aspect = ratio[0] * math.exp(log_span * uniforms[attempts + attempt, n])
-            tall, wide = int(np.rint(math.sqrt(area / aspect))), int(np.rint(math.sqrt(area * aspect)))
-            if 0 < tall <= height and 0 < wide <= width:
-                boxes[n, 0] = int(uniforms[-2, n] * (height + 1 - tall))
-                boxes[n, 1] = int(uniforms[-1, n] * (width + 1 - wide))
-                boxes[n, 2], boxes[n, 3] = tall, wide
-                break
-
-
-@entry
-def fill_steps(
-    uniforms: Doubles,
-    cumulative: Doubles,
-    shuffled: NDArray[np.bool_],
-    steps: Doubles,
+    crop: tuple[int, int, int, float, float, float, float, int, int],
+    stages: Doubles,
     seed_limit: int,
+    boxes: Integers,
     operations: Integers,
     magnitudes: Floats,
     seeds: Integers,
 ) -> None:
-    """One stage. `uniforms` holds the choice, then each slot's magnitude, sign, seed and place in a shuffle."""
-    slots, count = operations.shape
-    for n in range(count):
-        choice = 0
-        while choice < len(cumulative) and uniforms[0, n] >= cumulative[choice]:
-            choice += 1
-        for step in range(slots):
-            slot = 0 if shuffled[choice] else step
-            for other in range(slots if shuffled[choice] else 0):
-                theirs, own = uniforms[1 + 3 * slots + other, n], uniforms[1 + 3 * slots + step, n]
-                slot += theirs < own or (theirs == own and other < step)
-            low, width, sign_chance = steps[choice, step, 1], steps[choice, step, 2], steps[choice, step, 3]
-            sign = -1.0 if uniforms[1 + slots + slot, n] < sign_chance else 1.0
-            operations[slot, n] = int(steps[choice, step, 0])
-            magnitudes[slot, n] = sign * (low + width * uniforms[1 + slot, n])
-            seeds[slot, n] = int(uniforms[1 + 2 * slots + slot, n] * seed_limit)
+    """From `uniforms` [count, numbers, batch]. `draws._Plan` describes `crop` and `stages`.
+
+    A view's numbers are the areas of its crop's attempts, their ratios, and the place. Then, for each stage, come
+    the choice, and its slots' magnitudes, signs, seeds and places in a shuffle.
+    """
+    as_written()
+    attempts, height, width, least, most, narrowest, widest, tall_at_last, wide_at_last = crop
+    count, numbers, batch = uniforms.shape
+    views, log_span = count * batch, math.log(widest / narrowest)
+    for n in range(views):
+        own, box = start_of(uniforms) + (n // batch * numbers * batch + n % batch), start_of(boxes) + 4 * n
+        box[0], box[1] = (height - tall_at_last) // 2, (width - wide_at_last) // 2
+        box[2], box[3] = tall_at_last, wide_at_last
+        for attempt in range(attempts if most else 0):
+            area = (least + (most - least) * own[attempt * batch]) * height * width
+            aspect = narrowest * math.exp(log_span * own[(attempts + attempt) * batch])
+            tall, wide = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
+            if 0 < tall <= height and 0 < wide <= width:
+                box[0] = int(own[2 * attempts * batch] * (height + 1 - tall))
+                box[1] = int(own[(2 * attempts + 1) * batch] * (width + 1 - wide))
+                box[2], box[3] = tall, wide
+                break
+
+        own, stage, first = own + (2 * attempts + 2) * batch, start_of(stages), n
+        while first < operations.size:
+            choices, slots, choice = int(stage[0]), int(stage[1]), 0
+            for k in range(choices):
+                choice += own[0] >= stage[2 + k]
+            steps = stage + (2 + choices + choice * (1 + 4 * slots))
+            places = own + (1 + 3 * slots) * batch
+            for k in range(slots):
+                rank = 0
+                for other in range(slots):
+                    theirs = places[other * batch]
+                    rank += (theirs < places[k * batch]) | ((theirs == places[k * batch]) & (other < k))
+                slot = rank if steps[0] else k
+                step, drawn, at = steps + (1 + 4 * k), own + (1 + slot) * batch, first + slot * views
+                sign = -1.0 if drawn[slots * batch] < step[3] else 1.0
+                start_of(operations)[at] = int(step[0])
+                start_of(magnitudes)[at] = sign * (step[1] + step[2] * drawn[0])
+                start_of(seeds)[at] = int(drawn[2 * slots * batch] * seed_limit)
+            own, first = places + slots * batch, first + slots * views
+            stage = stage + (2 + choices + (choices + 1) * (1 + 4 * slots))

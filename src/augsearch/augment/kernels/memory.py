@@ -1,4 +1,4 @@
-"""Memory for the kernels. That of large views is used again once nothing refers to them.
+"""Memory for views. That of large ones is used again once nothing refers to them.
 
 The system zeroes every fresh page, which costs about as much as a view's crop.
 """
@@ -12,31 +12,24 @@ import numpy as np
 
 from augsearch.augment.kernels.jit import Floats
 from augsearch.augment.kernels.lanes import WIDE
+from augsearch.augment.kernels.pointers import CACHE_LINE_BYTES
 
-_CACHE_LINE_BYTES = 64
-_SLACK = WIDE + _CACHE_LINE_BYTES // 4
 # The allocator already reuses smaller blocks, and larger ones are too much to keep idle.
 _SMALLEST_KEPT, _LARGEST_KEPT = 4 * 2**20, 128 * 2**20
 _idle: deque[Floats] = deque(maxlen=3)
 
 
-def empty_floats(shape: tuple[int, ...]) -> Floats:
-    """Uninitialised. It starts on a cache line, and a kernel may read `WIDE` values past its end."""
-    return _aligned(np.empty(math.prod(shape) + _SLACK, np.float32), shape)
-
-
 def empty_views(shape: tuple[int, ...]) -> Floats:
-    """As `empty_floats`, for a tensor to wrap. numpy asks for huge pages, where torch does not."""
-    block = _take(math.prod(shape) + _SLACK)
-    lease = _aligned(block, shape)
+    """Uninitialised. It starts on a cache line, and a kernel may read `WIDE` values past its end.
+
+    It is from numpy, which asks for huge pages where torch does not.
+    """
+    block = _take(math.prod(shape) + WIDE + CACHE_LINE_BYTES // 4)
+    lease: Floats = np.ndarray(shape, np.float32, block.data, -block.ctypes.data % CACHE_LINE_BYTES)
     if _SMALLEST_KEPT <= block.nbytes <= _LARGEST_KEPT:
-        # The tensor's storage holds `lease` for as long as any slice or array of it lives.
+        # A tensor's storage holds `lease` for as long as any slice or array of it lives.
         weakref.finalize(lease, _idle.append, block)
     return lease
-
-
-def _aligned(block: Floats, shape: tuple[int, ...]) -> Floats:
-    return np.ndarray(shape, np.float32, block.data, -block.ctypes.data % _CACHE_LINE_BYTES)
 
 
 def _take(count: int) -> Floats:

@@ -14,6 +14,7 @@ from numba.extending import intrinsic, lower_builtin, type_callable
 
 Pointer = Any
 FLOATS = types.CPointer(types.float32)
+CACHE_LINE_BYTES = 64
 
 
 def primitive(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -39,6 +40,18 @@ def start_of(_: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, args[0]).data
 
     return (types.CPointer(array.dtype)(array), build) if array.layout == "C" else None
+
+
+@primitive
+def aligned(_: Any, pointer: Any) -> Any:
+    """The first place from `pointer` on that starts a cache line."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = ir.IntType(64)
+        beyond = builder.add(builder.ptrtoint(args[0], whole), whole(CACHE_LINE_BYTES - 1))
+        return builder.inttoptr(builder.and_(beyond, whole(-CACHE_LINE_BYTES)), args[0].type)
+
+    return pointer(pointer), build
 
 
 @primitive
@@ -86,14 +99,19 @@ def take(_: Any, counter: Any, count: Any) -> Any:
 
 
 @primitive
-def prefetch(_: Any, pointer: Any) -> Any:
-    """Start to bring memory into the cache. Any address will do, since nothing is read."""
+def prefetch(_: Any, pointer: Any, count: Any) -> Any:
+    """Start to bring a constant `count` of values into the second cache, which can wait for more than the first.
+
+    Any address will do, since nothing is read.
+    """
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
         whole, byte = ir.IntType(32), ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [byte, whole, whole, whole])
         function = get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, every_level, as_data = whole(0), whole(3), whole(1)
-        builder.call(function, [builder.bitcast(args[0], byte), for_reading, every_level, as_data])
+        for_reading, second_level, as_data = whole(0), whole(2), whole(1)
+        for offset in range(0, count.literal_value * pointer.dtype.bitwidth // 8, CACHE_LINE_BYTES):
+            line = builder.gep(builder.bitcast(args[0], byte), [whole(offset)])
+            builder.call(function, [line, for_reading, second_level, as_data])
 
-    return types.void(pointer), build
+    return (types.void(pointer, count), build) if isinstance(count, types.IntegerLiteral) else None

@@ -26,7 +26,7 @@ from augsearch.augment.kernels.lanes import (
     zeros,
 )
 from augsearch.augment.kernels.numbers import uniform
-from augsearch.augment.kernels.pointers import FLOATS, Pointer, as_integers, as_written
+from augsearch.augment.kernels.pointers import FLOATS, Pointer, as_integers, as_written, prefetch
 
 f32 = np.float32
 ARGUMENTS = FLOATS, numba.int64, numba.int64, numba.float32, numba.int64, FLOATS
@@ -93,8 +93,8 @@ def _warp(
     stride, black = width + _FRAME, zeros()
     for y in range(height + 1):
         row = spare + (_FRAME + y * stride)
-        store(row + -_FRAME, black)
-        store(row + -LANES, black)
+        store(spare + y * stride, black)
+        store(spare + (y * stride + LANES), black)
         for x in range(0, width if y < height else 0, WIDE):
             store(row + x, load_wide(plane + (y * width + x)))
     centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
@@ -166,6 +166,7 @@ def blur(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare:
     radius = min(int(f32(3) * sigma + f32(0.5)), min(height, width) - 1)
     if radius <= 0:
         return
+    # The centre weighs 1 until the very end, which spares its products.
     weights, total = spare, -1.0
     for offset in range(radius + 1):
         weights[offset] = math.exp(-0.5 * (offset / sigma) ** 2)
@@ -174,6 +175,7 @@ def blur(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare:
     margin = (radius + WIDE) // WIDE * WIDE
     pitch = (width + WIDE - 1) // WIDE * WIDE + 2 * margin
     ring, lines = spare + 2 * margin, radius + 2
+    # Where each row starts, with the mirrored ones above and below.
     starts = as_integers(ring + lines * pitch) + radius
     for y in range(-radius, height + radius + 1):
         starts[y] = abs(height - 1 - abs(height - 1 - y)) * width
@@ -195,6 +197,8 @@ def blur(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare:
                 above, below = higher, deeper
             store(upper_line + x, upper)
             store(lower_line + x, lower)
+            prefetch(plane + ((y + radius + 4) * width + x), WIDE)
+            prefetch(plane + ((y + radius + 5) * width + x), WIDE)
         for offset in range(1, radius + 1):
             upper_line[-offset], upper_line[width - 1 + offset] = (
                 upper_line[offset],

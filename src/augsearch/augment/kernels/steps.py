@@ -8,11 +8,12 @@ import functools
 import inspect
 
 import numpy as np
+from numpy.typing import NDArray
 
 from augsearch.augment.kernels import colour, spatial
 from augsearch.augment.kernels.jit import Floats, Integers, compiled, entry
 from augsearch.augment.kernels.lanes import WIDE
-from augsearch.augment.kernels.pointers import as_written, call, start_of, take
+from augsearch.augment.kernels.pointers import aligned, as_written, call, start_of, take
 
 NOTHING, PIXELS, MEASURING, PLANE, FLIP_X, FLIP_Y = range(6)
 """The kinds of kernel. `PIXELS` may share a pass over the view with those before them, and `MEASURING` may not."""
@@ -24,6 +25,7 @@ KERNELS = {
     if function.__module__ == module.__name__ and not name.startswith("_")
 }
 _PIXELS_IN_CACHE = 2048
+_VALUES_AT_ONCE = 32_000
 
 
 @functools.lru_cache(maxsize=256)
@@ -45,57 +47,67 @@ def spare_for_steps(channels: int, height: int, width: int) -> int:
 @entry
 def make_views(
     crop: int,
-    source: tuple[int, int, int, int, int, float],
+    images: NDArray[np.uint8],
+    stride: int,
+    scale: float,
     boxes: Integers,
     views: Floats,
     kernels: Integers,
-    steps: tuple[Integers, Floats, Integers],
+    operations: Integers,
+    magnitudes: Floats,
+    seeds: Integers,
     counter: Integers,
-    at_once: int,
     spare: Floats,
 ) -> None:
-    """Work on `views` [N, C, H, W], taking `at_once` of them from the `counter` until none is left.
+    """Work on `views` [N, C, h, w], taking the next from the `counter` that threads share until none is left.
 
-    `crop` is the address of its kernel, or 0 to go on with what the views hold. `source` is the images' address,
-    count, bytes, height, width and scale. `steps` are the operations, magnitudes and seeds [slots, N], and
-    `kernels` has a row of kind and address for each operation.
+    `crop` is the address of its kernel, or 0 to go on with what the views hold. `images` are the bytes of
+    [B, C, H, stride]. The draws are [slots, N], and `kernels` is their `kernel_table`.
     """
     as_written()
     count, channels, height, width = views.shape
-    pixels, images, image_bytes, rows, stride, scale = source
-    operations, magnitudes, seeds = start_of(steps[0]), start_of(steps[1]), start_of(steps[2])
-    table, work, area, end = start_of(kernels), start_of(spare), height * width, steps[0].size
-    n = last = 0
+    chosen, amounts, own_seeds = start_of(operations), start_of(magnitudes), start_of(seeds)
+    table, work, area, end = start_of(kernels), aligned(start_of(spare)), height * width, operations.size
+    at_once = 1 + _VALUES_AT_ONCE // (channels * area)
+    turn = last = 0
     while True:
-        if n == last:
-            n = take(start_of(counter), at_once)
-            last = n + at_once
-        if n >= count:
+        if turn == last:
+            turn = take(start_of(counter), at_once)
+            last = turn + at_once
+        if turn >= 2 * count:
             return
+        # Costly views go in the first round, so that no thread is left alone with one at the end.
+        n, in_first_round, is_costly = turn % count, turn < count, False
+        turn += 1
+        for step in range(n, end if at_once == 1 else 0, count):
+            is_costly |= table[2 * chosen[step]] == PLANE
+        if is_costly != in_first_round:
+            continue
+
         view, step = start_of(views) + n * channels * area, n
         if crop:
             # Flips that come first cost nothing in the crop.
             across = down = 0
-            while step < end and not PIXELS <= table[2 * operations[step]] <= PLANE:
-                across ^= table[2 * operations[step]] == FLIP_X
-                down ^= table[2 * operations[step]] == FLIP_Y
+            while step < end and not PIXELS <= table[2 * chosen[step]] <= PLANE:
+                across ^= table[2 * chosen[step]] == FLIP_X
+                down ^= table[2 * chosen[step]] == FLIP_Y
                 step += count
-            image, box = pixels + n % images * image_bytes, start_of(boxes) + 4 * n
+            image = start_of(images) + n % len(images) * (images.size // len(images))
+            rows, box = images.shape[2], start_of(boxes) + 4 * n
             call(crop, (image, channels, rows, stride, scale, box, across, down, view, height, width, work))
         while step < end:
-            kernel, following = table + 2 * operations[step], step + count
+            kernel, following = table + 2 * chosen[step], step + count
             if kernel[0] >= PLANE:
                 for band in range(channels):
-                    call(kernel[1], (view + band * area, height, width, magnitudes[step], seeds[step], work))
+                    call(kernel[1], (view + band * area, height, width, amounts[step], own_seeds[step], work))
             elif kernel[0] != NOTHING:
-                while following < end and table[2 * operations[following]] <= PIXELS:
+                while following < end and table[2 * chosen[following]] <= PIXELS:
                     following += count
                 for start in range(0, area, _PIXELS_IN_CACHE):
                     part, k = min(_PIXELS_IN_CACHE, area - start), step
                     while k < following:
-                        address = table[2 * operations[k] + 1]
+                        address = table[2 * chosen[k] + 1]
                         if address:
-                            call(address, (view, channels, area, start, part, magnitudes[k], seeds[k], work))
+                            call(address, (view, channels, area, start, part, amounts[k], own_seeds[k], work))
                         k += count
             step = following
-        n += 1

@@ -5,15 +5,13 @@
 Every pipeline starts from uint8 images in memory, in its library's own layout, and makes two float32 views
 of each: crop, flip, colour jitter, grey and blur, with the same probabilities and strengths. The libraries
 take turns, and each figure is the median of the rounds, in CPU time.
+
+Two physical limits are measured beside them. Memory: one core does nothing but read each source and write its
+float32 views. Arithmetic: the blur's products and sums alone, at the rate of the core's matrix product.
 """
 
 import argparse
-import math
 import os
-import statistics
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or its import goes online
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -24,40 +22,10 @@ import kornia.augmentation as kornia
 import numpy as np
 import torch
 from torchvision.transforms import v2
+from view_timing import CASES, Case, Pipeline, in_turns, parser, print_table, smooth_images, timing
 
 from augsearch.augment.augmenter import Augmenter
 from augsearch.policy.schema import Policy
-
-Pipeline = Callable[[], object]
-"""Makes two views of every image of a batch."""
-
-
-@dataclass(frozen=True)
-class Case:
-    source: tuple[int, int]
-    size: tuple[int, int]
-    batch: int
-
-    @property
-    def ratio(self) -> tuple[float, float]:
-        aspect = self.size[1] / self.size[0]
-        return 3 / 4 * aspect, 4 / 3 * aspect
-
-    @property
-    def sigma(self) -> tuple[float, float]:
-        return 0.1 * min(self.size) / 224, 2 * min(self.size) / 224
-
-    @property
-    def kernel(self) -> int:
-        """The width that the largest sigma needs, for the libraries whose kernel is fixed."""
-        return 2 * round(3 * self.sigma[1]) + 1
-
-
-CASES = {
-    "32x32": Case(source=(32, 32), size=(32, 32), batch=64),
-    "224x224": Case(source=(256, 256), size=(224, 224), batch=32),
-    "480x854": Case(source=(480, 854), size=(480, 854), batch=8),
-}
 
 
 def with_augsearch(case: Case, images: torch.Tensor) -> Pipeline:
@@ -118,75 +86,42 @@ LIBRARIES = {
     "torchvision v2": with_torchvision,
     "kornia": with_kornia,
 }
+MEMORY, ARITHMETIC = "limit: memory", "limit: the blur's arithmetic"
 
 
-def smooth_images(case: Case) -> torch.Tensor:
-    """Patches of colour with some grain. Pure noise would slow a library that branches on each pixel."""
-    rng = np.random.default_rng(0)
-    patches = torch.from_numpy(rng.uniform(8, 247, (case.batch, 3, 8, 8)))
-    grain = torch.from_numpy(rng.uniform(-4, 4, (case.batch, 3, *case.source)))
-    return (torch.nn.functional.interpolate(patches, case.source, mode="bilinear") + grain).byte()
+def only_memory(case: Case, images: torch.Tensor) -> Pipeline:
+    source, views = images.numpy(), np.empty((2 * case.batch, 3, *case.size), np.float32)
+    return lambda: (source.max(), views.fill(0.5))
 
 
-def calls_a_second(
-    pipeline: Pipeline, seconds: float, clock: Callable[[], float] = time.process_time
-) -> float:
-    start, calls = clock(), 0
-    while (spent := clock() - start) < seconds:
-        pipeline()
-        calls += 1
-    return calls / spent
+def blur_operations(case: Case) -> float:
+    """For a mean view. Half are blurred, down and across, with two sums and a product for each pair of taps."""
+    radii = np.floor(3 * np.linspace(*case.sigma, 1000) + 0.5)
+    return 0.5 * 2 * 3 * radii.mean() * 3 * case.size[0] * case.size[1]
 
 
-def measure(case: Case, libraries: list[str], rounds: int, seconds: float) -> dict[str, float]:
-    images = smooth_images(case)
-    pipelines = {name: LIBRARIES[name](case, images) for name in libraries}
-    for pipeline in pipelines.values():
-        pipeline()
-    rates: dict[str, list[float]] = {name: [] for name in libraries}
-    for _ in range(rounds):
-        for name, pipeline in pipelines.items():
-            rates[name].append(2 * case.batch * calls_a_second(pipeline, seconds))
-    return {name: statistics.median(rate) for name, rate in rates.items()}
-
-
-def gain_of_two_threads(case: Case, rounds: int, seconds: float) -> float:
-    """In wall time, on a batch of at least 2 million values: a smaller one is not worth a second thread."""
-    images = smooth_images(case)
-    pipeline = with_augsearch(case, images.repeat(math.ceil(2e6 / images.numel()), 1, 1, 1))
-    gains = []
-    for _ in range(rounds):
-        rates = []
-        for threads in (2, 1):
-            torch.set_num_threads(threads)
-            rates.append(calls_a_second(pipeline, seconds, time.perf_counter))
-        gains.append(rates[0] / rates[1])
-    return statistics.median(gains)
+def measure(case: Case, libraries: list[str], options: argparse.Namespace) -> dict[str, float]:
+    images, matrix = smooth_images(case), np.ones((512, 512), np.float32)
+    timings = {name: timing(LIBRARIES[name](case, images)) for name in libraries}
+    timings |= {MEMORY: timing(only_memory(case, images)), ARITHMETIC: timing(lambda: matrix @ matrix)}
+    calls = in_turns(timings, options)
+    rates = {name: 2 * case.batch * rate for name, rate in calls.items()}
+    return rates | {ARITHMETIC: calls[ARITHMETIC] * 2 * len(matrix) ** 3 / blur_operations(case)}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.5, help="for each library in each round")
-    parser.add_argument("--against", nargs="+", choices=list(LIBRARIES)[1:], default=list(LIBRARIES)[1:])
-    options = parser.parse_args()
-    torch.set_num_threads(1)
+    arguments = parser(__doc__, rounds=5, seconds=0.2)
+    arguments.add_argument("--against", nargs="+", choices=list(LIBRARIES)[1:], default=list(LIBRARIES)[1:])
+    options = arguments.parse_args()
     torch.manual_seed(0)
     cv2.setNumThreads(1)
 
-    libraries = ["augsearch", *options.against]
-    results = [measure(case, libraries, options.rounds, options.seconds) for case in CASES.values()]
-    rows = {"views a second": list(CASES), "---": ["---:"] * len(CASES)}
-    rows |= {name: [f"{rates[name]:,.0f}" for rates in results] for name in libraries}
+    results = [measure(case, ["augsearch", *options.against], options) for case in CASES.values()]
+    rows = {name: [f"{rates[name]:,.0f}" for rates in results] for name in results[0]}
     rows["over the fastest other"] = [
         f"{rates['augsearch'] / max(rates[name] for name in options.against):.1f}x" for rates in results
     ]
-    gains = (gain_of_two_threads(case, options.rounds, options.seconds) for case in CASES.values())
-    rows["two threads over one"] = [f"{gain:.2f}x" for gain in gains]
-    for name, cells in rows.items():
-        print(f"| {name:<22} | " + " | ".join(f"{cell:>8}" for cell in cells) + " |")
+    print_table("views a second", list(CASES), rows)
 
 
 if __name__ == "__main__":

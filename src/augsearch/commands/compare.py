@@ -68,7 +68,7 @@ def compare(
         workers: How many trials run at a time. Default: as many as fill all cores.
         cluster: Spread trials over the Ray cluster at "HOST:PORT", or "auto".
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
             overrides them.

@@ -58,7 +58,7 @@ def export(
             its images, up to 224 px.
         method: The training method whose loss is written, or "supervised". If that method needs more views
             than the policy has, it gets them. Default: the method that the policy was found with, or else "simclr".
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"exclude": ["flip_x"]}. They override `config`, and a keyword argument
             overrides them.

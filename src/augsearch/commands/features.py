@@ -59,7 +59,7 @@ def features(
             table, a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         test: Separate test data, in the same form as `data`.
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
             overrides them.

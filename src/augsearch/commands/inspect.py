@@ -51,7 +51,7 @@ def inspect(
         method: The self-supervised method, such as "dino". Default: "simclr".
         budget: Accepted so that `inspect` and `search` can be given the same arguments.
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
             overrides them.

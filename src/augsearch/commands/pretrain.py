@@ -56,7 +56,7 @@ def pretrain(
             makes one.
         budget: Wall time for the whole call, in seconds or as text such as "30m". Default: 10 minutes.
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
             overrides them.

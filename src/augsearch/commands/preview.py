@@ -65,7 +65,7 @@ def preview(
         test: Separate test data, in the same form as `data`.
         method: Show the views that this training method would get, such as the eight of "dino".
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name, such as {"steps": 400}. They override `config`, and a keyword argument
             overrides them.

@@ -42,7 +42,7 @@ def select(
         group_by: What keeps related images, such as those of one patient, in one split: a column of that table,
             a pattern in the paths, "folder" or "none". For data in memory, give a group for each image.
         seed: The seed of the random numbers. Default: 0.
-        recipe: A set of settings that comes with augsearch: "dda-paper" or "evolve-paper".
+        recipe: A set of settings that comes with augsearch, such as "dda-paper".
         config: A TOML file of settings. They override those of `recipe`.
         settings: Settings by name. `init` names the frozen encoder whose features decide, by default
             "resnet18.a1_in1k". If its weights cannot be downloaded, an untrained network stands in.

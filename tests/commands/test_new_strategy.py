@@ -68,7 +68,7 @@ def test_it_gets_a_budget(toy, search_for):
 def test_few_files_outside_the_strategies_name_one():
     source = Path(augsearch.__file__).parent
     outside = (path for path in source.rglob("*.py") if "strategies" not in path.relative_to(source).parts)
-    naming = [
-        path.name for path in outside if re.search(r"(?<![a-z])dda|evolve", path.read_text(), re.IGNORECASE)
-    ]
+    # The recipes dda-paper and evolve-paper are no strategies.
+    strategy = re.compile(r"((?<![a-z])dda|evolve)(?!-paper)", re.IGNORECASE)
+    naming = [path.name for path in outside if strategy.search(path.read_text())]
     assert len(naming) <= 8, naming

@@ -45,6 +45,12 @@ def test_policies_with_one_crop_get_the_same_crops_and_flips():
     assert boxes_of(crop, seed=(0, 1, 0)).tolist() != boxes_of(crop, seed=(0, 0, 1)).tolist()
 
 
+def test_threads_change_no_draw():
+    alone, together = (draw_views(Policy.load("dino"), 600, (40, 40), (32, 32), (0,), n) for n in (1, 3))
+    for one, other in zip(alone, together, strict=True):
+        np.testing.assert_equal(vars(one), vars(other))
+
+
 def test_a_stage_draws_one_choice_with_uniform_magnitudes_and_even_signs():
     rotate = Choice(p=0.6, ops=[Step(op="rotate", range=(10, 30), random_sign=True)])
     pair = Choice(p=0.1, ops=[Step(op="grey"), Step(op="brightness", range=(0.5, 0.5))])

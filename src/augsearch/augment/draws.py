@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from augsearch.augment.threads import side_by_side
 from augsearch.policy.schema import Crop, Policy, Stage, View
 
 _CROP_ATTEMPTS = 10
 _CROP_NUMBERS = 2 * _CROP_ATTEMPTS + 2
 _NUMBERS_PER_STEP = 4
+_BATCH_WORTH_THREADS = 512
 SEED_LIMIT = 2**31
 
 
@@ -65,7 +67,12 @@ class _ByIdentity:
 
 
 def draw_views(
-    policy: Policy, batch: int, source: tuple[int, int], size: tuple[int, int], seed: Sequence[int]
+    policy: Policy,
+    batch: int,
+    source: tuple[int, int],
+    size: tuple[int, int],
+    seed: Sequence[int],
+    threads: int = 1,
 ) -> list[ViewDraws]:
     """The draws for each view entry of `policy`, on `batch` images with sides `source`.
 
@@ -75,17 +82,23 @@ def draw_views(
     # numba takes 100 MB, which a process that only hands out trials should not pay.
     from augsearch.augment.kernels.drawing import fill_draws
 
-    drawn, streams = [], itertools.count()
+    drawn: list[ViewDraws] = []
+    views: list[tuple[_Plan, int, Any]] = []
     for plan in _plans(_ByIdentity(id(policy), policy), (*source,), (*size,)):
-        uniforms = np.empty((plan.views, plan.numbers, batch))
-        for view in range(plan.views):
-            stream = np.random.SeedSequence(seed, spawn_key=(next(streams),))
-            np.random.Generator(np.random.PCG64(stream)).random(out=uniforms[view])
         shape = plan.slots, plan.views * batch
         boxes = np.empty((shape[1], 4), np.int64)
         steps = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.int64)
-        fill_draws(uniforms, plan.crop, plan.stages, SEED_LIMIT, boxes, *steps)
         drawn.append(ViewDraws(plan.size, boxes, plan.names, *steps))
+        views += [(plan, view * batch, (boxes, *steps)) for view in range(plan.views)]
+    remaining = enumerate(views)
+
+    def draw() -> None:
+        for number, (plan, first, arrays) in remaining:
+            stream = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(number,)))
+            uniforms = np.random.Generator(stream).random((plan.numbers, batch))
+            fill_draws(uniforms, plan.crop, plan.stages, SEED_LIMIT, first, *arrays)
+
+    side_by_side(draw, threads, len(views) if batch >= _BATCH_WORTH_THREADS else 1)
     return drawn
 
 

@@ -32,7 +32,7 @@ def sample_views(
         sizes = [view.size(size) for view in policy.views for _ in range(view.count)]
         return [images.new_empty((0, channels, *sides), dtype=torch.float32) for sides in sizes]
     views: list[Tensor] = []
-    for whole in draw_views(policy, batch * part[1], (height, width), size, seed):
+    for whole in draw_views(policy, batch * part[1], (height, width), size, seed, threads):
         rendered = render(images, whole if part[1] == 1 else whole.of_part(*part, batch), threads)
         # Slices rather than `split`, whose results may not be changed in place under autograd.
         views += [rendered[first : first + batch] for first in range(0, len(rendered), batch)]

@@ -17,22 +17,22 @@ def fill_draws(
     crop: tuple[int, int, int, float, float, float, float, int, int],
     stages: Doubles,
     seed_limit: int,
+    first: int,
     boxes: Integers,
     operations: Integers,
     magnitudes: Floats,
     seeds: Integers,
 ) -> None:
-    """From `uniforms` [count, numbers, batch]. `draws._Plan` describes `crop` and `stages`.
+    """A batch's draws from the `first` on, from `uniforms` [numbers, batch]. `draws._Plan` describes the tables.
 
     A view's numbers are the areas of its crop's attempts, their ratios, and the place. Then, for each stage, come
     the choice, and its slots' magnitudes, signs, seeds and places in a shuffle.
     """
     as_written()
     attempts, height, width, least, most, narrowest, widest, tall_at_last, wide_at_last = crop
-    count, numbers, batch = uniforms.shape
-    views, log_span = count * batch, math.log(widest / narrowest)
-    for n in range(views):
-        own, box = start_of(uniforms) + (n // batch * numbers * batch + n % batch), start_of(boxes) + 4 * n
+    batch, views, log_span = uniforms.shape[1], len(boxes), math.log(widest / narrowest)
+    for n in range(batch):
+        own, box = start_of(uniforms) + n, start_of(boxes) + 4 * (first + n)
         box[0], box[1] = (height - tall_at_last) // 2, (width - wide_at_last) // 2
         box[2], box[3] = tall_at_last, wide_at_last
         for attempt in range(attempts if most else 0):
@@ -45,23 +45,24 @@ def fill_draws(
                 box[2], box[3] = tall, wide
                 break
 
-        own, stage, first = own + (2 * attempts + 2) * batch, start_of(stages), n
-        while first < operations.size:
-            choices, slots, choice = int(stage[0]), int(stage[1]), 0
+    numbers, stage, row = start_of(uniforms) + (2 * attempts + 2) * batch, start_of(stages), first
+    while row < operations.size:
+        choices, slots = int(stage[0]), int(stage[1])
+        for n in range(batch):
+            own, choice = numbers + n, 0
             for k in range(choices):
                 choice += own[0] >= stage[2 + k]
-            steps = stage + (2 + choices + choice * (1 + 4 * slots))
-            places = own + (1 + 3 * slots) * batch
+            steps, places = stage + (2 + choices + choice * (1 + 4 * slots)), own + (1 + 3 * slots) * batch
             for k in range(slots):
                 rank = 0
                 for other in range(slots):
                     theirs = places[other * batch]
                     rank += (theirs < places[k * batch]) | ((theirs == places[k * batch]) & (other < k))
-                slot = rank if steps[0] else k
-                step, drawn, at = steps + (1 + 4 * k), own + (1 + slot) * batch, first + slot * views
-                sign = -1.0 if drawn[slots * batch] < step[3] else 1.0
+                slot = k + int(steps[0]) * (rank - k)
+                step, drawn, at = steps + (1 + 4 * k), own + (1 + slot) * batch, row + slot * views + n
+                sign = 1 - 2 * (drawn[slots * batch] < step[3])
                 start_of(operations)[at] = int(step[0])
                 start_of(magnitudes)[at] = sign * (step[1] + step[2] * drawn[0])
                 start_of(seeds)[at] = int(drawn[2 * slots * batch] * seed_limit)
-            own, first = places + slots * batch, first + slots * views
-            stage = stage + (2 + choices + (choices + 1) * (1 + 4 * slots))
+        numbers, row = numbers + (1 + 4 * slots) * batch, row + slots * views
+        stage = stage + (2 + choices + (choices + 1) * (1 + 4 * slots))

@@ -1,8 +1,5 @@
 """Hands the kernels their memory, and shares the views among threads."""
 
-import functools
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -13,6 +10,7 @@ from augsearch.augment.kernels.crop import crop_for, spare_for_crop
 from augsearch.augment.kernels.jit import Floats
 from augsearch.augment.kernels.lanes import WIDE
 from augsearch.augment.kernels.steps import kernel_table, make_views, spare_for_steps
+from augsearch.augment.threads import side_by_side
 
 _VALUES_WORTH_A_THREAD = 300_000
 
@@ -47,20 +45,8 @@ def run_kernels(
         np.zeros(1, np.int64),
     )
     spare = WIDE + max(spare_for_crop(*images.shape[2:], *draws.size), spare_for_steps(*views.shape[1:]))
-    helpers = min(threads, views.size // _VALUES_WORTH_A_THREAD) - 1
-    helping = [
-        _pool(os.getpid(), threads - 1).submit(make_views, *shared, _spare(spare)) for _ in range(helpers)
-    ]
-    make_views(*shared, _spare(spare))
-    for future in helping:
-        future.result()
+    side_by_side(lambda: make_views(*shared, _spare(spare)), threads, views.size // _VALUES_WORTH_A_THREAD)
 
 
 def _spare(count: int) -> Floats:
     return np.empty(count, np.float32)
-
-
-@functools.lru_cache(maxsize=2)
-def _pool(process: int, threads: int) -> ThreadPoolExecutor:
-    """One for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(threads)

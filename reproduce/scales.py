@@ -1,4 +1,15 @@
-"""The two scales. The paper's also fixes what the papers leave open."""
+"""The two scales. The paper's also fixes what the papers leave open.
+
+The recipe `dda-paper` and the library settle the rest:
+- LARS gives biases and norm layers neither decay nor a trust ratio.
+- The trained probe has the paper's rate of 0.1, where its authors' code has 0.2, and median-frequency class weights.
+- Segmentation trains on flipped crops of at least half the image, under a cosine schedule.
+- CholecSeg8k's grasper and hook are one class, and so are connective tissue, blood, cystic duct,
+  hepatic vein and ligament.
+- With batch_size=8, its three phases run on a CPU with ResNet-50 at 480x854 and a search batch of 32, in 9.9 GB.
+
+The evolutionary paper's Table 7 repeats CIFAR-10's supervised score, 83.24. Its Table 6 has SVHN's, 91.28.
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -46,11 +57,14 @@ class Scale:
 # CholecSeg8k's test videos are among Cholec80's, so that no encoder is pretrained on them.
 _SEGMENTATION_TEST = ["video12", "video20", "video48", "video55"]
 _TOOL_TEST = [*_SEGMENTATION_TEST, *(f"video{number}" for number in range(75, 81))]
+# CheXpert's competition findings. Uncertain labels are ignored, and its training patients are split, since its
+# test labels are not in the download.
 _FINDINGS = ["Atelectasis", "Cardiomegaly", "Consolidation", "Edema", "Pleural Effusion"]
 
 SCALES = {
     "paper": Scale(
         hardware="four A100s for DDA and one for the evolutionary search, extrapolated and not measured",
+        # The authors searched with 32 images on each of four GPUs.
         dda={"dda.batch_size": 128},
         dda_data={
             "tools": Data("cholec80/", 1800, {"test_groups": _TOOL_TEST}),
@@ -67,6 +81,7 @@ SCALES = {
         dda_claim_seeds={"SimCLR": 3, "DDA": 3},
         evolve={},
         evolve_data={"cifar10": Data("cifar10", 3), "svhn": Data("svhn", 4)},
+        # The paper's Table 3 lists up to ten.
         evolve_seeds=3,
         steadier={},
         longer=[{"epochs": epochs, "finetune.epochs": 50} for epochs in (50, 100, 1000)],

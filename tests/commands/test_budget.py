@@ -128,9 +128,9 @@ def test_what_a_dead_worker_had_to_time_is_tried_once_more(search_for):
         measure_paces(*search_for(), Timers(dying=[0, 3]))
 
 
-@pytest.mark.parametrize(("units", "beats"), [(1, 4), (1000, 12)])
+@pytest.mark.parametrize(("units", "beats"), [(1, 3), (1000, 11)])
 def test_a_kind_of_work_is_timed_for_its_share_of_units(monkeypatch, units, beats):
-    """Two beats warm up, and at least two are timed. The clock goes on by a millisecond at each."""
+    """One beat warms up, and at least two are timed. The clock goes on by a millisecond at each."""
     done = []
     monkeypatch.setattr(calibration, "time", Mock(monotonic=lambda: len(done) / 1000))
 

@@ -13,7 +13,7 @@ from augsearch.training.loop import DivergedError
 from augsearch.training.monitor import Monitor
 from augsearch.trials.trial import Outcome, Work
 
-_WARM_UP_UNITS = 2
+_WARM_UP_UNITS = 1
 _LEAST_UNITS = 2
 _ENOUGH_SECONDS = 0.5
 

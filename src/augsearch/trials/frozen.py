@@ -146,9 +146,10 @@ class FitFrozen(Objective, NeedsFeatures):
         work = [solve_work(self.plan, _SOLVES_IN_A_FIT), *(each.work() for each in own)]
         work += [each.work() for each in self._pipeline_views()]
         if self.scoring is not None:
-            work.append(
-                replace(probe_work(self.plan, self.scoring), pace=f"probe of {self.plan.card.encoder}")
-            )
+            # An encoder as it is gets probed once, so timing that in full would double its cost.
+            shrink, kind = (2, "small probe") if self.policy is None else (1, "probe")
+            probe = probe_work(self.plan, self.scoring, shrink)
+            work.append(replace(probe, pace=f"{kind} of {self.plan.card.encoder}"))
         if training := self.continued:
             pace = f"continued step by {self.plan.card.encoder}"
             work.append(

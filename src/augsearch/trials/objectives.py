@@ -32,7 +32,7 @@ _VIEWS_COMPARED = 64
 _LOSS_POINTS = 50
 # Until batch norm's running statistics settle, features are tiny and can pass for jitter.
 _STEPS_TO_SETTLE = 30
-_TIMED_PROBE_IMAGES = 4000
+_TIMED_PROBE_IMAGES, _FEWEST_TIMED_PROBE_IMAGES = 4000, 100
 _TIMED_MASK_BATCHES = 4
 
 
@@ -187,18 +187,21 @@ def _mask_probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
     )
 
 
-def probe_work(plan: EncoderPlan, scoring: Scoring) -> Work:
-    """Its cost hangs on the labels' pattern and the features' width, so it is timed on random features."""
+def probe_work(plan: EncoderPlan, scoring: Scoring, shrink: int = 1) -> Work:
+    """Its cost hangs on the labels' pattern and the features' width, so it is timed on random features.
+
+    A unit has `shrink` times fewer images and features. As measured, the cost follows about the square of that.
+    """
+    images = max(min(len(scoring.fit), _TIMED_PROBE_IMAGES) // shrink, _FEWEST_TIMED_PROBE_IMAGES)
 
     def sample(device: torch.device, monitor: Monitor) -> None:
-        width, rng = plan.build(device).width(plan.card.size), np.random.default_rng(0)
-        held_out = scoring.held_out and at_most(scoring.held_out, _TIMED_PROBE_IMAGES)
-        smaller = replace(scoring, fit=at_most(scoring.fit, _TIMED_PROBE_IMAGES), held_out=held_out)
+        width, rng = math.ceil(plan.build(device).width(plan.card.size) / shrink), np.random.default_rng(0)
+        held_out = scoring.held_out and at_most(scoring.held_out, _TIMED_PROBE_IMAGES // shrink)
+        smaller = replace(scoring, fit=at_most(scoring.fit, images), held_out=held_out)
         smaller.probed(lambda samples, _: rng.standard_normal((len(samples), width), np.float32))
 
-    return Work(
-        f"probe on {scoring.split}", math.ceil(len(scoring.fit) / _TIMED_PROBE_IMAGES), sample, whole=True
-    )
+    units = shrink**2 * math.ceil(len(scoring.fit) / _TIMED_PROBE_IMAGES)
+    return Work(f"probe on {scoring.split}", units, sample, whole=True)
 
 
 def encoding_work(plan: EncoderPlan, example: Samples, images: int) -> Work:

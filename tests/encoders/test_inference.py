@@ -18,7 +18,7 @@ from augsearch.data.cache.pixels import MappedPixels
 from augsearch.data.dataset import Samples
 from augsearch.encoders.class_token import finish_only_class_token
 from augsearch.encoders.encoder import EncoderPlan, Running
-from augsearch.encoders.packed_weights import PackedWeights
+from augsearch.encoders.packed_weights import PackedWeights, bears_bf16
 from augsearch.encoders.weights import WeightsCard, serialise
 from augsearch.scoring.encoding import plain_batches
 from augsearch.scoring.frozen import FrozenEncoder
@@ -61,8 +61,19 @@ def test_bf16_is_near_fp32_whatever_the_batch_and_keeps_the_weights(name, is_dee
 @torch.no_grad()
 def test_other_encoders_stay_exact():
     own = replace(plan_of("test_resnet"), factory=plan_of("test_resnet").backbone)
-    for plan in (plan_of("test_resnet", "fp32"), plan_of("test_resnet", published=False), own):
+    with_many_batch_norms = plan_of("mobilenetv3_small_050")
+    for plan in (
+        plan_of("test_resnet", "fp32"),
+        plan_of("test_resnet", published=False),
+        own,
+        with_many_batch_norms,
+    ):
         assert torch.equal(plan.for_inference(CPU)(IMAGES), plan.build(CPU).eval()(IMAGES))
+
+
+def test_the_default_reference_bears_bf16():
+    with torch.device("meta"):
+        assert bears_bf16(timm.create_model("resnet18"))
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,9 @@ def features(
 ) -> dict[str, NDArray[Any]]:
     """Encode every image, whole and without augmentation, with a frozen encoder.
 
-    On a CPU that computes in bf16, published weights that are given by name run in it. For exact features, as LID
-    needs them, pass `settings={"precision": "fp32"}`. Runs, weights files and your own modules always run in fp32.
+    On a CPU that computes in bf16, published weights that are given by name run in it, unless they have more batch
+    norms than ResNet-18. For exact features, as LID needs them, pass `settings={"precision": "fp32"}`. Runs, weights
+    files and your own modules always run in fp32.
 
     Args:
         data: The images: a folder, a file, an array, a torch Dataset, or one of "demo", "cifar10" and "svhn".

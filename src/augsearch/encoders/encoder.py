@@ -15,7 +15,7 @@ from augsearch.encoders.architectures import create_backbone, size_refusal
 from augsearch.encoders.class_token import finish_only_class_token
 from augsearch.encoders.inner_layers import inner_layers, pooled_with_output
 from augsearch.encoders.narrow_maps import guard_narrow_maps
-from augsearch.encoders.packed_weights import PackedWeights
+from augsearch.encoders.packed_weights import PackedWeights, bears_bf16
 from augsearch.encoders.recomputing import recompute_blocks
 from augsearch.encoders.trainable import DELICATE_RATE_SHARE, PRETRAINED_RATE_SHARE, Blocks, Trainable
 from augsearch.encoders.weights import StartingWeights, WeightsCard, adapter_from
@@ -227,8 +227,8 @@ class EncoderPlan:
     def for_inference(self, device: torch.device, trained: Encoder | None = None) -> Encoder:
         """An encoder in eval mode, for pooled features that LID never measures. Its weights must not change any more.
 
-        On the CPU, a published network runs in bf16 where trainings do. The user's own may hold steps that bf16
-        would spoil, so it stays in fp32.
+        On the CPU, a published network runs in bf16 where trainings do, if it bears that. The user's own may hold
+        steps that bf16 would spoil, so it stays in fp32.
 
         Args:
             device: Where it runs.
@@ -236,7 +236,8 @@ class EncoderPlan:
         """
         encoder = (trained or self.build(device)).eval()
         is_own = self.factory is not None and self.card.config is None
-        if self.running.precision == "bf16" and device.type == "cpu" and self.card.published and not is_own:
+        is_wanted = self.running.precision == "bf16" and device.type == "cpu" and self.card.published
+        if is_wanted and not is_own and bears_bf16(encoder.backbone):
             encoder.packed_weights = PackedWeights()
             if not encoder.layers:
                 finish_only_class_token(encoder.backbone)

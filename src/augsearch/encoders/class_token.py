@@ -1,11 +1,12 @@
 """A ViT whose output is its class token need not finish the other tokens in its last block."""
 
 import sys
+from typing import Any
 
 from torch import Tensor, nn
 
 
-def finish_only_class_token(backbone: nn.Module) -> None:
+def finish_only_class_token(backbone: Any) -> None:
     """For timm's ViT. Its output stays the same, but the last block's tokens for the patches lose their meaning."""
     # Whoever has made such a network has imported timm, which is slow to import.
     vit = sys.modules.get("timm.models.vision_transformer")

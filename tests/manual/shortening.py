@@ -35,10 +35,10 @@ SHORT = {
     "pretrain": _TRAINING,
     "evaluate": _TRAINING,
     "features": {"size": 16},
-    "explain": {"inline": True, "landscape.points": 3, "landscape.images": 8, "finetune.steps": 2},
+    "explain": {"inline": True, "explain.features": False, "explain.landscapes": False},
     "select": {"init": TINY_WEIGHTS, "size": 16},
 }
-_MAKE_RUNS = ("search", "compare", "pretrain")
+MAKE_RUNS = ("search", "compare", "pretrain")
 _NETWORKS = {"encoder", "init", "reference"}
 _LENGTHS = {"budget", "epochs", "steps", "trial_epochs", "trial_steps", "seeds", "size"}
 
@@ -60,7 +60,7 @@ def shortened(name, store):
             arguments = arguments[0], _tiny("encoder", options.pop("encoder", None) or arguments[1])
         elif "encoder" in options:
             options["encoder"] = _tiny("encoder", options["encoder"])
-        if name not in _MAKE_RUNS:
+        if name not in MAKE_RUNS:
             return function(*arguments, settings=settings, **options)
         if name != "pretrain":
             settings.setdefault("reference", "none")

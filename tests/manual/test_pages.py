@@ -19,7 +19,7 @@ from augsearch.cli.app import app
 from augsearch.encoders.weights import serialise
 from augsearch.settings.loading import load_settings
 from tests.manual import study
-from tests.manual.shortening import SHORT, TINY_WEIGHTS, shortened
+from tests.manual.shortening import MAKE_RUNS, SHORT, TINY_WEIGHTS, shortened
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^(<!-- not run.*?-->\s*)? *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
@@ -117,7 +117,9 @@ def run_command(line):
         for word in typed
         for each in (sorted(Path().glob(word)) or [word] if "*" in word else [word])
     ]
-    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    # The command starts a helper process before it calls its function, unless it sees this.
+    inline = ["--set=inline=true"] if words[0] in MAKE_RUNS else []
+    result = CliRunner().invoke(app, [*words, *inline], catch_exceptions=False)
     assert result.exit_code == 0, f"augsearch {line}\n{result.output}"
     if words[0] == "select":
         study.fill_in("to_label.csv")

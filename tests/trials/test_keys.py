@@ -52,7 +52,7 @@ def key_of_training(context):
     [
         ({}, "4eb107de184ec0135ca0"),
         ({"protocol": "finetune"}, "199063edf674847c9c30"),
-        ({"probe.trained": True}, "909f86c5e62e22d89a00"),
+        ({"probe.trained": True}, "f7284b8bddf57aeca5f2"),
     ],
 )
 def test_the_keys_of_trainings(fixed_context, settings, key):
@@ -66,11 +66,11 @@ def test_the_keys_of_trainings_scored_on_masks(fixed_context):
         key_of_training(replace(context, scoring=replace(context.scoring, protocol=each)))
         for each in protocols
     ]
-    assert keys == ["4b73c2bc01b5f0b10b7a", "4424b76dffae60a67eab"]
+    assert keys == ["4b73c2bc01b5f0b10b7a", "3350a38684b68f12edac"]
 
 
 @pytest.mark.parametrize(
-    ("strategy", "ascent"), [("dda", "366db56bab2247e155bb"), ("selfaugment", "4d6e71c7bd5587cbf60c")]
+    ("strategy", "ascent"), [("dda", "ec04fb097417580ac426"), ("selfaugment", "81e4e0cc0371b36d92c6")]
 )
 def test_the_keys_of_gradient_searches(fixed_context, strategy, ascent):
     context = fixed_context()

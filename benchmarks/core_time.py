@@ -35,6 +35,8 @@ def main() -> None:
     words = [options.data / DATA_SETS["blood_cells"][0], "--budget", options.budget]
     with TemporaryDirectory() as home:
         install(options.source, Path(home))
+        # A tiny search meets every operation, and leaves no features that the real one could use.
+        search(Path(home), [words[0], "--set=steps=1", "--set=sample=100", "--set=reference=none"])
         search(Path(home), words, until_first_trial=True)
         print_shares(search(Path(home), words))
 

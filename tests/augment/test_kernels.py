@@ -9,7 +9,6 @@ import pytest
 import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from tests.augment.policies import always, wide_step
 
 from augsearch.augment import fused
 from augsearch.augment.batched import render_batched
@@ -19,6 +18,7 @@ from augsearch.augment.kernels.lanes import WIDE
 from augsearch.augment.kernels.steps import KERNELS
 from augsearch.augment.sampled import sample_views
 from augsearch.policy.schema import Choice, Crop, Policy, Step, View
+from tests.augment.policies import always, wide_step
 
 FENCE = 4096
 SMOOTH = sorted(set(KERNELS) - {"solarize", "posterize", "stain"})

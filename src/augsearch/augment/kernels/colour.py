@@ -52,7 +52,7 @@ def contrast(
                 values, part = view + (band * area + first), f32(0)
                 for i in range(min(4096, area - first)):
                     part += values[i]
-                total += part
+                total += np.float64(part)
             spare[band] = total / area
     for band in range(channels):
         mean = _RED * spare[0] + _GREEN * spare[1] + _BLUE * spare[2] if channels == 3 else spare[band]

@@ -45,7 +45,8 @@ _LINE = CACHE_LINE_BYTES // 4
 @functools.cache
 def crop_for(dtype: np.dtype[Any]) -> tuple[int, float]:
     """The kernel's address, and the scale that takes such values to 0..1."""
-    whole, pointer = numba.int64, numba.types.CPointer
+    whole = numba.int64
+    pointer: Any = numba.types.CPointer
     image = pointer(numba.from_dtype(dtype)), whole, whole, whole, numba.float64
     kernel = compiled(_crop, (*image, pointer(whole), whole, whole, FLOATS, whole, whole, FLOATS))
     return kernel.address, 1.0 if dtype.kind == "f" else 1 / np.iinfo(dtype).max
@@ -184,6 +185,7 @@ def _crop(
     filled = (at_once * pitch + margin + WIDE) // WIDE * WIDE
     for x in range(0, filled, LANES):
         store(spare + x, zeros())
+    # After the strip, `spare` holds the tables.
     strip, blocks = spare + (margin + left - start), (width + LANES - 1) // LANES
     first_rows = as_integers(spare + filled)
     first_columns = first_rows + height
@@ -200,7 +202,7 @@ def _crop(
             for column in range(start, left + wide, WIDE):
                 x = min(column, last)
                 to = strip + (x - left)
-                if taps == 2:
+                if taps == 2:  # enlarging, the usual case, is spared a loop over taps
                     for y in range(first, end):
                         line = plane + (first_rows[y] * stride + x)
                         prefetch(line + ahead, WIDE)

@@ -17,6 +17,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Serial: numba's own threads do not survive a fork into loader workers. Kernels allocate nothing, so they do
 # without reference counts (`_nrt`), which cost an atomic write for every row taken.
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 # numba watches only the file that defines a function, but names its cache after the function.
 _SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
@@ -24,7 +25,7 @@ _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 def inner(function: _Function) -> _Function:
     """Compile a function that only other kernels call."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(**_INNER_OPTIONS)(function))
 
 
 def entry(function: _Function) -> _Function:

@@ -192,7 +192,7 @@ def transpose(_: Any, source: Any, stride: Any, target: Any, target_stride: Any)
         def row(start: Any, step: Any, k: int) -> Any:
             return builder.bitcast(builder.gep(start, [builder.mul(step, step.type(k))]), vector.as_pointer())
 
-        rows = [builder.load(row(*args[:2], k), align=4, typ=vector) for k in range(LANES)]
+        rows = [builder.load(row(args[0], args[1], k), align=4, typ=vector) for k in range(LANES)]
         # Swap the off-diagonal quarters of every 2x2 block, then of every 4x4 block, then of the whole.
         for span in (1, 2, 4):
             upper = [k - span + LANES if k & span else k for k in range(LANES)]
@@ -202,6 +202,6 @@ def transpose(_: Any, source: Any, stride: Any, target: Any, target_stride: Any)
                 for k in range(LANES)
             ]
         for k in range(LANES):
-            builder.store(rows[k], row(*args[2:], k), align=4)
+            builder.store(rows[k], row(args[2], args[3], k), align=4)
 
     return types.void(source, types.intp, target, types.intp), build

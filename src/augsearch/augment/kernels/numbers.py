@@ -6,7 +6,9 @@ import numpy as np
 
 from augsearch.augment.kernels.jit import inner
 
-f32, i32, u32 = np.float32, np.int32, np.uint32
+f32 = np.float32
+i32 = np.int32
+u32 = np.uint32
 LEVELS = 4096
 _FRACTION_BITS, _EXPONENT_BIAS = 23, 127
 _ROOT_OF_HALF = int(f32(math.sqrt(0.5)).view(i32))

@@ -30,11 +30,12 @@ def run_kernels(
     if images.shape[3] < WIDE:
         images, narrow = np.zeros((*images.shape[:3], WIDE), images.dtype), images
         images[..., : narrow.shape[3]] = narrow
+    rows, stride = images.shape[2:]
     crop, scale = crop_for(images.dtype)
     shared = (
         crop if slots.start == 0 else 0,
         images.view(np.uint8),
-        images.shape[3],
+        stride,
         scale,
         draws.boxes,
         views,
@@ -44,7 +45,7 @@ def run_kernels(
         draws.seeds[slots],
         np.zeros(1, np.int64),
     )
-    spare = WIDE + max(spare_for_crop(*images.shape[2:], *draws.size), spare_for_steps(*views.shape[1:]))
+    spare = WIDE + max(spare_for_crop(rows, stride, *draws.size), spare_for_steps(*views.shape[1:]))
     side_by_side(lambda: make_views(*shared, _spare(spare)), threads, views.size // _VALUES_WORTH_A_THREAD)
 
 

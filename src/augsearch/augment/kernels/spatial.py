@@ -136,11 +136,11 @@ def shear_y(plane: Pointer, height: int, width: int, amount: f32, seed: int, spa
 
 
 def translate_x(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
-    _warp(plane, height, width, (1.0, 0.0, 0.0, -amount * width, 0.0), spare)
+    _warp(plane, height, width, (1.0, 0.0, 0.0, -np.float64(amount) * width, 0.0), spare)
 
 
 def translate_y(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
-    _warp(plane, height, width, (1.0, 0.0, 0.0, 0.0, -amount * height), spare)
+    _warp(plane, height, width, (1.0, 0.0, 0.0, 0.0, -np.float64(amount) * height), spare)
 
 
 def sharpness(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare: Pointer) -> None:
@@ -152,10 +152,8 @@ def sharpness(plane: Pointer, height: int, width: int, amount: f32, seed: int, s
     for y in range(height - 2):
         for x in range(0, width - 2, WIDE):
             sums, at = spare + (y * width + x), plane + ((y + 1) * width + x + 1)
-            centre, nine = (
-                load_wide(at),
-                load_wide(sums) + load_wide(sums + width) + load_wide(sums + 2 * width),
-            )
+            centre = load_wide(at)
+            nine = load_wide(sums) + load_wide(sums + width) + load_wide(sums + 2 * width)
             store_some(at, smaller(larger(centre + (centre * 9.0 - nine) * gain, 0.0), 1.0), width - 2 - x)
 
 
@@ -199,24 +197,17 @@ def blur(plane: Pointer, height: int, width: int, amount: f32, seed: int, spare:
             store(lower_line + x, lower)
             prefetch(plane + ((y + radius + 4) * width + x), WIDE)
             prefetch(plane + ((y + radius + 5) * width + x), WIDE)
-        for offset in range(1, radius + 1):
-            upper_line[-offset], upper_line[width - 1 + offset] = (
-                upper_line[offset],
-                upper_line[width - 1 - offset],
-            )
-            lower_line[-offset], lower_line[width - 1 + offset] = (
-                lower_line[offset],
-                lower_line[width - 1 - offset],
-            )
+        for line in upper_line, lower_line:
+            for offset in range(1, radius + 1):
+                line[-offset], line[width - 1 + offset] = line[offset], line[width - 1 - offset]
         while done < (y + 2 - radius if y + 2 < height else height):
             line = ring + read * pitch
             read = read + 1 if read + 1 < lines else 0
             for x in range(0, width, WIDE):
                 sums = load_wide(line + x)
                 for offset in range(1, radius + 1):
-                    sums += (load_wide(line + (x - offset)) + load_wide(line + (x + offset))) * weights[
-                        offset
-                    ]
+                    pair = load_wide(line + (x - offset)) + load_wide(line + (x + offset))
+                    sums += pair * weights[offset]
                 store_some(plane + (done * width + x), smaller(sums * norm, 1.0), width - x)
             done += 1
 

@@ -47,8 +47,8 @@ class Settings(DataSettings, Tuning):
     strategy: Annotated[str, Role.SEARCH] = "auto"
     """How policies are searched: `auto`, `dda`, `selfaugment`, `evolve` or `random`. The same as `--strategy`."""
     method: str = "simclr"
-    """How the encoder is trained: a self-supervised method such as `simclr` or `byol`, `supervised`, or `closed-
-    form`. A search with `init` takes `closed-form` by default. The same as `--method`."""
+    """How the encoder is trained: a self-supervised method such as `simclr` or `byol`, `supervised`, or
+    `closed-form`. A search with `init` takes `closed-form` by default. The same as `--method`."""
     methods: Annotated[Names, Role.SEARCH] = ()
     """The methods that `evolve` or `random` chooses among, together with the policy."""
     seed: int = Field(default=0, ge=0, lt=2**31)

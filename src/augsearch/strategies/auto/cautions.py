@@ -36,7 +36,7 @@ def on_steps(steps: int, *, is_own_length: bool) -> list[str]:
     if steps >= FEWEST_TELLING_STEPS:
         return []
     return [
-        f"The longest trials have only {steps} steps, after which {_ALIKE}, so the search "
+        f"The longest trials end at step {steps}, after which {_ALIKE}, so the search "
         f"may miss the best one. Raise {'steps or epochs' if is_own_length else '--budget'}."
     ]
 

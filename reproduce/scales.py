@@ -136,7 +136,7 @@ SCALES = {
             "finetune.steps": 150,
         },
         evolve_data={
-            "cifar10": Data("cifar10/cifar10_12k.npz", 0.12),
+            "cifar10": Data("cifar10/cifar10_12k.npz", 0.17),
             # 554 training images can show only that the tables run, so their searches are as short as can be.
             "svhn": Data(
                 "svhn_small/svhn_small.npz",

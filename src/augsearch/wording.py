@@ -28,7 +28,7 @@ _PIECE = re.compile(
         (?:\ --json|\ (?!on\ |where\ |with\ )(?P<run>\S.*?)\ (?P<option>--set\ \S+)$)?{_END_OF_WORD}
       | --set\ (?P<key>[\w.]+)(?:=(?P<setting>\S+?)|(?<=\ size)){_END_OF_WORD}
       | --(?P<flag>{_FLAGS})(?:\ {_NO_PROSE}(?P<value>
-            (?:none|\d\w*){_END_OF_WORD}
+            (?:none|demo|\d\w*){_END_OF_WORD}
           | (?:(?<=Use\ --out\ )|(?<=such\ as\ --policy\ )).+?(?=\.(?:\s|$))
           | (?:(?<=^--labels\ )|(?<=^--masks\ )|(?<=^--group-by\ )).+?(?=\ (?:is|holds|finds)\ )
         ))?{_END_OF_WORD}

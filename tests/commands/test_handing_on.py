@@ -137,3 +137,13 @@ def test_a_preview_never_becomes_one_of_the_images(stripes, tmp_path, monkeypatc
             augsearch.preview(".", "crop", out=out)
     assert augsearch.preview(".", "crop").is_file()
     assert augsearch.inspect(".")["images"] == 12
+
+
+def test_the_same_trainings_do_not_differ_even_where_a_class_is_rare(quick, stripes):
+    (images, labels), (tested, truth) = stripes(60, 0), stripes(60, 1)
+    kept = (truth == 0) | (np.arange(60) < 8)
+    policies = ["crop", Policy.load("crop"), "simclr"]
+    run = quick("compare", policies, data=images, labels=labels, test=(tested[kept], truth[kept]), seeds=2)
+    _, same, other = run.rows
+    assert same.gain_interval == (0, 0)
+    assert other.gain_interval[0] < other.gain_interval[1]

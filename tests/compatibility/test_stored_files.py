@@ -67,7 +67,7 @@ def test_a_run_opens_and_its_command_finds_it_finished(stored_files, name):
 @pytest.mark.parametrize(
     ("name", "figure"),
     [
-        ("auto", "after short and longer trainings"),
+        ("auto", "scores in each round"),
         ("dda", "LID over the search"),
         ("evolve", "Fitness by generation"),
     ],

@@ -208,6 +208,13 @@ def test_argmax_and_exclusions():
     assert thinned == plain(Policy(views=[View(count=2)], origin=Policy.load("crop").origin))
 
 
+@pytest.mark.parametrize(("policy", "has_loss"), [("crop", False), ("local-heads", True)])
+def test_writing_a_file_says_its_size_and_what_to_import(tmp_path, policy, has_loss):
+    result = command(policy, "--to", "torchvision", "--size", "48x64", "--out", tmp_path / "augmentation.py")
+    assert "48x64 pixels" in result.stderr
+    assert ("Learner" in result.stdout) == has_loss
+
+
 def test_out_is_written_once_and_never_overwritten(tmp_path):
     path = tmp_path / "new" / "augmentation.py"
     for _ in range(2):

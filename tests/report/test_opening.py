@@ -79,7 +79,10 @@ def test_a_found_preset_is_named_and_defined(tmp_path):
     result = {"rungs": [Rung(steps=9, standings=[Standing(name="patches", score=1, trials=["t"])])]}
     top = opening(run(tmp_path, {"found": [80], "moco": [70]}, result=result | {"finalists": (("t",),)}))
     assert top.advice.sentence == "Use the found policy, which is the patches preset."
-    assert top.definitions[0] == "The patches preset is eight small crops, with flips."
+    assert (
+        top.definitions[0]
+        == "The found policy is the patches preset, which is eight small crops, with flips."
+    )
     assert set(PRESET_DESCRIPTIONS) == set(preset_names())
 
 
@@ -159,6 +162,7 @@ def test_a_noisy_search_is_mentioned_only_if_it_did_not_win(tmp_path, capsys, ve
             },
             "leaks: 7",
         ),
+        ({"command": "compare", "method": "supervised", "steps": 20}, "favour little or no augmentation"),
         ({"verdict": {"covers": "seeds", "by_group": {"a": 12, "b": 8}}}, "only 2 groups"),
         ({"command": "compare", "data": {"groups": {"test": 3}, "group_noun": "videos"}}, "only 3 videos"),
     ],

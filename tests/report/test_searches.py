@@ -16,7 +16,7 @@ from tests.analysis.stored import climbed_run, stored_run, trial
 from tests.report.pages import Page, shown
 
 SCORES = {"found": [80, 81], "simclr": [70, 71]}
-RANKING = "The candidates' scores after short and longer trainings"
+RANKING = "The candidates' scores in each round"
 ENDED = [[0.1, 0.896, 0.004], [0.2, 0.3, 0.5]]
 
 
@@ -68,8 +68,7 @@ def test_the_ranking_is_followed_from_round_to_round(tmp_path):
     history = stored_run(tmp_path, SCORES, result={"rungs": rungs}, strategy="auto")
     page = shown(rungs_section(history))
     assert (
-        "Of 3 pairs of candidates that were trained for both 10 and 30 steps, 2 kept their order. By"
-        in page.text
+        "Of 3 pairs of candidates that were in both round 1 and round 2, 2 kept their order. By" in page.text
     )
     assert "1 50.00 (2) 72.00 (1) 80.00 (1) candidate 2 not tried not tried 79.00 (2)" in page.text
     assert "candidate 3 60.00 (1) 70.00 (2) no data" in page.text

@@ -68,7 +68,9 @@ def test_the_search_combines_what_different_members_do_well(context):
 def test_a_preset_that_beats_every_design_is_the_answer(context):
     findings = AutoSearch(PORTFOLIO).search(context, scored(lambda trial: 50 + 2 * (trial.name == "trivial")))
     assert findings.finalists[0].policy == preset("trivial")
-    assert findings.notes == ("No change to the trivial preset did better, so the search chose it as it is.",)
+    assert findings.notes == (
+        "Nothing else that the search tried did better than the trivial preset, so it chose that.",
+    )
 
 
 @pytest.mark.parametrize("strategy", ["auto", "evolve", "random"])

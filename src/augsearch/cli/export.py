@@ -45,4 +45,5 @@ def export(policy: _Policy, to: _Library, *, out: Path | None, as_json: bool, **
     elif out is None:
         print(source, end="")
     else:
-        print_lines([f"Wrote {out}. Import transform from it in your training code."])
+        names = "transform, and its loss Learner," if "\nclass Learner(" in source else "transform"
+        print_lines([f"Wrote {out}. Import {names} from it in your training code."])

@@ -113,6 +113,9 @@ def export(
     _say_what_is_unknown(trained, chosen, sides)
     if out is not None:
         _save(source, expanded(out))
+        note(
+            f"A full-size view of this export has {sides[0]}x{sides[1]} pixels. For another size, give --size."
+        )
     return source
 
 

@@ -123,7 +123,10 @@ class Standings:
         return tuple(map(self._row, range(len(self.finals.names))))
 
     def gain(self, candidate: int, baseline: int) -> Estimate:
-        return self._paired(estimate_gain, candidate, baseline)
+        estimate = self._paired(estimate_gain, candidate, baseline)
+        # The very same trainings agree on any images, also on the rare ones that an interval otherwise allows for.
+        is_same = self._keys(candidate) == self._keys(baseline)
+        return replace(estimate, interval=(0.0, 0.0)) if is_same and estimate.interval else estimate
 
     def classes(self, candidate: int, baseline: int) -> tuple[ClassScore, ...]:
         return self._paired(class_scores, candidate, baseline)
@@ -144,6 +147,9 @@ class Standings:
     def weights(self, name: str) -> bytes | None:
         """Of that entrant's first seed, unless it diverged."""
         return self.results[0][self.finals.names.index(name)][0].file(WEIGHTS)
+
+    def _keys(self, index: int) -> list[str]:
+        return [result.record.key for fold in self.results for result in fold[index]]
 
     def _row(self, index: int) -> Row:
         records = [result.record for result in self.results[0][index]]

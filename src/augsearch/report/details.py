@@ -80,6 +80,8 @@ def _unbeaten(record: RunRecord) -> list[str]:
     for each in (each for each in verdict.gains if each.name not in references):
         if each.interval is None or not each.interval[0] <= 0 <= each.interval[1]:
             continue
+        if _is_the_found_policy(record, each) and each.name not in record.finished.references:
+            continue
         if _largest_gain(record, each) >= GAIN_THAT_MATTERS:
             unsettled.append(each)
         elif each.name == UNTRAINED:
@@ -103,12 +105,18 @@ def _unbeaten(record: RunRecord) -> list[str]:
     return lines
 
 
+def _is_the_found_policy(record: RunRecord, baseline: BaselineGain) -> bool:
+    trials = {row.policy: row.trials for row in record.finished.rows}
+    # The trials are those of the first fold, and the others may have found something else.
+    return trials[baseline.name] == trials[FOUND] and (
+        record.finished.folds == 1 or baseline.interval == (0, 0)
+    )
+
+
 def _largest_gain(record: RunRecord, baseline: BaselineGain) -> float:
     """Few images may all agree by luck, and leave the interval no width. The rule of three covers that."""
     assert baseline.interval is not None
-    trials = {row.policy: row.trials for row in record.finished.rows}
-    # The trials are those of the first fold, and the others may have found something else.
-    if trials[baseline.name] == trials[FOUND] and (record.finished.folds == 1 or baseline.interval == (0, 0)):
+    if _is_the_found_policy(record, baseline):
         return 0.0
     tested = record.finished.tested or record.data.images["test"]
     return max(baseline.interval[1], (baseline.gain or 0.0) + _RULE_OF_THREE / tested)

@@ -1,6 +1,6 @@
 """What undermines a run's answer, and so must stand beside it."""
 
-from augsearch.methods.catalogue import CLOSED_FORM
+from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.report.advice import Advice, best_policy, mean_of, unbeaten_weights, winning_weights
 from augsearch.report.class_sentences import hurt_classes
 from augsearch.report.row_names import row_as_subject, row_in_words
@@ -45,12 +45,12 @@ def _few_groups(record: RunRecord) -> list[str]:
     )
     if verdict is not None and len(verdict.by_group) > 1:
         gains = (
-            f"{name} {'no data' if gain is None else f'{gain:+z.1f}'}"
+            f"{'no data' if gain is None else f'{gain:+z.1f}'} in {name}"
             for name, gain in verdict.by_group.items()
         )
-        # The others pool all test images, so the whole can gain where each group loses.
-        caveat = "" if (verdict.metric or "").endswith("accuracy") else " The overall gain is not their mean."
-        said += f" The gain in each is: {', '.join(gains)}.{caveat}"
+        said += f" The gain is {', '.join(gains)}."
+        if not (verdict.metric or "").endswith("accuracy"):
+            said += " The overall gain pools all images, so it need not lie among these."
     return [said]
 
 
@@ -62,6 +62,11 @@ def _too_short(record: RunRecord, advised: Advice) -> list[str]:
     is_own_length = not {"steps", "epochs", "verdict.steps"}.isdisjoint(record.given)
     if biased := list(filter(biases_the_test, result.notes)):
         return biased
+    if result.method == SUPERVISED and steps < FEWEST_TELLING_STEPS:
+        return [
+            f"The trainings had only {counted(steps, 'step')}, and such short ones favour little or no augmentation. "
+            "If your own training is longer, give its length with --set epochs=N."
+        ]
     if advised.basis == "won" or steps >= FEWEST_TELLING_STEPS:
         return []
     return [

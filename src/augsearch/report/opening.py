@@ -51,12 +51,13 @@ def opening(record: RunRecord, how: Invocation | None = None) -> Opening:
     how = how or Invocation(data=record.data.source.data or Invocation.data)
     names = [row.policy for row in result.rows]
     heads, *rows = _table(record)
-    named = (
-        (found_preset(result), *names)
-        if rows
-        else (result.verdict.against if result.verdict else advised.row,)
-    )
+    named = names if rows else [result.verdict.against if result.verdict else advised.row]
     defined = {name: row_definition(record, name) for name in named if name}
+    if rows and (preset := found_preset(result)):
+        words = row_in_words(preset) + (
+            "" if preset in names else f", which is {row_definition(record, preset)}"
+        )
+        defined = {FOUND: words} | {name: each for name, each in defined.items() if name != FOUND}
     is_marked = rows and advised.basis == "won" and advised.row in names
     return Opening(
         advised,

@@ -39,12 +39,14 @@ def compiled(function: Callable[..., None], arguments: tuple[Any, ...]) -> Any:
 
     A direct call would compile every function that might be called, and optimise it again with its caller.
     """
-    return _kept(functools.partial(numba.cfunc, numba.void(*arguments)), function)
+    # Processes that cache two signatures under one name at once can leave the code of one in the other's place.
+    variant = hashlib.sha256(str(arguments).encode()).hexdigest()[:8]
+    return _kept(functools.partial(numba.cfunc, numba.void(*arguments)), function, variant)
 
 
-def _kept(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
+def _kept(decorator: Callable[..., Any], function: Callable[..., Any], variant: str = "") -> Any:
     """On disk, if there is anywhere to write."""
-    function.__qualname__ = f"{function.__name__}_{_VERSION}"
+    function.__qualname__ = f"{function.__name__}_{_VERSION}{variant}"
     try:
         return decorator(cache=True, **_OPTIONS)(function)
     except RuntimeError:

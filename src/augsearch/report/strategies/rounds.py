@@ -31,7 +31,7 @@ def rungs_section(history: History) -> Section:
     labels, winner = _labels(by_success(rungs)), chosen(history)
     introduction = (
         f"The search ranked {counted(len(labels), 'candidate')} by {fitness_name(history.result.fitness)}, in "
-        f"{counted(len(rungs), 'round')}. Each round trains the leaders of the one before for longer. The best of "
+        f"{counted(len(rungs), 'round')}. Each round trains the leaders of the one before again. The best of "
         "many candidates is partly the luckiest, so these scores do not predict the test score. The last table says "
         "what each candidate does."
     )
@@ -61,10 +61,14 @@ def _labels(names: list[str]) -> dict[str, str]:
     return {name: known.get(name, f"candidate {number}") for number, name in enumerate(names, start=1)}
 
 
+def _round(number: int, steps: int) -> str:
+    return f"round {number}: {counted(steps, 'step')}"
+
+
 def _whether_it_held(history: History) -> str:
     sentences = [
-        f"Of {counted(row.pairs, 'pair')} of candidates that were trained for both {row.steps:,} and "
-        f"{row.next_steps:,} steps, {row.held} kept their order."
+        f"Of {counted(row.pairs, 'pair')} of candidates that were in both round {row.round} and round "
+        f"{row.round + 1}, {row.held} kept their order."
         for row in agreement(history.result.rungs).itertuples()
         if row.pairs
     ]
@@ -78,9 +82,9 @@ def _ranking_chart(history: History, table: pd.DataFrame, labels: dict[str, str]
     scores = table.pivot_table(index="candidate", columns=["round", "steps"], values="score").reindex(drawn)
 
     def draw(axes: Axes) -> None:
-        for index, (_, steps) in enumerate(scores):
+        for index, (number, steps) in enumerate(scores):
             values = scores.iloc[:, index].to_numpy()
-            name = f"after {counted(steps, 'step')}"
+            name = _round(number, steps)
             axes.plot(values, range(len(drawn)), marker(index), color=colour(index), label=name)
         for row, is_unknown in enumerate(scores.isna().all(axis=1)):
             if is_unknown:
@@ -94,9 +98,7 @@ def _ranking_chart(history: History, table: pd.DataFrame, labels: dict[str, str]
         "The finalists are at the top, and the candidates that dropped out earlier are below them. "
         f"The marks come from {counted(table['trials'].sum(), 'trial')}.{rest}"
     )
-    return chart(
-        "The candidates' scores after short and longer trainings", caption, draw, height_for(len(drawn))
-    )
+    return chart("The candidates' scores in each round", caption, draw, height_for(len(drawn)))
 
 
 def _table(history: History, table: pd.DataFrame, labels: dict[str, str]) -> Table:
@@ -121,7 +123,7 @@ def _table(history: History, table: pd.DataFrame, labels: dict[str, str]) -> Tab
         ]
         for name, label in labels.items()
     ]
-    heads = ["Candidate", "Cost", *(counted(steps, "step") for steps in rounds)]
+    heads = ["Candidate", "Cost", *(_round(number, steps).capitalize() for number, steps in rounds.items())]
     caption = "Each cell gives the mean score and, in brackets, the candidate's place in that round."
     return Table(heads, rows, "The candidates' scores, as a table", caption, folded=True)
 

@@ -100,7 +100,7 @@ class AutoSearch(Strategy):
         if winner in known:
             called = f"the {winner} preset" if winner in PRESET_DESCRIPTIONS else f'"{winner}"'
             called = "your baseline" if winner == "baseline" else called
-            notes.insert(0, f"No change to {called} did better, so the search chose it as it is.")
+            notes.insert(0, f"Nothing else that the search tried did better than {called}, so it chose that.")
         return Findings(tuple(ranked.values()), context.fitness, rungs=rungs, notes=tuple(notes))
 
     def tables(self, history: History) -> dict[str, pd.DataFrame]:

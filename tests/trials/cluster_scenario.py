@@ -57,7 +57,8 @@ def compressed_pixels_arrive_whole():
     stored = object_store.store(CompressedPixels(scratch, images.shape, "uint16", False), room=1e6)
     (scratch / "part-0").unlink()
     rows = np.array([8, 0, 3])
-    return np.array_equal(ray.get(ray.remote(lambda: stored.take(rows)).remote()), images[rows])
+    take = ray.remote(lambda hollow, *blocks: hollow.on_node(iter(blocks)).take(rows))
+    return np.array_equal(ray.get(take.remote(stored.hollow(), *stored.blocks)), images[rows])
 
 
 try:

@@ -77,8 +77,12 @@ class RayExecutor:
 
     def start(self, job: Job) -> None:
         message, parts = pack(job, (MappedPixels, CompressedPixels, StartingWeights))
-        # Ray must see the references to what it stores, so those travel beside the pickle.
-        events = self._task.remote(version("augsearch"), message, *map(self._store, parts))
+        # Ray brings a task's arguments to its node before it starts. A task that fetched them itself would give
+        # up its CPU while it waits, and may never get it back.
+        stored = list(map(self._store, parts))
+        blocks = [block for each in stored if isinstance(each, StoredPixels) for block in each.blocks]
+        stored = [each.hollow() if isinstance(each, StoredPixels) else each for each in stored]
+        events = self._task.remote(version("augsearch"), message, len(stored), *stored, *blocks)
         self._running[job.key] = _Running(events)
 
     def wait(self, listener: Listener) -> None:
@@ -138,14 +142,16 @@ def _nodes() -> list[Mapping[str, float]]:
     return [node["Resources"] for node in ray.nodes() if node["Alive"]]
 
 
-def _events(sender_version: str, message: bytes, *parts: object) -> Iterator[tuple[str, Any]]:
-    """Runs on a node. A thread does the job, since its calls to the listener must become yields."""
+def _events(sender_version: str, message: bytes, count: int, *stored: object) -> Iterator[tuple[str, Any]]:
+    """Runs on a node, with `count` parts of the job and then their blocks of pixels.
+
+    A thread does the job, since its calls to the listener must become yields.
+    """
     if version("augsearch") != sender_version:
         raise RuntimeError(f"It has version {version('augsearch')}, and the command has {sender_version}.")
     keep_freed_memory()
-    for part in parts:
-        if isinstance(part, StoredPixels):
-            part.fetch()
+    blocks = iter(stored[count:])
+    parts = [part.on_node(blocks) if isinstance(part, StoredPixels) else part for part in stored[:count]]
     events: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     load_job = partial(unpack, message, parts)
     threading.Thread(target=run_and_report, args=(load_job, events.put), daemon=True).start()

@@ -1,8 +1,7 @@
 """Cached pixels in Ray's object store, where the workers of a node share one copy."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -21,27 +20,28 @@ _SHARE_OF_STORE = 0.8
 
 @dataclass(frozen=True)
 class StoredPixels:
+    name: str
+    """By which a worker knows them again in its next trial."""
     shape: tuple[int, int, int, int]
     rows_in_block: int
-    references: tuple[Any, ...]
-    """Each block is a list of images: arrays, or bytes as arrays for `decompress`."""
+    blocks: tuple[Any, ...] = field(compare=False)
+    """Each is a list of images: arrays, or bytes as arrays for `decompress`. Until `on_node`, Ray's reference to it."""
     decompress: Callable[[bytes], NDArray[Any]] | None = field(compare=False)
 
-    def fetch(self) -> None:
-        """Bring the blocks to this node, which can take minutes the first time."""
-        assert self._blocks
+    def hollow(self) -> "StoredPixels":
+        """To send beside its blocks, since Ray fails if a task gets a reference both alone and inside an object."""
+        return replace(self, blocks=(None,) * len(self.blocks))
+
+    def on_node(self, arrived: Iterator[Any]) -> "StoredPixels":
+        """With the next of the blocks that Ray has brought in place of its references."""
+        return replace(self, blocks=tuple(next(arrived) for _ in self.blocks))
 
     def take(self, rows: Rows) -> NDArray[Any]:
         places = zip(*np.divmod(rows, self.rows_in_block), strict=True)
-        images = (self._blocks[block][row] for block, row in places)
+        images = (self.blocks[block][row] for block, row in places)
         if self.decompress is not None:
             images = (self.decompress(image.tobytes()) for image in images)
         return np.ascontiguousarray(np.stack(list(images)))
-
-    @cached_property
-    def _blocks(self) -> list[Any]:
-        blocks: list[Any] = ray.get(list(self.references))
-        return blocks
 
 
 def store(pixels: Pixels, room: float) -> StoredPixels:
@@ -69,6 +69,5 @@ def store(pixels: Pixels, room: float) -> StoredPixels:
             f"Ray's object store on this node has no room left for the images ({size / 1e9:.2f} GB), nor has the "
             "disk that it spills to. Free some space, or lower size or sample."
         ) from None
-    return StoredPixels(
-        pixels.shape, rows_in_block, references, None if packed is None else packed.decompress
-    )
+    decompress = None if packed is None else packed.decompress
+    return StoredPixels(references[0].hex(), pixels.shape, rows_in_block, references, decompress)

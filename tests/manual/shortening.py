@@ -55,6 +55,9 @@ def shortened(name, store):
         # What is about to be replaced must still be valid.
         load_settings(overrides=given)
         settings = {key: _tiny(key, value) for key, value in given.items() if _last(key) not in _LENGTHS}
+        if name == "search" and str(arguments[0]) == "demo" and {*settings, *options} <= {"inline", "out"}:
+            # The settings below would otherwise turn off the demo's own task.
+            settings["views"] = load_settings("demo").views
         settings |= SHORT[name] | ({"sample": 60} if str(arguments[0]) == "demo" else {})
         if name in ("evaluate", "features"):
             arguments = arguments[0], _tiny("encoder", options.pop("encoder", None) or arguments[1])

@@ -140,7 +140,7 @@ SCALES = {
             # 554 training images can show only that the tables run, so their searches are as short as can be.
             "svhn": Data(
                 "svhn_small/svhn_small.npz",
-                0.02,
+                0.03,
                 {"evolve.population": 4, "evolve.generations": 1, "finetune.steps": 35},
             ),
         },

@@ -1,8 +1,8 @@
 """Images a second on one core, each into all its views: augsearch beside AlbumentationsX, augrs-py and variopinta.
 
-    python -m venv /tmp/peers
-    /tmp/peers/bin/pip install albumentationsx opencv-python-headless torch augrs-py variopinta
-    python benchmarks/peers.py /tmp/peers/bin/python
+    python -m venv ../peers
+    ../peers/bin/pip install albumentationsx opencv-python-headless torch augrs-py variopinta
+    python benchmarks/peers.py ../peers/bin/python
 
 The policies are `simclr` and `swav`, which is multi-crop: two full views and six of 3/7 the size. Every peer has
 all their operations. The peers resize without antialiasing and work on bytes until the last step, both of which

@@ -1,4 +1,4 @@
-"""Messages in the terms of whoever called: flags for the shell, and keyword arguments for Python.
+"""How messages are worded: counts, and the terms of whoever called, which are flags or keyword arguments.
 
 Every message is written for the shell, and that is how a run stores it. `for_caller` rewrites it on its way out.
 """
@@ -38,6 +38,10 @@ _PIECE = re.compile(
     re.VERBOSE,
 )
 _REPEAT = re.compile(r"(?<=\b[Rr]epeat (?:the|its) )command\b")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def for_caller(message: str) -> str:

@@ -1,4 +1,4 @@
-"""Views for training, in which each image draws for itself."""
+"""Views for training, in which each image gets its own random crop and operations."""
 
 from collections.abc import Sequence
 

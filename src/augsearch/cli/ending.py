@@ -17,11 +17,11 @@ from augsearch.report.next_steps import Invocation
 from augsearch.report.opening import Opening, opening
 from augsearch.report.pipelines import is_pipeline, keep_yours
 from augsearch.report.row_names import row_as_subject
-from augsearch.report.sentences import counted
 from augsearch.runs.folder import RunFolder
 from augsearch.runs.records import FOUND, RunRecord
 from augsearch.runs.stored import stored_policy
 from augsearch.strategies.auto.cautions import is_about_length
+from augsearch.wording import counted
 
 _WIDEST = 110
 _AFTER_THE_DEMO = [

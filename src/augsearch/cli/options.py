@@ -76,7 +76,7 @@ _SHARED = {
         str, "TIME", "How long the whole command may take, such as 90s or 2h. Default: 10m.", panel="Settings"
     ),
     "recipe": option(
-        str, "NAME", f"The settings of one of the papers: {either(recipe_names())}.", panel="Settings"
+        str, "NAME", f"Settings that come with augsearch: {either(recipe_names())}.", panel="Settings"
     ),
     "config": option(
         Path, "FILE.toml", "A file of settings. They override those of --recipe.", panel="Settings"

@@ -7,7 +7,6 @@ from typing import Any
 
 from augsearch.commands.arguments import settings_of
 from augsearch.console import note, warn
-from augsearch.data.catalog import counted
 from augsearch.data.discover.in_memory import source_in_cache
 from augsearch.data.plan import plan as plan_splits
 from augsearch.experiment.selecting.choosing import Selection, check_count, choose
@@ -19,6 +18,7 @@ from augsearch.experiment.sources import Data, PerImage, source_of
 from augsearch.paths import PathLike, expanded
 from augsearch.report.contact_sheet import contact_sheets
 from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
+from augsearch.wording import counted
 
 
 def select(

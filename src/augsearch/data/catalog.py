@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from augsearch.data.dataset import Skipped, Task
 from augsearch.sizes import Size
+from augsearch.wording import counted
 
 Split = Literal["train", "validation", "test"]
 Role = Literal["image", "mask", "band", "label", "sidecar", "litter", "unknown"]
@@ -242,10 +243,6 @@ def without_suffix(name: str) -> str:
 def natural_order(names: Iterable[str]) -> list[str]:
     """Sorted with 2 before 10."""
     return sorted(names, key=lambda name: (re.sub("[0-9]+", lambda run: run[0].zfill(20), name), name))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def some(names: Iterable[object], limit: int = 5) -> str:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from augsearch.data.catalog import Catalog, counted, some
+from augsearch.data.catalog import Catalog, some
 from augsearch.data.dataset import Dataset, Leakage, Rows, Samples
 from augsearch.data.decode.resize import Form
 from augsearch.data.splits.leaks import Link, linked
+from augsearch.wording import counted
 
 _MANY_CLIPPED = 0.01
 _PAIRS_TRIED = 100

@@ -13,7 +13,7 @@ from augsearch.data.cache.pixels import JPEG_QUALITY
 from augsearch.data.cache.store import Stored, store
 from augsearch.data.cache.stored_values import stored_values
 from augsearch.data.cache.thumbnails import Thumbnails
-from augsearch.data.catalog import Catalog, counted, some
+from augsearch.data.catalog import Catalog, some
 from augsearch.data.dataset import Dataset, Placement, Rows, Samples, Skipped
 from augsearch.data.decode.resize import Form, fit_for
 from augsearch.data.decode.scan import Scan, scan
@@ -25,6 +25,7 @@ from augsearch.data.trained_on import TrainedOn, group_digest
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
+from augsearch.wording import counted
 
 _FEW_UNREADABLE = 3
 # As shares of the scale that weights know: values further out, or in a narrower band, are of another kind.

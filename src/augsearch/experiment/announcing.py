@@ -7,10 +7,11 @@ import numpy as np
 from augsearch.console import note, warn
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.policy.space import SearchSpace
-from augsearch.report.sentences import counted, metric_name
+from augsearch.report.sentences import metric_name
 from augsearch.scoring.intervals import FEWEST_GROUPS, detectable_gain
 from augsearch.scoring.protocols import Scoring
 from augsearch.trials.context import SearchContext
+from augsearch.wording import counted
 
 
 def announce_training(context: SearchContext, steps: int, heading: str = "Each trial trains") -> None:

@@ -8,8 +8,9 @@ from augsearch.analysis.history import History
 from augsearch.policy.words import part_in_words
 from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table, number
 from augsearch.report.charts import GREY, PALE_BLUE, chart, mark_no_data, name_long_rows, wrapped_height
-from augsearch.report.sentences import counted, metric_name
+from augsearch.report.sentences import metric_name
 from augsearch.runs.records import Part
+from augsearch.wording import counted
 
 _ANCHOR, _TITLE = "parts", "Which parts matter"
 _HEADING = "What each part is worth"

@@ -15,9 +15,10 @@ from augsearch.report import landscapes as surfaces
 from augsearch.report.blocks import NO_DATA, Block, Caution, Document, Figure, Section, Table, number
 from augsearch.report.charts import BLUE, GREY, RED, chart, height_for, mark_no_data, name_rows
 from augsearch.report.row_names import row_label
-from augsearch.report.sentences import counted, metric_name, percent
+from augsearch.report.sentences import metric_name, percent
 from augsearch.report.strategies.pooled import pooled_sections, shares_sections
 from augsearch.strategies.registry import strategy_of
+from augsearch.wording import counted
 
 _LONGEST_NAME = 34
 _STANDARD = "method's own preset"

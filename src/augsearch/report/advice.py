@@ -8,7 +8,6 @@ from augsearch.policy.presets import PRESET_DESCRIPTIONS
 from augsearch.report.pipelines import is_pipeline
 from augsearch.report.row_names import row_as_subject, row_in_words, starting_weights
 from augsearch.report.sentences import (
-    counted,
     headline,
     listed,
     metric_name,
@@ -19,6 +18,7 @@ from augsearch.report.sentences import (
     winning_baseline,
 )
 from augsearch.runs.records import FOUND, FROZEN, LABEL_FREE_MEASURE, UNTRAINED, Result, Row, RunRecord
+from augsearch.wording import counted
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from augsearch.methods.catalogue import CLOSED_FORM, SUPERVISED
 from augsearch.report.advice import Advice, best_policy, mean_of, unbeaten_weights, winning_weights
 from augsearch.report.class_sentences import hurt_classes
 from augsearch.report.row_names import row_as_subject, row_in_words
-from augsearch.report.sentences import counted, few_tested, has_won, split_doubts
+from augsearch.report.sentences import few_tested, has_won, split_doubts
 from augsearch.runs.records import FOUND, LABEL_FREE_MEASURE, UNTRAINED, Result, RunRecord
 from augsearch.strategies.auto.cautions import FEWEST_TELLING_STEPS, biases_the_test
+from augsearch.wording import counted
 
 _ENDINGS = {
     "collapsed": "collapsed, so that all images got nearly the same features",

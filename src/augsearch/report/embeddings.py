@@ -24,7 +24,7 @@ from augsearch.report.charts import (
     name_rows,
 )
 from augsearch.report.row_names import row_label
-from augsearch.report.sentences import counted
+from augsearch.wording import counted
 
 _ANCHOR, _TITLE = "features", "Maps of the features"
 _NAMED_CLASSES, _NAMED_COMBINATIONS = 10, 7

@@ -13,7 +13,7 @@ from augsearch.analysis.tables import SUPERVISED
 from augsearch.report.blocks import Block, Caution, Figure, Section, number
 from augsearch.report.charts import chart, colour, label, marker, panels
 from augsearch.report.row_names import row_in_words, row_label
-from augsearch.report.sentences import counted
+from augsearch.wording import counted
 
 ANCHOR, TITLE = "landscapes", "Loss landscapes"
 _COLOURS = "viridis"

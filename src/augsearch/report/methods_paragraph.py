@@ -5,9 +5,10 @@ from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.blocks import References, Section
 from augsearch.report.citations import DEEPLAB, METHODS, PRESETS, cited_method
 from augsearch.report.row_names import row_as_subject, row_in_words
-from augsearch.report.sentences import counted, listed, metric_name, percent
+from augsearch.report.sentences import listed, metric_name, percent
 from augsearch.report.strategies import report_of
 from augsearch.runs.records import FOUND
+from augsearch.wording import counted
 
 _PROTOCOLS = {
     "linear": "a linear probe (ridge regression) on frozen features",

@@ -14,8 +14,9 @@ from augsearch.report.row_names import (
     row_label,
     starting_weights,
 )
-from augsearch.report.sentences import RANKME_CAVEAT, counted, few_tested, metric_name, percent, span
+from augsearch.report.sentences import RANKME_CAVEAT, few_tested, metric_name, percent, span
 from augsearch.runs.records import FIRST_LEVEL, FOUND, LABEL_FREE_MEASURE, RunRecord
+from augsearch.wording import counted
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from augsearch.analysis.history import History
 from augsearch.console import duration
 from augsearch.data.dataset import Dataset
 from augsearch.report.blocks import Block, Caution, Section, Table
-from augsearch.report.sentences import counted
+from augsearch.wording import counted
 
 _MOST_CLASSES = 30
 _KEY_SETTINGS = ("method", "encoder", "size", "steps", "batch_size", "seed", "device")

@@ -23,16 +23,10 @@ from augsearch.report.details import details
 from augsearch.report.methods_paragraph import scored_by
 from augsearch.report.opening import gain_heading
 from augsearch.report.row_names import row_label
-from augsearch.report.sentences import (
-    RANKME_CAVEAT,
-    cost_in_words,
-    counted,
-    metric_name,
-    percent,
-    span,
-)
+from augsearch.report.sentences import RANKME_CAVEAT, cost_in_words, metric_name, percent, span
 from augsearch.runs.records import Interval, Row
 from augsearch.runs.stored import cost_of_row
+from augsearch.wording import counted
 
 Gain = tuple[str, float | None, Interval | None]
 _LONGEST_IN_A_LEGEND = 56

@@ -56,10 +56,6 @@ def listed(names: list[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def verdict_line(policy: str | os.PathLike[str]) -> str | None:
     """The verdict in one line, if `policy` is a search's folder, or its policy.json or found.json.
 

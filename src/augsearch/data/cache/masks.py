@@ -15,7 +15,7 @@ from augsearch.console import progress_bar
 from augsearch.data import cache
 from augsearch.data.cache.store import Stored, store
 from augsearch.data.cache.writer import Addresses, Decoded
-from augsearch.data.catalog import Catalog, Item, Mask, MaskFiles, Outlines, Tags, counted, some
+from augsearch.data.catalog import Catalog, Item, Mask, MaskFiles, Outlines, Tags, some
 from augsearch.data.dataset import IGNORED, Skipped
 from augsearch.data.decode.lossy_masks import count_other_shades, with_further_classes
 from augsearch.data.decode.mask_classes import MOST_VALUES, mask_classes, spelt
@@ -27,6 +27,7 @@ from augsearch.data.parallel import batches, run_jobs
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
+from augsearch.wording import counted
 
 _BACKGROUND = "background"
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from augsearch.data.catalog import counted
 from augsearch.data.dataset import Task
 from augsearch.data.decode.format import Picture, UnreadableError
 from augsearch.data.decode.formats.photo import without_alpha
 from augsearch.data.letterbox import fitted_size, padded, without_blank_margins
 from augsearch.settings.data import DataSettings
 from augsearch.sizes import Size
+from augsearch.wording import counted
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _HEADROOM = 0.001

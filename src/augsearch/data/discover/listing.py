@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from augsearch.data import cache
-from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Item, counted, some
+from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Item, some
 from augsearch.data.dataset import Skipped
 from augsearch.data.decode.format import Format, format_of, formats_by_suffix
 from augsearch.data.discover import archives, shards
@@ -16,6 +16,7 @@ from augsearch.data.discover.named import NAMED, fetched
 from augsearch.errors import InputError
 from augsearch.paths import expanded
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _FOREIGN = (
     ".cr2", ".cr3", ".nef", ".arw", ".dng", ".raf", ".orf", ".rw2", ".czi", ".nd2", ".lif", ".svs", ".ndpi", ".nrrd",

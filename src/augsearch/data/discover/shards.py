@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from augsearch.data.catalog import Catalog, File, counted, some, split_named
+from augsearch.data.catalog import Catalog, File, some, split_named
 from augsearch.data.dataset import Skipped
 from augsearch.data.decode.format import format_of
 from augsearch.data.discover import archives, parquet
 from augsearch.data.discover.files import list_files
 from augsearch.errors import InputError
+from augsearch.wording import counted
 
 _SHARD = re.compile(
     r"(?!(class|label|category)[-_.])(.*[-_.]|shard|part|chunk|batch|data|images|train|val|test|)[0-9]+"

@@ -1,8 +1,9 @@
 """What is left when every layout and option has taken its files."""
 
-from augsearch.data.catalog import Catalog, counted, split_named
+from augsearch.data.catalog import Catalog, split_named
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.tables.finding import LABEL_LIST, SUFFIXES
+from augsearch.wording import counted
 
 _TEXTS = (".txt", ".xml", ".json")
 

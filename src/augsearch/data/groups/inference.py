@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
-from augsearch.data.catalog import Catalog, Grouping, Item, counted
+from augsearch.data.catalog import Catalog, Grouping, Item
 from augsearch.data.groups.candidates import PEOPLE, Candidate, Naming, candidates
 from augsearch.data.groups.evidence import Appearance, Evidence, Partition, numbered
 from augsearch.data.groups.paths import extend_groups, plural
+from augsearch.wording import counted
 
 _MOST_TRIALS = 10
 """A column of more studies than this holds examinations."""

@@ -4,9 +4,10 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from augsearch.data.catalog import Catalog, Item, counted
+from augsearch.data.catalog import Catalog, Item
 from augsearch.data.copies.clusters import units_of
 from augsearch.errors import InputError
+from augsearch.wording import counted
 
 _LEAST_SHARE_LEFT = 0.1
 _FEWEST_LEFT = 4

@@ -6,12 +6,13 @@ from numbers import Integral
 
 import numpy as np
 
-from augsearch.data.catalog import Item, counted
+from augsearch.data.catalog import Item
 from augsearch.data.dataset import Dataset, Rows, Samples
 from augsearch.data.splits.leaks import Link, linked
 from augsearch.errors import InputError
 from augsearch.scoring.picking import pick
 from augsearch.scoring.ridge import Features
+from augsearch.wording import counted
 
 FEWEST = 4
 """Two images to fit a probe to, and two to score it on."""

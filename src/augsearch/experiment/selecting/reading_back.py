@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from augsearch.console import note
-from augsearch.data.catalog import Item, counted
+from augsearch.data.catalog import Item
 from augsearch.data.plan import plan
 from augsearch.data.source import Source
 from augsearch.errors import InputError
@@ -15,6 +15,7 @@ from augsearch.experiment.selecting.choosing import Selection, is_one_recording
 from augsearch.experiment.selecting.table import NO_LABEL_NEEDED, as_file, table_of, whole_table
 from augsearch.experiment.session import Session
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _WHAT_IS_READ = ("fps", "stacks", "sample", "split_seed", "max_unreadable")
 

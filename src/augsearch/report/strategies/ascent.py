@@ -26,9 +26,10 @@ from augsearch.report.charts import (
     name_rows,
     panels,
 )
-from augsearch.report.sentences import counted, listed
+from augsearch.report.sentences import listed
 from augsearch.report.strategies import search_section
 from augsearch.strategies.gradient.analysis import NOTHING, AscentLog, checked_lid, read_ascent
+from augsearch.wording import counted
 
 _MOST_POINTS = 200
 _NAMED_CHOICES = 6

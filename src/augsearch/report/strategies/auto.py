@@ -4,12 +4,13 @@ from augsearch.analysis.history import History
 from augsearch.methods.catalogue import CLOSED_FORM
 from augsearch.report.blocks import Section
 from augsearch.report.citations import Paper
-from augsearch.report.sentences import counted, listed
+from augsearch.report.sentences import listed
 from augsearch.report.strategies import StrategyReport
 from augsearch.report.strategies.closed_form import changes_methods, changes_section
 from augsearch.report.strategies.papers import DDA, HALVING, RANKME
 from augsearch.report.strategies.rounds import rungs_section
 from augsearch.strategies.auto.analysis import ran_a_gradient_search, short_trials
+from augsearch.wording import counted
 
 
 def _methods(history: History) -> list[str]:

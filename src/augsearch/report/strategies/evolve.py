@@ -1,12 +1,12 @@
 """`evolve` in a report."""
 
 from augsearch.analysis.history import History
-from augsearch.report.sentences import counted
 from augsearch.report.strategies.generations import (
     chains_in_words,
     generations_report,
 )
 from augsearch.report.strategies.papers import EVOLUTION
+from augsearch.wording import counted
 
 
 def _methods(history: History) -> list[str]:

@@ -21,7 +21,7 @@ from augsearch.report.charts import (
     name_rows,
 )
 from augsearch.report.citations import cited_method
-from augsearch.report.sentences import counted, fitness_name, listed
+from augsearch.report.sentences import fitness_name, listed
 from augsearch.report.strategies import StrategyReport, search_section
 from augsearch.report.strategies.ascent import frozen_encoder_in_words
 from augsearch.report.strategies.papers import EVOLUTION
@@ -32,6 +32,7 @@ from augsearch.strategies.evolve.generations import (
     fitness_by_generation,
     retrained_replacements,
 )
+from augsearch.wording import counted
 
 
 def generations_report(methods: Callable[[History], list[str]], how_drawn: str) -> StrategyReport:

@@ -8,9 +8,10 @@ from matplotlib.ticker import MaxNLocator
 
 from augsearch.report.blocks import NO_DATA, Figure, Section
 from augsearch.report.charts import GREY, chart, colour, height_for, label, marker, name_rows
-from augsearch.report.sentences import counted, fitness_name
+from augsearch.report.sentences import fitness_name
 from augsearch.strategies.evolve.genes import TOP
 from augsearch.strategies.evolve.pooled import PANEL
+from augsearch.wording import counted
 
 _LONGEST_NAME = 44
 

@@ -12,9 +12,10 @@ from augsearch.report.blocks import NO_DATA, Block, Figure, Section, Table
 from augsearch.report.charts import chart, colour, height_for, mark_no_data, marker, name_rows
 from augsearch.report.costs import with_cost_if_it_varies
 from augsearch.report.row_names import row_label
-from augsearch.report.sentences import cost_in_words, counted, fitness_name
+from augsearch.report.sentences import cost_in_words, fitness_name
 from augsearch.report.strategies import search_section
 from augsearch.strategies.auto.analysis import agreement, by_success, chosen, short_trials, standings
+from augsearch.wording import counted
 
 _MOST_DRAWN = 20
 _NOT_TRIED = "not tried"

@@ -1,8 +1,8 @@
 """The encoder under which a gradient search ran, in words."""
 
 from augsearch.analysis.history import History
-from augsearch.report.sentences import counted
 from augsearch.report.strategies.ascent import frozen_encoder_in_words
+from augsearch.wording import counted
 
 
 def encoder_in_words(history: History) -> str:

@@ -1,5 +1,7 @@
 """When `auto` has too little to go by, and what it then says."""
 
+from augsearch.wording import counted
+
 ENOUGH_LABELS = 200
 FEWEST_TELLING_STEPS = 100
 FEWEST_TELLING_EPOCHS = 50
@@ -36,7 +38,7 @@ def on_steps(steps: int, *, is_own_length: bool) -> list[str]:
     if steps >= FEWEST_TELLING_STEPS:
         return []
     return [
-        f"The longest trials end at step {steps}, after which {_ALIKE}, so the search "
+        f"The longest trials have only {counted(steps, 'step')}, after which {_ALIKE}, so the search "
         f"may miss the best one. Raise {'steps or epochs' if is_own_length else '--budget'}."
     ]
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from augsearch.data.catalog import Catalog, File, Item, MaskFiles, Outlines, Tags, counted, natural_order
+from augsearch.data.catalog import Catalog, File, Item, MaskFiles, Outlines, Tags, natural_order
 from augsearch.data.dataset import IGNORED
 from augsearch.data.decode.format import require_extra
 from augsearch.data.discover.annotations import coco, kitti, sidecars, voc, yolo
@@ -11,6 +11,7 @@ from augsearch.data.discover.files import describe, list_files
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _READERS = (coco.read, yolo.read, kitti.read, voc.read, sidecars.read)
 _AS_LABELS = ("boxes",)

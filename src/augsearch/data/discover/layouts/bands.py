@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from augsearch.data.catalog import Catalog, counted, natural_order, some, without_suffix
+from augsearch.data.catalog import Catalog, natural_order, some, without_suffix
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.looks import look_at
 from augsearch.data.discover.masks.candidates import Frames, by_file
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _COLOURS = ("red", "green", "blue", "yellow", "nir", "swir1", "swir2")
 _BAND = re.compile(

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Split, counted, some
+from augsearch.data.catalog import SPLIT_WORDS, Catalog, File, Split, some
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.pairing import folder_words
 from augsearch.data.discover.tables.cells import MAX_BYTES, read_text
@@ -13,6 +13,7 @@ from augsearch.data.discover.tables.matching import FileFinder
 from augsearch.data.groups.paths import recording_folders
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _FILLERS = {"list", "lists", "split", "set", "ids", "id", "files", "images", "names"}
 _PRECEDENCE = ("trainval", "train", "validation", "test")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from augsearch.data import cache
-from augsearch.data.catalog import Catalog, MaskFiles, counted, some, split_named
+from augsearch.data.catalog import Catalog, MaskFiles, some, split_named
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.listing import list_images
 from augsearch.data.discover.looks import look_at
@@ -18,6 +18,7 @@ from augsearch.data.letterbox import same_aspect
 from augsearch.data.source import Source
 from augsearch.errors import InputError
 from augsearch.settings.data import DataSettings
+from augsearch.wording import counted
 
 _FEWEST_UNNAMED, _LEAST_SHARE = 3, 0.05
 """Files that only their values suggest as masks: a stray drawing that is named like a photograph is none."""

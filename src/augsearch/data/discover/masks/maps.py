@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 
-from augsearch.data.catalog import Catalog, counted
+from augsearch.data.catalog import Catalog
 from augsearch.data.discover.looks import look_at
 from augsearch.data.discover.masks.candidates import Frames, by_file
 from augsearch.data.discover.pairing import pair
+from augsearch.wording import counted
 
 _MAP_WORD = re.compile("(?<![a-z])(depth|disparity|superpixel|overlay)s?(?![a-z])")
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from augsearch.data.catalog import Catalog, Grouping, Item, Label, Tags, counted, natural_order, some
+from augsearch.data.catalog import Catalog, Grouping, Item, Label, Tags, natural_order, some
 from augsearch.data.dataset import Skipped
 from augsearch.data.discover.tables import columns
 from augsearch.data.discover.tables.labelling import Reading
 from augsearch.data.groups.candidates import column_noun
 from augsearch.data.groups.paths import extend_groups, plural
 from augsearch.errors import InputError
+from augsearch.wording import counted
 
 
 def apply_tables(catalog: Catalog, readings: Sequence[Reading]) -> None:

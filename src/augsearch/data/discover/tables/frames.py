@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from augsearch.data.catalog import Catalog, Item, counted
+from augsearch.data.catalog import Catalog, Item
 from augsearch.data.discover.tables import columns
 from augsearch.data.discover.tables.cells import Table
 from augsearch.errors import InputError
+from augsearch.wording import counted
 
 
 def frames_for_rows(
